@@ -1,0 +1,118 @@
+"""The primitives as OpenCL kernels: choose the kernel, describe the layout, share out the work.
+
+Every kernel cuts its work into tasks, and a team does one task at a time. On a CPU a team is one
+work-item that handles 8 neighbouring elements at once. On a GPU it is a work-group of 64, each
+member with one element. cl_kernels/common.cl lets one source serve both.
+"""
+
+from __future__ import annotations
+
+import math
+import os
+from collections.abc import Sequence
+from typing import Any
+
+from . import drivers, dtypes, plans, source
+from .array import Array
+from .device import Formula
+from .dtypes import DType
+from .layout import remembered
+from .plans import ceil_div
+from .runtime import Compiled, Runtime
+
+WORTH_SHARING = 1 << 14  # less work than this is done sooner by one core than by waking another
+
+
+class OpenCLDevice(Runtime):
+    def __init__(self, name: str, hardware: Any) -> None:
+        super().__init__(name, hardware)
+        style = os.environ.get("MINIGRAD_KERNELS") or ("gpu" if drivers.is_gpu(hardware) else "cpu")
+        if style not in ("cpu", "gpu"):
+            raise ValueError(f"MINIGRAD_KERNELS must be cpu or gpu, got {style!r}")
+        self.gpu_style = style == "gpu"
+        self.width, self.team = (1, 64) if self.gpu_style else (8, 1)
+        self.units = hardware.max_compute_units
+        self.most_teams = self.units * (64 if self.gpu_style else 8)
+        self._programs: dict[Any, dict[str, Compiled]] = {}
+        self._plan_map = remembered(self._plan_map)  # type: ignore[method-assign]
+        Array(self, dtypes.float32, ()).write(0)  # a driver that cannot compile fails here
+
+    def _program(self, key: Any, dtype: DType, text: str) -> dict[str, Compiled]:
+        if (key, dtype) not in self._programs:
+            whole = source.program(text, dtype, self.width, self.team)
+            self._programs[key, dtype] = self.compile(whole, source.real(dtype))
+        return self._programs[key, dtype]
+
+    def kernel(self, file: str, name: str, dtype: DType) -> Compiled:
+        """The kernel `name` of cl_kernels/`file`.cl, compiled on first use."""
+        return self._program(file, dtype, source.read(file))[name]
+
+    def run(self, kernel: Compiled, tasks: int, work: int, *args: Any) -> None:
+        teams = min(tasks, self.most_teams) if work > WORTH_SHARING or self.gpu_style else 1
+        self.launch(kernel, (teams * self.team,), (self.team,), args, work)
+
+    def map(self, f: Formula, dtype: DType, outs: Sequence[Array], inputs: Sequence[Any]) -> None:
+        args, forms = [], []
+        for x in (*outs, *inputs):
+            is_array = type(x) is Array
+            args.append(x if is_array else dtype.number(x))
+            forms.append((x.dtype, x.shape, x.strides) if is_array else None)
+        if outs[0].size:
+            kernel, grid, tasks = self._plan_map(f, dtype, len(outs), *forms)
+            self.run(kernel, tasks, outs[0].size, grid, *args)
+
+    def _plan_map(self, f: Formula, dtype: DType, outs: int, *forms: Any) -> tuple[Any, ...]:
+        types = [form and form[0] for form in forms]
+        text = source.read("optimizers") + source.map_kernel(f, types[:outs], types[outs:])
+        (kernel,) = self._program(text, dtype, text).values()
+        return kernel, *plans.grid([form[1:] for form in forms if form])
+
+    def reduce(self, f: Formula, identity: Any, out: Array, x: Array) -> None:
+        text = f"#define combine {f.name}_value\n" + source.read("reduce")
+        kernels = self._program(f, x.dtype, text)
+        outer, n, inner = x.shape
+        # A long fold is cut into parts, and the parts' results are folded in turn.
+        part = 8192 if inner == 1 else 1024
+        parts = ceil_div(n, part)
+        partial = out if parts == 1 else x.new((outer, parts, inner))
+        if inner == 1:
+            kernel, tasks = kernels["reduce_rows"], outer * parts
+        else:
+            kernel, tasks = kernels["reduce_columns"], outer * parts * ceil_div(inner, 128)
+        self.run(kernel, tasks, x.size, partial, x, identity, outer, n, inner, part)
+        if parts > 1:
+            self.reduce(f, identity, out, partial)
+
+    def contract(self, spec: str, out: Array, a: Array, b: Array, plus: Array | None) -> None:
+        layouts = [(x.shape, x.strides) for x in (a, b, out, plus or out)]
+        product, (batch, rows, columns, depth) = plans.product(spec, *layouts)
+        file = "matmul_gpu" if self.gpu_style else "matmul"
+        kernel = self._program(file, out.dtype, source.read("product") + source.read(file))["matmul"]
+        if self.gpu_style:
+            panels, height = batch * ceil_div(columns, 32), 32
+        else:  # tall blocks repay the packing of b best, but every core needs a few
+            panels = batch * ceil_div(columns, 16)
+            blocks = max(ceil_div(rows, 384), ceil_div(2 * self.units, panels))
+            height = 6 * ceil_div(rows, 6 * blocks)
+        tasks = panels * ceil_div(rows, height)
+        self.run(kernel, tasks, out.size * depth // 8, product, height, out, a, b, plus)
+
+    def take(self, out: Array, x: Array, rows: Array, lead: int) -> None:
+        kernel = self.kernel("index", "take", x.dtype)
+        self.run(kernel, rows.size, out.size, out, x, rows, *_row_plan(x, rows, lead))
+
+    def put(self, x: Array, values: Array, rows: Array, lead: int, add: bool) -> None:
+        kernel = self.kernel("index", "put", x.dtype)
+        plan = _row_plan(x, rows, lead)
+        self.run(kernel, self.units, values.size, x, values, rows, *plan, add)
+
+    def coin_flips(self, out: Array, seed: int, threshold: int) -> None:
+        kernel = self.kernel("random", "coin_flips", out.dtype)
+        self.run(kernel, ceil_div(out.size, 1024), out.size, out, out.size, seed, threshold)
+
+
+def _row_plan(x: Array, rows: Array, lead: int) -> tuple[Any, ...]:
+    """The arguments that the kernels of index.cl share."""
+    down = plans.axis(x.shape[:lead], x.strides[:lead])
+    across = plans.axis(x.shape[lead:], x.strides[lead:])
+    return rows.size, down, math.prod(x.shape[:lead]), across, math.prod(x.shape[lead:])
