@@ -36,7 +36,7 @@ class Walk:
 
     def __init__(self, roots: Sequence[Node], wanted: Collection[Node] = ()) -> None:
         self.roots, self.wanted = roots, set(wanted)
-        self.waiting = _count_users(roots)  if not wanted else _count_useful(roots, self.wanted)
+        self.waiting = _count_users(roots) if not wanted else _count_useful(roots, self.wanted)
         self.chores: list[Callable[[], None]] = []  # to do once the current node is finished
 
     def needed(self, node: Node) -> list[bool]:

@@ -20,13 +20,13 @@ COPY = Formula("copy", "y0 = x0;", lambda x: x)
 
 
 class Storage:
-    __slots__ = ("__weakref__", "bounds", "buffer", "contents", "label", "start", "version")
+    __slots__ = ("__weakref__", "bounds", "buffer", "contents", "label", "size", "start", "version")
 
     def __init__(self, device: Device, dtype: DType, shape: Shape, size: int) -> None:
         self.contents, self.label = (dtype, shape), ""  # for reports on memory
         self.version = 0  # counts writes in place, so that backward can tell it was overwritten
         self.bounds: tuple[int, int] | None = None  # of integers, if the host has seen them
-        self.buffer, self.start = None, 0
+        self.buffer, self.start, self.size = None, 0, size
         if size:
             block = device.pool.allocate(size * dtype.itemsize, self)
             self.buffer, self.start = block.buffer, block.offset // dtype.itemsize
@@ -54,6 +54,9 @@ class Array:
         self.strides, self.size = layout.dense(shape)
         self.storage = Storage(device, dtype, shape, self.size)
         self.offset = self.storage.start  # in elements, from the start of the segment
+
+    def __repr__(self) -> str:
+        return f"shape {self.shape} ({self.dtype.name} on {self.device})"
 
     @staticmethod
     def of(data: np.ndarray, device: Device, dtype: DType) -> Array:

@@ -22,7 +22,7 @@ class Formula:
 
     name: str
     c: str  # statements that read x0, x1, ... and set y0, y1, ...
-    numpy: Callable[..., Any]
+    numpy: Any  # the same on NumPy arrays, if that device ever runs it
 
 
 class Device(ABC):
@@ -39,6 +39,9 @@ class Device(ABC):
 
     def __repr__(self) -> str:
         return self.name
+
+    def __deepcopy__(self, memo: Any) -> Device:
+        return self  # a model that notes its device can still be copied
 
     @abstractmethod
     def new_segment(self, size: int) -> Any:

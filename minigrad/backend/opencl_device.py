@@ -87,7 +87,9 @@ class OpenCLDevice(Runtime):
         layouts = [(x.shape, x.strides) for x in (a, b, out, plus or out)]
         product, (batch, rows, columns, depth) = plans.product(spec, *layouts)
         file = "matmul_gpu" if self.gpu_style else "matmul"
-        kernel = self._program(file, out.dtype, source.read("product") + source.read(file))["matmul"]
+        kernel = self._program(file, out.dtype, source.read("product") + source.read(file))[
+            "matmul"
+        ]
         if self.gpu_style:
             panels, height = batch * ceil_div(columns, 32), 32
         else:  # tall blocks repay the packing of b best, but every core needs a few

@@ -16,7 +16,7 @@ from . import drivers, source
 from .array import Array
 from .device import Device
 
-_NUMBERS = {
+NUMBERS = {
     "char": "i1", "uchar": "u1", "short": "i2", "ushort": "u2", "int": "i4", "uint": "u4",
     "long": "i8", "ulong": "u8", "float": "f4", "double": "f8",
 }  # fmt: skip
@@ -79,7 +79,7 @@ class Runtime(Device):
         for name in filter(None, program.kernel_names.split(";")):
             types: list[Any] = []  # declaring these makes a launch ten times cheaper
             for p in found.get(name, []):
-                kind = _NUMBERS.get(real if p.type == "real" else p.type, "V1")  # V: a struct
+                kind = NUMBERS.get(real if p.type == "real" else p.type, "V1")  # V: a struct
                 types += [None, np.int64] if p.is_pointer else [np.dtype(kind)]
             if name in found:
                 kernels[name] = Compiled(name, self.cl.Kernel(program, name), found[name])

@@ -1,0 +1,246 @@
+"""x[key], to read and to assign.
+
+Integers, slices and None give a view. Index tensors, lists and masks then choose rows of that
+view: their dimensions are moved to the front and counted through as one, so that a single pair of
+primitives, take and put, serves every form of indexing.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ..backend import dtypes, layout
+from ..backend.array import Array
+from ..backend.layout import Shape
+from ..mode import mode
+from ..variable import Variable
+from . import inplace
+from .arguments import dim_of, dims_of, integer, integers, tensors
+from .copying import constant, positions
+from .op import Primitive, as_number
+from .views import sliced
+
+if TYPE_CHECKING:
+    from ..tensor import Tensor
+
+ALL = slice(None)
+
+
+def _take(x: Array, rows: Array, *, lead: int) -> Array:
+    out = x.new(rows.shape + x.shape[lead:])
+    if out.size:
+        x.device.take(out, x, rows.dense(), lead)
+    out.storage.bounds = x.storage.bounds
+    return out
+
+
+def _put(x: Array, values: Array, rows: Array, lead: int, add: bool) -> Array:
+    if values.size:
+        x.device.put(x, values.dense(), rows.dense(), lead, add)
+    return x
+
+
+take: Primitive = Primitive(
+    "take",
+    _take,
+    x=lambda g, rows, lead, input_shape: scatter_add(g, rows, lead=lead, shape=input_shape),
+    rows=None,
+)
+scatter_add: Primitive = Primitive(
+    "scatter_add",
+    lambda values, rows, lead, shape: _put(values.new(shape).write(0), values, rows, lead, True),
+    values=lambda g, rows, lead: take(g, rows, lead=lead),
+    rows=None,
+)
+
+
+def bounds(
+    name: str, index: Tensor, low: int, high: int, ignore: int | None = None
+) -> tuple[int, int]:
+    """Raise unless low <= index < high. Returns limits within which the index is known to lie.
+
+    The host notes the range of the integers it uploads, so this seldom has to wait for the device.
+    """
+    if index.dtype.kind != dtypes.INTEGER:
+        raise IndexError(f"{name}: indices must be integers, got {index.dtype.name}")
+    known = index._array.storage.bounds
+    if known and low <= known[0] and known[1] < high:
+        return known
+    values = index._array.numpy()
+    wrong = values[((values < low) | (values >= high)) & (values != ignore)]
+    if wrong.size:
+        raise IndexError(f"{name}: index {wrong[0]} is out of range for size {high}")
+    return (int(values.min()), int(values.max())) if values.size else (0, 0)
+
+
+def _item(item: Any, x: Tensor) -> Any:
+    """One entry of a key as None, ..., a slice, an int, an index tensor, or a host mask."""
+    if item is None or item is ... or type(item) in (int, slice):
+        return item
+    if isinstance(item, Variable) and item._array.dtype.kind == dtypes.INTEGER:
+        return item.to(x.device) if item._array.shape else item.item()  # type: ignore[attr-defined]
+    host = item._array.numpy() if isinstance(item, Variable) else np.asarray(item)
+    if isinstance(item, (list, tuple, range)) and not host.size:
+        host = host.astype(int)
+    if host.dtype.kind not in "biu":
+        raise IndexError(f"index: expected integers, slices or a mask, got {item!r}")
+    return host if host.dtype == bool else constant(host, x) if host.ndim else int(host)
+
+
+def _parse(x: Tensor, key: Any) -> tuple[Tensor, dict[int, Tensor]]:
+    """The view that the basic entries of `key` give, and an index for some of its dimensions."""
+    items = [_item(item, x) for item in (key if isinstance(key, tuple) else [key])]
+    used = sum(i.ndim if type(i) is np.ndarray else i is not None and i is not ... for i in items)
+    if used > x.ndim or sum(item is ... for item in items) > 1:
+        raise IndexError(f"index: too many indices for shape {x.shape}")
+    basic: list[Any] = []
+    indices: dict[int, Tensor] = {}
+    dim = 0  # of x
+    for item in items:
+        if item is ...:
+            entries: list[Any] = [ALL] * (x.ndim - used)
+        elif type(item) is np.ndarray:
+            if item.shape != x.shape[dim : dim + item.ndim]:
+                raise IndexError(
+                    f"index: mask {item.shape} does not match shape {x.shape} at dim {dim}"
+                )
+            entries = [constant(hits, x) for hits in np.atleast_1d(item).nonzero()]
+        else:
+            entries = [item]
+        for entry in entries:
+            if isinstance(entry, Variable):
+                indices[sum(type(b) is not int for b in basic)] = entry  # type: ignore[assignment]
+                entry = ALL if getattr(item, "ndim", 1) else None  # x[True] adds a dimension
+            basic.append(_basic(entry, x.shape, dim))
+            dim += entry is not None
+    untouched = indices and all(entry is ALL for entry in basic)
+    return x if untouched else sliced(x, basic), indices
+
+
+def _basic(entry: Any, shape: Shape, dim: int) -> Any:
+    if entry is None or entry is ALL:
+        return entry
+    if type(entry) is slice:
+        start, stop, step = entry.indices(shape[dim])
+        if step < 0:
+            raise ValueError(f"index: a slice's step must be positive, got {step}; use flip()")
+        return slice(start, stop, step)
+    if not -shape[dim] <= entry < shape[dim]:
+        raise IndexError(f"index: {entry} is out of range for dim {dim} of shape {shape}")
+    return entry % shape[dim]
+
+
+def _rows(name: str, x: Tensor, indices: dict[int, Tensor]) -> tuple[Tensor, Tensor, list[int]]:
+    """`x` with the indexed dimensions first; the chosen rows; and the order for the result.
+
+    The rows' dimensions go back to where the indices stood, if those stood side by side.
+    """
+    dims = list(indices)
+    try:
+        layout.broadcast(name, *(index.shape for index in indices.values()))
+    except RuntimeError as error:
+        raise IndexError(str(error)) from None
+    rows: Any = None
+    for dim, index in indices.items():
+        n = x.shape[dim]
+        lowest, _ = bounds(name, index, -n, n)
+        index = (index % n if lowest < 0 else index).long()
+        rows = index if rows is None else rows * n + index
+    if dims != list(range(len(dims))):
+        x = x.permute(dims + [d for d in range(x.ndim) if d not in indices])
+    order = list(range(rows.ndim + x.ndim - len(dims)))
+    if dims[-1] - dims[0] == len(dims) - 1:
+        split = rows.ndim + dims[0]
+        order[:split] = order[rows.ndim : split] + order[: rows.ndim]
+    return x, rows, order
+
+
+def _select(name: str, x: Tensor, indices: dict[int, Tensor]) -> Tensor:
+    x, rows, order = _rows(name, x, indices)
+    out = take(x, rows, lead=len(indices))
+    return out if order == sorted(order) else out.permute(order).clone()
+
+
+def getitem(x: Tensor, key: Any) -> Tensor:
+    x, indices = _parse(x, key)
+    return _select("index", x, indices) if indices else x
+
+
+def setitem(x: Tensor, key: Any, value: Any) -> None:
+    if isinstance(value, (list, tuple, np.ndarray)):
+        value = constant(np.asarray(value, x.dtype.numpy), x)
+    x, indices = _parse(x, key)
+    if not indices:
+        inplace.copy_(x, _without_leading_ones(value, x.ndim))
+        return
+    x, rows, order = _rows("index", x, indices)
+    lead, shape = len(indices), rows.shape + x.shape[len(indices) :]
+    if not isinstance(value, Variable):
+        value = x._wrap(x._array.new(()).write(as_number("index", value)))
+    value = _without_leading_ones(value, len(shape)).to(x).expand([shape[d] for d in order])
+    value = value.permute([*map(order.index, sorted(order))])
+    if mode.grad_enabled and (x.requires_grad or value.requires_grad):
+        _assign_in_graph(x, rows, value, lead)
+    else:
+        inplace.check_writable("index", x, (), False)
+        _put(x._array, value._array.copy(), rows._array.copy(), lead, False)  # either may overlap x
+        x._array.storage.changed()
+
+
+def _assign_in_graph(x: Tensor, rows: Tensor, value: Tensor, lead: int) -> None:
+    """Where an index repeats, the last value stays, and only that one gets a gradient."""
+    if not rows.numel():
+        return
+    numbers = positions(rows.flatten(), 0)._array.reshape(rows.shape)
+    last = x._wrap(_put(numbers.new(x.shape[:lead]).write(-1), numbers, rows._array, lead, False))
+    winners = take(value, last.clamp(min=0), lead=rows.ndim)
+    x.copy_(winners.where((last >= 0).reshape(last.shape + (1,) * (x.ndim - lead)), x))
+
+
+def _without_leading_ones(value: Any, ndim: int) -> Any:
+    extra = value.ndim - ndim if isinstance(value, Variable) else 0  # type: ignore[attr-defined]
+    return (
+        value.reshape(value.shape[extra:])
+        if extra > 0 and math.prod(value.shape[:extra]) == 1
+        else value
+    )
+
+
+def gather(x: Tensor, dim: int, index: Tensor) -> Tensor:
+    """out[i][j] = x[index[i][j]][j] for dim 0, and likewise for the other dimensions."""
+    tensors("gather", index)
+    dim = dim_of("gather", dim, x.ndim)
+    others = [d for d in range(x.ndim) if d != dim]
+    if index.ndim != x.ndim or any(index.shape[d] > x.shape[d] for d in others):
+        raise RuntimeError(f"gather: index {index.shape} does not fit shape {x.shape} at dim {dim}")
+    bounds("gather", index, 0, x.shape[dim] if x.ndim else 1)
+    indices = {d: index if d == dim else positions(index, d) for d in range(x.ndim)}
+    return _select("gather", x, indices) if indices else x.clone()
+
+
+def flip(x: Tensor, dims: Any, *more: int) -> Tensor:
+    """A copy with the order of the elements along `dims` reversed."""
+    given = integers("flip", (dims, *more))
+    chosen = dims_of("flip", given, x.ndim) if given else ()
+    for dim in chosen:
+        x = _select("flip", x, {dim: constant(np.arange(x.shape[dim])[::-1], x)})
+    return x if chosen else x.clone()
+
+
+def tril(x: Tensor, diagonal: int = 0) -> Tensor:
+    """The lower triangle of the last two dimensions, and zeros above it."""
+    return x.masked_fill(_diagonals("tril", x) > integer("tril", diagonal), 0)
+
+
+def triu(x: Tensor, diagonal: int = 0) -> Tensor:
+    """The upper triangle of the last two dimensions, and zeros below it."""
+    return x.masked_fill(_diagonals("triu", x) < integer("triu", diagonal), 0)
+
+
+def _diagonals(name: str, x: Tensor) -> Tensor:
+    if x.ndim < 2:
+        raise RuntimeError(f"{name}: expected at least 2 dimensions, got shape {x.shape}")
+    return positions(x, -1) - positions(x, -2)

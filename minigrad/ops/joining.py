@@ -1,0 +1,127 @@
+"""Joining tensors along a dimension, and cutting them apart: each is the other's gradient."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import accumulate
+from typing import TYPE_CHECKING, Any
+
+from ..backend import dtypes
+from ..backend.array import Array
+from .arguments import dim_of, integer, integers
+from .arguments import tensors as check_tensors
+from .op import Op, Operation, Pieces
+from .views import linked
+
+if TYPE_CHECKING:
+    from ..tensor import Tensor
+
+# Where each piece lies along the dimension. An integer drops the dimension; a slice keeps it.
+Places = Sequence[int | slice]
+
+
+def _piece(whole: Array, dim: int, place: int | slice) -> Array:
+    return whole.index([slice(None)] * dim + [place])
+
+
+class Join(Op):
+    def forward(self, *pieces: Any, dim: int, places: Places, shape: Any) -> Array:  # type: ignore[override]
+        arrays = [piece for piece in pieces if type(piece) is Array]
+        out = arrays[0].new(shape, dtypes.promote((piece.dtype, 1) for piece in arrays))
+        for piece, place in zip(pieces, places):
+            _piece(out, dim, place).write(piece)
+        return out
+
+    def backward(self, node: Operation, g: Tensor, needed: list[bool]) -> Sequence[Any]:
+        return _cut(g, **node.settings)
+
+
+class Cut(Op):
+    def forward(self, x: Array, *, dim: int, places: Places, shape: Any) -> Any:  # type: ignore[override]
+        return tuple([_piece(x, dim, place) for place in places])
+
+    def backward(self, node: Operation, g: Pieces, needed: list[bool]) -> Sequence[Any]:
+        pieces = [g.get(i, 0) for i in range(len(node.settings["places"]))]  # 0 if it was unused
+        return [_join(*pieces, **node.settings)]
+
+
+_join, _cut = Join("cat"), Cut("split")
+
+
+def _consecutive(sizes: Sequence[int]) -> Places:
+    return [slice(stop - n, stop) for n, stop in zip(sizes, accumulate(sizes))]
+
+
+def _listed(name: str, tensors: Any) -> list[Tensor]:
+    if not isinstance(tensors, (list, tuple)):
+        raise TypeError(f"{name}: expected a list of tensors, got {type(tensors).__name__}")
+    if not tensors:
+        raise RuntimeError(f"{name}: expected at least one tensor")
+    check_tensors(name, *tensors)
+    return list(tensors)
+
+
+def stack(tensors: Sequence[Tensor], dim: int = 0) -> Tensor:
+    """Join tensors of one shape along a new dimension."""
+    shapes = list(dict.fromkeys(x.shape for x in _listed("stack", tensors)))
+    if len(shapes) > 1:
+        raise RuntimeError(f"stack: the shapes must be equal, got {shapes[0]} and {shapes[1]}")
+    dim = dim_of("stack", dim, len(shapes[0]) + 1)
+    shape = (*shapes[0][:dim], len(tensors), *shapes[0][dim:])
+    return _join(*tensors, dim=dim, places=range(len(tensors)), shape=shape)
+
+
+def cat(tensors: Sequence[Tensor], dim: int = 0) -> Tensor:
+    """Join tensors along a dimension that they have. One of shape (0,) fits anywhere."""
+    pieces = _listed("cat", tensors)
+    first = next((x.shape for x in pieces if x.shape != (0,)), (0,))
+    dim = dim_of("cat", dim, len(first))
+    before, after = first[:dim], first[dim + 1 :]
+    pieces = [x.reshape(*before, 0, *after) if x.shape == (0,) else x for x in pieces]
+    for x in pieces:
+        if not x.ndim == len(first) > 0 or (x.shape[:dim], x.shape[dim + 1 :]) != (before, after):
+            raise RuntimeError(f"cat: cannot join shapes {first} and {x.shape} along dim {dim}")
+    sizes = [x.shape[dim] for x in pieces]
+    return _join(*pieces, dim=dim, places=_consecutive(sizes), shape=(*before, sum(sizes), *after))
+
+
+def _views(x: Tensor, dim: int, places: Places) -> tuple[Tensor, ...]:
+    pieces = _cut(x, dim=dim % x.ndim, places=places, shape=x.shape) if places else ()
+    return tuple([linked(piece, x) for piece in pieces])
+
+
+def unbind(x: Tensor, dim: int = 0) -> tuple[Tensor, ...]:
+    """Every slice along `dim`, as views without that dimension."""
+    return _views(x, dim, range(x.size(dim)))
+
+
+def split(
+    x: Tensor, split_size_or_sections: int | Sequence[int], dim: int = 0
+) -> tuple[Tensor, ...]:
+    """Views of the given size along `dim` (the last may be smaller), or of the given sizes."""
+    n, sizes = x.size(dim), integers("split", split_size_or_sections)
+    if not isinstance(split_size_or_sections, (list, tuple)) and sizes[0] > 0:
+        sizes = tuple(min(sizes[0], n - start) for start in range(0, max(n, 1), sizes[0]))
+    if sum(sizes) != n or min(sizes, default=0) < 0:
+        raise RuntimeError(f"split: sizes {sizes} do not add up to dim {dim} of shape {x.shape}")
+    return _views(x, dim, _consecutive(sizes))
+
+
+def chunk(x: Tensor, chunks: int, dim: int = 0) -> tuple[Tensor, ...]:
+    """At most `chunks` views of equal size along `dim` (the last may be smaller)."""
+    if integer("chunk", chunks) < 1:
+        raise RuntimeError(f"chunk: expected at least one chunk, got {chunks}")
+    return split(x, -(-x.size(dim) // chunks) or [0] * chunks, dim)
+
+
+def roll(x: Tensor, shifts: int | Sequence[int], dims: Any = None) -> Tensor:
+    """Shift elements along `dims`. Those that fall off the end come back at the start."""
+    if dims is None:
+        return roll(x.flatten(), shifts, 0).reshape(x.shape)
+    steps, along = integers("roll", shifts), integers("roll", dims)
+    if len(steps) != len(along):
+        raise RuntimeError(f"roll: got shifts {steps} for dims {along}")
+    for step, dim in zip(steps, along):
+        wrapped = step % max(x.size(dim), 1)
+        x = cat(split(x, [x.size(dim) - wrapped, wrapped], dim)[::-1], dim)
+    return x

@@ -1,0 +1,122 @@
+"""Products, spreads, norms and rankings, composed from simpler operations."""
+
+from __future__ import annotations
+
+import math
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from . import elementwise as ew
+from .arguments import dim_of, dims_of, floats, integer, numpy_names
+from .copying import constant
+from .joining import cat
+from .reductions import Selection
+
+if TYPE_CHECKING:
+    from ..tensor import Tensor
+
+
+class Histogram(NamedTuple):
+    hist: Tensor
+    bin_edges: Tensor
+
+
+@numpy_names
+def prod(x: Tensor, dim: Any = None, keepdim: bool = False) -> Tensor:
+    """Multiplies halves together. That needs no division, so the gradient is right at zeros."""
+    dims = dims_of("prod", dim, x.ndim)
+    x = x if x.dtype.is_floating_point else x.long()
+    for d in dims:
+        if x.shape[d] == 0:
+            x = x.sum(d, keepdim=True) + 1
+        while (n := x.shape[d]) > 1:
+            front, back, odd = x.split([n // 2, n // 2, n % 2], d)
+            x = cat([front * back, odd], d)
+    return x.sum(dims, keepdim)  # drops the dimensions, now of size 1
+
+
+@numpy_names
+def var(
+    x: Tensor,
+    dim: Any = None,
+    unbiased: bool = True,
+    keepdim: bool = False,
+    *,
+    correction: float | None = None,
+) -> Tensor:
+    """The summed squared deviations, over n - correction. That is 1 unless `unbiased` is false."""
+    if isinstance(dim, bool):
+        dim, unbiased = None, dim
+    floats("var", x)
+    dims = dims_of("var", dim, x.ndim)
+    free = math.prod(x.shape[d] for d in dims) - (unbiased if correction is None else correction)
+    return ((x - x.mean(dims, keepdim=True)) ** 2).sum(dims, keepdim) / max(free, 0)
+
+
+@numpy_names
+def std(
+    x: Tensor,
+    dim: Any = None,
+    unbiased: bool = True,
+    keepdim: bool = False,
+    *,
+    correction: float | None = None,
+) -> Tensor:
+    """The square root of `var`."""
+    return _root(var(x, dim, unbiased, keepdim, correction=correction), 2)
+
+
+@numpy_names
+def norm(x: Tensor, p: Any = 2, dim: Any = None, keepdim: bool = False) -> Tensor:
+    """The vector p-norm, for any p > 0 or infinity."""
+    floats("norm", x)
+    p = 2 if p in ("fro", None) else p
+    if not isinstance(p, (int, float)) or not p > 0:
+        raise ValueError(f"norm: p must be a positive number, inf or 'fro', got {p!r}")
+    if p == math.inf:
+        return x.abs().amax(dim, keepdim)
+    return _root((x**2 if p == 2 else _flat_at_zero(x.abs(), p)).sum(dim, keepdim), p)
+
+
+def _flat_at_zero(x: Tensor, exponent: float) -> Tensor:
+    """x ** exponent, with slope 0 at zero, where a root's true slope would spread NaN."""
+    zero = x == 0
+    base = ew.where(zero, 1, x)
+    return ew.where(zero, 0, base.sqrt() if exponent == 0.5 else base**exponent)
+
+
+def _root(x: Tensor, degree: float) -> Tensor:
+    return _flat_at_zero(x, 1 / degree)
+
+
+@numpy_names
+def logsumexp(x: Tensor, dim: Any, keepdim: bool = False) -> Tensor:
+    """log(sum(exp(x))), without overflow."""
+    x = x if x.dtype.is_floating_point else x.float()
+    dims = dims_of("logsumexp", dim, x.ndim)
+    top = x.detach().amax(dims, True) if x.numel() else x.detach().sum(dims, True)
+    top = ew.where(top.isfinite(), top, 0)
+    total = (x - top).exp().sum(dims, keepdim).log()
+    return total + top.reshape(total.shape)
+
+
+def topk(x: Tensor, k: int, dim: int = -1, largest: bool = True, sorted: bool = True) -> Selection:
+    """The `k` largest elements along `dim`, in order, and their indices. Sorts on the host."""
+    dim, host = dim_of("topk", dim, x.ndim), np.atleast_1d(x._array.numpy())
+    if not 0 <= integer("topk", k) <= host.shape[dim]:
+        raise RuntimeError(f"topk: k = {k} is out of range for dim {dim} of shape {x.shape}")
+    if largest:  # sorting the mirror image keeps equal elements in their order, and NaN first
+        order = host.shape[dim] - 1 - np.flip(np.flip(host, dim).argsort(dim, "stable"), dim)
+    else:
+        order = host.argsort(dim, "stable")
+    order = order.take(range(k), dim)
+    indices = constant(order if x.ndim else order.reshape(()), x)
+    return Selection(x.gather(dim, indices), indices)
+
+
+def histogram(x: Tensor, bins: Any = 100, *, range: Any = None, density: bool = False) -> Histogram:
+    """(hist, bin_edges) of all the elements. Counts on the host."""
+    floats("histogram", x)
+    counts, edges = np.histogram(x._array.numpy(), np.asarray(bins), range, density)
+    return Histogram(*(constant(part.astype(x.dtype.numpy), x) for part in (counts, edges)))
