@@ -1,0 +1,121 @@
+"""Is a gradient right? Nudge each input, and see whether the output moves as backward says.
+
+The outputs are weighted by a random upstream gradient and added. Weighting by ones would miss a
+backward that ignores its upstream gradient, or hands it to the wrong element.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from ..backend.dtypes import float64
+from ..creation import tensor
+from ..mode import enable_grad
+from ..tensor import Tensor
+from .gradients import listed, pull_back
+
+
+class GradcheckError(RuntimeError):
+    """Backward and finite differences disagree."""
+
+
+def _floats(result: Any) -> list[Tensor]:
+    return [y for y in listed("gradcheck", result) if y.is_floating_point()]
+
+
+def _upstream(y: Tensor, seed: int) -> np.ndarray:
+    """The same weights every time, of either sign and never near zero."""
+    draw = np.random.default_rng(seed)
+    return draw.uniform(0.5, 1.5, y.shape) * draw.choice([-1, 1], y.shape)
+
+
+def analytic(
+    func: Callable[..., Any], inputs: Sequence[Any], create_graph: bool = False, seed: int = 0
+) -> list[Tensor]:
+    """Backward's gradient of the weighted sum, for each input that requires one."""
+    xs = [x for x in inputs if getattr(x, "requires_grad", False)]
+    ys = _floats(func(*inputs))
+    weights = [
+        tensor(_upstream(y, seed + i), dtype=y.dtype, device=y.device) for i, y in enumerate(ys)
+    ]
+    return pull_back(ys, xs, weights, create_graph)
+
+
+def numeric(func: Callable[..., Any], inputs: Sequence[Any], i: int, eps: float) -> np.ndarray:
+    """The same gradient for input i, by central differences: (f(x + h) - f(x - h)) / 2h."""
+    x = inputs[i].numpy()
+
+    def outputs(index: tuple[int, ...], step: float) -> list[Tensor]:
+        nudged = x.copy()
+        nudged[index] += step
+        changed = tensor(nudged, device=inputs[i].device, requires_grad=True)
+        return _floats(func(*inputs[:i], changed, *inputs[i + 1 :]))
+
+    slopes = np.zeros(x.shape)
+    for index in np.ndindex(x.shape):
+        for k, (above, below) in enumerate(zip(outputs(index, eps), outputs(index, -eps))):
+            moved = above.numpy() - below.numpy()
+            slopes[index] += (_upstream(above, k) * moved).sum() / (2 * eps)
+    return slopes
+
+
+def _variables(inputs: Any) -> list[Any]:
+    """The inputs, with a leaf of its own for each that requires a gradient."""
+    inputs = [inputs] if isinstance(inputs, Tensor) else list(inputs)
+    return [
+        x.detach().requires_grad_() if getattr(x, "requires_grad", False) else x for x in inputs
+    ]
+
+
+@enable_grad()
+def gradcheck(
+    func: Callable[..., Any],
+    inputs: Any,
+    *,
+    eps: float = 1e-6,
+    atol: float = 1e-5,
+    rtol: float = 1e-3,
+    raise_exception: bool = True,
+) -> bool:
+    """Compare backward with central differences, for the float64 inputs that require grad."""
+    inputs = _variables(inputs)
+    wanted = [i for i, x in enumerate(inputs) if getattr(x, "requires_grad", False)]
+    if not wanted or any(inputs[i].dtype is not float64 for i in wanted):
+        raise ValueError(
+            "gradcheck: give float64 inputs with requires_grad=True; "
+            "in float32, rounding drowns the differences"
+        )
+    for i, gradient in zip(wanted, analytic(func, inputs)):
+        ours, true = gradient.numpy(), numeric(func, inputs, i, eps)
+        right = np.abs(ours - true) <= atol + rtol * np.abs(true)
+        if not right.all() and raise_exception:
+            raise GradcheckError(_report(inputs, i, ours, true, right))
+        if not right.all():
+            return False
+    return True
+
+
+def gradgradcheck(func: Callable[..., Any], inputs: Any, **options: Any) -> bool:
+    """`gradcheck` of the gradient: checks second derivatives."""
+
+    def gradient(*xs: Any) -> list[Tensor]:
+        # Squaring makes the upstream gradient depend on the inputs too, so that path is checked.
+        return analytic(lambda *a: [y + y * y / 4 for y in _floats(func(*a))], xs, True, seed=100)
+
+    return gradcheck(gradient, inputs, **options)
+
+
+def _report(
+    inputs: Sequence[Any], i: int, ours: np.ndarray, true: np.ndarray, right: np.ndarray
+) -> str:
+    x = inputs[i].numpy()
+    lines = [f"the gradient of input {i} is wrong at"]
+    lines += [f"  input {n} = {each}" for n, each in enumerate(inputs)]
+    lines.append(f"{'element':>12} {'value':>14} {'analytic':>14} {'numeric':>14}")
+    for at in sorted(np.ndindex(x.shape), key=lambda at: bool(right[at]))[:12]:
+        row = f"{list(at)!s:>12} {x[at]:14.6g} {ours[at]:14.6g} {true[at]:14.6g}"
+        lines.append(row if right[at] else row + "  <- wrong")
+    return "\n".join(lines)

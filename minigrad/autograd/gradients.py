@@ -1,0 +1,65 @@
+"""`grad`: a backward pass that returns the gradients it was asked for, and touches no `.grad`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from .. import graph
+from ..creation import zeros_like
+from ..ops.arguments import tensors
+from ..tensor import Tensor
+
+
+def listed(name: str, given: Any) -> list[Tensor]:
+    """One tensor or several, as a list."""
+    items = (
+        list(given) if isinstance(given, Iterable) and not isinstance(given, Tensor) else [given]
+    )
+    tensors(name, *items)
+    return items
+
+
+def grad(
+    outputs: Tensor | Iterable[Tensor],
+    inputs: Tensor | Iterable[Tensor],
+    grad_outputs: Any = None,
+    retain_graph: bool | None = None,
+    create_graph: bool = False,
+    *,
+    allow_unused: bool = False,
+) -> tuple[Any, ...]:
+    """The gradient of the outputs' sum, weighted by `grad_outputs`, for each of the inputs.
+
+    Only the part of the graph between the two runs. With `create_graph` the gradients have a
+    history of their own, and can be differentiated again.
+    """
+    outputs, inputs = listed("grad", outputs), listed("grad", inputs)
+    if not isinstance(grad_outputs, (list, tuple)):
+        grad_outputs = [None] * len(outputs) if grad_outputs is None else [grad_outputs]
+    if not outputs or not inputs or len(grad_outputs) != len(outputs):
+        counts = f"{len(outputs)} outputs, {len(grad_outputs)} grad_outputs, {len(inputs)} inputs"
+        raise RuntimeError(f"grad: got {counts}")
+    wanted = [x._node_for(f"grad: input {i}") for i, x in enumerate(inputs)]
+    keep_graph = create_graph if retain_graph is None else retain_graph
+    found = graph.backward("grad", outputs, grad_outputs, wanted, keep_graph, create_graph)
+    grads = [found.get(node) for node in wanted]
+    unused = [i for i, g in enumerate(grads) if g is None]
+    if unused and not allow_unused:
+        raise RuntimeError(
+            f"grad: the outputs do not depend on input {unused[0]}; "
+            "pass allow_unused=True to get None for it"
+        )
+    return tuple(g if g is None or create_graph else g.detach() for g in grads)
+
+
+def pull_back(
+    outputs: Sequence[Tensor], inputs: Sequence[Tensor], v: Sequence[Tensor], create_graph: bool
+) -> list[Tensor]:
+    """v^T J, with zeros where the outputs do not depend on an input."""
+    live = [(y, weight) for y, weight in zip(outputs, v) if y.requires_grad]
+    grads: Sequence[Any] = [None] * len(inputs)
+    if live:
+        ys, weights = zip(*live)
+        grads = grad(ys, inputs, weights, True, create_graph, allow_unused=True)
+    return [zeros_like(x) if g is None else g for g, x in zip(grads, inputs)]

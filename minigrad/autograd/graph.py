@@ -1,0 +1,43 @@
+"""A hook that waits for several gradients."""
+
+from __future__ import annotations
+
+import functools
+import weakref
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+from ..graph import Handle, Pass
+from ..tensor import Tensor
+from ..variable import read_only
+from .gradients import listed
+
+__all__ = ["register_multi_grad_hook"]
+
+
+def register_multi_grad_hook(
+    tensors: Iterable[Tensor], fn: Callable[[Sequence[Tensor | None]], None]
+) -> Handle:
+    """Call `fn(grads)` once in each backward pass, when the last of these gradients has arrived.
+
+    A tensor that the pass does not reach gets None. By then each leaf's `grad` has been updated.
+    """
+    nodes = [x._history() for x in listed("register_multi_grad_hook", tensors)]
+    weak = [node and weakref.ref(node) for node in nodes]  # the nodes hold this hook
+    handle, key = Handle(), object()
+
+    def arrive(position: int, grad: Tensor | None, walk: Pass) -> Tensor | None:
+        if key not in walk.notes:
+            walk.notes[key] = {}, sum(bool(ref) and ref() in walk.waiting for ref in weak)  # type: ignore[misc]
+        arrived, expected = walk.notes[key]
+        arrived[position] = grad
+        if len(arrived) == expected:
+            del walk.notes[key]
+            grads: Any = [arrived.get(i) for i in range(len(weak))]
+            walk.chores.append(lambda: read_only("a hook", grads, fn, grads))
+        return grad
+
+    for position, node in enumerate(nodes):
+        if node is not None:
+            node.add_hook(functools.partial(arrive, position), handle, last=True)
+    return handle

@@ -1,0 +1,97 @@
+"""Ways to fill a parameter with its first values. Each writes in place, outside the graph."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+from ..sampling import Generator
+from ..tensor import Tensor
+
+__all__ = [
+    "calculate_gain", "constant_", "kaiming_normal_", "kaiming_uniform_", "normal_", "ones_",
+    "uniform_", "xavier_normal_", "xavier_uniform_", "zeros_",
+]  # fmt: skip
+
+
+def constant_(tensor: Tensor, val: float) -> Tensor:
+    tensor.detach().fill_(val)
+    return tensor
+
+
+def zeros_(tensor: Tensor) -> Tensor:
+    return constant_(tensor, 0)
+
+
+def ones_(tensor: Tensor) -> Tensor:
+    return constant_(tensor, 1)
+
+
+def uniform_(
+    tensor: Tensor, a: float = 0.0, b: float = 1.0, generator: Generator | None = None
+) -> Tensor:
+    tensor.detach().uniform_(a, b, generator=generator)
+    return tensor
+
+
+def normal_(
+    tensor: Tensor, mean: float = 0.0, std: float = 1.0, generator: Generator | None = None
+) -> Tensor:
+    tensor.detach().normal_(mean, std, generator=generator)
+    return tensor
+
+
+def calculate_gain(nonlinearity: str, param: float | None = None) -> float:
+    """How much larger weights must be to make up for what a nonlinearity squashes."""
+    slope = 0.01 if param is None else param
+    gains = dict.fromkeys(["linear", "conv1d", "conv2d", "sigmoid"], 1.0)
+    gains |= {"tanh": 5 / 3, "relu": math.sqrt(2), "leaky_relu": math.sqrt(2 / (1 + slope**2))}
+    if nonlinearity not in gains:
+        raise ValueError(f"calculate_gain: expected one of {list(gains)}, got {nonlinearity!r}")
+    return gains[nonlinearity]
+
+
+def _fan(tensor: Tensor, mode: str) -> int:
+    """How many inputs feed one output ("fan_in"), or outputs one input feeds ("fan_out")."""
+    if tensor.ndim < 2 or mode not in ("fan_in", "fan_out"):
+        raise ValueError(f"init: cannot find {mode!r} of a tensor of shape {tensor.shape}")
+    return max(1, tensor.shape[1 if mode == "fan_in" else 0] * math.prod(tensor.shape[2:]))
+
+
+def _xavier(tensor: Tensor, gain: float) -> float:
+    return gain * math.sqrt(2 / (_fan(tensor, "fan_in") + _fan(tensor, "fan_out")))
+
+
+def _uniform_with_std(tensor: Tensor, std: float, generator: Any) -> Tensor:
+    return uniform_(tensor, -math.sqrt(3) * std, math.sqrt(3) * std, generator)
+
+
+def xavier_normal_(tensor: Tensor, gain: float = 1.0, generator: Generator | None = None) -> Tensor:
+    """Variance 2 gain^2 / (fan_in + fan_out)."""
+    return normal_(tensor, 0, _xavier(tensor, gain), generator)
+
+
+def xavier_uniform_(
+    tensor: Tensor, gain: float = 1.0, generator: Generator | None = None
+) -> Tensor:
+    """Variance 2 gain^2 / (fan_in + fan_out)."""
+    return _uniform_with_std(tensor, _xavier(tensor, gain), generator)
+
+
+def kaiming_normal_(
+    tensor: Tensor, a: float = 0, mode: str = "fan_in", nonlinearity: str = "leaky_relu",
+    generator: Generator | None = None,
+) -> Tensor:  # fmt: skip
+    """Variance gain^2 / fan."""
+    return normal_(
+        tensor, 0, calculate_gain(nonlinearity, a) / _fan(tensor, mode) ** 0.5, generator
+    )
+
+
+def kaiming_uniform_(
+    tensor: Tensor, a: float = 0, mode: str = "fan_in", nonlinearity: str = "leaky_relu",
+    generator: Generator | None = None,
+) -> Tensor:  # fmt: skip
+    """Variance gain^2 / fan."""
+    std = calculate_gain(nonlinearity, a) / _fan(tensor, mode) ** 0.5
+    return _uniform_with_std(tensor, std, generator)

@@ -1,0 +1,198 @@
+"""A Module finds its parameters and submodules by looking through its own attributes."""
+
+from __future__ import annotations
+
+import textwrap
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any, NamedTuple, TypeVar
+
+from ..backend.dtypes import float32, float64
+from ..mode import no_grad
+from ..ops.arguments import tensors
+from ..tensor import Tensor
+
+M = TypeVar("M", bound="Module")
+
+
+class Parameter(Tensor):
+    """A tensor that a Module counts among its parameters. It shares memory with `data`."""
+
+    def __init__(self, data: Tensor, requires_grad: bool = True) -> None:
+        tensors("Parameter", data)
+        self._array = data._array
+        self._array.storage.label = "parameter"
+        self.requires_grad = requires_grad
+
+    def __repr__(self) -> str:
+        return f"Parameter containing:\n{super().__repr__()}"
+
+
+class Mismatch(NamedTuple):
+    missing_keys: list[str]
+    unexpected_keys: list[str]
+
+
+class Module:
+    """Subclass it, assign parameters and modules to attributes, and define `forward`."""
+
+    training = True
+    forward: Callable[..., Any]
+    _buffers: Mapping[str, bool] = {}  # name -> whether it belongs in the state dict
+    _shown: tuple[str, ...] = ()  # the attributes that repr shows
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        return self.forward(*args, **kwargs)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if isinstance(vars(self).get(name), Parameter) and not isinstance(
+            value, (Parameter, type(None))
+        ):
+            raise TypeError(f"{name} is a parameter: assign a Parameter, or copy_ into it")
+        super().__setattr__(name, value)
+
+    def register_buffer(self, name: str, tensor: Tensor | None, persistent: bool = True) -> None:
+        """Add a tensor that is saved and moved with the module, but not trained."""
+        tensors("register_buffer", *[tensor] * (tensor is not None))
+        self._buffers = {**self._buffers, name: persistent}
+        setattr(self, name, tensor)
+
+    def add_module(self, name: str, module: Module) -> None:
+        if not isinstance(module, Module):
+            raise TypeError(f"{type(self).__name__}: expected a Module, got {module!r}")
+        if not name or "." in name or hasattr(type(self), name):
+            raise KeyError(f"{type(self).__name__}: {name!r} cannot be the name of a module")
+        setattr(self, name, module)
+
+    # Walking the tree. What is reached by two paths is listed once, except in the state dict.
+
+    def _own(self, kind: type) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if isinstance(value, kind)}
+
+    def _tree(self, prefix: str = "") -> Iterator[tuple[str, Module]]:
+        yield prefix, self
+        for name, child in self._own(Module).items():
+            yield from child._tree(f"{prefix}{name}.")
+
+    def _tensors(self, chosen: Callable[[Module, str, Tensor], Any]) -> Iterator[tuple[str, Any]]:
+        for prefix, module in self._tree():
+            own = module._own(Parameter) | module._own(Tensor)  # parameters first
+            yield from ((prefix + name, x) for name, x in own.items() if chosen(module, name, x))
+
+    def named_children(self) -> Iterator[tuple[str, Module]]:
+        return _once(self._own(Module).items())
+
+    def named_modules(self) -> Iterator[tuple[str, Module]]:
+        return _once((prefix[:-1], module) for prefix, module in self._tree())
+
+    def named_parameters(self) -> Iterator[tuple[str, Parameter]]:
+        return _once(self._tensors(lambda module, name, x: isinstance(x, Parameter)))
+
+    def named_buffers(self) -> Iterator[tuple[str, Tensor]]:
+        return _once(self._tensors(lambda module, name, x: name in module._buffers))
+
+    def children(self) -> Iterator[Module]:
+        return (module for _, module in self.named_children())
+
+    def modules(self) -> Iterator[Module]:
+        return (module for _, module in self.named_modules())
+
+    def parameters(self) -> Iterator[Parameter]:
+        return (p for _, p in self.named_parameters())
+
+    def buffers(self) -> Iterator[Tensor]:
+        return (x for _, x in self.named_buffers())
+
+    # Changing the whole tree.
+
+    def apply(self: M, fn: Callable[[Module], Any]) -> M:
+        """Call `fn` on every submodule, and then on this one."""
+        for child in self.children():
+            child.apply(fn)
+        fn(self)
+        return self
+
+    def train(self: M, mode: bool = True) -> M:
+        self.training = mode
+        for child in self.children():
+            child.train(mode)
+        return self
+
+    def eval(self: M) -> M:
+        return self.train(False)
+
+    def requires_grad_(self: M, requires_grad: bool = True) -> M:
+        for p in self.parameters():
+            p.requires_grad = requires_grad
+        return self
+
+    def zero_grad(self, set_to_none: bool = True) -> None:
+        clear_gradients(self.parameters(), set_to_none)
+
+    @no_grad()
+    def to(self: M, *args: Any, **kwargs: Any) -> M:
+        """Move parameters and buffers to a device, or convert the floating ones to a dtype."""
+        everything = [*self.parameters(), *self.buffers()]
+        targets = [x.to(*args, **kwargs) for x in everything]  # all succeed before any changes
+        for x, moved in zip(everything, targets):
+            grad = x.grad
+            x.data = moved if x.is_floating_point() else x.to(moved.device)
+            x.grad = None if grad is None else grad.to(x)
+        return self
+
+    def cpu(self: M) -> M:
+        return self.to("numpy")
+
+    def float(self: M) -> M:
+        return self.to(float32)
+
+    def double(self: M) -> M:
+        return self.to(float64)
+
+    def state_dict(self) -> dict[str, Tensor]:
+        """The parameters and buffers by name. They share memory with the module."""
+        saved = self._tensors(lambda m, name, x: isinstance(x, Parameter) or m._buffers.get(name))
+        return {name: x.detach() for name, x in saved}
+
+    def load_state_dict(self, state_dict: Mapping[str, Tensor], strict: bool = True) -> Mismatch:
+        """Copy values in. If anything does not fit, nothing is changed."""
+        if not isinstance(state_dict, Mapping):
+            raise TypeError(f"load_state_dict: expected a dict, got {type(state_dict).__name__}")
+        own = self.state_dict()
+        keys = Mismatch(
+            [k for k in own if k not in state_dict], [k for k in state_dict if k not in own]
+        )
+        faults = [f"{kind}: {names}" for kind, names in keys._asdict().items() if names and strict]
+        shared = {name: state_dict[name] for name in own if name in state_dict}
+        for name, x in shared.items():
+            if not isinstance(x, Tensor) or x.shape != own[name].shape:
+                found = f"shape {x.shape}" if isinstance(x, Tensor) else type(x).__name__
+                faults.append(f"{name}: expected a tensor of shape {own[name].shape}, got {found}")
+        if faults:
+            raise RuntimeError("load_state_dict: " + "; ".join(faults))
+        staged = {name: x.detach().to(own[name]).clone() for name, x in shared.items()}
+        for name, x in staged.items():
+            own[name].copy_(x)
+        return keys
+
+    def extra_repr(self) -> str:
+        """The settings that repr shows."""
+        return ", ".join(f"{name}={getattr(self, name)!r}" for name in self._shown)
+
+    def __repr__(self) -> str:
+        inside = self.extra_repr()
+        if children := [f"({name}): {child!r}" for name, child in self._own(Module).items()]:
+            lines = "\n".join(filter(None, [inside, *children]))
+            inside = f"\n{textwrap.indent(lines, '  ')}\n"
+        return f"{type(self).__name__}({inside})"
+
+
+def _once(pairs: Iterable[tuple[str, Any]]) -> Iterator[tuple[str, Any]]:
+    first: dict[int, tuple[str, Any]] = {}
+    for name, value in pairs:
+        first.setdefault(id(value), (name, value))
+    return iter(first.values())
+
+
+def clear_gradients(parameters: Iterable[Tensor], set_to_none: bool) -> None:
+    for p in parameters:
+        p.grad = None if set_to_none or p.grad is None else p.grad.zero_()

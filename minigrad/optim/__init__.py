@@ -1,0 +1,6 @@
+"""Optimizers. A step is one kernel for each parameter."""
+
+from .optimizer import Optimizer
+from .rules import SGD, Adam, AdamW
+
+__all__ = ["SGD", "Adam", "AdamW", "Optimizer"]

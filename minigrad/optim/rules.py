@@ -1,0 +1,146 @@
+"""SGD, Adam and AdamW. Each step is a formula over elements, here in NumPy and in
+cl_kernels/optimizers.cl in C."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from ..backend.device import Formula
+from ..creation import zeros_like
+from ..graph import check_gradient
+from ..ops.inplace import check_distinct
+from ..tensor import Tensor
+from .optimizer import Optimizer
+
+
+def sgd_step(p: Any, g: Any, lr: Any, l2: Any) -> Any:
+    return p - lr * (g + l2 * p)
+
+
+def momentum_step(
+    p: Any, velocity: Any, g: Any, lr: Any, l2: Any, momentum: Any, look_ahead: Any
+) -> Any:
+    g = g + l2 * p
+    velocity = momentum * velocity + g
+    return p - lr * (g + momentum * velocity if look_ahead else velocity), velocity
+
+
+def adam_step(
+    p: Any, m: Any, v: Any, g: Any, lr: Any, l2: Any, shrink: Any, m_rate: Any, v_rate: Any,
+    unbias: Any, eps: Any,
+) -> Any:  # fmt: skip
+    g = g + l2 * p
+    m, v = m + m_rate * (g - m), v + v_rate * (g * g - v)
+    return shrink * p - lr * m / (np.sqrt(v) * unbias + eps), m, v
+
+
+def _formula(step: Any, outputs: int) -> Formula:
+    args = [f"&y{i}" for i in range(outputs)] + [f"x{i}" for i in range(step.__code__.co_argcount)]
+    return Formula(step.__name__, f"{step.__name__}({', '.join(args)});", step)
+
+
+_SGD, _MOMENTUM, _ADAM = _formula(sgd_step, 1), _formula(momentum_step, 2), _formula(adam_step, 3)
+
+
+def _apply(formula: Formula, p: Tensor, state: list[Tensor], *settings: float) -> None:
+    """Rewrite a parameter and its state in place, in one kernel."""
+    for x in (p.grad, *state):
+        check_gradient("step", x, p._array)
+    check_distinct("step", p._array)
+    written = [x._array for x in (p, *state)]
+    p.device.map(formula, p.dtype, written, [*written, p.grad._array, *settings])
+    for array in written:
+        array.storage.changed()
+
+
+def _fresh_state(p: Tensor) -> Tensor:
+    state = zeros_like(p)
+    state._array.storage.label = "optimizer state"
+    return state
+
+
+def _check(optimizer: Optimizer, group: dict[str, Any], *at_least_zero: str) -> None:
+    name = type(optimizer).__name__
+    for key in at_least_zero:
+        if not 0 <= group[key] < math.inf:
+            raise ValueError(f"{name}: {key} must be a number of at least 0, got {group[key]}")
+    for key in ("amsgrad", "dampening", "maximize"):  # a group or a saved file may ask for these
+        if group.get(key):
+            raise ValueError(f"{name}: {key} is not supported")
+
+
+class SGD(Optimizer):
+    """Gradient descent, with momentum and weight decay if asked for."""
+
+    _state_keys = frozenset({"momentum_buffer"})
+
+    def __init__(
+        self, params: Iterable[Any], lr: float = 1e-3, momentum: float = 0, *,
+        weight_decay: float = 0, nesterov: bool = False,
+    ) -> None:  # fmt: skip
+        settings = {"lr": lr, "momentum": momentum, "weight_decay": weight_decay}
+        super().__init__(params, {**settings, "nesterov": nesterov})
+
+    def _check_settings(self, group: dict[str, Any]) -> None:
+        _check(self, group, "lr", "momentum", "weight_decay")
+
+    def _update(self, p: Tensor, group: dict[str, Any]) -> None:
+        settings = group["lr"], group["weight_decay"]
+        if not group["momentum"]:
+            return _apply(_SGD, p, [], *settings)
+        if not self.state[p]:
+            self.state[p] = {"momentum_buffer": _fresh_state(p)}
+        velocity = self.state[p]["momentum_buffer"]
+        return _apply(_MOMENTUM, p, [velocity], *settings, group["momentum"], group["nesterov"])
+
+
+class Adam(Optimizer):
+    """Steps along a moving average of the gradient, scaled by a moving average of its size."""
+
+    _state_keys = frozenset({"step", "exp_avg", "exp_avg_sq"})
+    _decoupled = False
+
+    def __init__(
+        self, params: Iterable[Any], lr: float = 1e-3, betas: tuple[float, float] = (0.9, 0.999),
+        eps: float = 1e-8, weight_decay: float = 0,
+    ) -> None:  # fmt: skip
+        settings = {"lr": lr, "betas": betas, "eps": eps, "weight_decay": weight_decay}
+        super().__init__(params, {**settings, "decoupled_weight_decay": self._decoupled})
+
+    def _check_settings(self, group: dict[str, Any]) -> None:
+        _check(self, group, "lr", "eps", "weight_decay")
+        if len(group["betas"]) != 2 or not all(0 <= beta < 1 for beta in group["betas"]):
+            raise ValueError(f"Adam: betas must be two numbers in [0, 1), got {group['betas']}")
+
+    def _update(self, p: Tensor, group: dict[str, Any]) -> None:
+        if not self.state[p]:
+            self.state[p] = {"step": 0, "exp_avg": _fresh_state(p), "exp_avg_sq": _fresh_state(p)}
+        state, lr, decay, (beta1, beta2) = (
+            self.state[p],
+            group["lr"],
+            group["weight_decay"],
+            group["betas"],
+        )
+        step = state["step"] + 1
+        l2, shrink = (0, 1 - lr * decay) if group["decoupled_weight_decay"] else (decay, 1)
+        _apply(
+            _ADAM, p, [state["exp_avg"], state["exp_avg_sq"]], lr / (1 - beta1**step), l2, shrink,
+            1 - beta1, 1 - beta2, 1 / math.sqrt(1 - beta2**step), group["eps"],
+        )  # fmt: skip
+        state["step"] = step
+
+
+class AdamW(Adam):
+    """Adam, with weight decay that shrinks the weights directly instead of joining the gradient."""
+
+    _decoupled = True
+
+    def __init__(
+        self, params: Iterable[Any], lr: float = 1e-3, betas: tuple[float, float] = (0.9, 0.999),
+        eps: float = 1e-8, weight_decay: float = 1e-2,
+    ) -> None:  # fmt: skip
+        super().__init__(params, lr, betas, eps, weight_decay)
