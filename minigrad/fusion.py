@@ -1,0 +1,213 @@
+"""`fuse`: a whole function of elementwise operations as one kernel forward and one backward.
+
+The function is run on symbols, which note each operation instead of doing it. The notes become a
+list of calls to the C functions of cl_kernels/elementwise.cl, and that list reversed is the chain
+rule. Noting is cheap, so it is done on every call: numbers are kernel arguments, never part of
+the source, and so cannot go stale.
+"""
+
+from __future__ import annotations
+
+import functools
+import re
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+from .backend import dtypes, layout, source
+from .backend.array import Array
+from .backend.device import Formula
+from .backend.dtypes import DType
+from .backend.layout import Shape
+from .mode import caller, changed, mode
+from .ops.elementwise import Elementwise, result_form
+from .ops.fused import Fused
+from .ops.op import as_number
+from .tensor import Tensor
+
+MAX_TENSORS = 8  # with their gradients, about what fits the 1 KiB of arguments that OpenCL promises
+
+
+class Step(NamedTuple):
+    """`result = op(*operands)`. Inputs are called x0, x1, ... and results v0, v1, ..."""
+
+    result: str
+    op: Elementwise
+    operands: tuple[str, ...]
+    is_recorded: bool  # false for a comparison, or under no_grad
+
+
+def fuse(function: Callable[..., Tensor]) -> Any:
+    """Decorate a function of elementwise operations on tensors and numbers that returns a tensor.
+
+    Backward keeps only the inputs. `f.source(*args)` gives the OpenCL C for those arguments.
+    """
+
+    @functools.wraps(function)
+    def fused(*args: Any, **kwargs: Any) -> Tensor:
+        if mode.fusion is not None:  # inside another fused function, become part of it
+            return function(*args, **kwargs)
+        op, inputs = _Notes(function).take(args, kwargs)
+        return op(*inputs) if op else inputs[0]
+
+    def show(*args: Any, **kwargs: Any) -> str:
+        op, inputs = _Notes(function).take(args, kwargs)
+        return op.source(inputs) if op else ""
+
+    fused.source = show  # type: ignore[attr-defined]
+    return fused
+
+
+class _Symbol(Tensor):
+    """Stands for a tensor. It has a shape and a dtype but no numbers."""
+
+    def __init__(self, notes: _Notes, name: str, dtype: DType, shape: Shape) -> None:
+        self.notes, self.name, self.form = notes, name, (dtype, shape)
+
+    dtype = property(lambda self: self.form[0])
+    shape = property(lambda self: self.form[1])
+    ndim = property(lambda self: len(self.form[1]))
+
+    @property
+    def _array(self) -> Array:  # type: ignore[override]
+        raise self.notes.refusal(
+            f"`{caller()[1].strip('_')}` needs real numbers or is not elementwise. Reductions, "
+            "matmul, views, casts, writes in place and `if` on a tensor belong outside"
+        )
+
+    def __repr__(self) -> str:
+        return f"<{self.name} of fuse({self.notes.name})>"
+
+
+class _Notes:
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self.function, self.name = function, getattr(function, "__name__", "function")
+        self.inputs: list[Any] = []
+        self.steps: list[Step] = []
+        self.symbols: dict[int, _Symbol] = {}
+
+    def refusal(self, why: str) -> TypeError:
+        return TypeError(f"cannot fuse {self.name}: {why}")
+
+    def take(self, args: Any, kwargs: Any) -> tuple[_Fusion | None, list[Any]]:
+        """Run the function on symbols. Returns the operation that it amounts to, and its inputs."""
+        named = {name: self.symbol(x) for name, x in kwargs.items()}
+        with changed(fusion=self, grad_enabled=True):
+            result = self.function(*map(self.symbol, args), **named)
+        if not isinstance(result, Tensor):
+            raise self.refusal(f"it must return one tensor, not a {type(result).__name__}")
+        used, steps = {self.symbol(result).name}, []
+        for step in reversed(self.steps):  # leave out what the result does not depend on
+            if step.result in used:
+                used.update(step.operands)
+                steps.insert(0, step)
+        inputs = {f"x{i}": x for i, x in enumerate(self.inputs) if f"x{i}" in used}
+        if sum(isinstance(x, Tensor) for x in inputs.values()) > MAX_TENSORS:
+            raise self.refusal(f"it uses more than {MAX_TENSORS} tensors")
+        return _fusion(tuple(inputs), tuple(steps)) if steps else None, list(inputs.values())
+
+    def symbol(self, x: Any) -> Any:
+        """A tensor, passed in or captured, becomes an input. Anything else is left as it is."""
+        if not isinstance(x, Tensor) or (type(x) is _Symbol and x.notes is self):
+            return x
+        if id(x) not in self.symbols:
+            self.symbols[id(x)] = _Symbol(self, self.input(x), x._array.dtype, x.shape)
+        return self.symbols[id(x)]
+
+    def input(self, x: Any) -> str:
+        self.inputs.append(x)
+        return f"x{len(self.inputs) - 1}"
+
+    def add(self, op: Elementwise, operands: Sequence[Any]) -> _Symbol:
+        """Elementwise operations call this instead of running."""
+        xs = [self.symbol(x) if isinstance(x, Tensor) else as_number(op.name, x) for x in operands]
+        compute, dtype, shape = result_form(op, *[getattr(x, "form", type(x)) for x in xs])
+        if compute.kind == dtypes.INTEGER or (compute is dtypes.boolean and op.name == "add"):
+            raise self.refusal(f"{op.name} would compute in {compute.name}; pass floats")
+        names = tuple([x.name if type(x) is _Symbol else self.input(x) for x in xs])
+        is_recorded = mode.grad_enabled and dtype.is_floating_point
+        self.steps.append(Step(f"v{len(self.steps)}", op, names, is_recorded))
+        return _Symbol(self, self.steps[-1].result, dtype, shape)
+
+
+class _Fusion(Fused):
+    def __init__(self, inputs: tuple[str, ...], steps: tuple[Step, ...]) -> None:
+        super().__init__("fused", register=False)
+        self.inputs, self.steps = inputs, steps
+        # The kernel numbers its arguments from 0, and the upstream gradient comes last.
+        self.c = {name: f"x{i}" for i, name in enumerate(inputs)} | {
+            s.result: s.result for s in steps
+        }
+        self.lines = [
+            f"vec {s.result} = {s.op.name}_value({self.listed(s.operands)});" for s in steps
+        ]
+        self.value = Formula("fused", "\n".join([*self.lines, f"y0 = {steps[-1].result};"]), None)
+        self.derivative = functools.cache(self.derivative)  # type: ignore[method-assign]
+
+    def listed(self, names: Sequence[str]) -> str:
+        return ", ".join(self.c[name] for name in names)
+
+    def derivative(self, needed: tuple[bool, ...]) -> tuple[Formula, list[int]]:
+        """Run forward again, then the chain rule. Also returns which inputs it reaches."""
+        varies = {name for name, wanted in zip(self.inputs, needed) if wanted}
+        for step in self.steps:
+            if step.is_recorded and varies.intersection(step.operands):
+                varies.add(step.result)
+        reached = varies & {self.steps[-1].result}
+        lines = [*self.lines, f"vec d_{self.steps[-1].result} = x{len(self.inputs)};"]
+        for result, op, operands, _ in (s for s in reversed(self.steps) if s.result in reached):
+            meaning = dict(zip(op.inputs, operands), out=result)
+            for input, reads, operand in zip(op.inputs, op.reads, operands):
+                if operand in varies:
+                    args = ", ".join([f"d_{result}", *(self.c[meaning[name]] for name in reads)])
+                    target = (
+                        f"d_{self.c[operand]} +="
+                        if operand in reached
+                        else f"vec d_{self.c[operand]} ="
+                    )
+                    lines.append(f"{target} {op.name}_d{input}({args});")
+                    reached.add(operand)
+        outputs = [i for i, name in enumerate(self.inputs) if name in reached]
+        lines += [f"y{k} = d_x{i};" for k, i in enumerate(outputs)]
+        return Formula("fused_backward", "\n".join(lines), None), outputs
+
+    def composite(self, *inputs: Any) -> Tensor:
+        values = dict(zip(self.inputs, inputs))
+        for result, op, operands, is_recorded in self.steps:
+            with changed(grad_enabled=mode.grad_enabled and is_recorded):
+                values[result] = op(*(values[name] for name in operands))
+        return values[self.steps[-1].result]
+
+    def forms(self, values: Sequence[Any]) -> tuple[DType, DType, Shape]:
+        """The widest float type to compute in, and the type and shape of the result."""
+        forms: dict[str, Any] = {
+            n: (x.dtype, x.shape) if hasattr(x, "shape") else type(x)
+            for n, x in zip(self.inputs, values)
+        }
+        for step in self.steps:
+            forms[step.result] = result_form(step.op, *[forms[name] for name in step.operands])[1:]
+        is_wide = any(getattr(x, "dtype", None) is dtypes.float64 for x in values)
+        return dtypes.float64 if is_wide else dtypes.float32, *forms[self.steps[-1].result]
+
+    def forward(self, *values: Any) -> Any:
+        compute, dtype, shape = self.forms(values)
+        out = next(x for x in values if type(x) is Array).new(shape, dtype)
+        out.device.map(self.value, compute, [out], values)
+        return out
+
+    def gradients(self, g: Array, needed: list[bool], *values: Any) -> Any:
+        formula, outputs = self.derivative(tuple(needed))
+        grads = {i: g.new() for i in outputs}
+        if grads:
+            g.device.map(formula, self.forms(values)[0], list(grads.values()), [*values, g])
+        return [grads.get(i) for i in range(len(values))]
+
+    def source(self, inputs: Sequence[Any]) -> str:
+        dtype, types = self.forms(inputs)[1], [getattr(x, "dtype", None) for x in inputs]
+        backward, outputs = self.derivative(tuple(bool(t and t.is_floating_point) for t in types))
+        text = source.map_kernel(self.value, [dtype], types)
+        if outputs:
+            text += source.map_kernel(backward, [dtype] * len(outputs), [*types, dtype])
+        return "\n".join(re.findall(r"^kernel void.*?^}\n", text, re.DOTALL | re.MULTILINE))
+
+
+_fusion = layout.remembered(_Fusion)
