@@ -21,7 +21,7 @@ from .backend.layout import Shape
 from .mode import caller, changed, mode
 from .ops.elementwise import Elementwise, result_form
 from .ops.fused import Fused
-from .ops.op import as_number
+from .ops.op import Op, as_number
 from .tensor import Tensor
 
 MAX_TENSORS = 8  # with their gradients, about what fits the 1 KiB of arguments that OpenCL promises
@@ -117,8 +117,10 @@ class _Notes:
         self.inputs.append(x)
         return f"x{len(self.inputs) - 1}"
 
-    def add(self, op: Elementwise, operands: Sequence[Any]) -> _Symbol:
-        """Elementwise operations call this instead of running."""
+    def add(self, op: Op, operands: Sequence[Any]) -> _Symbol:
+        """Operations call this instead of running."""
+        if not isinstance(op, Elementwise):
+            raise self.refusal(f"{op.name} is not elementwise; do it outside")
         xs = [self.symbol(x) if isinstance(x, Tensor) else as_number(op.name, x) for x in operands]
         compute, dtype, shape = result_form(op, *[getattr(x, "form", type(x)) for x in xs])
         if compute.kind == dtypes.INTEGER or (compute is dtypes.boolean and op.name == "add"):

@@ -98,7 +98,11 @@ class Runtime(Device):
                 flat += None, 0
             else:
                 flat.append(arg)
-        event = self._enqueue(kernel.name, args, kernel.handle, size, group, *flat)
+        if self.listeners or self._forked:
+            event = self._enqueue(kernel.name, args, kernel.handle, size, group, *flat)
+        else:  # the same, minus a call
+            with self._lock:
+                event = kernel.handle(self._queue, size, group, *flat)
         if not kernel.has_run:  # a driver may compile only now, and reports failure only here
             event.wait()
             kernel.has_run = True

@@ -13,7 +13,6 @@ from typing import TYPE_CHECKING, Any
 
 from ..backend import dtypes
 from ..backend.array import Array
-from ..backend.plans import ceil_div
 from . import elementwise as ew
 from .fused import Fused
 from .joining import stack
@@ -127,7 +126,7 @@ class MaxPool2d(Fused):
         planes, size = x.shape[0] * x.shape[1], x.shape[2:]
         plan = struct.pack("9i", planes, *size, *_counts(size, window, stride), *window, *stride)
         kernel = x.device.kernel("pooling", name, x.dtype)
-        x.device.run(kernel, ceil_div(planes, x.device.team), 4 * x.size, *arrays, plan)
+        x.device.run(kernel, planes, 4 * x.size, *arrays, plan)
 
 
 conv2d, max_pool2d = Conv2d("conv2d"), MaxPool2d("max_pool2d")

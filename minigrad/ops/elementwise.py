@@ -43,11 +43,6 @@ class Elementwise(Primitive):
             for x, reads in zip(self.inputs, self.reads)
         ]
 
-    def __call__(self, *operands: Any) -> Any:  # type: ignore[override]
-        if mode.fusion is not None:
-            return mode.fusion.add(self, operands)
-        return super().__call__(*operands)
-
     def signature(self, values: Sequence[Any]) -> tuple[DType, DType, layout.Shape]:
         """The type to compute in, and the type and shape of the result."""
         forms = [(x.dtype, x.shape) if type(x) is Array else type(x) for x in values]
@@ -58,7 +53,8 @@ class Elementwise(Primitive):
         if self.domain is DIVISION and compute.kind == INTEGER:
             _refuse_zero(self.name, values[1])
         if out is None:
-            out = Array(next(x.device for x in values if type(x) is Array), dtype, shape)
+            some = values[0] if type(values[0]) is Array else _first_array(values)
+            out = Array(some.device, dtype, shape)
         out.device.map(self.value, compute, (out,), values)
         return out
 
@@ -69,6 +65,10 @@ class Elementwise(Primitive):
         out, saved = upstream.new(), [node.saved[name] for name in self.reads[i]]
         out.device.map(self.derivatives[i], out.dtype, (out,), (upstream, *saved))
         return g._wrap(out)
+
+
+def _first_array(values: Sequence[Any]) -> Array:
+    return next(x for x in values if type(x) is Array)
 
 
 def _calling(function: str, count: int, name: str, numpy: Any) -> Formula:

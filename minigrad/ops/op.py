@@ -48,6 +48,8 @@ class Op:
         raise NotImplementedError
 
     def __call__(self, *operands: Any, **settings: Any) -> Any:
+        if mode.fusion is not None:
+            return mode.fusion.add(self, operands)
         first, values, edges = self.unwrap(operands)
         mode.forward = self.name
         try:
@@ -91,7 +93,7 @@ class Op:
         """The node for a result that needs one. `extra` holds more arrays to keep."""
         results = result if type(result) is tuple else (result,)
         node = None
-        if any(edges) and any([x.dtype.is_floating_point for x in results]):
+        if any(edges) and (len(results) > 1 or results[0].dtype.is_floating_point):
             node = Operation(self, edges, results[0], settings)
             for name in self.keeps(tuple(map(bool, edges))):
                 node.save(name, result if name == "out" else values[self.inputs.index(name)])
