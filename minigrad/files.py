@@ -31,7 +31,7 @@ def save(obj: Any, f: str | os.PathLike[str]) -> None:
     arrays: dict[str, np.ndarray] = {}
     outline = json.dumps({"version": FORMAT_VERSION, "tree": _encode(obj, (), arrays)})
     data = require("safetensors.numpy", "files").save(arrays, {"format": "pt", "minigrad": outline})
-    path = Path(f).resolve()
+    path = _path("save", f).resolve()
     if not path.parent.is_dir():
         raise FileNotFoundError(f"save: the folder {path.parent} does not exist")
     draft = path.with_name(f".minigrad-{secrets.token_hex(8)}.tmp")
@@ -52,7 +52,7 @@ def load(f: str | os.PathLike[str], map_location: Any = None, *, weights_only: b
     if not weights_only:
         raise ValueError("load: weights_only=False is not supported; minigrad never unpickles")
     safetensors = require("safetensors", "files")
-    with open(Path(f), "rb") as raw:
+    with open(_path("load", f), "rb") as raw:
         is_pickle = raw.read(4).startswith((b"PK\x03\x04", b"\x80\x02\x8a"))
     try:
         with safetensors.safe_open(f, "np") as file:
@@ -75,6 +75,12 @@ def load(f: str | os.PathLike[str], map_location: Any = None, *, weights_only: b
     except (KeyError, TypeError, ValueError, RecursionError) as error:
         raise RuntimeError(f"load: the description inside {f} is damaged ({error!r})") from None
     raise RuntimeError(f"load: {f} has format version {described['version']}; upgrade minigrad")
+
+
+def _path(name: str, f: Any) -> Path:
+    if not isinstance(f, (str, os.PathLike)):
+        raise TypeError(f"{name}: expected the path of a file, got {type(f).__name__}")
+    return Path(f)
 
 
 def _encode(obj: Any, path: tuple[Any, ...], arrays: dict[str, np.ndarray]) -> Any:

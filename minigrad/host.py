@@ -46,12 +46,7 @@ def _holds_float64(data: Any) -> bool:
 def describe(x: Tensor) -> str:
     """Like PyTorch's: the values, then whatever is not the default."""
     values = x._array.numpy()
-    parts = [
-        np.array2string(
-            values, 80, 4, separator=", ", prefix="tensor(", floatmode="maxprec_equal",
-            suppress_small=True,
-        )
-    ]  # fmt: skip
+    parts = [np.array2string(values, 80, separator=", ", prefix="tensor(", **_style(values))]
     if not values.size and x.ndim != 1:
         parts.append(f"size={x.shape}")
     if x.device is not get_device():
@@ -61,3 +56,17 @@ def describe(x: Tensor) -> str:
     if x.requires_grad:
         parts.append("requires_grad=True" if x.is_leaf else f"grad_fn={x.grad_fn}")
     return f"tensor({', '.join(parts)})"
+
+
+def _style(values: np.ndarray) -> dict[str, Any]:
+    """Four decimals, unless all are whole, or that would hide a very small or large number."""
+    sizes = np.abs(values[np.isfinite(values) & (values != 0)].astype(float))
+    if sizes.max(initial=0) >= 1e8 or sizes.min(initial=1) < 1e-4:
+        return {
+            "formatter": {"float_kind": "{: .4e}".format if values.min() < 0 else "{:.4e}".format}
+        }
+    return {
+        "precision": 4 if (sizes % 1).any() else 0,
+        "floatmode": "fixed",
+        "suppress_small": True,
+    }

@@ -59,6 +59,8 @@ def uniform_(
 ) -> Tensor:
     """Fill with draws from [a, b)."""
     floats("uniform_", x)
+    if not a <= b:
+        raise RuntimeError(f"uniform_: cannot draw from {a} up to {b}")
     draws = stream(generator).random(x.shape, x.dtype.numpy)
     return _fill(x, float(a) + float(b - a) * draws)
 
@@ -68,6 +70,8 @@ def normal_(
 ) -> Tensor:
     """Fill with draws from a normal distribution."""
     floats("normal_", x)
+    if not std >= 0:
+        raise RuntimeError(f"normal_: std must be at least 0, got {std}")
     draws = stream(generator).standard_normal(x.shape, x.dtype.numpy)
     return _fill(x, float(mean) + float(std) * draws)
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import builtins
+import copy
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -232,6 +233,8 @@ class Tensor(Variable):
         return self.to("numpy")
 
     def fill_(self, value: Any) -> Tensor:
+        if isinstance(value, Tensor) and value.ndim:
+            raise RuntimeError(f"fill_: expected one number, got shape {value.shape}; use copy_")
         return self.copy_(value)
 
     def zero_(self) -> Tensor:
@@ -298,6 +301,13 @@ class Tensor(Variable):
             "values": self.numpy(), "device": self.device.name, "grad": self._grad,
             "requires_grad": self.requires_grad, "attributes": extras,
         }  # fmt: skip
+
+    def __deepcopy__(self, memo: dict[builtins.int, Any]) -> Tensor:
+        if not self.is_leaf:
+            raise RuntimeError("deepcopy: a copy would be cut off from the graph; use clone()")
+        twin = memo[id(self)] = object.__new__(type(self))
+        twin.__setstate__(copy.deepcopy(self.__getstate__(), memo))
+        return twin
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self._array = host.to_array("pickle", state["values"], None, state["device"])

@@ -110,9 +110,10 @@ def check(
             exact, expected if isinstance(expected, (tuple, list)) else [expected]
         ):
             _assert_close(ours, np.asarray(theirs), 1e-9, "the result differs from the reference")
-    gradcheck(function, wide, atol=1e-6, rtol=1e-5)
-    if order > 1:
-        gradgradcheck(function, wide, atol=1e-5, rtol=1e-4)
+    if any(getattr(x, "requires_grad", False) for x in wide):
+        gradcheck(function, wide, atol=1e-6, rtol=1e-5)
+        if order > 1:
+            gradgradcheck(function, wide, atol=1e-5, rtol=1e-4)
     for ours, theirs in zip(outcome(made(dtypes.float32, device)), exact):
         _assert_close(ours, theirs, 1e-4, "float32 differs from float64")
 

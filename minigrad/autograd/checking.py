@@ -113,7 +113,7 @@ def _report(
 ) -> str:
     x = inputs[i].numpy()
     lines = [f"the gradient of input {i} is wrong at"]
-    lines += [f"  input {n} = {each}" for n, each in enumerate(inputs)]
+    lines += [f"  input {n} = {each!r}" for n, each in enumerate(inputs)]
     lines.append(f"{'element':>12} {'value':>14} {'analytic':>14} {'numeric':>14}")
     for at in sorted(np.ndindex(x.shape), key=lambda at: bool(right[at]))[:12]:
         row = f"{list(at)!s:>12} {x[at]:14.6g} {ours[at]:14.6g} {true[at]:14.6g}"

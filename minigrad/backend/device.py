@@ -5,6 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -40,8 +41,10 @@ class Device(ABC):
     def __repr__(self) -> str:
         return self.name
 
-    def __deepcopy__(self, memo: Any) -> Device:
-        return self  # a model that notes its device can still be copied
+    def __reduce__(self) -> tuple[Any, ...]:
+        return resolve_name("minigrad:device"), (
+            self.name,
+        )  # so a model that notes it can be copied
 
     @abstractmethod
     def new_segment(self, size: int) -> Any:

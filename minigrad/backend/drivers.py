@@ -74,7 +74,7 @@ def installed() -> list[Any]:
     check_process()
     cl = opencl()
     devices = [d for driver in _or_none(cl.get_platforms) for d in _or_none(driver.get_devices)]
-    return sorted(devices, key=lambda d: (not is_gpu(d), "PoCL 3.0-rc2" in d.platform.version))
+    return sorted(devices, key=lambda d: (not is_gpu(d), is_from_pypi(d)))
 
 
 def _or_none(listing: Any) -> list[Any]:
@@ -86,6 +86,10 @@ def _or_none(listing: Any) -> list[Any]:
 
 def is_gpu(device: Any) -> bool:
     return not device.type & opencl().device_type.CPU
+
+
+def is_from_pypi(device: Any) -> bool:
+    return "PoCL 3.0-rc2" in device.platform.version
 
 
 def describe(device: Any) -> str:

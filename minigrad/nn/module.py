@@ -112,6 +112,8 @@ class Module:
         return self
 
     def train(self: M, mode: bool = True) -> M:
+        if not isinstance(mode, bool):
+            raise ValueError(f"train: expected True or False, got {type(mode).__name__}")
         self.training = mode
         for child in self.children():
             child.train(mode)

@@ -192,7 +192,8 @@ def setitem(x: Tensor, key: Any, value: Any) -> None:
 
 def _assign_in_graph(x: Tensor, rows: Tensor, value: Tensor, lead: int) -> None:
     """Where an index repeats, the last value stays, and only that one gets a gradient."""
-    if not rows.numel():
+    if not rows.numel():  # nothing changes, but the value still gets its empty gradient
+        x += value.sum()
         return
     numbers = positions(rows.flatten(), 0)._array.reshape(rows.shape)
     last = x._wrap(_put(numbers.new(x.shape[:lead]).write(-1), numbers, rows._array, lead, False))

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from ..backend import dtypes
 from ..backend.array import Array
-from .arguments import dim_of, integer, integers
+from .arguments import dim_of, integer, integers, numpy_names
 from .arguments import tensors as check_tensors
 from .op import Op, Operation, Pieces
 from .views import linked
@@ -61,6 +61,7 @@ def _listed(name: str, tensors: Any) -> list[Tensor]:
     return list(tensors)
 
 
+@numpy_names
 def stack(tensors: Sequence[Tensor], dim: int = 0) -> Tensor:
     """Join tensors of one shape along a new dimension."""
     shapes = list(dict.fromkeys(x.shape for x in _listed("stack", tensors)))
@@ -71,6 +72,7 @@ def stack(tensors: Sequence[Tensor], dim: int = 0) -> Tensor:
     return _join(*tensors, dim=dim, places=range(len(tensors)), shape=shape)
 
 
+@numpy_names
 def cat(tensors: Sequence[Tensor], dim: int = 0) -> Tensor:
     """Join tensors along a dimension that they have. One of shape (0,) fits anywhere."""
     pieces = _listed("cat", tensors)

@@ -85,7 +85,7 @@ def allclose(
 ) -> bool:
     """Whether |x - other| <= atol + rtol |other| everywhere."""
     tensors("allclose", other)
-    x, other = x.detach(), other.detach()
+    x, other = x.detach() * 1, other.detach() * 1  # booleans become numbers
     close = (x == other) | (((x - other).abs() <= atol + rtol * other.abs()) & isfinite(other))
     return bool((close | (isnan(x) & isnan(other)) if equal_nan else close).all())
 
@@ -98,13 +98,17 @@ def _mask(name: str, mask: Tensor) -> Tensor:
 
 
 def _as_type_of(x: Tensor, value: Any) -> Any:
-    if isinstance(value, Variable):
+    if isinstance(value, Variable) and not value._array.shape:
         return to(value, x.dtype)
     return x.dtype.number(as_number("masked_fill", value))
 
 
 def _limits(x: Tensor, low: Any, high: Any) -> tuple[Any, Any]:
+    """A missing limit is one that x can never pass."""
     if low is None and high is None:
         raise RuntimeError("clamp: give min, max or both")
-    top = math.inf if x.dtype.is_floating_point else (1 << 8 * x.dtype.itemsize - 1) - 1
-    return -top - 1 if low is None else low, top if high is None else high
+    if x.is_floating_point():
+        return -math.inf if low is None else low, math.inf if high is None else high
+    if low is None:
+        return ew.minimum(x, high), high
+    return low, ew.maximum(x, low) if high is None else high

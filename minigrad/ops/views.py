@@ -130,7 +130,7 @@ def flatten(x: Tensor, start_dim: int = 0, end_dim: int = -1) -> Tensor:
 
 
 def squeeze(x: Tensor, dim: Any = None) -> Tensor:
-    dims = dims_of("squeeze", dim, x.ndim)
+    dims = () if dim in ((), []) else dims_of("squeeze", dim, x.ndim)
     return reshape(x, [n for d, n in enumerate(x.shape) if n != 1 or d not in dims])
 
 

@@ -83,10 +83,12 @@ class SGD(Optimizer):
         weight_decay: float = 0, nesterov: bool = False,
     ) -> None:  # fmt: skip
         settings = {"lr": lr, "momentum": momentum, "weight_decay": weight_decay}
-        super().__init__(params, {**settings, "nesterov": nesterov})
+        super().__init__(params, {**settings, "nesterov": nesterov, "dampening": 0})
 
     def _check_settings(self, group: dict[str, Any]) -> None:
         _check(self, group, "lr", "momentum", "weight_decay")
+        if group["nesterov"] and not group["momentum"]:
+            raise ValueError("SGD: nesterov needs a momentum")
 
     def _update(self, p: Tensor, group: dict[str, Any]) -> None:
         settings = group["lr"], group["weight_decay"]

@@ -1,0 +1,40 @@
+"""How close the kernels come to the true value."""
+
+import numpy as np
+import pytest
+from helpers import close
+
+import minigrad as mg
+
+
+@pytest.mark.parametrize("name", ["exp", "log", "tanh"])
+def test_within_4_ulp_over_all_of_float32(name):
+    every_2039th = np.arange(0, 2**32, 2039, dtype=np.uint64).astype(np.uint32).view("f4")
+    special = [0, -0.0, np.inf, -np.inf, np.nan, 1, 1e-45, 1e-38, 88.72, 88.73, -87.4, -103.9, -104]
+    x = np.concatenate([every_2039th, np.array(special, "f4")])
+    with np.errstate(all="ignore"):
+        true = getattr(np, name)(x.astype("f8"))
+        rounded = true.astype("f4")
+    ours, finite = getattr(mg.tensor(x), name)().numpy(), np.isfinite(rounded)
+    np.testing.assert_array_equal(ours[~finite], rounded[~finite])
+    assert np.max(np.abs(ours[finite] - true[finite]) / np.spacing(np.abs(rounded[finite]))) <= 4
+
+
+def test_long_sums_do_not_drift():
+    n, tenth = 1 << 25, float(np.float32(0.1))
+    x = mg.full((n,), 0.1)
+    close(x.sum(), n * tenth, rtol=1e-6)
+    close(x.view(-1, 4).sum(0), [n / 4 * tenth] * 4, rtol=2e-6)
+    close(mg.zeros(1, 1 << 20).softmax(1).sum(), 1, rtol=1e-6)
+
+
+def test_new_shapes_compile_nothing(monkeypatch):
+    def step(batch, width):
+        model, x = mg.nn.Linear(width, 5), mg.randn(batch, width)
+        mg.nn.functional.cross_entropy(model(x.tanh()).relu(), mg.randint(5, (batch,))).backward()
+        mg.optim.Adam(model.parameters()).step()
+
+    step(4, 3)
+    monkeypatch.setattr(mg.device(), "compile", lambda *args: pytest.fail("compiled again"))
+    for batch, width in [(2, 1), (7, 300), (2000, 17)]:
+        step(batch, width)

@@ -1,0 +1,75 @@
+"""Fixtures, Hypothesis profiles, and switches that run the whole suite under harsher conditions."""
+
+import gc
+import os
+
+import pytest
+from hypothesis import HealthCheck, Phase, settings
+
+import minigrad as mg
+from minigrad.backend.runtime import Runtime
+
+os.environ.setdefault("MINIGRAD_DEVICE", "opencl")  # named, so a missing driver fails every test
+os.environ.setdefault("MPLBACKEND", "Agg")
+
+shared = {"deadline": None, "database": None, "suppress_health_check": list(HealthCheck)}
+settings.register_profile("quick", max_examples=12, derandomize=True, **shared)
+settings.register_profile(
+    "thorough", max_examples=300, derandomize=False, print_blob=True, **shared
+)
+settings.register_profile("first-failure", settings.get_profile("quick"), phases=[Phase.generate])
+settings.load_profile("quick")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--nan-fill", action="store_true", help="fill fresh and freed blocks with NaN")
+    parser.addoption("--no-cache", action="store_true", help="turn the pool off: exact buffers")
+    parser.addoption("--no-float64", action="store_true", help="pretend to be a device without it")
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _hide_float64(request):
+    """As on Apple's devices: the host is told there is none, and a kernel that uses it fails."""
+    if request.config.getoption("--no-float64"):
+        mg.device().has_float64 = False
+        compile = Runtime.compile
+        hidden = "#undef cl_khr_fp64\n#define double no_float64\n"
+        Runtime.compile = lambda self, text, *rest: compile(self, hidden + text, *rest)
+
+
+@pytest.fixture(autouse=True)
+def _conditions(request):
+    """Each test starts from the same seed, and leaves the default device as it found it."""
+    default = mg.device()
+    for pool in (default.pool, mg.device("numpy").pool):
+        pool.nan_fill = request.config.getoption("--nan-fill")
+        pool.caching = not request.config.getoption("--no-cache")
+        pool.limit = None
+    mg.manual_seed(0)
+    yield
+    mg.set_default_device(default)
+
+
+@pytest.fixture(params=["opencl", "numpy"])
+def device(request):
+    """Runs a test on both devices, each as the default."""
+    if request.param == "numpy":
+        mg.set_default_device("numpy")
+    return mg.device()
+
+
+@pytest.fixture
+def float64():
+    """Makes the default a device that has float64."""
+    if not mg.device().has_float64:
+        mg.set_default_device("numpy")
+    return mg.float64
+
+
+@pytest.fixture
+def no_collector():
+    """Memory must be freed by reference counts alone."""
+    gc.collect()
+    gc.disable()
+    yield
+    gc.enable()

@@ -1,0 +1,377 @@
+"""For each operation: how to call it, what plain NumPy says it means, and what inputs to try.
+
+REGISTERED has an entry for every operation in the registry; test_properties.py sees to that.
+COMPOSED covers the differentiable functions that are built from those.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from hypothesis import strategies as st
+from hypothesis.extra import numpy as hnp
+
+import minigrad as mg
+from minigrad.nn import functional as F
+from minigrad.ops import recurrent
+from minigrad.testing import arrays, broadcastable, shapes
+
+
+class Case(NamedTuple):
+    function: object
+    reference: object
+    inputs: object  # a strategy for the arguments of both
+
+
+def apart(inputs):
+    """Nudge every element by its own small amount: no ties or zeros, so no kinks."""
+    count = 0
+    for x in inputs:
+        if isinstance(x, np.ndarray) and x.dtype.kind == "f":
+            x += (count + 1 + np.arange(x.size).reshape(x.shape)) * 5.3e-5
+            count += x.size
+    return inputs
+
+
+def args(*strategies):
+    return st.tuples(*(s if isinstance(s, st.SearchStrategy) else st.just(s) for s in strategies))
+
+
+sizes = st.integers(1, 3)
+one, two = args(arrays()), broadcastable(2)
+positive = args(arrays(low=0.3, high=3))
+nonzero = st.one_of(broadcastable(2, 0.4, 2), broadcastable(2, -2, -0.4))
+divisible = (
+    st.tuples(broadcastable(2, 0.4, 2), st.sampled_from([1, -1]))
+    .map(lambda drawn: apart((np.array(drawn[0][0] * drawn[1]), drawn[0][1])))
+    .filter(lambda x: np.all(np.abs(x[0] / x[1] - np.round(x[0] / x[1])) > 1e-4))
+)
+bits = two.map(lambda xs: tuple(np.array(x * 4, int) for x in xs))
+erf = np.vectorize(math.erf, otypes=[float])
+
+
+def sigmoid(x):
+    return 1 / (1 + np.exp(-x))
+
+
+def softmax(x, dim):
+    return np.exp(x) / np.exp(x).sum(dim, keepdims=True)
+
+
+def normalized(x, dims, eps=0.1):
+    return (x - x.mean(dims, keepdims=True)) / np.sqrt(x.var(dims, keepdims=True) + eps)
+
+
+@st.composite
+def with_dim(draw, min_side=1):
+    x = draw(arrays(shapes(1, min_side=min_side)))
+    return x, draw(st.integers(-x.ndim, x.ndim - 1))
+
+
+@st.composite
+def with_dims(draw, min_side=1):
+    x = draw(arrays(shapes(1, min_side=min_side)))
+    dims = draw(st.sets(st.integers(0, x.ndim - 1), min_size=1))
+    return x, tuple(dims), draw(st.booleans())
+
+
+def reducing(name, reference, min_side=1, **options):
+    return Case(
+        lambda x, dims, keep: getattr(x, name)(dim=dims, keepdim=keep),
+        lambda x, dims, keep: reference(x, axis=dims, keepdims=keep, **options),
+        with_dims(min_side).map(apart),
+    )
+
+
+@st.composite
+def matrices(draw):
+    both = hnp.mutually_broadcastable_shapes(signature=np.matmul.signature, max_dims=2, max_side=3)
+    return tuple(draw(arrays(shape)) for shape in draw(both).input_shapes)
+
+
+@st.composite
+def layer(draw):
+    shape, n = draw(shapes(1)), draw(sizes)
+    return draw(args(arrays(shape), arrays((n, shape[-1])), st.none() | arrays((n,))))
+
+
+@st.composite
+def indexed(draw, advanced):
+    x = draw(arrays(shapes(1)))
+    if not advanced:
+        key = draw(hnp.basic_indices(x.shape, allow_newaxis=True, max_dims=4))
+        items = key if isinstance(key, tuple) else (key,)
+        forwards = [
+            slice(i.start, i.stop, abs(i.step or 1)) if type(i) is slice else i for i in items
+        ]
+        return x, tuple(forwards)
+    key = draw(hnp.integer_array_indices(x.shape, result_shape=shapes(1, 2, max_side=3)))
+    kept = draw(st.sets(st.integers(0, x.ndim - 1), min_size=1))
+    return x, tuple(index if d in kept else slice(None) for d, index in enumerate(key))
+
+
+@st.composite
+def assignment(draw, advanced):
+    x, key = draw(indexed(advanced))
+    shape = x[key].shape
+    return x, key, draw(arrays(shape[draw(st.integers(0, len(shape))) :]))
+
+
+def assign(x, key, value):
+    x = x.copy() if isinstance(x, np.ndarray) else x.clone()
+    x[key] = value
+    return x
+
+
+def scatter(x, key):
+    """The gradient of indexing, as a function of the upstream gradient."""
+    blank = mg.zeros_like(x, requires_grad=True)
+    return mg.autograd.grad(blank[key], blank, x[key], create_graph=True)[0]
+
+
+def scattered(x, key):
+    out = np.zeros(x.shape)
+    np.add.at(out, key, x[key])
+    return out
+
+
+@st.composite
+def labelled(draw):
+    rows, classes = draw(sizes), draw(st.integers(1, 10))
+    labels = draw(hnp.arrays(int, rows, elements=st.integers(-1, classes - 1)))
+    return draw(arrays((rows, classes))), labels
+
+
+def row_losses(x, labels):
+    return -np.log(softmax(x, 1))[np.arange(len(x)), labels] * (labels != -1)
+
+
+@st.composite
+def normalizing(draw):
+    shape = draw(shapes(1))
+    parameter = st.none() | arrays(shape[-1:])
+    return draw(args(arrays(shape), parameter, parameter))
+
+
+def layer_norm(x, weight, bias):
+    return normalized(x, -1) * (1 if weight is None else weight) + (0 if bias is None else bias)
+
+
+@st.composite
+def cell(draw, gates, states):
+    batch, width, n = draw(st.tuples(*[st.integers(1, 2)] * 3))
+    bias = arrays((gates * n,)) if draw(st.booleans()) else None
+    weights = [arrays((gates * n, width)), arrays((gates * n, n)), bias, bias]
+    state = arrays((batch, n))
+    return draw(args(arrays((batch, width)), state, *weights, *[state] * (states - 1)))
+
+
+def gate_inputs(gates, x, h, w_ih, w_hh, b_ih, b_hh):
+    parts = [v @ w.T + (0 if b is None else b) for v, w, b in ((x, w_ih, b_ih), (h, w_hh, b_hh))]
+    return [np.split(part, gates, 1) for part in parts]
+
+
+def gru(x, h, *weights):
+    (xr, xz, xn), (hr, hz, hn) = gate_inputs(3, x, h, *weights)
+    z = sigmoid(xz + hz)
+    return (1 - z) * np.tanh(xn + sigmoid(xr + hr) * hn) + z * h
+
+
+def lstm(x, h, w_ih, w_hh, b_ih, b_hh, c):
+    i, f, g, o = np.add(*gate_inputs(4, x, h, w_ih, w_hh, b_ih, b_hh))
+    c = sigmoid(f) * c + sigmoid(i) * np.tanh(g)
+    return sigmoid(o) * np.tanh(c), c
+
+
+def pairs(low, high):
+    return st.tuples(st.integers(low, high), st.integers(low, high))
+
+
+@st.composite
+def convolving(draw):
+    (batch, channels), filters, window = draw(pairs(1, 2)), draw(sizes), draw(pairs(1, 2))
+    image = arrays((batch, channels, *draw(pairs(2, 3))))
+    weight, bias = arrays((filters, channels, *window)), st.none() | arrays((filters,))
+    return draw(args(image, weight, bias, pairs(1, 2), pairs(0, 2)))
+
+
+def windows(x, window, stride, padding=(0, 0)):
+    x = np.pad(x, [(0, 0), (0, 0), padding[:1] * 2, padding[1:] * 2])
+    every = np.lib.stride_tricks.sliding_window_view(x, window, (2, 3))
+    return every[:, :, :: stride[0], :: stride[1]]
+
+
+def conv2d(x, weight, bias, stride, padding):
+    out = np.einsum("bchwij,ocij->bohw", windows(x, weight.shape[2:], stride, padding), weight)
+    return out if bias is None else out + bias[:, None, None]
+
+
+images = pairs(3, 4).flatmap(lambda size: arrays((1, 2, *size)))
+same_shape = shapes(1).flatmap(
+    lambda s: args(arrays(s), arrays(s), st.integers(-len(s), len(s) - 1))
+)
+permuted = arrays().flatmap(lambda x: args(x, st.permutations(range(x.ndim))))
+masked = broadcastable(3).map(lambda xs: (np.array(xs[0] > 0), *xs[1:]))
+
+REGISTERED = {
+    "add": Case(lambda a, b: a + b, np.add, two),
+    "sub": Case(lambda a, b: a - b, np.subtract, two),
+    "mul": Case(lambda a, b: a * b, np.multiply, two),
+    "div": Case(lambda a, b: a / b, np.divide, nonzero),
+    "pow": Case(lambda a, b: a**b, np.power, broadcastable(2, 0.3, 2)),
+    "floor_divide": Case(lambda a, b: a // b, np.floor_divide, divisible),
+    "remainder": Case(lambda a, b: a % b, np.mod, divisible),
+    "neg": Case(mg.neg, np.negative, one),
+    "square": Case(lambda x: x**2, np.square, one),
+    "cube": Case(lambda x: x**3, lambda x: x**3, one),
+    "sign": Case(mg.sign, np.sign, one.map(apart)),
+    "abs": Case(abs, np.abs, one.map(apart)),
+    "relu": Case(mg.relu, lambda x: x * (x > 0), one.map(apart)),
+    "exp": Case(mg.exp, np.exp, one),
+    "log": Case(mg.log, np.log, positive),
+    "log10": Case(mg.log10, np.log10, positive),
+    "log1p": Case(mg.log1p, np.log1p, positive),
+    "sqrt": Case(mg.sqrt, np.sqrt, positive),
+    "rsqrt": Case(mg.rsqrt, lambda x: x**-0.5, positive),
+    "sin": Case(mg.sin, np.sin, one),
+    "cos": Case(mg.cos, np.cos, one),
+    "tanh": Case(mg.tanh, np.tanh, one),
+    "sigmoid": Case(mg.sigmoid, lambda x: (1 + np.tanh(x / 2)) / 2, one),
+    "erf": Case(mg.erf, erf, one),
+    "gelu": Case(F.gelu, lambda x: x / 2 * (1 + erf(x / 2**0.5)), one),
+    "gelu_tanh": Case(
+        lambda x: F.gelu(x, "tanh"),
+        lambda x: x / 2 * (1 + np.tanh((2 / np.pi) ** 0.5 * (x + 0.044715 * x**3))),
+        one,
+    ),
+    "maximum": Case(mg.maximum, np.maximum, two.map(apart)),
+    "minimum": Case(mg.minimum, np.minimum, two.map(apart)),
+    "clamp": Case(mg.clamp, np.clip, broadcastable(3).map(apart)),
+    "where": Case(mg.where, np.where, masked),
+    "eq": Case(lambda a, b: a == b, np.equal, bits),
+    "ne": Case(lambda a, b: a != b, np.not_equal, bits),
+    "lt": Case(lambda a, b: a < b, np.less, bits),
+    "le": Case(lambda a, b: a <= b, np.less_equal, bits),
+    "gt": Case(lambda a, b: a > b, np.greater, bits),
+    "ge": Case(lambda a, b: a >= b, np.greater_equal, bits),
+    "bitwise_and": Case(lambda a, b: a & b, np.bitwise_and, bits),
+    "bitwise_or": Case(lambda a, b: a | b, np.bitwise_or, bits),
+    "bitwise_xor": Case(lambda a, b: a ^ b, np.bitwise_xor, bits),
+    "copy": Case(mg.clone, np.copy, one),
+    "move": Case(lambda x: x.to("numpy"), np.copy, one),
+    "reshape": Case(lambda x: x.reshape(x.shape[::-1]), lambda x: x.reshape(x.shape[::-1]), one),
+    "expand": Case(
+        lambda a, b: a.expand(np.broadcast_shapes(a.shape, b.shape)),
+        lambda a, b: np.broadcast_arrays(a, b)[0],
+        two,
+    ),
+    "permute": Case(mg.permute, np.transpose, permuted),
+    "slice": Case(lambda x, key: x[key], lambda x, key: x[key], indexed(False)),
+    "paste": Case(assign, assign, assignment(False)),
+    "take": Case(lambda x, key: x[key], lambda x, key: x[key], indexed(True)),
+    "scatter_add": Case(scatter, scattered, indexed(True)),
+    "cat": Case(
+        lambda a, b, d: mg.cat([a, b, a], d),
+        lambda a, b, d: np.concatenate([a, b, a], d),
+        same_shape,
+    ),
+    "split": Case(
+        lambda x, d: x.unbind(d)[::2], lambda x, d: list(np.moveaxis(x, d, 0)[::2]), with_dim()
+    ),
+    "sum": reducing("mean", np.mean),
+    "amax": reducing("amax", np.max),
+    "amin": reducing("amin", np.min),
+    "matmul": Case(mg.matmul, np.matmul, matrices()),
+    "linear": Case(F.linear, lambda x, w, b: x @ w.T + (0 if b is None else b), layer()),
+    "softmax": Case(mg.softmax, softmax, with_dim()),
+    "cross_entropy": Case(
+        lambda x, y: F.cross_entropy(x, y, ignore_index=-1, reduction="none"),
+        row_losses,
+        labelled(),
+    ),
+    "layer_norm": Case(
+        lambda x, w, b: F.layer_norm(x, x.shape[-1], w, b, eps=0.1), layer_norm, normalizing()
+    ),
+    "gru_cell": Case(recurrent.gru_cell, gru, cell(3, 1)),
+    "lstm_cell": Case(recurrent.lstm_cell, lstm, cell(4, 2)),
+    "conv2d": Case(F.conv2d, conv2d, convolving()),
+    "max_pool2d": Case(
+        F.max_pool2d,
+        lambda x, window, stride: windows(x, window, stride).max((4, 5)),
+        args(images, pairs(1, 3), pairs(1, 2)).map(apart),
+    ),
+}
+
+wide = args(arrays(shapes(2, min_side=2)))
+
+COMPOSED = {
+    "numbers on either side": Case(
+        lambda x: (2 - x) * 3 / x + 1.5**x + x**-1.5,
+        lambda x: (2 - x) * 3 / x + 1.5**x + x**-1.5,
+        positive,
+    ),
+    "sum": reducing("sum", np.sum),
+    "prod": reducing("prod", np.prod),
+    "var": reducing("var", np.var, min_side=2, ddof=1),
+    "logsumexp": reducing("logsumexp", lambda x, **how: np.log(np.exp(x).sum(**how))),
+    "std": Case(
+        lambda x: x.std(), lambda x: x.std(ddof=1), wide.filter(lambda x: x[0].std() > 0.2)
+    ),
+    "norm": Case(
+        lambda x: [x.norm(p) for p in (1, 2, 3, math.inf)],
+        lambda x: [np.linalg.norm(x.ravel(), p) for p in (1, 2, 3, math.inf)],
+        positive.map(apart),
+    ),
+    "max along a dim": Case(
+        lambda x, d: [*x.max(d), *x.min(d)],
+        lambda x, d: [x.max(d), x.argmax(d), x.min(d), x.argmin(d)],
+        with_dim().map(apart),
+    ),
+    "topk": Case(
+        lambda x, d: x.topk(2, d).values,
+        lambda x, d: -np.sort(-x, d).take([0, 1], d),
+        with_dim(2).map(apart),
+    ),
+    "log_softmax": Case(mg.log_softmax, lambda x, d: np.log(softmax(x, d)), with_dim()),
+    "masked_fill": Case(
+        lambda x: x.masked_fill(x > 0.5, 7), lambda x: np.where(x > 0.5, 7, x), one.map(apart)
+    ),
+    "mask as index": Case(lambda x: x[x > 0], lambda x: x[x > 0], one.map(apart)),
+    "assign by index": Case(assign, assign, assignment(True)),
+    "gather": Case(
+        lambda x, d: x.gather(d, (x > 0).long()),
+        lambda x, d: np.take_along_axis(x, (x > 0) * 1, d),
+        with_dim(2).map(apart),
+    ),
+    "stack": Case(
+        lambda a, b, d: mg.stack([a, b], d), lambda a, b, d: np.stack([a, b], d), same_shape
+    ),
+    "chunk": Case(lambda x, d: x.chunk(2, d), lambda x, d: np.array_split(x, 2, d), with_dim(2)),
+    "roll": Case(lambda x, d: x.roll(-5, d), lambda x, d: np.roll(x, -5, d), with_dim()),
+    "flip": Case(mg.flip, np.flip, with_dim()),
+    "triangles": Case(lambda x: [x.tril(), x.triu(1)], lambda x: [np.tril(x), np.triu(x, 1)], wide),
+    "mse_loss": Case(
+        lambda a, b, _: F.mse_loss(a, b), lambda a, b, _: np.mean((a - b) ** 2), same_shape
+    ),
+    "binary cross-entropy": Case(
+        lambda x, y, _: F.binary_cross_entropy_with_logits(x, y),
+        lambda x, y, _: np.mean(-y * np.log(sigmoid(x)) - (1 - y) * np.log(sigmoid(-x))),
+        same_shape,
+    ),
+    "mean cross-entropy": Case(
+        lambda x, y: F.cross_entropy(x, y, ignore_index=-1),
+        lambda x, y: row_losses(x, y).sum() / (y != -1).sum(),
+        labelled().filter(lambda drawn: drawn[1].max() >= 0),
+    ),
+    "batch_norm": Case(
+        lambda x: F.batch_norm(x, None, None, training=True, eps=0.1),
+        lambda x: normalized(x, (0, *range(2, x.ndim))),
+        wide,
+    ),
+    "dropout": Case(lambda x: (mg.manual_seed(1), F.dropout(x, 0.3))[1], None, one),
+    "fuse": Case(
+        mg.fuse(lambda a, b: mg.where(a > b, (a * b).tanh(), a / 2) + b * b),
+        lambda a, b: np.where(a > b, np.tanh(a * b), a / 2) + b * b,
+        two.map(apart),
+    ),
+}

@@ -1,0 +1,84 @@
+"""Kinks, ties, NaN and dtypes: where finite differences cannot say what is right."""
+
+from math import inf, nan
+
+import numpy as np
+import pytest
+from helpers import close, leaf
+
+import minigrad as mg
+from minigrad.nn import functional as F
+
+GRADIENTS = {
+    "relu at 0": (mg.relu, [[-1, 0, 1]], [[0, 0, 1]]),
+    "abs at 0": (mg.abs, [[-1, 0, 1]], [[-1, 0, 1]]),
+    "maximum": (mg.maximum, [[1, 2, 0], [1, 0, 2]], [[0.5, 1, 0], [0.5, 0, 1]]),
+    "minimum": (mg.minimum, [[1, 2, 0], [1, 0, 2]], [[0.5, 0, 1], [0.5, 1, 0]]),
+    "clamp": (
+        mg.clamp,
+        [[-1, 0, 1, 2, 0], [0, 0, 0, 0, 3], [1, 1, 1, 1, 2]],
+        [[0, 1, 1, 0, 0], [1, 0, 0, 0, 0], [0, 0, 0, 1, 1]],
+    ),
+    "x ** 0": (lambda x: x**0, [[0, 2]], [[0, 0]]),
+    "0 ** y": (mg.pow, [[0, 0, 2], [1, 0, 1]], [[1, 0, 1], [0, 0, 2 * np.log(2)]]),
+    "negative base": (lambda x: x**-2, [[-2]], [[0.25]]),
+    "norm at 0": (mg.norm, [[0, 0]], [[0, 0]]),
+    "std of equals": (mg.std, [[1, 1]], [[0, 0]]),
+    "prod with a zero": (mg.prod, [[2, 0, 3]], [[0, 6, 0]]),
+    "ties in max": (mg.max, [[1, 3, 3]], [[0, 0.5, 0.5]]),
+    "NaN in max": (mg.max, [[1, nan]], [[0, 1]]),
+    "ties along a dim": (lambda x: x.max(0).values, [[1, 3, 3]], [[0, 1, 0]]),
+    "ties in pooling": (lambda x: F.max_pool2d(x, 2), [[[[1, 1], [1, 1]]]], [[[[1, 0], [0, 0]]]]),
+    "saturation": (lambda x: x.sigmoid() + x.tanh(), [[-1000, 1000]], [[0, 0]]),
+    "masked softmax": (lambda x: x.softmax(0)[0], [[0, -inf, 0]], [[0.25, 0, -0.25]]),
+    "huge logits": (lambda x: F.cross_entropy(x, mg.tensor([1])), [[[1e4, -1e4]]], [[[1, -1]]]),
+    "empty": (lambda x: x[:0] * 2, [[1, 2]], [[0, 0]]),
+}
+
+
+@pytest.mark.parametrize("name", GRADIENTS)
+@pytest.mark.parametrize("create_graph", [False, True])
+def test_gradient_at_an_edge(name, create_graph, device):
+    function, inputs, expected = GRADIENTS[name]
+    xs = [leaf(x) for x in inputs]
+    for ours, theirs in zip(
+        mg.autograd.grad(function(*xs).sum(), xs, create_graph=create_graph), expected
+    ):
+        close(ours, theirs)
+
+
+def test_nan_is_never_hidden(device):
+    x = mg.tensor([1.0, nan, 2.0])
+    for y in (x.relu(), x.abs(), x.clamp(0, 1), x.maximum(x * 0), x.tanh(), x.exp(), x.log()):
+        assert y.isnan().tolist() == [False, True, False]
+    assert x.max().isnan() and x.min().isnan() and x.argmax() == 1
+    assert F.max_pool2d(x.view(1, 1, 3), (1, 3)).isnan()
+
+
+def test_promotion(device):
+    f, i, i32, b = mg.ones(2), mg.arange(2), mg.arange(2).int(), mg.tensor([True, False])
+    results = [i / 2, i * 0.5, i + f, i + i32, i32 + 1, i32 + i[0], b + b, b + 1, b.sum(), i > 0.5]
+    expected = "float32 float32 float32 int64 int32 int32 bool int64 int64 bool"
+    assert [x.dtype.name for x in results] == expected.split()
+
+
+def test_a_gradient_comes_back_in_its_own_dtype(float64):
+    x = leaf([1, 2])
+    (x * mg.tensor([3, 4], dtype=float64)).sum().backward()
+    assert x.grad.dtype is mg.float32 and x.grad.tolist() == [3, 4]
+
+
+def test_integers_divide_as_in_python(device):
+    a, b = np.array([7, -7, 7, -7, 6, -(2**63)]), np.array([2, 2, -2, -2, -3, -1])
+    with np.errstate(over="ignore"):
+        assert (mg.tensor(a) // mg.tensor(b)).tolist() == (a // b).tolist()
+    assert (mg.tensor(a) % mg.tensor(b)).tolist() == (a % b).tolist()
+    assert (mg.tensor([3, -2, 2**31]) ** 2).tolist() == [9, 4, 2**62]
+
+
+def test_empty_tensors(device):
+    x = mg.zeros(0, 3, requires_grad=True)
+    w = leaf(np.ones((3, 2)))
+    (x @ w).softmax(1).sum().backward()
+    assert x.grad.shape == (0, 3) and w.grad.tolist() == [[0, 0]] * 3
+    assert x.sum(0).tolist() == [0, 0, 0] and x.mean().isnan() and x.prod() == 1

@@ -1,0 +1,53 @@
+"""The checker must be able to fail."""
+
+import numpy as np
+import pytest
+from hypothesis import find
+
+import minigrad as mg
+from minigrad import testing
+from minigrad.backend.device import Formula
+from minigrad.ops import elementwise
+
+
+def test_a_wrong_derivative_in_c_is_caught_and_shrunk(monkeypatch):
+    wrong = Formula("planted", "y0 = x0 * (1 - x1);", None)
+    monkeypatch.setattr(elementwise.tanh, "derivatives", [wrong])
+    with pytest.raises((mg.autograd.GradcheckError, AssertionError)) as caught:
+        testing.check_gradients(mg.tanh)
+    if mg.device().has_float64:
+        header, row = str(caught.value).splitlines()[-2:]
+        assert header.split() == ["element", "value", "analytic", "numeric"]
+        assert row.split()[:2] == ["[]", "0.015625"] and row.endswith("wrong")
+
+
+def test_a_wrong_rule_is_caught_at_second_order(monkeypatch):
+    monkeypatch.setattr(elementwise.exp, "rules", [lambda g, out: g * out.detach()])
+    testing.check_gradients(mg.exp, examples=5)
+    with pytest.raises(mg.autograd.GradcheckError):
+        testing.check_gradients(mg.exp, order=2)
+
+
+def test_ignoring_the_upstream_gradient_is_caught():
+    class Deaf(mg.autograd.Function):
+        forward = staticmethod(lambda ctx, x: x * 1)
+        backward = staticmethod(lambda ctx, g: mg.ones_like(g))
+
+    x = mg.ones(2, dtype=mg.float64, device="numpy", requires_grad=True)
+    assert not mg.autograd.gradcheck(Deaf.apply, x, raise_exception=False)
+
+
+def test_a_wrong_value_is_caught():
+    with pytest.raises(AssertionError, match="differs from the reference"):
+        testing.check_gradients(mg.sin, reference=np.tanh)
+
+
+def test_float32_inputs_are_refused():
+    with pytest.raises(ValueError, match="float64"):
+        mg.autograd.gradcheck(mg.exp, mg.ones(1, requires_grad=True))
+
+
+def test_drawn_strides_reach_the_tensor():
+    x = find(testing.arrays((2, 3)), lambda x: x.strides == (16, 32) and x.any())
+    t = testing.to_tensor(x, mg.float32)
+    assert t.stride() == (2, 4) and t.tolist() == x.tolist()

@@ -1,0 +1,87 @@
+"""The trace, and the pictures."""
+
+import gc
+
+import pytest
+from helpers import allocated, leaf
+
+import minigrad as mg
+from minigrad import viz
+
+
+def two_layers(x):
+    return x.exp().tanh().sum()
+
+
+@pytest.fixture
+def traced(device):
+    gc.collect()
+    x = mg.nn.Parameter(mg.ones(1 << 18))
+    mg.memory.empty_cache(), mg.memory.reset_peak()
+    with mg.trace() as t:
+        two_layers(x).backward()
+    return t, x
+
+
+def test_records_say_what_where_and_when(traced):
+    t, x = traced
+    line = f"{__file__}:{two_layers.__code__.co_firstlineno + 1}"
+    launch, first = t.launches[0], t.allocations[0]
+    assert (launch.kernel, launch.sizes[0], launch.line) == ("exp", x.shape, line)
+    assert launch.seconds > 0
+    assert (first.bytes, first.role, first.held_by) == (1 << 20, "activation", ["exp"])
+    assert (first.freed.phase, first.freed.operation) == ("backward", "exp")
+    gradient = [a for a in t.allocations if a.bytes == 1 << 20][-1]
+    assert (gradient.role, gradient.operation, gradient.line) == ("gradient", "exp", line)
+    assert gradient.freed is None and gradient.reused.address == gradient.address
+
+
+def test_every_byte_is_accounted_for(traced):
+    t, _ = traced
+    assert (
+        sum(a.bytes for a in t.live_at_peak()) == t.peak_bytes == mg.memory.stats().peak_allocated
+    )
+    assert sum(a.bytes for a in t.existing + t.allocations if not a.freed) == allocated()
+    assert "held by exp" in str(t) and "parameter from before the trace" in str(t)
+
+
+def test_scratch_is_told_from_results():
+    x = mg.ones(4, 100_000)
+    with mg.trace() as t:
+        x.sum(1)
+    assert [a.role for a in t.allocations] == ["activation", "scratch"]  # and the partial sums
+
+
+def test_a_trace_ends_with_its_block():
+    with pytest.raises(KeyError), mg.trace() as t:
+        raise KeyError
+    mg.ones(3)
+    assert not t.launches and not t.allocations
+
+
+def test_the_memory_picture_has_a_rectangle_for_each_block(traced, tmp_path):
+    t, _ = traced
+    figure = viz.memory(t, tmp_path / "memory.png")
+    assert len(figure.axes[0].patches) == len(t.existing + t.allocations)
+    legend = " ".join(text.get_text() for text in figure.legends[0].texts)
+    assert all(
+        word in legend for word in ("parameter", "activation", "gradient", "backward", "peak")
+    )
+    assert (tmp_path / "memory.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_graphs_show_values_shapes_and_bytes():
+    a = mg.Value(2, label='<b>"a" {x|y}\\N')
+    y = a * 3
+    y.backward()
+    assert r'label="<b>\"a\" {x|y}\\N\ndata 2\ngrad 3"' in viz.graph(y).source
+    source = viz.graph(two_layers(leaf([[0] * 8] * 2))).source
+    assert r"tanh\nfloat32[2, 8]\nkeeps out: 64 B" in source and source.count("->") == 3
+
+
+def test_without_dot_the_source_is_saved_and_the_fix_named(tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    with pytest.warns(UserWarning, match="install Graphviz"):
+        drawing = viz.graph(mg.Value(1), tmp_path / "graph.svg")
+    assert (tmp_path / "graph.dot").read_text() == drawing.source
+    assert "install Graphviz" in drawing._repr_mimebundle_()["text/plain"]
