@@ -207,7 +207,8 @@ measure("naive", naive, size=(n, n), group=(8, 8))
 # %% [markdown]
 # Look at the inner line. It fetches two numbers to do one multiply-add, and a processor can
 # multiply far faster than it can fetch. Worse, memory arrives in *cache lines* of about 16
-# neighbouring floats, and walking down a column of $B$ uses one float of each.
+# neighbouring floats, and walking down a column of $B$ uses one float of each. (When $n$ is a power
+# of two, as here, those lines also compete for the same few places in the cache.)
 #
 # Yet $A$ and $B$ hold only $2n^2$ numbers, and each is needed $n$ times. Everything that follows is
 # one idea: **having fetched a number, use it as often as you can.**

@@ -211,7 +211,7 @@ from_linear = [a for a in backward if a.operation == "linear"]
 families = {
     "z": [a for a in forward if a.operation == "linear"],
     "h": [a for a in forward if a.operation == "tanh"],
-    "∇z": [a for a in backward if a.operation == "tanh"],
+    "∇z": [a for a in backward if a.operation == "tanh" and a.freed.operation != "tanh"],
     "∇h": [a for a in from_linear if a.freed.phase == "backward"],
     "∇W": [a for a in from_linear if a.freed.phase != "backward"],  # these wait for the optimizer
 }
@@ -224,7 +224,7 @@ drawn = [r for r in axes.patches if np.isclose(r.get_height(), block / MiB)]
 
 
 def write(rectangle, text, ink):
-    backing = {"color": rectangle.get_facecolor(), "pad": 0}
+    backing = {"color": rectangle.get_facecolor(), "pad": 1}
     x, y = rectangle.get_x() + 1, rectangle.get_center()[1]
     axes.text(x, y, text, color=ink, va="center", bbox=backing)
 
@@ -269,8 +269,8 @@ loss.backward()
 extra = (stats().peak_allocated - after_forward) / block
 optimizer.zero_grad()
 print(f"Backward made {len(gradients)} large gradients in {extra:.1f} blocks of extra memory.")
-assert len(heirs) >= depth and extra < 2.5
-assert families["∇W"][-1].reused is families["h"][-1]
+assert extra < 3.5  # the NumPy device takes one block more, as it works out tanh's slope in steps
+assert len(heirs) >= depth and families["∇W"][-1].reused is families["h"][-1]
 
 # %% [markdown]
 # Nobody planned this layout. Backward lets go of each array after its last use, the pool hands out
