@@ -6,7 +6,7 @@
 # To train a model is to turn its knobs, a little at a time, in whichever direction lowers a number
 # called the loss. So we need the slope of the loss with respect to every knob, and there may be
 # millions of knobs. In this chapter we build, from plain Python, a machine that finds all of those
-# slopes in one sweep. Then we teach a small neural network with it.
+# slopes in one sweep. Then we use the idea to teach a small neural network.
 #
 # ## One function, by hand
 #
@@ -131,7 +131,7 @@ assert math.isclose(w.grad, by_w) and math.isclose(b.grad, by_b)
 
 # %% [markdown]
 # Right, and hopeless. Each time a number is used twice, the count of paths through it doubles, and
-# in a neural network nearly every number is used many times. Watch what `y = y + y` does.
+# in a neural network nearly every number is used many times. Watch what `x = x + x` does.
 
 
 # %%
@@ -202,8 +202,8 @@ assert x.grad == 2**100
 # ## The same thing from the library
 #
 # minigrad's `Value` is our `Number` with more operations, better error messages and a label. It can
-# also be drawn. Data flows from left to right, and gradients flow back from right to left. Find
-# `by_z` in the picture, and check one or two of its neighbours by hand.
+# also be drawn. Data flows from left to right, and gradients flow back from right to left. The
+# `grad` of `z` is our `by_z`; check one or two of its neighbours by hand.
 
 # %%
 from course import show
@@ -296,7 +296,7 @@ assert right == len(points)
 # %%
 import matplotlib.pyplot as plt
 
-fig, axes = plt.subplots(1, 3, figsize=(9, 2.7), layout="constrained")
+fig, axes = plt.subplots(1, 3, figsize=(9, 2.45), layout="constrained")
 colours = ["#4477aa" if label > 0 else "#cc3366" for label in labels]
 for ax, (step, scores) in zip(axes, snapshots.items()):
     ax.contourf(grid_x, grid_y, scores, [-1e9, 0, 1e9], colors=["#f7dde6", "#dbe7f3"])

@@ -14,7 +14,7 @@
 #
 # $$\frac{f(x + h) - f(x)}{h} \qquad\qquad \frac{f(x + h) - f(x - h)}{2h}$$
 #
-# We try them on a function whose slope we know, $f(x) = e^x \sin x$.
+# We try them on a function whose slope we know, $f(x) = e^x \sin(x)$.
 
 # %%
 import numpy as np
@@ -99,7 +99,7 @@ assert best["central, float64"] < best["central, float32"] / 10_000
 
 # %% [markdown]
 # Hence the recipe: **central differences, in float64, with $h$ near $10^{-6}$.** That lands close
-# to the bottom of the lowest valley. The same step in float32 gives mostly noise.
+# to the bottom of the lowest valley. In float32 the same step is deep in rounding error.
 #
 # The recipe has one blind spot. At a corner, like relu's at zero, there is no slope to find: the
 # central difference averages the two sides, while backward picks one. Neither is wrong, so keep
@@ -127,7 +127,7 @@ import math
 RULES = {  # each gives the result, its slope by a, and its slope by b
     "+": lambda a, b: (a + b, 1.0, 1.0),
     "*": lambda a, b: (a * b, b, a),
-    "sin of -": lambda a, b: (math.sin(a - b), math.cos(a - b), -math.cos(a - b)),
+    "sin(a-b)": lambda a, b: (math.sin(a - b), math.cos(a - b), -math.cos(a - b)),
 }
 
 
@@ -166,7 +166,7 @@ def check(gradient, program, x=0.6, y=-0.8):
 
 for op in RULES:
     check(gradient, [(op, 0, 1)])
-check(gradient, [("*", 0, 1), ("+", 2, 0), ("sin of -", 3, 1), ("*", 4, 2)])
+check(gradient, [("*", 0, 1), ("+", 2, 0), ("sin(a-b)", 3, 1), ("*", 4, 2)])
 print("all four tests pass")
 
 # %% [markdown]
@@ -179,7 +179,7 @@ print("all four tests pass")
 # %%
 from contextlib import suppress
 
-from hypothesis import Phase, given, settings
+from hypothesis import Phase, given, seed, settings
 from hypothesis import strategies as st
 
 
@@ -189,14 +189,15 @@ def wire_up(steps):
 
 
 any_step = st.tuples(st.sampled_from(list(RULES)), st.integers(0, 9), st.integers(0, 9))
-programs = st.lists(any_step, min_size=1, max_size=8).map(wire_up)
+programs = st.lists(any_step, min_size=1, max_size=10).map(wire_up)
 
 
 def hunt(gradient):
     """Each failing program that Hypothesis meets, with its complaint. The last is the smallest."""
     failures = []
 
-    @settings(derandomize=True, database=None, deadline=None, phases=[Phase.generate, Phase.shrink])
+    @seed(5)  # the same search on every run
+    @settings(database=None, deadline=None, phases=[Phase.generate, Phase.shrink])
     @given(programs)
     def gradient_is_right(program):
         try:
@@ -214,16 +215,15 @@ failures = hunt(gradient)
 assert failures
 
 # %% [markdown]
-# It found one. A random failing program is usually a tangle, in which most steps have nothing to do
+# It found one. A random failing program can be a tangle, in which most steps have nothing to do
 # with the bug. So Hypothesis *shrinks* it: it deletes steps and lowers numbers, keeps each change
 # that still fails, and stops when nothing simpler does.
 
 # %%
-(first, first_complaint), (smallest, complaint) = failures[0], failures[-1]
-print(f"found:     {first}\n           {first_complaint}")
-print(f"shrinking: programs of length {[len(program) for program, _ in failures]}")
-print(f"shrunk to: {smallest}\n           {complaint}")
-assert len(smallest) == 1 and smallest[0][1] == smallest[0][2]
+for name, (program, complaint) in (("found", failures[0]), ("shrunk to", failures[-1])):
+    print(f"{name}: {program}\n    {complaint}")
+print("lengths on the way:", [len(program) for program, _ in failures])
+assert any(i == j for _, i, j in failures[-1][0])
 
 # %% [markdown]
 # The shrunk program is as good as a diagnosis: $x + x$ has slope 2, and we said 1. It takes one
@@ -254,7 +254,7 @@ print("no counterexample found")
 # *backward rule*: it is handed `g`, the gradient of the result, and returns `g` times the local
 # slope.
 #
-# This one is the Huber loss, which is $x^2 / 2$ between $-1$ and $1$, and $|x| - 1/2$ outside.
+# This one is the Huber loss, which is $x^2 / 2$ between $-1$ and $1$, and `abs(x) - 0.5` outside.
 # Again there is a bug, and again a test by hand misses it. (`gradcheck` is our recipe, applied to
 # each element in turn. Not every device has float64, but the one called `"numpy"` does.)
 

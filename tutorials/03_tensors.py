@@ -220,16 +220,19 @@ parameters = [
 inputs, targets = mg.tensor(points, dtype=mg.float32), mg.tensor(label, dtype=mg.float32)
 
 
-def tensor_loss():
+def tensor_network(x):
     W1, b1, W2, b2 = parameters
-    hidden = (inputs @ W1 + b1).relu()
-    return (((hidden @ W2 + b2).squeeze(1) - targets) ** 2).mean()
+    return (x @ W1 + b1).relu() @ W2 + b2
 
 
-show(mg.viz.graph(tensor_loss()), "03_graph")
+def tensor_loss():
+    return ((tensor_network(inputs).squeeze(1) - targets) ** 2).mean()
+
+
+show(mg.viz.graph(tensor_network(inputs)), "03_graph")
 
 # %% [markdown]
-# That is the whole graph, and it would be no larger for a million points. Each node also says what
+# That is the whole network, and it would have no more nodes for a million points. Each says what
 # it *keeps* for its backward rule: a matrix product needs its inputs, while an addition needs
 # nothing. Those bytes are the subject of [chapter 6](06_memory.py).
 #

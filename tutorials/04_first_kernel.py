@@ -94,6 +94,7 @@ else:
 # This matters because work-items are run in *work-groups* of equal size. If you choose the size of
 # the groups, you must round the launch up to a whole number of them, and then there are work-items
 # to spare. We can watch the harm safely, by handing over the first 10 elements of a longer tensor.
+# Each work-item writes the number of its group.
 
 # %%
 careless = mg.Kernel("""
@@ -123,7 +124,7 @@ from course import show
 
 COLOURS = {0: "#a9c6e4", 1: "#f7d596", 2: "#eeb0c5", -1: "#eeeeee"}
 fig, axes = plt.subplots(2, figsize=(9, 4.4), layout="constrained")
-titles = ("Without a guard, the spare work-items write next door", "With  if (i >= n) return;")
+titles = ("Without a guard, spare work-items write next door", "With the guard, they do nothing")
 for ax, memory, title in zip(axes, (trampled, intact), titles):
     for i, value in enumerate(memory.int().tolist()):
         ax.add_patch(plt.Rectangle((i - 0.5, 0), 1, 0.7, fc=COLOURS[value], ec="white", lw=2))
@@ -148,7 +149,7 @@ show(fig, "04_first_kernel")
 
 # %% [markdown]
 # Two habits will keep you out of nearly all trouble. **Guard your indices.** And **let each
-# work-item write only its own element**: it may read whatever it likes, but if two of them do
+# work-item write only its own element**: it may read any input it likes, but if two of them do
 # `out[0] += ...` at once, both read the old value and one addition is lost. That is a *race*.
 # [Chapter 5](05_matmul.py) shows how to add things up without one.
 #
@@ -157,7 +158,7 @@ show(fig, "04_first_kernel")
 # Let us make something that the library lacks: the *snake* function, a ramp with a ripple on it,
 # which can take the place of relu when the data is wavy.
 #
-# $$\text{snake}(x) = x + \sin^2 x \qquad\qquad \text{snake}'(x) = 1 + \sin 2x$$
+# $$\text{snake}(x) = x + \sin^2(x) \qquad\qquad \text{snake}'(x) = 1 + \sin(2x)$$
 #
 # Always write it first from operations that exist. This *composite* gets its gradient for nothing,
 # and it will be the specification that our kernels must meet.

@@ -96,7 +96,8 @@ def code(text, language, *, numbered=False):
 
 
 def mathematics(latex, options):
-    return convert(latex, display="block" if options["display_mode"] else "inline")
+    mathml = convert(latex, display="block" if options["display_mode"] else "inline")
+    return mathml.replace("<mi>&#x000B1;</mi>", "<mo>&#x000B1;</mo>")  # space ± as an operator
 
 
 def without_colours(text):
