@@ -97,7 +97,9 @@ def code(text, language, *, numbered=False):
 
 def mathematics(latex, options):
     mathml = convert(latex, display="block" if options["display_mode"] else "inline")
-    return mathml.replace("<mi>&#x000B1;</mi>", "<mo>&#x000B1;</mo>")  # space ± as an operator
+    # The converter leaves out the spaces around ±, and the one in "log p".
+    mathml = mathml.replace("<mi>&#x000B1;</mi>", "<mo>&#x000B1;</mo>")
+    return re.sub(r"(<mi>[a-z]{2,}</mi>)(?=<m[in]>)", r'\1<mspace width="0.17em"></mspace>', mathml)
 
 
 def without_colours(text):
@@ -166,6 +168,8 @@ class Page:
                 before = self.link(CHAPTERS[i - 1], f"← {title_of(CHAPTERS[i - 1])}")
             if i + 1 < len(CHAPTERS):
                 after = self.link(CHAPTERS[i + 1], f"{title_of(CHAPTERS[i + 1])} →")
+        elif self.source == CONTENTS:
+            after = self.link(CHAPTERS[0], f"{title_of(CHAPTERS[0])} →")
         links = "".join(f"<span>{x}</span>" for x in (before, self.link(HERE, "Contents"), after))
         style = self.address_of(SITE / "style.css")
         page = PAGE.format(title=escape(title), style=style, links=links, body=body)
