@@ -48,7 +48,7 @@ def save(obj: Any, f: str | os.PathLike[str]) -> None:
 
 
 def load(f: str | os.PathLike[str], map_location: Any = None, *, weights_only: bool = True) -> Any:
-    """Read what `save` wrote, or any safetensors file, onto the default device or `map_location`."""
+    """Read what `save` wrote, or any safetensors file. `map_location` is a device."""
     if not weights_only:
         raise ValueError("load: weights_only=False is not supported; minigrad never unpickles")
     safetensors = require("safetensors", "files")

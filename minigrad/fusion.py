@@ -28,7 +28,7 @@ MAX_TENSORS = 8  # with their gradients, about what fits the 1 KiB of arguments 
 
 
 class Step(NamedTuple):
-    """`result = op(*operands)`. Inputs are called x0, x1, ... and results v0, v1, ..."""
+    """`result = op(*operands)`. Inputs are called u0, u1, ... and results v0, v1, ..."""
 
     result: str
     op: Elementwise
@@ -46,12 +46,12 @@ def fuse(function: Callable[..., Tensor]) -> Any:
     def fused(*args: Any, **kwargs: Any) -> Tensor:
         if mode.fusion is not None:  # inside another fused function, become part of it
             return function(*args, **kwargs)
-        op, inputs = _Notes(function).take(args, kwargs)
-        return op(*inputs) if op else inputs[0]
+        op, inputs, result = _Notes(function).take(args, kwargs)
+        return op(*inputs, dtype=result.dtype, shape=result.shape) if op else inputs[0]
 
     def show(*args: Any, **kwargs: Any) -> str:
-        op, inputs = _Notes(function).take(args, kwargs)
-        return op.source(inputs) if op else ""
+        op, inputs, result = _Notes(function).take(args, kwargs)
+        return op.source(inputs, result.dtype) if op else ""
 
     fused.source = show  # type: ignore[attr-defined]
     return fused
@@ -81,29 +81,31 @@ class _Symbol(Tensor):
 class _Notes:
     def __init__(self, function: Callable[..., Any]) -> None:
         self.function, self.name = function, getattr(function, "__name__", "function")
-        self.inputs: list[Any] = []
+        self.inputs: dict[str, Any] = {}
         self.steps: list[Step] = []
         self.symbols: dict[int, _Symbol] = {}
 
     def refusal(self, why: str) -> TypeError:
         return TypeError(f"cannot fuse {self.name}: {why}")
 
-    def take(self, args: Any, kwargs: Any) -> tuple[_Fusion | None, list[Any]]:
-        """Run the function on symbols. Returns the operation that it amounts to, and its inputs."""
+    def take(self, args: Any, kwargs: Any) -> tuple[_Fusion | None, list[Any], Tensor]:
+        """Run the function on symbols. Returns the operation it amounts to, inputs and result."""
         named = {name: self.symbol(x) for name, x in kwargs.items()}
         with changed(fusion=self, grad_enabled=True):
             result = self.function(*map(self.symbol, args), **named)
         if not isinstance(result, Tensor):
             raise self.refusal(f"it must return one tensor, not a {type(result).__name__}")
-        used, steps = {self.symbol(result).name}, []
+        result = self.symbol(result)
+        used, steps = {result.name}, []
         for step in reversed(self.steps):  # leave out what the result does not depend on
             if step.result in used:
                 used.update(step.operands)
-                steps.insert(0, step)
-        inputs = {f"x{i}": x for i, x in enumerate(self.inputs) if f"x{i}" in used}
+                steps.append(step)
+        inputs = {name: x for name, x in self.inputs.items() if name in used}
         if sum(isinstance(x, Tensor) for x in inputs.values()) > MAX_TENSORS:
             raise self.refusal(f"it uses more than {MAX_TENSORS} tensors")
-        return _fusion(tuple(inputs), tuple(steps)) if steps else None, list(inputs.values())
+        op = _fusion(tuple(inputs), tuple(reversed(steps))) if steps else None
+        return op, list(inputs.values()), result
 
     def symbol(self, x: Any) -> Any:
         """A tensor, passed in or captured, becomes an input. Anything else is left as it is."""
@@ -114,15 +116,16 @@ class _Notes:
         return self.symbols[id(x)]
 
     def input(self, x: Any) -> str:
-        self.inputs.append(x)
-        return f"x{len(self.inputs) - 1}"
+        self.inputs[name := f"u{len(self.inputs)}"] = x
+        return name
 
     def add(self, op: Op, operands: Sequence[Any]) -> _Symbol:
         """Operations call this instead of running."""
         if not isinstance(op, Elementwise):
             raise self.refusal(f"{op.name} is not elementwise; do it outside")
         xs = [self.symbol(x) if isinstance(x, Tensor) else as_number(op.name, x) for x in operands]
-        compute, dtype, shape = result_form(op, *[getattr(x, "form", type(x)) for x in xs])
+        forms: list[Any] = [x.form if type(x) is _Symbol else type(x) for x in xs]
+        compute, dtype, shape = result_form(op, *forms)
         if compute.kind == dtypes.INTEGER or (compute is dtypes.boolean and op.name == "add"):
             raise self.refusal(f"{op.name} would compute in {compute.name}; pass floats")
         names = tuple([x.name if type(x) is _Symbol else self.input(x) for x in xs])
@@ -132,84 +135,68 @@ class _Notes:
 
 
 class _Fusion(Fused):
+    """The operation that a list of steps amounts to."""
+
     def __init__(self, inputs: tuple[str, ...], steps: tuple[Step, ...]) -> None:
         super().__init__("fused", register=False)
-        self.inputs, self.steps = inputs, steps
-        # The kernel numbers its arguments from 0, and the upstream gradient comes last.
-        self.c = {name: f"x{i}" for i, name in enumerate(inputs)} | {
-            s.result: s.result for s in steps
-        }
-        self.lines = [
-            f"vec {s.result} = {s.op.name}_value({self.listed(s.operands)});" for s in steps
-        ]
-        self.value = Formula("fused", "\n".join([*self.lines, f"y0 = {steps[-1].result};"]), None)
+        self.inputs, self.steps, self.last = inputs, steps, steps[-1].result
+        self.lines = [f"vec {name} = x{i};" for i, name in enumerate(inputs)]
+        for result, op, operands, _ in steps:
+            self.lines.append(f"vec {result} = {op.name}_value({', '.join(operands)});")
+        self.value = Formula("fused", "\n".join([*self.lines, f"y0 = {self.last};"]), None)
         self.derivative = functools.cache(self.derivative)  # type: ignore[method-assign]
 
-    def listed(self, names: Sequence[str]) -> str:
-        return ", ".join(self.c[name] for name in names)
-
     def derivative(self, needed: tuple[bool, ...]) -> tuple[Formula, list[int]]:
-        """Run forward again, then the chain rule. Also returns which inputs it reaches."""
+        """Forward again, then the chain rule. Also returns which inputs that reaches."""
         varies = {name for name, wanted in zip(self.inputs, needed) if wanted}
         for step in self.steps:
             if step.is_recorded and varies.intersection(step.operands):
                 varies.add(step.result)
-        reached = varies & {self.steps[-1].result}
-        lines = [*self.lines, f"vec d_{self.steps[-1].result} = x{len(self.inputs)};"]
-        for result, op, operands, _ in (s for s in reversed(self.steps) if s.result in reached):
+        reached = varies & {self.last}
+        lines = [*self.lines, f"vec d_{self.last} = x{len(self.inputs)};"]
+        for result, op, operands, _ in reversed(self.steps):
             meaning = dict(zip(op.inputs, operands), out=result)
             for input, reads, operand in zip(op.inputs, op.reads, operands):
-                if operand in varies:
-                    args = ", ".join([f"d_{result}", *(self.c[meaning[name]] for name in reads)])
-                    target = (
-                        f"d_{self.c[operand]} +="
-                        if operand in reached
-                        else f"vec d_{self.c[operand]} ="
-                    )
+                if result in reached and operand in varies:
+                    args = ", ".join([f"d_{result}", *(meaning[name] for name in reads)])
+                    target = f"d_{operand} +=" if operand in reached else f"vec d_{operand} ="
                     lines.append(f"{target} {op.name}_d{input}({args});")
                     reached.add(operand)
         outputs = [i for i, name in enumerate(self.inputs) if name in reached]
-        lines += [f"y{k} = d_x{i};" for k, i in enumerate(outputs)]
+        lines += [f"y{k} = d_{self.inputs[i]};" for k, i in enumerate(outputs)]
         return Formula("fused_backward", "\n".join(lines), None), outputs
 
-    def composite(self, *inputs: Any) -> Tensor:
+    def composite(self, *inputs: Any, **form: Any) -> Tensor:
         values = dict(zip(self.inputs, inputs))
         for result, op, operands, is_recorded in self.steps:
             with changed(grad_enabled=mode.grad_enabled and is_recorded):
                 values[result] = op(*(values[name] for name in operands))
-        return values[self.steps[-1].result]
+        return values[self.last]
 
-    def forms(self, values: Sequence[Any]) -> tuple[DType, DType, Shape]:
-        """The widest float type to compute in, and the type and shape of the result."""
-        forms: dict[str, Any] = {
-            n: (x.dtype, x.shape) if hasattr(x, "shape") else type(x)
-            for n, x in zip(self.inputs, values)
-        }
-        for step in self.steps:
-            forms[step.result] = result_form(step.op, *[forms[name] for name in step.operands])[1:]
-        is_wide = any(getattr(x, "dtype", None) is dtypes.float64 for x in values)
-        return dtypes.float64 if is_wide else dtypes.float32, *forms[self.steps[-1].result]
-
-    def forward(self, *values: Any) -> Any:
-        compute, dtype, shape = self.forms(values)
+    def forward(self, *values: Any, dtype: DType, shape: Shape) -> Array:
         out = next(x for x in values if type(x) is Array).new(shape, dtype)
-        out.device.map(self.value, compute, [out], values)
+        out.device.map(self.value, _widest(values), [out], values)
         return out
 
-    def gradients(self, g: Array, needed: list[bool], *values: Any) -> Any:
+    def gradients(self, g: Array, needed: list[bool], *values: Any, **form: Any) -> Any:
         formula, outputs = self.derivative(tuple(needed))
         grads = {i: g.new() for i in outputs}
         if grads:
-            g.device.map(formula, self.forms(values)[0], list(grads.values()), [*values, g])
+            g.device.map(formula, _widest(values), list(grads.values()), [*values, g])
         return [grads.get(i) for i in range(len(values))]
 
-    def source(self, inputs: Sequence[Any]) -> str:
-        dtype, types = self.forms(inputs)[1], [getattr(x, "dtype", None) for x in inputs]
+    def source(self, inputs: Sequence[Any], dtype: DType) -> str:
+        types = [getattr(x, "dtype", None) for x in inputs]
         backward, outputs = self.derivative(tuple(bool(t and t.is_floating_point) for t in types))
         text = source.map_kernel(self.value, [dtype], types)
         if outputs:
             text += source.map_kernel(backward, [dtype] * len(outputs), [*types, dtype])
         return "\n".join(re.findall(r"^kernel void.*?^}\n", text, re.DOTALL | re.MULTILINE))
+
+
+def _widest(values: Sequence[Any]) -> DType:
+    is_wide = any(getattr(x, "dtype", None) is dtypes.float64 for x in values)
+    return dtypes.float64 if is_wide else dtypes.float32
 
 
 _fusion = layout.remembered(_Fusion)

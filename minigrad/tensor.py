@@ -29,14 +29,14 @@ Method = Callable[..., "Tensor"]
 
 def _named(name: str, method: Method) -> Method:
     method.__name__ = method.__qualname__ = name
+    method.__code__ = method.__code__.replace(co_name=name)  # for tracebacks and traces
     return method
 
 
 def _unary(op: ew.Elementwise) -> tuple[Method, Method]:
     """x.op() and, in place, x.op_()."""
-    return _named(op.name, lambda x: op(x)), _named(
-        f"{op.name}_", lambda x: inplace.apply(op, x, x)
-    )
+    in_place = _named(f"{op.name}_", lambda x: inplace.apply(op, x, x))
+    return _named(op.name, lambda x: op(x)), in_place
 
 
 def _binary(op: ew.Elementwise) -> tuple[Method, Method, Method]:
@@ -142,7 +142,7 @@ class Tensor(Variable):
     __pow__ = pow = pointwise.pow
     __ipow__ = pow_ = pointwise.pow_
     __rpow__ = _binary(ew.pow)[1]
-    __matmul__ = matmul = products.matmul
+    matmul = products.matmul
     __invert__ = pointwise.invert
     maximum, minimum = _binary(ew.maximum)[0], _binary(ew.minimum)[0]
 
@@ -168,6 +168,9 @@ class Tensor(Variable):
 
     def where(self, condition: Tensor, other: Any) -> Tensor:
         return pointwise.where(condition, self, other)
+
+    def __matmul__(self, other: Tensor) -> Tensor:
+        return products.matmul(self, other)
 
     def __pos__(self) -> Tensor:
         return self

@@ -77,8 +77,8 @@ def to_tensor(array: np.ndarray, dtype: Any = None, device: Any = None) -> Tenso
 
 @enable_grad()
 def check(
-    function: Callable[..., Any], inputs: Sequence[Any], reference: Callable[..., Any] | None = None,
-    order: int = 1, device: Any = None,
+    function: Callable[..., Any], inputs: Sequence[Any],
+    reference: Callable[..., Any] | None = None, order: int = 1, device: Any = None,
 ) -> None:  # fmt: skip
     """Check `function` at one input, a sequence of NumPy arrays. The floating ones get gradients.
 

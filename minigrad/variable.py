@@ -156,11 +156,11 @@ class Variable:
         return Handle()._add(node.afterwards, hook)
 
 
-def read_only(who: str, grads: Any, function: Callable[..., Any], *args: Any) -> Any:
-    """Call a user's function, which must not write to `grads`: other nodes may share them."""
-    storages = [grad._array.storage for grad in grads if grad is not None]
+def read_only(who: str, given: Any, function: Callable[..., Any], *args: Any) -> Any:
+    """Call a user's function, which must not write to the tensors `given`: nodes share them."""
+    storages = [x._array.storage for x in given if x is not None]
     versions = [storage.version for storage in storages]
     result = function(*args)
     if versions != [storage.version for storage in storages]:
-        raise RuntimeError(f"{who} changed a gradient in place; return a new tensor instead")
+        raise RuntimeError(f"{who} changed its argument in place; return a new tensor instead")
     return result

@@ -23,12 +23,12 @@ def register_multi_grad_hook(
     A tensor that the pass does not reach gets None. By then each leaf's `grad` has been updated.
     """
     nodes = [x._history() for x in listed("register_multi_grad_hook", tensors)]
-    weak = [node and weakref.ref(node) for node in nodes]  # the nodes hold this hook
+    weak: list[Any] = [node and weakref.ref(node) for node in nodes]  # the nodes hold this hook
     handle, key = Handle(), object()
 
     def arrive(position: int, grad: Tensor | None, walk: Pass) -> Tensor | None:
         if key not in walk.notes:
-            walk.notes[key] = {}, sum(bool(ref) and ref() in walk.waiting for ref in weak)  # type: ignore[misc]
+            walk.notes[key] = {}, sum(ref() in walk.waiting for ref in weak if ref)
         arrived, expected = walk.notes[key]
         arrived[position] = grad
         if len(arrived) == expected:

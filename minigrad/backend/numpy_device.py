@@ -74,7 +74,7 @@ class NumpyDevice(Device):
     def reduce(self, f: Formula, identity: Any, out: Array, x: Array) -> None:
         ufunc: Any = f.numpy
         wide = np.float64 if x.dtype.is_floating_point else None
-        _host(out).flat = ufunc.reduce(_host(x), axis=1, dtype=wide, initial=identity)
+        _host(out).ravel()[:] = ufunc.reduce(_host(x), axis=1, dtype=wide, initial=identity).ravel()
 
     @_launch
     def contract(self, spec: str, out: Array, a: Array, b: Array, plus: Array | None) -> None:
@@ -99,4 +99,4 @@ class NumpyDevice(Device):
         z = u(seed) + np.arange(out.size, dtype=u) * u(0x9E3779B97F4A7C15)
         z = (z ^ (z >> u(30))) * u(0xBF58476D1CE4E5B9)
         z = (z ^ (z >> u(27))) * u(0x94D049BB133111EB)
-        _host(out).flat = (z >> u(32)) >= threshold
+        _host(out).ravel()[:] = (z >> u(32)) >= threshold

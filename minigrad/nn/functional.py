@@ -140,7 +140,7 @@ def conv2d(
 
 
 def max_pool2d(input: Tensor, kernel_size: Any, stride: Any = None, padding: Any = 0) -> Tensor:
-    """The largest element of each window. Windows are side by side unless `stride` says otherwise."""
+    """The largest element of each window. Without a `stride`, windows lie side by side."""
     floats("max_pool2d", input)
     if input.ndim == 3:
         return max_pool2d(input[None], kernel_size, stride, padding)[0]

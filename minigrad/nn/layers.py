@@ -64,8 +64,8 @@ class Conv2d(Module):
     _shown = ("in_channels", "out_channels", "kernel_size", "stride", "padding")
 
     def __init__(
-        self, in_channels: int, out_channels: int, kernel_size: Any, stride: Any = 1, padding: Any = 0,
-        *, bias: bool = True, device: Any = None, dtype: Any = None,
+        self, in_channels: int, out_channels: int, kernel_size: Any, stride: Any = 1,
+        padding: Any = 0, *, bias: bool = True, device: Any = None, dtype: Any = None,
     ) -> None:  # fmt: skip
         self.in_channels, self.out_channels = in_channels, out_channels
         self.kernel_size = pair("Conv2d: kernel_size", kernel_size)

@@ -45,10 +45,10 @@ class Elementwise(Primitive):
 
     def signature(self, values: Sequence[Any]) -> tuple[DType, DType, layout.Shape]:
         """The type to compute in, and the type and shape of the result."""
-        forms = [(x.dtype, x.shape) if type(x) is Array else type(x) for x in values]
+        forms: list[Any] = [(x.dtype, x.shape) if type(x) is Array else type(x) for x in values]
         return result_form(self, *forms)
 
-    def forward(self, *values: Any, out: Array | None = None) -> Array:  # type: ignore[override]
+    def forward(self, *values: Any, out: Array | None = None) -> Array:
         compute, dtype, shape = self.signature(values)
         if self.domain is DIVISION and compute.kind == INTEGER:
             _refuse_zero(self.name, values[1])
@@ -199,7 +199,7 @@ clamp = Elementwise(
     low=lambda g, x, low, high: where((x < low) & (low < high), g, 0),
     high=lambda g, x, low, high: where((x > high) | (high < low), g, 0),
 )  # fmt: skip
-where = Elementwise(
+where: Elementwise = Elementwise(
     "where", np.where, ANY,
     mask=None,
     a=lambda g, mask: where(mask, g, 0),

@@ -11,8 +11,8 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from .. import graph
-from ..backend.array import Array
 from ..mode import mode
+from ..variable import Variable
 from .op import Op, Operation, Pieces
 
 if TYPE_CHECKING:
@@ -27,23 +27,14 @@ class Fused(Op):
     gradients(g, needed, *arrays, workspace)  an array or None for each input
     """
 
-    workspace: Sequence[str] = ()  # names for what forward keeps besides the inputs
     composite: Any
     forward: Any
     gradients: Any
 
     def __call__(self, *operands: Any, **settings: Any) -> Any:
-        first, values, edges = self.unwrap(operands)
-        if first.device.type == "numpy" or not all(x.size for x in values if type(x) is Array):
-            return self.composite(*operands, **settings)
-        mode.forward = self.name
-        try:
-            result = self.forward(*values, **settings)
-        finally:
-            mode.forward = None
-        result, *arrays = result if self.workspace else [result]
-        workspace = dict(zip(self.workspace, arrays))
-        return self.wrap(first, result, self.record(values, edges, result, settings, **workspace))
+        arrays = [x._array for x in operands if isinstance(x, Variable)]
+        has_kernels = all(x.size and x.device.type == "opencl" for x in arrays)
+        return (super().__call__ if has_kernels else self.composite)(*operands, **settings)
 
     def keeps(self, needed: tuple[bool, ...]) -> Sequence[str]:
         return self.inputs
@@ -64,7 +55,7 @@ class Fused(Op):
         inputs = [x.view(x.shape) if wanted else x for x, wanted in zip(inputs, needed)]
         results = self.composite(*inputs, **node.settings)
         outputs = [results[i] for i in seeds] if type(results) is tuple else [results]
-        nodes = [x._node if wanted else None for x, wanted in zip(inputs, needed)]
+        nodes: list[Any] = [x._node if wanted else None for x, wanted in zip(inputs, needed)]
         wanted = [each for each in nodes if each is not None]
         found = graph.backward(self.name, outputs, list(seeds.values()), wanted, True, True)
-        return [found.get(each) for each in nodes]  # type: ignore[arg-type]
+        return [found.get(each) for each in nodes]

@@ -25,7 +25,7 @@ def _piece(whole: Array, dim: int, place: int | slice) -> Array:
 
 
 class Join(Op):
-    def forward(self, *pieces: Any, dim: int, places: Places, shape: Any) -> Array:  # type: ignore[override]
+    def forward(self, *pieces: Any, dim: int, places: Places, shape: Any) -> Array:
         arrays = [piece for piece in pieces if type(piece) is Array]
         out = arrays[0].new(shape, dtypes.promote((piece.dtype, 1) for piece in arrays))
         for piece, place in zip(pieces, places):
@@ -37,7 +37,7 @@ class Join(Op):
 
 
 class Cut(Op):
-    def forward(self, x: Array, *, dim: int, places: Places, shape: Any) -> Any:  # type: ignore[override]
+    def forward(self, x: Array, *, dim: int, places: Places, shape: Any) -> Any:
         return tuple([_piece(x, dim, place) for place in places])
 
     def backward(self, node: Operation, g: Pieces, needed: list[bool]) -> Sequence[Any]:

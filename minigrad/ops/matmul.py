@@ -75,7 +75,7 @@ def matmul(x: Tensor, other: Tensor) -> Tensor:
 
 def linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """input @ weight.T + bias, in one kernel."""
-    _check_types("linear", input, weight, *[bias] * (bias is not None))  # type: ignore[list-item]
+    _check_types("linear", input, weight, weight if bias is None else bias)
     if weight.ndim != 2 or input.shape[-1:] != weight.shape[1:]:
         raise RuntimeError(f"linear: input {input.shape} does not fit weight {weight.shape}")
     if bias is not None and not layout.stretches(bias.shape, weight.shape[:1]):

@@ -29,6 +29,7 @@ REGISTRY: dict[str, Op] = {}  # the tests, the docs and `explain` all read this
 
 class Op:
     inputs: Sequence[str]
+    workspace: Sequence[str] = ()  # names for arrays that forward returns only for backward's use
 
     def __init__(self, name: str, register: bool = True) -> None:
         self.name, self.label = name, f"saved by {name}"
@@ -56,7 +57,10 @@ class Op:
             result = self.forward(*values, **settings)
         finally:
             mode.forward = None
-        return self.wrap(first, result, self.record(values, edges, result, settings))
+        extra = None
+        if self.workspace:
+            result, extra = result[0], dict(zip(self.workspace, result[1:]))
+        return self.wrap(first, result, self.record(values, edges, result, settings, extra))
 
     def unwrap(self, operands: Sequence[Any]) -> tuple[Tensor, list[Any], list[Any]]:
         """The first tensor; each operand as an array or a number; and each one's history."""
@@ -83,12 +87,7 @@ class Op:
         return first, values, edges
 
     def record(
-        self,
-        values: list[Any],
-        edges: list[Any],
-        result: Any,
-        settings: dict[str, Any],
-        **extra: Any,
+        self, values: list[Any], edges: list[Any], result: Any, settings: Any, extra: Any = None
     ) -> Operation | None:
         """The node for a result that needs one. `extra` holds more arrays to keep."""
         results = result if type(result) is tuple else (result,)
@@ -97,7 +96,7 @@ class Op:
             node = Operation(self, edges, results[0], settings)
             for name in self.keeps(tuple(map(bool, edges))):
                 node.save(name, result if name == "out" else values[self.inputs.index(name)])
-            for name, array in extra.items():
+            for name, array in extra.items() if extra else ():
                 node.save(name, array)
         for watcher in mode.watchers:
             watcher.ran(results, node)
@@ -186,11 +185,14 @@ class Operation(TensorNode):
             )
         for name, value in self.saved.items():
             if type(value) is Array and value.storage.version != self.versions[name]:
-                where = self.origin or "autograd.detect_anomaly() will name the line"
+                where = (
+                    f"at {self.origin}"
+                    if self.origin
+                    else "at a line that autograd.detect_anomaly() will name"
+                )
                 raise RuntimeError(
-                    f"backward: {self.name} ({where}) saved '{name}' of {value}, which was "
-                    f"then modified by an inplace operation (version {self.versions[name]} "
-                    f"became {value.storage.version}): write to a clone(), or not in place"
+                    f"backward: {self.name} saved '{name}' of {value}, which was then modified by "
+                    f"an inplace operation; write to a clone() instead. It was saved {where}"
                 )
 
     def chain(self, grad: Any, walk: Any) -> list[Any]:

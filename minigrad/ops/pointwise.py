@@ -10,7 +10,6 @@ from ..variable import Variable
 from . import elementwise as ew
 from . import inplace
 from .arguments import tensors
-from .copying import to
 from .op import as_number
 
 if TYPE_CHECKING:
@@ -99,7 +98,7 @@ def _mask(name: str, mask: Tensor) -> Tensor:
 
 def _as_type_of(x: Tensor, value: Any) -> Any:
     if isinstance(value, Variable) and not value._array.shape:
-        return to(value, x.dtype)
+        return value.to(x.dtype)  # type: ignore[attr-defined]
     return x.dtype.number(as_number("masked_fill", value))
 
 

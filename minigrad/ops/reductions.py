@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import builtins
 import math
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -42,7 +43,7 @@ def fold(op: ew.Elementwise, identity: Any, x: Array, dims: Shape, keepdim: bool
 
 
 @layout.remembered
-def _plan(shape: Shape, dims: Shape, keepdim: bool) -> tuple[Shape, list[Shape]]:
+def _plan(shape: Shape, dims: Shape, keepdim: bool) -> tuple[Shape, Sequence[Shape]]:
     """The result's shape, and one (outer, n, inner) for each run of neighbouring dims."""
     passes, n, inner = [], 1, 1
     for d, size in reversed(list(enumerate(shape))):

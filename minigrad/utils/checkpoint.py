@@ -68,7 +68,7 @@ class _Replay(Watcher):
             sampling.rewind(now)
         sums = [[float(x) for x in run] for run in (self.fingerprint, fingerprint)]
         names = [[name for name, _ in run] for run in (self.nodes, twins.saved)]
-        if names[0] != names[1] or not np.array_equal(*sums, equal_nan=True):
+        if names[0] != names[1] or not np.array_equal(sums[0], sums[1], equal_nan=True):
             raise RuntimeError(
                 "checkpoint: the function gave another result when run again; something that it "
                 "uses was modified by an inplace operation, or replaced, since forward"

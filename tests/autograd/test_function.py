@@ -38,9 +38,9 @@ def test_a_function_is_differentiable_twice(device):
 def test_a_function_guards_and_frees_what_it_keeps(no_collector):
     a, b = leaf([1, 2]), leaf([3, 4])
     before = allocated()
-    product, grown, _ = ScaledProductAndExp.apply(a, b * 1, 1)
+    product = ScaledProductAndExp.apply(a, b * 1, 1)[0]
     product.sum().backward()
-    a.grad = b.grad = grown = _ = None
+    a.grad = b.grad = None
     assert allocated() - before == 64  # only the product
     product = ScaledProductAndExp.apply(a, b, 1)[0]
     b.data.zero_()
@@ -48,19 +48,26 @@ def test_a_function_guards_and_frees_what_it_keeps(no_collector):
         product.sum().backward()
 
 
-def test_a_backward_through_numpy_refuses_a_second_derivative():
+@pytest.mark.parametrize(
+    ("keep", "slope"),
+    [
+        (lambda x: x, lambda x: mg.tensor(np.cos(x.numpy()))),
+        (lambda x: x.cos(), lambda cosine: cosine),
+        (lambda x: [x.cos()], lambda kept: kept[0]),
+        (lambda x: x.cos().item(), lambda number: number),
+    ],
+)
+def test_a_second_derivative_that_would_be_wrong_is_refused(keep, slope):
     def forward(ctx, x):
-        ctx.save_for_backward(x)
+        ctx.kept = keep(x)
         return x.sin()
 
-    sine = with_backward(
-        lambda ctx, g: g * mg.tensor(np.cos(ctx.saved_tensors[0].numpy())), forward
-    )
+    sine = with_backward(lambda ctx, g: g * slope(ctx.kept), forward)
     x = leaf([1])
-    (slope,) = mg.autograd.grad(sine(x) + x**2, x, create_graph=True)
-    close(slope, [np.cos(1) + 2])
+    (first,) = mg.autograd.grad(sine(x) + x**2, x, create_graph=True)
+    close(first, [np.cos(1) + 2])
     with pytest.raises(RuntimeError, match="Mine cannot be differentiated twice"):
-        mg.autograd.grad(slope, x)
+        mg.autograd.grad(first, x)
 
 
 @pytest.mark.parametrize(

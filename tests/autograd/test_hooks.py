@@ -114,5 +114,5 @@ def test_anomalies_point_to_the_forward_line(device):
             culprit().backward()
         y = culprit()
         y.grad_fn.edges[0].saved["out"].storage.changed()
-        with pytest.raises(RuntimeError, match=f"sqrt.*{line}.*inplace"):
+        with pytest.raises(RuntimeError, match=f"sqrt.*inplace.*{line}"):
             y.backward()

@@ -21,7 +21,7 @@ def test_overwriting_what_backward_needs_names_who_saved_it(overwrite, device):
     y = x * 1
     loss = y.sin().sum() + other
     overwrite(y)
-    with pytest.raises(RuntimeError, match="sin .* saved 'x'.*inplace"):
+    with pytest.raises(RuntimeError, match="sin saved 'x'.*inplace"):
         loss.backward()
     assert x.grad is None and other.grad is None
 

@@ -1,4 +1,4 @@
-"""Every operation against NumPy, and its first and second derivatives against finite differences."""
+"""Every operation against NumPy, and its derivatives against finite differences."""
 
 import numpy as np
 import pytest

@@ -20,8 +20,8 @@ class DataLoader:
     """Iterates over batches. `num_workers` and `pin_memory` are hints: loading stays in-process."""
 
     def __init__(
-        self, dataset: Any, batch_size: int = 1, shuffle: bool | None = None, sampler: Any = None, *,
-        num_workers: int = 0, collate_fn: Callable[[list[Any]], Any] | None = None,
+        self, dataset: Any, batch_size: int = 1, shuffle: bool | None = None, sampler: Any = None,
+        *, num_workers: int = 0, collate_fn: Callable[[list[Any]], Any] | None = None,
         pin_memory: bool = False, drop_last: bool = False, generator: Generator | None = None,
     ) -> None:  # fmt: skip
         if integer("DataLoader: batch_size", batch_size) < 1:
