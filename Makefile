@@ -1,0 +1,65 @@
+# Each target does its own set-up, in the virtual environment .venv.
+
+PYTHON ?= python3
+BIN := .venv/bin
+PYTEST := $(BIN)/python -m pytest -q -n 2
+
+.PHONY: demo test tutorials test-course lint bench conditions oclgrind thorough mutants soak dist
+.PRECIOUS: .venv/extra-%
+
+demo: .venv/extra-demo  # train a classifier of handwritten digits
+	@$(BIN)/python examples/digits.py
+
+test: .venv/extra-test  # compares with PyTorch too, after `make .venv/extra-torch`
+	$(PYTEST)
+
+tutorials: .venv/extra-tutorials  # run the course and render it into site/
+	$(BIN)/python tutorials/build.py
+
+test-course: .venv/extra-tutorials .venv/extra-test  # chapters as scripts, and the grader
+	$(PYTEST) tutorials/test_course.py
+
+lint: .venv/extra-dev .venv/extra-test
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+bench: .venv/extra-bench
+	$(BIN)/python benchmarks/run.py
+	$(BIN)/python benchmarks/laws.py
+
+# The rest is described in docs/testing.md.
+
+conditions: .venv/extra-test
+	$(PYTEST) --nan-fill
+	$(PYTEST) --no-float64
+	MINIGRAD_KERNELS=gpu $(PYTEST) tests/ops tests/test_programs.py
+	$(BIN)/python scripts/on_pypi_driver.py $(PYTEST)
+
+oclgrind: .venv/extra-test
+	rm -f .venv/oclgrind.log
+	oclgrind --data-races --uninitialized --max-wgsize 256 --log .venv/oclgrind.log \
+		$(BIN)/python -m pytest -q --no-cache tests/backend/test_kernels.py
+	@cat .venv/oclgrind.log && test ! -s .venv/oclgrind.log && echo "Oclgrind found nothing."
+
+thorough: .venv/extra-test
+	$(PYTEST) --hypothesis-profile=thorough -m hypothesis
+
+mutants: .venv/extra-test
+	$(BIN)/python scripts/mutate.py
+
+soak: .venv/extra-test
+	$(BIN)/python scripts/soak.py
+
+dist: .venv/extra-dev
+	rm -rf dist
+	$(BIN)/python -m build
+	PYTHON=$(PYTHON) sh scripts/try_install.sh dist/*.whl
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/extra-%: setup.cfg | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable ".[$*]"
+	$(BIN)/python scripts/ensure_driver.py
+	@touch $@

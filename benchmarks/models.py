@@ -1,0 +1,114 @@
+"""The benchmark's training steps, for any library with PyTorch's names.
+
+Each function returns (parameters, loss), where `loss()` runs forward. `scale` multiplies the
+batch, or for the GRU the number of time steps.
+"""
+
+
+def chain(lib, scale=1, fuse=lambda f: f):
+    """Elementwise only: eight rounds over two million numbers."""
+    x = lib.randn(int(2**21 * scale), requires_grad=True)
+
+    @fuse
+    def squash(v):
+        return (v * 1.1 + 0.1).tanh() * v.sigmoid()
+
+    def loss():
+        v = x
+        for _ in range(8):
+            v = squash(v)
+        return v.mean()
+
+    return [x], loss
+
+
+def fused(lib, scale=1):
+    """The same, with `minigrad.fuse` on each round. Other libraries run it unchanged."""
+    return chain(lib, scale, getattr(lib, "fuse", lambda f: f))
+
+
+def classifier(lib, layers, shape):
+    net, x, y = lib.nn.Sequential(*layers), lib.randn(shape), lib.randint(10, shape[:1])
+    return list(net.parameters()), lambda: lib.nn.functional.cross_entropy(net(x), y)
+
+
+def mlp(lib, scale=1):
+    """784-256-128-10, batch 128."""
+    nn, layers = lib.nn, []
+    for fan_in, fan_out in [(784, 256), (256, 128), (128, 10)]:
+        layers += [nn.Linear(fan_in, fan_out), nn.ReLU()]
+    return classifier(lib, layers[:-1], (int(128 * scale), 784))
+
+
+def cnn(lib, scale=1):
+    """3 x 3 convolutions to 16 and 32 channels, each pooled, on 64 images of 28 x 28."""
+    nn, layers = lib.nn, []
+    for before, after in [(1, 16), (16, 32)]:
+        layers += [nn.Conv2d(before, after, 3, padding=1), nn.ReLU(), nn.MaxPool2d(2)]
+    return classifier(
+        lib, [*layers, nn.Flatten(), nn.Linear(1568, 10)], (int(64 * scale), 1, 28, 28)
+    )
+
+
+def gru(lib, scale=1):
+    """A cell of 128 units, unrolled over 64 steps of 64 symbols, batch 32."""
+    nn, text = lib.nn, lib.randint(64, (int(64 * scale) + 1, 32))
+    table, cell, readout = parts = nn.ModuleList(
+        [nn.Embedding(64, 64), nn.GRUCell(64, 128), nn.Linear(128, 64)]
+    )
+
+    def loss():
+        states = [lib.zeros(32, 128)]
+        for symbols in table(text[:-1]):
+            states.append(cell(symbols, states[-1]))
+        scores = readout(lib.stack(states[1:]))
+        return nn.functional.cross_entropy(scores.flatten(0, 1), text[1:].flatten())
+
+    return list(parts.parameters()), loss
+
+
+def gpt(lib, scale=1):
+    """Four transformer blocks of width 64 with four heads, on 32 sequences of 32 symbols."""
+    nn, F, batch = lib.nn, lib.nn.functional, int(32 * scale)
+    text, wanted = lib.randint(64, (batch, 32)), lib.randint(64, (batch * 32,))
+    hidden, positions = lib.ones(32, 32).tril() == 0, lib.arange(32)
+
+    def normed(width):
+        return nn.Sequential(nn.LayerNorm(64), nn.Linear(64, width))
+
+    def block():
+        feed_forward = nn.Sequential(normed(256), nn.GELU("tanh"), nn.Linear(256, 64))
+        return nn.ModuleList([normed(192), nn.Linear(64, 64), feed_forward])
+
+    parts = nn.ModuleList([nn.Embedding(64, 64), nn.Embedding(32, 64), normed(64)])
+    symbols, places, readout, *blocks = parts.extend(block() for _ in range(4))
+
+    def loss():
+        x = symbols(text) + places(positions)
+        for project, merge, feed_forward in blocks:
+            query, key, value = project(x).view(batch, 32, 3, 4, 16).permute(2, 0, 3, 1, 4)
+            attention = (query @ key.mT / 4).masked_fill(hidden, float("-inf")).softmax(-1)
+            x = x + merge((attention @ value).transpose(1, 2).flatten(2))
+            x = x + feed_forward(x)
+        return F.cross_entropy(readout(x).flatten(0, 1), wanted)
+
+    return list(parts.parameters()), loss
+
+
+MODELS = {each.__name__: each for each in (chain, fused, mlp, cnn, gru, gpt)}
+
+
+def trainer(lib, name, scale=1):
+    """A function that does one whole training step and waits for it, and its optimizer."""
+    lib.manual_seed(0)
+    parameters, loss = MODELS[name](lib, scale)
+    optimizer = (lib.optim.SGD if name in ("chain", "fused") else lib.optim.Adam)(parameters, 1e-3)
+
+    def step():
+        optimizer.zero_grad()
+        value = loss()
+        value.backward()
+        optimizer.step()
+        return value.item()
+
+    return step, optimizer

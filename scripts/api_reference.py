@@ -1,0 +1,118 @@
+"""Write docs/api.md from the code. tests/test_docs.py fails when the two differ."""
+
+import inspect
+import sys
+from pathlib import Path
+
+import minigrad as mg
+import minigrad.testing
+from minigrad import explaining, functions, graph, tracing
+from minigrad.autograd.function import Context
+from minigrad.ops.elementwise import Elementwise
+from minigrad.ops.op import REGISTRY
+
+PAGE = Path(__file__).resolve().parent.parent / "docs/api.md"
+INTRODUCTION = """# API reference
+
+This page lists every public name. Programs that use only these keep working in later releases;
+anything else in the package may change. A name that PyTorch also has means the same, apart from
+the [differences](differences.md), and an argument that is not shown here is refused.
+`**options` stands for `dtype=`, `device=` and `requires_grad=`.
+
+`python scripts/api_reference.py` writes this page from the code.
+"""
+MODULES = """memory scalar autograd autograd.functional autograd.graph nn nn.functional nn.init
+nn.utils optim utils.checkpoint utils.data testing viz distributed cuda"""
+RETURNED = {
+    "what `trace()` gives": [
+        tracing.Trace, tracing.Launch, tracing.Allocation, tracing.Free,
+    ],
+    "what other functions give": [graph.Handle, Context, mg.viz.Drawing],
+}  # fmt: skip
+ENGINE = {"born", "edges", "chain", "receive"}
+
+
+def signature(function, skip=0):
+    parameters = list(inspect.signature(function).parameters.values())[skip:]
+    return str(inspect.Signature([p.replace(annotation=p.empty) for p in parameters]))
+
+
+def row(name, thing, skip=0):
+    text = thing.__dict__.get("__doc__") if inspect.isclass(thing) else inspect.getdoc(thing)
+    summary = " ".join((text or "").split("\n\n")[0].split()).replace("|", r"\|")
+    if inspect.isclass(thing):
+        is_made = inspect.isfunction(thing.__init__)
+        call = signature(thing.__init__, 1) if is_made else ""
+        summary = "" if summary.startswith(f"{name}(") else summary
+    else:
+        call = signature(thing, skip) if callable(thing) else ""
+        summary = summary if callable(thing) or isinstance(thing, property) else ""
+    return f"| `{name}{call}` | {summary} |"
+
+
+def members(cls):
+    """The public methods and properties that a class adds to its public bases."""
+    owners = cls.__mro__[:2] if cls is mg.Tensor else [cls]
+    for name in sorted({name for owner in owners for name in vars(owner)} - ENGINE):
+        raw = inspect.getattr_static(cls, name)
+        if not name.startswith("_") and (callable(getattr(cls, name)) or isinstance(raw, property)):
+            yield row(f"{cls.__name__}.{name}", getattr(cls, name), inspect.isfunction(raw))
+
+
+def table(title, things, preface=""):
+    rows = [line for name, thing in things.items() for line in entry(name, thing)]
+    return "\n".join(
+        [f"## {title}\n", *filter(None, [preface]), "| Name | |", "| --- | --- |", *rows, ""]
+    )
+
+
+def entry(name, thing):
+    if thing is mg.dtype:
+        return [f"| `{name}` | The class of `float32` and the others. |"]
+    return [row(name, thing), *(members(thing) if inspect.isclass(thing) else [])]
+
+
+def page():
+    top = {name: getattr(mg, name) for name in sorted(mg.__all__)}
+    dtypes = [name for name, thing in top.items() if isinstance(thing, mg.dtype)]
+    twins = sorted(functions._METHODS)
+    rest = {
+        n: x
+        for n, x in top.items()
+        if n not in (*dtypes, *twins, "Tensor") and not inspect.ismodule(x)
+    }
+    operators = sorted(n for n, x in vars(mg.Tensor).items() if n.startswith("__") and callable(x))
+    parts = [
+        INTRODUCTION,
+        table("minigrad", rest, f"The dtypes are {listed(dtypes)}.\n"),
+        table(
+            "Tensor",
+            {"Tensor": mg.Tensor},
+            f"These methods are also functions, so `minigrad.exp(x)` is `x.exp()`: {listed(twins)}."
+            f"\n\nIt defines {listed(operators)}.\n",
+        ),
+    ]
+    for name in MODULES.split():
+        module = sys.modules[f"minigrad.{name}"]
+        things = {each: getattr(module, each) for each in sorted(module.__all__)}
+        parts.append(
+            table(f"minigrad.{name}", {n: x for n, x in things.items() if not inspect.ismodule(x)})
+        )
+    for title, classes in RETURNED.items():
+        parts.append(table(title.capitalize(), {cls.__name__: cls for cls in classes}))
+    parts.append("## Elementwise operations\n\n`fuse` combines these, and `explain` shows them.\n")
+    parts.append("| Operation | Saved for backward |\n| --- | --- |")
+    parts += [
+        f"| `{name}({', '.join(op.inputs)})` | {explaining.saved(op)} |"
+        for name, op in sorted(REGISTRY.items())
+        if isinstance(op, Elementwise)
+    ]
+    return "\n".join(parts) + "\n"
+
+
+def listed(names):
+    return ", ".join(f"`{name}`" for name in names)
+
+
+if __name__ == "__main__":
+    PAGE.write_text(page(), encoding="utf-8")

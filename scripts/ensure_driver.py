@@ -1,0 +1,48 @@
+"""Make sure that this environment has a working OpenCL driver, installing one if it can."""
+
+import os
+import shutil
+import subprocess
+import sys
+from importlib.util import find_spec
+from pathlib import Path
+
+PREFIX = Path(__file__).resolve().parent.parent / ".driver"
+
+
+def check():
+    return subprocess.run([sys.executable, "-m", "minigrad"], capture_output=True, text=True)
+
+
+def from_conda_forge():
+    tool = shutil.which("micromamba") or shutil.which("conda")
+    if tool:
+        print(f"Installing conda-forge's PoCL into {PREFIX}", flush=True)
+        channel = ["--override-channels", "--channel", "conda-forge"]
+        subprocess.run(
+            [tool, "create", "--yes", "--quiet", "--prefix", PREFIX, *channel, "pocl-cpu"]
+        )
+        # pyopencl looks for drivers in this folder of its own, as well as in the system's.
+        folder = Path(find_spec("pyopencl").origin).parent / ".libs"
+        folder.mkdir(exist_ok=True)
+        for entry in PREFIX.glob("etc/OpenCL/vendors/*.icd"):
+            shutil.copy(entry, folder / f"conda-{entry.name}")
+    return tool
+
+
+def from_debian():
+    allowed = shutil.which("apt-get") and os.geteuid() == 0
+    if allowed:
+        print("Installing Debian's PoCL", flush=True)
+        subprocess.run(["apt-get", "update", "-qq"])
+        subprocess.run(["apt-get", "install", "-y", "-qq", "pocl-opencl-icd", "binutils"])
+    return allowed
+
+
+if __name__ == "__main__":
+    result = check()
+    for install in (from_conda_forge, from_debian):
+        if result.returncode and install():
+            result = check()
+    if result.returncode:
+        sys.exit(result.stdout + result.stderr)  # which ends with the command to run
