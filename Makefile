@@ -36,11 +36,14 @@ conditions: .venv/extra-test
 	MINIGRAD_KERNELS=gpu $(PYTEST) tests/ops tests/test_programs.py
 	$(BIN)/python scripts/on_pypi_driver.py $(PYTEST)
 
+# Oclgrind 21.10 cannot read optimised code, or follow uninitialised values through vectors.
+OCLGRIND := PYOPENCL_NO_CACHE=1 oclgrind --build-options -cl-opt-disable --data-races --max-wgsize 256
+KERNEL_TESTS := $(BIN)/python -m pytest -q --no-cache tests/backend/test_kernels.py
+
 oclgrind: .venv/extra-test
-	rm -f .venv/oclgrind.log
-	oclgrind --data-races --uninitialized --max-wgsize 256 --log .venv/oclgrind.log \
-		$(BIN)/python -m pytest -q --no-cache tests/backend/test_kernels.py
-	@cat .venv/oclgrind.log && test ! -s .venv/oclgrind.log && echo "Oclgrind found nothing."
+	$(OCLGRIND) --log .venv/cpu.log $(KERNEL_TESTS) -k cpu
+	$(OCLGRIND) --log .venv/gpu.log --uninitialized $(KERNEL_TESTS) -k gpu
+	@cat .venv/cpu.log .venv/gpu.log && test ! -s .venv/cpu.log -a ! -s .venv/gpu.log
 
 thorough: .venv/extra-test
 	$(PYTEST) --hypothesis-profile=thorough -m hypothesis

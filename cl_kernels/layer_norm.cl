@@ -6,12 +6,12 @@ ACROSS_TEAM(team_sum, add_value)
 // z = (x - mean) * scale. The variance takes a second pass: E[x^2] - E[x]^2 would cancel badly.
 typedef struct { real mean, scale; } Moments;
 
-INLINE Moments moments(global const real *row, int n, real eps, local real *shared) {
+INLINE void measure(Moments *m, global const real *row, int n, real eps, local real *shared) {
     Total sum = {0}, squares = {0};
     FOR_MY_VECTORS(j, n) include(&sum, PAD(LOAD(row, j, n), j, n, 0));
-    real mean = team_sum(value_of(sum), shared) / n;
-    FOR_MY_VECTORS(j, n) include(&squares, PAD(square_value(LOAD(row, j, n) - mean), j, n, 0));
-    return (Moments){mean, 1 / sqrt(team_sum(value_of(squares), shared) / n + eps)};
+    m->mean = team_sum(value_of(sum), shared) / n;
+    FOR_MY_VECTORS(j, n) include(&squares, PAD(square_value(LOAD(row, j, n) - m->mean), j, n, 0));
+    m->scale = 1 / sqrt(team_sum(value_of(squares), shared) / n + eps);
 }
 
 #define Z(j) ((LOAD(row, j, n) - m.mean) * m.scale)
@@ -23,7 +23,8 @@ kernel void layer_norm(global real *out, global const real *x, global const real
     local real shared[TEAM];
     FOR_MY_TASKS(i, rows) {
         global const real *row = x + i * n;
-        Moments m = moments(row, n, eps, shared);
+        Moments m;
+        measure(&m, row, n, eps, shared);
         FOR_MY_VECTORS(j, n) STORE(Z(j) * WEIGHT(j) + (bias ? LOAD(bias, j, n) : ZERO), out + i * n, j, n);
     }
 }
@@ -39,7 +40,8 @@ kernel void layer_norm_backward(global real *dx, global real *shares, global con
         FOR_MY_VECTORS(j, n) STORE(ZERO, dweight, j, n), STORE(ZERO, dbias, j, n);
         for (int i = task * group; i < MIN((task + 1) * group, rows); i++) {
             global const real *row = x + i * n, *g_row = g + i * n;
-            Moments m = moments(row, n, eps, shared);
+            Moments m;
+            measure(&m, row, n, eps, shared);
             Total h_sum = {0}, hz_sum = {0};
             FOR_MY_VECTORS(j, n) {
                 vec h = LOAD(g_row, j, n) * WEIGHT(j);

@@ -71,6 +71,8 @@ class Tensor(Variable):
     __hash__ = object.__hash__
 
     def __init__(self, *data: Any) -> None:
+        if len(data) == 1 and type(data[0]) is tuple and all(type(n) is int for n in data[0]):
+            raise TypeError(f"Tensor: is {data[0]} a shape or data? Use zeros() or tensor()")
         if len(data) == 1 and not isinstance(data[0], (builtins.int, np.integer)):
             self._array = host.to_array("Tensor", data[0], dtypes.float32, None)
         else:

@@ -79,6 +79,7 @@ def to_tensor(array: np.ndarray, dtype: Any = None, device: Any = None) -> Tenso
 def check(
     function: Callable[..., Any], inputs: Sequence[Any],
     reference: Callable[..., Any] | None = None, order: int = 1, device: Any = None,
+    twin: Callable[..., Any] | None = None,
 ) -> None:  # fmt: skip
     """Check `function` at one input, a sequence of NumPy arrays. The floating ones get gradients.
 
@@ -86,7 +87,8 @@ def check(
     2. The gradient matches central differences; with `order=2`, so does the gradient's gradient.
     3. In float32, the result and the gradient match those of float64.
 
-    On a device without float64, the first two run on the NumPy device.
+    On a device without float64, the first two run on the NumPy device. For a function that runs
+    only in float32, such as one with a `float` Kernel, give a float64 `twin` for those two.
     """
     device = get_device(device)
 
@@ -98,12 +100,13 @@ def check(
             for x in inputs
         ]  # fmt: skip
 
-    def outcome(xs: list[Any]) -> list[np.ndarray]:
-        results = [*listed("check", function(*xs)), *analytic(function, xs)]
+    def outcome(f: Callable[..., Any], xs: list[Any]) -> list[np.ndarray]:
+        results = [*listed("check", f(*xs)), *analytic(f, xs)]
         return [y.numpy() for y in results]
 
     wide = made(dtypes.float64, device if device.has_float64 else "numpy")
-    exact = outcome(wide)
+    twin = twin or function
+    exact = outcome(twin, wide)
     if reference is not None:
         expected = reference(*inputs)
         for ours, theirs in zip(
@@ -111,10 +114,10 @@ def check(
         ):
             _assert_close(ours, np.asarray(theirs), 1e-9, "the result differs from the reference")
     if any(getattr(x, "requires_grad", False) for x in wide):
-        gradcheck(function, wide, atol=1e-6, rtol=1e-5)
+        gradcheck(twin, wide, atol=1e-6, rtol=1e-5)
         if order > 1:
-            gradgradcheck(function, wide, atol=1e-5, rtol=1e-4)
-    for ours, theirs in zip(outcome(made(dtypes.float32, device)), exact):
+            gradgradcheck(twin, wide, atol=1e-5, rtol=1e-4)
+    for ours, theirs in zip(outcome(function, made(dtypes.float32, device)), exact, strict=True):
         _assert_close(ours, theirs, 1e-4, "float32 differs from float64")
 
 
@@ -127,7 +130,7 @@ def _assert_close(ours: np.ndarray, theirs: np.ndarray, tolerance: float, messag
 
 def check_gradients(
     function: Callable[..., Any], inputs: Any = None, reference: Callable[..., Any] | None = None,
-    order: int = 1, examples: int = 30,
+    order: int = 1, examples: int = 30, twin: Callable[..., Any] | None = None,
 ) -> None:  # fmt: skip
     """`check` on `examples` draws from `inputs`, a strategy for an array or a tuple of arrays.
 
@@ -141,6 +144,7 @@ def check_gradients(
     )  # fmt: skip
     @hypothesis.given(arrays() if inputs is None else inputs)
     def gradient_is_right(drawn: Any) -> None:
-        check(function, drawn if isinstance(drawn, (tuple, list)) else [drawn], reference, order)
+        xs = drawn if isinstance(drawn, (tuple, list)) else [drawn]
+        check(function, xs, reference, order, twin=twin)
 
     gradient_is_right()

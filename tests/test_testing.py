@@ -37,6 +37,12 @@ def test_ignoring_the_upstream_gradient_is_caught():
     assert not mg.autograd.gradcheck(Deaf.apply, x, raise_exception=False)
 
 
+def test_a_function_is_held_to_its_twin():
+    testing.check_gradients(lambda x: x.float() * x, twin=mg.square, examples=5)
+    with pytest.raises(AssertionError, match="float32 differs"):
+        testing.check_gradients(lambda x: x.detach() * x, twin=mg.square)
+
+
 def test_a_wrong_value_is_caught():
     with pytest.raises(AssertionError, match="differs from the reference"):
         testing.check_gradients(mg.sin, reference=np.tanh)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import atexit
 import os
+import re
 import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -74,7 +75,8 @@ class Runtime(Device):
         try:
             program = self.cl.Program(self._context, text).build(["-w", "-cl-std=CL1.2"])
         except self.cl.Error as error:
-            raise drivers.DriverError(f"{self} could not compile a kernel:\n{error}") from None
+            said = "\n".join(re.findall(r".*\berror\b.*", str(error))) or error
+            raise drivers.DriverError(f"{self} could not compile a kernel:\n{said}") from None
         kernels = {}
         for name in filter(None, program.kernel_names.split(";")):
             types: list[Any] = []  # declaring these makes a launch ten times cheaper

@@ -24,6 +24,8 @@ class ModuleList(Module):
             self.append(module)
         return self
 
+    __iadd__ = extend
+
     def __iter__(self) -> Iterator[Any]:
         return iter(self._own(Module).values())
 

@@ -48,6 +48,8 @@ class Module:
             value, (Parameter, type(None))
         ):
             raise TypeError(f"{name} is a parameter: assign a Parameter, or copy_ into it")
+        if vars(self).get(name) is None:
+            vars(self).pop(name, None)  # a placeholder does not fix a parameter's place in line
         super().__setattr__(name, value)
 
     def register_buffer(self, name: str, tensor: Tensor | None, persistent: bool = True) -> None:

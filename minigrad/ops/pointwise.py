@@ -27,9 +27,9 @@ def _power(x: Any, exponent: Any) -> tuple[Any, ...]:
     return ew.pow, x, exponent
 
 
-def pow(x: Any, exponent: Any) -> Tensor:
-    """x ** exponent. Either may be a number."""
-    op, *operands = _power(x, exponent)
+def pow(input: Any, exponent: Any) -> Tensor:
+    """input ** exponent. Either may be a number."""
+    op, *operands = _power(input, exponent)
     return op(*operands)
 
 

@@ -20,7 +20,11 @@ from minigrad.ops.op import REGISTRY
 def styled(request):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("MINIGRAD_KERNELS", request.param)
-        return OpenCLDevice(f"opencl ({request.param} kernels)", mg.device().hardware)
+        device = OpenCLDevice(f"opencl ({request.param} kernels)", mg.device().hardware)
+    # Oclgrind mixes up what was written to a released buffer and to its successor, so keep all.
+    kept = []
+    device.pool.listeners.append(lambda owner, block: kept.append(block.buffer))
+    return device
 
 
 @pytest.fixture
