@@ -12,6 +12,7 @@ import numpy as np
 
 from ..pool import Block, Pool
 from .dtypes import DType
+from .layout import Shape
 
 if TYPE_CHECKING:
     from .array import Array
@@ -71,8 +72,8 @@ class Device(ABC):
         """Apply `f` in `dtype` at each element. Inputs are numbers or arrays that broadcast."""
 
     @abstractmethod
-    def reduce(self, f: Formula, identity: Any, out: Array, x: Array) -> None:
-        """Fold the middle dimension of a dense (outer, n, inner) array with the binary `f`."""
+    def reduce(self, f: Formula, identity: Any, out: Array, x: Array, sizes: Shape) -> None:
+        """See a dense array as (outer, n, inner) `sizes`, and fold the middle one with `f`."""
 
     @abstractmethod
     def contract(self, spec: str, out: Array, a: Array, b: Array, plus: Array | None) -> None:

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import atexit
+import contextlib
+import itertools
 import os
 import platform
 import shutil
 import sys
 import tempfile
+import threading
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -72,9 +75,30 @@ def _find_writable_cache() -> None:
 def installed() -> list[Any]:
     """Every OpenCL device, best first: GPUs, then system drivers, then the PoCL from PyPI."""
     check_process()
-    cl = opencl()
+    cl, before = opencl(), _native_threads()
     devices = [d for driver in _or_none(cl.get_platforms) for d in _or_none(driver.get_devices)]
+    _place_workers(sorted(_native_threads() - before), devices)
     return sorted(devices, key=lambda d: (not is_gpu(d), is_from_pypi(d)))
+
+
+def _place_workers(workers: list[int], devices: list[Any]) -> None:
+    """Each PoCL starts one worker thread for each core. Linux tends to wake them on the core that
+    woke them, where they take turns while another idles. So each gets a core of its own, and is
+    told not to interrupt Python when it wakes."""
+    if sys.platform != "linux" or "POCL_AFFINITY" in os.environ:
+        return
+    cores = sorted(os.sched_getaffinity(0))
+    teams = [d.max_compute_units for d in devices if "PoCL" in d.platform.version]
+    if set(teams) == {len(cores)} and len(workers) == sum(teams):  # else they may not be PoCL's
+        for worker, core in zip(workers, itertools.cycle(cores)):
+            with contextlib.suppress(OSError):
+                os.sched_setscheduler(worker, os.SCHED_BATCH, os.sched_param(0))
+                os.sched_setaffinity(worker, {core})
+
+
+def _native_threads() -> set[int]:
+    threads = {int(task.name) for task in Path("/proc/self/task").glob("*")}
+    return threads - {thread.native_id for thread in threading.enumerate()}
 
 
 def _or_none(listing: Any) -> list[Any]:

@@ -13,6 +13,7 @@ from ..pool import Block
 from .array import Array
 from .device import Device, Formula
 from .dtypes import DType
+from .layout import Shape
 
 
 def _host(x: Array) -> np.ndarray:
@@ -71,10 +72,10 @@ class NumpyDevice(Device):
             _host(out)[...] = result
 
     @_launch
-    def reduce(self, f: Formula, identity: Any, out: Array, x: Array) -> None:
-        ufunc: Any = f.numpy
+    def reduce(self, f: Formula, identity: Any, out: Array, x: Array, sizes: Shape) -> None:
         wide = np.float64 if x.dtype.is_floating_point else None
-        _host(out).ravel()[:] = ufunc.reduce(_host(x), axis=1, dtype=wide, initial=identity).ravel()
+        folded = f.numpy.reduce(_host(x).reshape(sizes), axis=1, dtype=wide, initial=identity)
+        _host(out)[...] = folded.reshape(out.shape)
 
     @_launch
     def contract(self, spec: str, out: Array, a: Array, b: Array, plus: Array | None) -> None:
@@ -99,4 +100,4 @@ class NumpyDevice(Device):
         z = u(seed) + np.arange(out.size, dtype=u) * u(0x9E3779B97F4A7C15)
         z = (z ^ (z >> u(30))) * u(0xBF58476D1CE4E5B9)
         z = (z ^ (z >> u(27))) * u(0x94D049BB133111EB)
-        _host(out).ravel()[:] = (z >> u(32)) >= threshold
+        _host(out)[...] = (z >> u(32)).reshape(out.shape) >= threshold

@@ -10,13 +10,14 @@ from __future__ import annotations
 import math
 import os
 from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
 from . import drivers, dtypes, plans, source
 from .array import Array
 from .device import Formula
 from .dtypes import DType
-from .layout import remembered
+from .layout import Shape, remembered
 from .plans import ceil_div
 from .runtime import Compiled, Runtime
 
@@ -33,44 +34,39 @@ class OpenCLDevice(Runtime):
         self.width, self.team = (1, 64) if self.gpu_style else (8, 1)
         self.units = hardware.max_compute_units
         self.most_teams = self.units * (64 if self.gpu_style else 8)
-        self._programs: dict[Any, dict[str, Compiled]] = {}
-        self._plan_map = remembered(self._plan_map)  # type: ignore[method-assign]
+        self._program, self._plan_map, self._plan_product = (  # type: ignore[method-assign]
+            cache(self._program), remembered(self._plan_map), remembered(self._plan_product),
+        )  # fmt: skip
         Array(self, dtypes.float32, ()).write(0)  # a driver that cannot compile fails here
 
-    def _program(self, key: Any, dtype: DType, text: str) -> dict[str, Compiled]:
-        if (key, dtype) not in self._programs:
-            whole = source.program(text, dtype, self.width, self.team)
-            self._programs[key, dtype] = self.compile(whole, source.real(dtype))
-        return self._programs[key, dtype]
+    def _program(self, dtype: DType, *parts: str) -> dict[str, Compiled]:
+        """Kernels by name, compiled on first use. A part is a file in cl_kernels/, or source."""
+        text = "".join(source.read(part) if part.isidentifier() else part for part in parts)
+        return self.compile(source.program(text, dtype, self.width, self.team), source.real(dtype))
 
     def kernel(self, file: str, name: str, dtype: DType) -> Compiled:
-        """The kernel `name` of cl_kernels/`file`.cl, compiled on first use."""
-        return self._program(file, dtype, source.read(file))[name]
+        return self._program(dtype, file)[name]
 
     def run(self, kernel: Compiled, tasks: int, work: int, *args: Any) -> None:
         teams = min(tasks, self.most_teams) if work > WORTH_SHARING or self.gpu_style else 1
         self.launch(kernel, (teams * self.team,), (self.team,), args, work)
 
     def map(self, f: Formula, dtype: DType, outs: Sequence[Array], inputs: Sequence[Any]) -> None:
-        args, forms = [], []
-        for x in (*outs, *inputs):
-            is_array = type(x) is Array
-            args.append(x if is_array else dtype.number(x))
-            forms.append((x.dtype, x.shape, x.strides) if is_array else None)
-        if outs[0].size:
+        args = [*outs, *[x if type(x) is Array else dtype.number(x) for x in inputs]]
+        forms = [(x.dtype, x.shape, x.strides) if type(x) is Array else None for x in args]
+        if size := outs[0].size:
             kernel, grid, tasks = self._plan_map(f, dtype, len(outs), *forms)
-            self.run(kernel, tasks, outs[0].size, grid, *args)
+            self.run(kernel, tasks, size, grid, *args)
 
     def _plan_map(self, f: Formula, dtype: DType, outs: int, *forms: Any) -> tuple[Any, ...]:
         types = [form and form[0] for form in forms]
-        text = source.read("optimizers") + source.map_kernel(f, types[:outs], types[outs:])
-        (kernel,) = self._program(text, dtype, text).values()
+        text = source.map_kernel(f, types[:outs], types[outs:])
+        (kernel,) = self._program(dtype, "optimizers", text).values()
         return kernel, *plans.grid([form[1:] for form in forms if form])
 
-    def reduce(self, f: Formula, identity: Any, out: Array, x: Array) -> None:
-        text = f"#define combine {f.name}_value\n" + source.read("reduce")
-        kernels = self._program(f, x.dtype, text)
-        outer, n, inner = x.shape
+    def reduce(self, f: Formula, identity: Any, out: Array, x: Array, sizes: Shape) -> None:
+        kernels = self._program(x.dtype, f"#define combine {f.name}_value\n", "reduce")
+        outer, n, inner = sizes
         # A long fold is cut into parts, and the parts' results are folded in turn.
         part = 8192 if inner == 1 else 1024
         parts = ceil_div(n, part)
@@ -81,23 +77,23 @@ class OpenCLDevice(Runtime):
             kernel, tasks = kernels["reduce_columns"], outer * parts * ceil_div(inner, 128)
         self.run(kernel, tasks, x.size, partial, x, identity, outer, n, inner, part)
         if parts > 1:
-            self.reduce(f, identity, out, partial)
+            self.reduce(f, identity, out, partial, partial.shape)
 
     def contract(self, spec: str, out: Array, a: Array, b: Array, plus: Array | None) -> None:
         layouts = [(x.shape, x.strides) for x in (a, b, out, plus or out)]
+        self.run(*self._plan_product(spec, out.dtype, *layouts), out, a, b, plus)
+
+    def _plan_product(self, spec: str, dtype: DType, *layouts: Any) -> tuple[Any, ...]:
         product, (batch, rows, columns, depth) = plans.product(spec, *layouts)
-        file = "matmul_gpu" if self.gpu_style else "matmul"
-        kernel = self._program(file, out.dtype, source.read("product") + source.read(file))[
-            "matmul"
-        ]
         if self.gpu_style:
-            panels, height = batch * ceil_div(columns, 32), 32
+            file, panels, height = "matmul_gpu", batch * ceil_div(columns, 32), 32
         else:  # tall blocks repay the packing of b best, but every core needs a few
-            panels = batch * ceil_div(columns, 16)
+            file, panels = "matmul", batch * ceil_div(columns, 16)
             blocks = max(ceil_div(rows, 384), ceil_div(2 * self.units, panels))
             height = 6 * ceil_div(rows, 6 * blocks)
-        tasks = panels * ceil_div(rows, height)
-        self.run(kernel, tasks, out.size * depth // 8, product, height, out, a, b, plus)
+        kernel = self._program(dtype, "product", file)["matmul"]
+        work = batch * rows * columns * depth // 8
+        return kernel, panels * ceil_div(rows, height), work, product, height
 
     def take(self, out: Array, x: Array, rows: Array, lead: int) -> None:
         kernel = self.kernel("index", "take", x.dtype)

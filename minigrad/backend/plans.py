@@ -54,7 +54,6 @@ def letters(spec: str, a_ndim: int) -> tuple[str, str, str]:
     return a.replace("...", dots), b.replace("...", dots), out.replace("...", dots)
 
 
-@remembered
 def product(spec: str, a: Layout, b: Layout, out: Layout, plus: Layout) -> tuple[bytes, Shape]:
     """A `Product` of product.cl, and its sizes (batch, rows, columns, depth).
 

@@ -35,9 +35,9 @@ def fold(op: ew.Elementwise, identity: Any, x: Array, dims: Shape, keepdim: bool
     if not x.size:
         return x.new(shape).write(identity)
     x = x.dense()
-    for outer, n, inner in passes:
-        out = x.new(shape if (outer, n, inner) == passes[-1] else (outer, inner))
-        x.device.reduce(op.value, identity, out, x.reshape((outer, n, inner)))
+    for sizes in passes:
+        out = x.new(shape if sizes is passes[-1] else sizes[::2])
+        x.device.reduce(op.value, identity, out, x, sizes)
         x = out
     return x if passes else x.reshape(shape).copy()
 

@@ -175,3 +175,20 @@ def test_float64_on_a_device_without_it(monkeypatch):
 def test_the_doctor_checks_a_gradient():
     report = output_of(None, "-m", "minigrad")
     assert f"Using {mg.device()}" in report and "0.940015" in report
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="threads are placed only on Linux")
+@pytest.mark.parametrize(("setting", "pinned"), [(None, True), (0, False)])
+def test_pocls_workers_get_a_core_each_and_python_keeps_them_all(setting, pinned):
+    code = """
+        import os, minigrad as mg
+        cores, device = os.sched_getaffinity(0), mg.device()
+        tasks = [int(task) for task in os.listdir("/proc/self/task")]
+        workers = [task for task in tasks if os.sched_getscheduler(task) == os.SCHED_BATCH]
+        assert os.sched_getaffinity(0) == cores and os.getpid() not in workers
+        assert all(len(os.sched_getaffinity(worker)) == 1 for worker in workers)
+        only_pocl = all("PoCL 3" in each.version for each in device.cl.get_platforms())
+        print(only_pocl and device.units == len(cores), bool(workers))
+    """
+    applies, found = output_of(code, POCL_AFFINITY=setting).split()
+    assert applies == "False" or found == str(pinned)
