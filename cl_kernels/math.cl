@@ -20,15 +20,16 @@ INLINE vec exp_remainder(vec x, bits *n) {
     *n = AS_BITS(shifted) - AS_BITS((vec)ROUNDER);
     vec whole = shifted - ROUNDER;
     vec r = x - whole * LN2_HIGH - whole * LN2_LOW;
-    vec tail = 1 / 24.0f + r * (1 / 120.0f + r * (1 / 720.0f + r * (1 / 5040.0f)));
-    return r + r * r * (1 / 2.0f + r * (1 / 6.0f + r * tail));
+    vec q = r * r;  // taking the terms in pairs makes the chain of dependent steps shorter
+    vec tail = (1 / 24.0f + r * (1 / 120.0f)) + q * (1 / 720.0f + r * (1 / 5040.0f));
+    return r + q * ((1 / 2.0f + r * (1 / 6.0f)) + q * tail);
 }
 
 // e^x = 2^n e^r. Scaling in two halves lets the result overflow, or be denormal, by itself.
 INLINE vec exponential(vec x) {
     bits n;
-    vec e = 1 + exp_remainder(x > 89 ? 89 : x < -104 ? 0 : x, &n);
-    return x < -104 ? 0 : e * two_to_the(n >> 1) * two_to_the(n - (n >> 1));
+    vec rest = exp_remainder(x > 89 ? 89 : x < -104 ? 0 : x, &n), half_way = two_to_the(n >> 1);
+    return x < -104 ? 0 : (half_way + half_way * rest) * two_to_the(n - (n >> 1));
 }
 
 // tanh |x| = m / (m + 2) with m = e^(2|x|) - 1, which keeps its precision near zero.

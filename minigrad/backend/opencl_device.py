@@ -48,21 +48,33 @@ class OpenCLDevice(Runtime):
         return self._program(dtype, file)[name]
 
     def run(self, kernel: Compiled, tasks: int, work: int, *args: Any) -> None:
+        self.launch(kernel, *self._share(tasks, work), args, work)
+
+    def _share(self, tasks: int, work: int) -> tuple[Shape, Shape]:
+        """How many work-items to start, and how many make a group."""
         teams = min(tasks, self.most_teams) if work > WORTH_SHARING or self.gpu_style else 1
-        self.launch(kernel, (teams * self.team,), (self.team,), args, work)
+        return (teams * self.team,), (self.team,)
 
     def map(self, f: Formula, dtype: DType, outs: Sequence[Array], inputs: Sequence[Any]) -> None:
-        args = [*outs, *[x if type(x) is Array else dtype.number(x) for x in inputs]]
-        forms = [(x.dtype, x.shape, x.strides) if type(x) is Array else None for x in args]
+        args: list[Any] = [None]  # the grid comes first
+        forms: list[Any] = []
+        for x in (*outs, *inputs):
+            if type(x) is Array:
+                args.append(x)
+                forms.append((x.dtype, x.shape, x.strides))
+            else:
+                args.append(dtype.number(x))
+                forms.append(None)
         if size := outs[0].size:
-            kernel, grid, tasks = self._plan_map(f, dtype, len(outs), *forms)
-            self.run(kernel, tasks, size, grid, *args)
+            kernel, items, group, args[0] = self._plan_map(f, dtype, len(outs), *forms)
+            self.launch(kernel, items, group, args, size)
 
     def _plan_map(self, f: Formula, dtype: DType, outs: int, *forms: Any) -> tuple[Any, ...]:
         types = [form and form[0] for form in forms]
         text = source.map_kernel(f, types[:outs], types[outs:])
         (kernel,) = self._program(dtype, "optimizers", text).values()
-        return kernel, *plans.grid([form[1:] for form in forms if form])
+        grid, tasks = plans.grid([form[1:] for form in forms if form])
+        return kernel, *self._share(tasks, math.prod(forms[0][1])), grid
 
     def reduce(self, f: Formula, identity: Any, out: Array, x: Array, sizes: Shape) -> None:
         kernels = self._program(x.dtype, f"#define combine {f.name}_value\n", "reduce")

@@ -78,7 +78,7 @@ class Op:
                         f"{x._array.device}; move one with .to()"
                     )
                 values.append(x._array)
-                edges.append(x._history() if recording else None)
+                edges.append((x._history() if x._view else x._node) if recording else None)
             else:
                 values.append(x if x is None else as_number(self.name, x))
                 edges.append(None)
@@ -148,7 +148,7 @@ class Operation(TensorNode):
     edges: Sequence[Any]
 
     def __init__(self, op: Op, edges: list[Any], result: Array, settings: dict[str, Any]) -> None:
-        super().__init__(edges, result)
+        TensorNode.__init__(self, edges, result)
         self.op, self.settings = op, settings
         self.saved: Any = {}  # name -> array or number. None once backward has freed it
         self.versions: dict[str, int] = {}
