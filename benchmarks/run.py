@@ -144,17 +144,19 @@ def overheads():
 
 
 def scaling():
-    first, rows = dict([next(iter(OURS.items()))]), {}
-    for what, label, scale in [
-        ("step", "time", 10),
-        ("peak", "memory", 10),
-        ("step", "time", 1.05),
-    ]:
-        pairs = [
-            [best(what, first, m, s, rounds=2).popitem()[1] for s in (1, scale)] for m in MODELS
+    first = dict([next(iter(OURS.items()))])
+
+    def growth(what, model, *scales, rounds):
+        usual, *rest = [
+            best(what, first, model, s, rounds=rounds).popitem()[1] for s in (1, *scales)
         ]
-        rows[f"{label} at {scale} times the size"] = [large / small for small, large in pairs]
-    table("Growth", list(MODELS), rows)
+        return [each / usual for each in rest]
+
+    columns = [
+        growth("step", m, 1.05, 10, rounds=2) + growth("peak", m, 10, rounds=1) for m in MODELS
+    ]
+    labels = ["time at 1.05 times the size", "time at 10 times", "memory at 10 times"]
+    table("Growth", list(MODELS), dict(zip(labels, zip(*columns))))
 
 
 if __name__ == "__main__":

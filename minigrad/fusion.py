@@ -83,7 +83,7 @@ class _Notes:
         self.function, self.name = function, getattr(function, "__name__", "function")
         self.inputs: dict[str, Any] = {}
         self.steps: list[Step] = []
-        self.symbols: dict[int, _Symbol] = {}
+        self.names: dict[int, str] = {}  # of the tensors among the inputs, by id
 
     def refusal(self, why: str) -> TypeError:
         return TypeError(f"cannot fuse {self.name}: {why}")
@@ -111,9 +111,9 @@ class _Notes:
         """A tensor, passed in or captured, becomes an input. Anything else is left as it is."""
         if not isinstance(x, Tensor) or (type(x) is _Symbol and x.notes is self):
             return x
-        if id(x) not in self.symbols:
-            self.symbols[id(x)] = _Symbol(self, self.input(x), x._array.dtype, x.shape)
-        return self.symbols[id(x)]
+        if id(x) not in self.names:
+            self.names[id(x)] = self.input(x)
+        return _Symbol(self, self.names[id(x)], x._array.dtype, x.shape)
 
     def input(self, x: Any) -> str:
         self.inputs[name := f"u{len(self.inputs)}"] = x

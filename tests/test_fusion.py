@@ -20,6 +20,12 @@ def test_one_kernel_each_way_that_saves_only_its_input():
     close(x.grad, mg.autograd.grad(round_of(x), x, upstream)[0])
 
 
+def test_nothing_is_left_for_the_collector(device, no_collector):
+    before = allocated()
+    mg.fuse(round_of)(leaf([1]) * 2).backward()
+    assert allocated() == before
+
+
 def test_numbers_and_captured_tensors_never_go_stale(device):
     settings, w = {"scale": 2}, leaf([1])
     f = mg.fuse(lambda x, shift: x * settings["scale"] * w + shift)
