@@ -48,7 +48,7 @@
     INLINE void store_##T(vec v, global T *p, int step, int lanes) {                        \
         union { T##8 all; T lane[8]; } result = {CONVERT(tidy, T)};                         \
         if (step == 1 && lanes >= 8) *(global unaligned_##T *)p = result.all;               \
-        else for (int l = 0; l < MIN(lanes, 8); l++) p[l * step] = result.lane[l];          \
+        else _Pragma("nounroll") for (int l = 0; l < MIN(lanes, 8); l++) p[l * step] = result.lane[l];          \
     }
 #endif
 

@@ -9,11 +9,12 @@
 #define PANEL 16
 #define MAX_HEIGHT 384
 #define SLICE 256  // so much of the depth is packed at a time
+#define OUT_OF_LINE static __attribute__((noinline))  // many copies would be slow to compile
 #define READ(p) PASTE(load_, real)(p, 1, 8)
 
 // table[i] = where element first + i of an axis lies. From `count` to `length`, the last repeats,
 // so a tile that hangs over an edge reads real numbers; its spare results are not stored.
-static void tabulate(int *table, const Axis *axis, int first, int count, int length) {
+OUT_OF_LINE void tabulate(int *table, const Axis *axis, int first, int count, int length) {
     int run = axis->size[0], stride = axis->stride[0];
     for (int i = 0, left = run - first % run; i < count; left = run) {
         int at = locate(axis, first + i), stop = MIN(count, i + left);
@@ -82,10 +83,11 @@ INLINE void multiply_tile(vec sums[TILE][2], global const real *a, const int *a_
 }
 
 // One row of a tile: out = sums + start, where start may be missing.
-static void store_scattered(global real *out, const int *out_column, global const real *start,
-                            const int *start_column, vec left, vec right, int columns) {
+OUT_OF_LINE void store_scattered(global real *out, const int *out_column, global const real *start,
+                                 const int *start_column, vec left, vec right, int columns) {
     union { vec halves[2]; real each[PANEL]; } row = {{left, right}};
     if (start) row.halves[0] += gather(start, start_column), row.halves[1] += gather(start, start_column + 8);
+    #pragma nounroll
     for (int j = 0; j < columns; j++) out[out_column[j]] = row.each[j];
 }
 

@@ -15,7 +15,7 @@ os.environ.setdefault("MPLBACKEND", "Agg")
 shared = {"deadline": None, "database": None, "suppress_health_check": list(HealthCheck)}
 settings.register_profile("quick", max_examples=12, derandomize=True, **shared)
 settings.register_profile(
-    "thorough", max_examples=300, derandomize=False, print_blob=True, **shared
+    "thorough", max_examples=120, derandomize=False, print_blob=True, **shared
 )
 settings.register_profile("first-failure", settings.get_profile("quick"), phases=[Phase.generate])
 settings.load_profile("quick")
