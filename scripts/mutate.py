@@ -131,7 +131,7 @@ def fault(path, text):
     if changes:
         return random.Random(text).choice(changes)
     if path.endswith("scalar.py") or text.startswith(("paste(", "_flat")):
-        return f"({text}) * 2 + 1"
+        return f"({text}) + 0.5"
     return (
         text.replace("write(0)", "write(1)")
         if "write(0)" in text

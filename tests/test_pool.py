@@ -164,6 +164,43 @@ def test_out_of_memory_comes_only_after_the_cache_is_given_back(who_refuses):
     assert repr(kept[0]) in largest and "512.0 KiB" in second
 
 
+def test_a_limit_is_met_by_giving_back_even_what_would_usually_be_kept():
+    pool = Driver().pool
+    Owner(pool, 100 * SMALL)
+    pool.empty_cache()  # the peak remains, so the pool would like to keep that much
+    Owner(pool, 10 * SMALL)
+    pool.limit = 25 * SMALL
+    assert Owner(pool, 20 * SMALL).block.size == pool.reserved
+
+
+def test_idle_segments_are_kept_within_a_quarter_of_the_most_needed():
+    pool = Driver().pool
+    Owner(pool, 10 * SMALL)
+    assert Owner(pool, 100 * SMALL).block.size < pool.reserved == 110 * SMALL
+
+
+@pytest.mark.parametrize("fresh_start", ["empty_cache", "refusal"])
+def test_a_past_need_is_forgotten(fresh_start):
+    pool = Driver(capacity=1000 * SMALL).pool
+    if fresh_start == "refusal":
+        with pytest.raises(OutOfMemoryError):
+            Owner(pool, 2000 * SMALL)
+    else:
+        Owner(pool, 1000 * SMALL)
+        pool.empty_cache()
+        pool.reset_peak()
+    for n in range(10, 20):
+        Owner(pool, n * SMALL)
+    assert pool.reserved == 19 * SMALL
+
+
+def test_reset_peak_does_not_count_what_was_just_dropped():
+    pool = Driver().pool
+    Owner(pool, SMALL)
+    pool.reset_peak()
+    assert pool.stats().peak_allocated == 0
+
+
 def test_with_caching_off_every_request_is_an_exact_segment():
     driver = Driver()
     driver.pool.caching = False

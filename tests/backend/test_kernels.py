@@ -115,6 +115,7 @@ def test_pooling(agree):
 def test_softmax_and_cross_entropy(agree, n):
     agree(lambda x: x.softmax(1), (3, n))
     agree(lambda x: F.cross_entropy(x, mg.tensor([n - 1, -100, 1]), reduction="none"), (3, n))
+    agree(lambda x: F.cross_entropy(x, mg.tensor([n - 1, 0, 1])), (3, n))
 
 
 @pytest.mark.parametrize("shape", [(35, 5), (2, 70)])
