@@ -17,7 +17,7 @@ from pathlib import Path
 import matplotlib.pyplot as plt
 from models import MODELS
 
-from minigrad.backend import drivers
+from minigrad.opencl import drivers
 
 PATIENCE = 100  # seconds for one measurement
 OURS = {

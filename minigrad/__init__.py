@@ -23,13 +23,13 @@ from .backend.dtypes import DType as dtype
 from .backend.dtypes import boolean as bool
 from .backend.dtypes import float32, float64, int32, int64
 from .explaining import explain
-from .files import load, save
 from .fusion import fuse
 from .kernel import Kernel
 from .mode import enable_grad, inference_mode, is_grad_enabled, no_grad
 from .sampling import Generator, manual_seed
 from .scalar import Value
 from .tensor import Tensor
+from .tools.files import load, save
 from .tracing import trace
 
 # isort: split

@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 from . import __version__
-from .backend import drivers
+from .opencl import drivers
 
 # This runs in a process of its own, because a broken driver may crash or hang rather than raise.
 _CHECK = """

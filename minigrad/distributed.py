@@ -19,10 +19,10 @@ import numpy as np
 
 from .autograd.graph import register_multi_grad_hook
 from .creation import tensor, zeros_like
-from .extras import require
 from .nn import Module
 from .ops.joining import cat
 from .tensor import Tensor
+from .tools.extras import require
 
 __all__ = ["DataParallel"]
 

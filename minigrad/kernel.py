@@ -8,9 +8,9 @@ import re
 from typing import Any
 
 from .backend import get_device, source
-from .backend.drivers import DriverError
 from .backend.runtime import NUMBERS, Compiled, Runtime
 from .mode import caller, mode
+from .opencl.drivers import DriverError
 from .ops.arguments import integers
 from .ops.op import as_number
 from .tensor import Tensor

@@ -16,9 +16,9 @@ from .autograd.checking import analytic, gradcheck, gradgradcheck
 from .autograd.gradients import listed
 from .backend import dtypes, get_device
 from .creation import tensor
-from .extras import require
 from .mode import enable_grad
 from .tensor import Tensor
+from .tools.extras import require
 
 __all__ = ["arrays", "broadcastable", "check", "check_gradients", "shapes", "to_tensor"]
 

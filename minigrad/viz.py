@@ -10,11 +10,11 @@ from typing import Any
 
 from .backend.array import Array
 from .engine import Walk
-from .extras import require
 from .graph import Leaf
 from .pool import in_units
 from .scalar import Value
 from .tensor import Tensor
+from .tools.extras import require
 from .tracing import Allocation, Trace
 
 __all__ = ["graph", "memory"]

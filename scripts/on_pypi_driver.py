@@ -4,7 +4,7 @@ import os
 import subprocess
 import sys
 
-from minigrad.backend import drivers
+from minigrad.opencl import drivers
 
 for number, device in enumerate(drivers.installed()):
     if drivers.is_from_pypi(device):

@@ -7,9 +7,9 @@ import re
 import threading
 import warnings
 
-from . import drivers
+from ..opencl import drivers
+from ..opencl.drivers import DriverError
 from .device import Device
-from .drivers import DriverError
 from .numpy_device import NumpyDevice
 from .opencl_device import OpenCLDevice
 

@@ -13,7 +13,8 @@ from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
-from . import drivers, dtypes, plans, source
+from ..opencl import drivers
+from . import dtypes, plans, source
 from .array import Array
 from .device import Formula
 from .dtypes import DType

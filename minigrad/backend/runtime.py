@@ -12,8 +12,9 @@ from typing import Any
 
 import numpy as np
 
+from ..opencl import drivers
 from ..pool import Block
-from . import drivers, source
+from . import source
 from .array import Array
 from .device import Device
 

@@ -50,7 +50,8 @@ def test_without_a_linker(tmp_path):
 
 def test_a_driver_whose_build_fails_is_passed_over():
     broken = """
-        from minigrad.backend import drivers, runtime
+        from minigrad.backend import runtime
+        from minigrad.opencl import drivers
         good, compile = drivers.installed, runtime.Runtime.compile
         drivers.installed = lambda: good()[:1] + good()
         runtime.Runtime.compile = lambda self, text, real: compile(

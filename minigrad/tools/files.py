@@ -16,9 +16,9 @@ from typing import Any
 
 import numpy as np
 
-from .creation import tensor
+from ..creation import tensor
+from ..tensor import Tensor
 from .extras import require
-from .tensor import Tensor
 
 FORMAT_VERSION = 1
 

@@ -1,0 +1,1 @@
+"""The OpenCL device: drivers, the runtime, launch plans and fast paths."""

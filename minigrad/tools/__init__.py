@@ -1,0 +1,1 @@
+"""Tools that look at a program, speed it up, or store its results."""
