@@ -4,7 +4,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PYTEST := $(BIN)/python -m pytest -q -n 2
 
-.PHONY: demo test tutorials test-course lint bench conditions oclgrind thorough mutants soak dist
+.PHONY: demo test tutorials test-course lint reference bench conditions oclgrind thorough mutants interrupts soak dist
 .PRECIOUS: .venv/extra-%
 
 demo: .venv/extra-demo  # train a classifier of handwritten digits
@@ -23,6 +23,12 @@ lint: .venv/extra-dev .venv/extra-test
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+	$(BIN)/python scripts/stubs.py --check
+
+reference: .venv/extra-dev .venv/extra-test  # after adding a name: docs/api.md and the .pyi files
+	$(BIN)/python scripts/api_reference.py
+	$(BIN)/python scripts/stubs.py
 
 bench: .venv/extra-bench
 	$(BIN)/python benchmarks/run.py
@@ -38,7 +44,7 @@ conditions: .venv/extra-test
 
 # Oclgrind 21.10 cannot read optimised code, or follow uninitialised values through vectors.
 OCLGRIND := PYOPENCL_NO_CACHE=1 oclgrind --build-options -cl-opt-disable --data-races --max-wgsize 256
-KERNEL_TESTS := $(BIN)/python -m pytest -q --no-cache tests/backend/test_kernels.py
+KERNEL_TESTS := $(BIN)/python -m pytest -q --no-cache tests/opencl/test_kernels.py
 
 oclgrind: .venv/extra-test
 	$(OCLGRIND) --log .venv/cpu.log $(KERNEL_TESTS) -k cpu
@@ -50,6 +56,9 @@ thorough: .venv/extra-test
 
 mutants: .venv/extra-test
 	$(BIN)/python scripts/mutate.py
+
+interrupts: .venv/extra-test
+	$(BIN)/python scripts/interrupts.py
 
 soak: .venv/extra-test
 	$(BIN)/python scripts/soak.py

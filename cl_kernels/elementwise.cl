@@ -2,128 +2,136 @@
 //
 // op_value(inputs) is the result. op_dx(g, ...) is the gradient for input x, given the gradient g
 // of the result. The parameters after g are what forward must keep: inputs, or the result `out`.
-// minigrad/ops/elementwise.py lists the same operations; map.cl is the loop around them.
+// minigrad/core/elementwise.py and ops/elementary.py list the same operations, and map.cl is the
+// kernel around them.
+//
+// `real` is float, double, int or long. On a CPU the same lines are compiled for vectors of those,
+// which is why they choose with `?:` and never with `if`, and join conditions with & and |.
 
-INLINE vec add_value(vec a, vec b) { return a + b; }
-INLINE vec add_da(vec g) { return g; }
-INLINE vec add_db(vec g) { return g; }
+static real add_value(real a, real b) { return a + b; }
+static real add_da(real g) { return g; }
+static real add_db(real g) { return g; }
 
-INLINE vec sub_value(vec a, vec b) { return a - b; }
-INLINE vec sub_da(vec g) { return g; }
-INLINE vec sub_db(vec g) { return -g; }
+static real sub_value(real a, real b) { return a - b; }
+static real sub_da(real g) { return g; }
+static real sub_db(real g) { return -g; }
 
-INLINE vec mul_value(vec a, vec b) { return a * b; }
-INLINE vec mul_da(vec g, vec b) { return g * b; }
-INLINE vec mul_db(vec g, vec a) { return g * a; }
+static real mul_value(real a, real b) { return a * b; }
+static real mul_da(real g, real b) { return g * b; }
+static real mul_db(real g, real a) { return g * a; }
 
-INLINE vec neg_value(vec x) { return -x; }
-INLINE vec neg_dx(vec g) { return -g; }
+static real neg_value(real x) { return -x; }
+static real neg_dx(real g) { return -g; }
 
-INLINE vec square_value(vec x) { return x * x; }
-INLINE vec square_dx(vec g, vec x) { return g * 2 * x; }
+static real square_value(real x) { return x * x; }
+static real square_dx(real g, real x) { return g * 2 * x; }
 
-INLINE vec cube_value(vec x) { return x * x * x; }
-INLINE vec cube_dx(vec g, vec x) { return g * 3 * x * x; }
+static real cube_value(real x) { return x * x * x; }
+static real cube_dx(real g, real x) { return g * 3 * x * x; }
 
-INLINE vec sign_value(vec x) { return TRUTH(x > 0) - TRUTH(x < 0); }
-INLINE vec sign_dx(vec g) { return ZERO; }
+static real sign_value(real x) { return x > 0 ? (real)1 : x < 0 ? (real)-1 : (real)0; }
+static real sign_dx(real g) { return 0; }
 
-INLINE vec abs_value(vec x) { return x <= 0 ? 0 - x : x; }
-INLINE vec abs_dx(vec g, vec x) { return g * sign_value(x); }
+static real abs_value(real x) { return x <= 0 ? 0 - x : x; }
+static real abs_dx(real g, real x) { return g * sign_value(x); }
 
 // The comparisons are written out because fmax(NaN, 0) is 0, which would hide a NaN.
-INLINE vec relu_value(vec x) { return x < 0 ? 0 : x; }
-INLINE vec relu_dx(vec g, vec out) { return out <= 0 ? 0 : g; }
+static real relu_value(real x) { return x < 0 ? 0 : x; }
+static real relu_dx(real g, real out) { return out <= 0 ? 0 : g; }
 
-INLINE vec maximum_value(vec a, vec b) { return (a > b) | (a != a) ? a : b; }
-INLINE vec maximum_da(vec g, vec a, vec b) { return a < b ? 0 : a == b ? g / 2 : g; }
-INLINE vec maximum_db(vec g, vec a, vec b) { return b < a ? 0 : a == b ? g / 2 : g; }
+static real gate_value(real a, real b) { return b <= 0 ? 0 : a; }
+static real gate_da(real g, real b) { return b <= 0 ? 0 : g; }
+static real gate_db(real g) { return 0; }
 
-INLINE vec minimum_value(vec a, vec b) { return (a < b) | (a != a) ? a : b; }
-INLINE vec minimum_da(vec g, vec a, vec b) { return a > b ? 0 : a == b ? g / 2 : g; }
-INLINE vec minimum_db(vec g, vec a, vec b) { return b > a ? 0 : a == b ? g / 2 : g; }
+static real maximum_value(real a, real b) { return (a > b) | (a != a) ? a : b; }
+static real maximum_da(real g, real a, real b) { return a < b ? 0 : a == b ? g / 2 : g; }
+static real maximum_db(real g, real a, real b) { return b < a ? 0 : a == b ? g / 2 : g; }
 
-INLINE vec clamp_value(vec x, vec low, vec high) { return minimum_value(maximum_value(x, low), high); }
-INLINE vec clamp_dx(vec g, vec x, vec low, vec high) { return (x >= low) & (x <= high) ? g : 0; }
-INLINE vec clamp_dlow(vec g, vec x, vec low, vec high) { return (x < low) & (low < high) ? g : 0; }
-INLINE vec clamp_dhigh(vec g, vec x, vec low, vec high) { return (x > high) | (high < low) ? g : 0; }
+static real minimum_value(real a, real b) { return (a < b) | (a != a) ? a : b; }
+static real minimum_da(real g, real a, real b) { return a > b ? 0 : a == b ? g / 2 : g; }
+static real minimum_db(real g, real a, real b) { return b > a ? 0 : a == b ? g / 2 : g; }
 
-INLINE vec where_value(vec mask, vec a, vec b) { return mask != 0 ? a : b; }
-INLINE vec where_da(vec g, vec mask) { return mask != 0 ? g : 0; }
-INLINE vec where_db(vec g, vec mask) { return mask != 0 ? 0 : g; }
+static real clamp_value(real x, real low, real high) { return minimum_value(maximum_value(x, low), high); }
+static real clamp_dx(real g, real x, real low, real high) { return (x >= low) & (x <= high) ? g : 0; }
+static real clamp_dlow(real g, real x, real low, real high) { return (x < low) & (low < high) ? g : 0; }
+static real clamp_dhigh(real g, real x, real low, real high) { return (x > high) | (high < low) ? g : 0; }
 
-INLINE vec eq_value(vec a, vec b) { return TRUTH(a == b); }
-INLINE vec ne_value(vec a, vec b) { return TRUTH(a != b); }
-INLINE vec lt_value(vec a, vec b) { return TRUTH(a < b); }
-INLINE vec le_value(vec a, vec b) { return TRUTH(a <= b); }
-INLINE vec gt_value(vec a, vec b) { return TRUTH(a > b); }
-INLINE vec ge_value(vec a, vec b) { return TRUTH(a >= b); }
+static real where_value(real mask, real a, real b) { return mask != 0 ? a : b; }
+static real where_da(real g, real mask) { return mask != 0 ? g : 0; }
+static real where_db(real g, real mask) { return mask != 0 ? 0 : g; }
+
+static real eq_value(real a, real b) { return a == b ? (real)1 : (real)0; }
+static real ne_value(real a, real b) { return a != b ? (real)1 : (real)0; }
+static real lt_value(real a, real b) { return a < b ? (real)1 : (real)0; }
+static real le_value(real a, real b) { return a <= b ? (real)1 : (real)0; }
+static real gt_value(real a, real b) { return a > b ? (real)1 : (real)0; }
+static real ge_value(real a, real b) { return a >= b ? (real)1 : (real)0; }
 
 #if FLOATING
 
-INLINE vec div_value(vec a, vec b) { return a / b; }
-INLINE vec div_da(vec g, vec b) { return g / b; }
-INLINE vec div_db(vec g, vec a, vec b) { return -g * (a / b / b); }
+static real div_value(real a, real b) { return a / b; }
+static real div_da(real g, real b) { return g / b; }
+static real div_db(real g, real a, real b) { return -g * (a / b / b); }
 
 // x^0 is flat in x, and 0^y is flat in y, though the general formulas give NaN there.
-INLINE vec pow_value(vec a, vec b) { return pow(a, b); }
-INLINE vec pow_da(vec g, vec a, vec b) { return b == 0 ? 0 : g * b * pow(a, b - 1); }
-INLINE vec pow_db(vec g, vec a, vec b) { return (a == 0) & (b >= 0) ? 0 : g * pow(a, b) * logarithm(a); }
+static real pow_value(real a, real b) { return pow(a, b); }
+static real pow_da(real g, real a, real b) { return b == 0 ? 0 : g * b * pow(a, b - 1); }
+static real pow_db(real g, real a, real b) { return (a == 0) & (b >= 0) ? 0 : g * pow(a, b) * log(a); }
 
-INLINE vec exp_value(vec x) { return exponential(x); }
-INLINE vec exp_dx(vec g, vec out) { return g * out; }
+static real exp_value(real x) { return exp(x); }
+static real exp_dx(real g, real out) { return g * out; }
 
-INLINE vec log_value(vec x) { return logarithm(x); }
-INLINE vec log_dx(vec g, vec x) { return g / x; }
+static real log_value(real x) { return log(x); }
+static real log_dx(real g, real x) { return g / x; }
 
-INLINE vec log10_value(vec x) { return log10(x); }
-INLINE vec log10_dx(vec g, vec x) { return g / (x * CONSTANT(2.302585092994046)); }
+static real log10_value(real x) { return log10(x); }
+static real log10_dx(real g, real x) { return g / (x * CONSTANT(2.302585092994046)); }
 
-INLINE vec log1p_value(vec x) { return log1p(x); }
-INLINE vec log1p_dx(vec g, vec x) { return g / (1 + x); }
+static real log1p_value(real x) { return log1p(x); }
+static real log1p_dx(real g, real x) { return g / (1 + x); }
 
-INLINE vec sqrt_value(vec x) { return sqrt(x); }
-INLINE vec sqrt_dx(vec g, vec out) { return g / (2 * out); }
+static real sqrt_value(real x) { return sqrt(x); }
+static real sqrt_dx(real g, real out) { return g / (2 * out); }
 
-INLINE vec rsqrt_value(vec x) { return 1 / sqrt(x); }
-INLINE vec rsqrt_dx(vec g, vec out) { return -g * out * out * out / 2; }
+static real rsqrt_value(real x) { return 1 / sqrt(x); }
+static real rsqrt_dx(real g, real out) { return -g * out * out * out / 2; }
 
-INLINE vec sin_value(vec x) { return sin(x); }
-INLINE vec sin_dx(vec g, vec x) { return g * cos(x); }
+static real sin_value(real x) { return sin(x); }
+static real sin_dx(real g, real x) { return g * cos(x); }
 
-INLINE vec cos_value(vec x) { return cos(x); }
-INLINE vec cos_dx(vec g, vec x) { return -g * sin(x); }
+static real cos_value(real x) { return cos(x); }
+static real cos_dx(real g, real x) { return -g * sin(x); }
 
-INLINE vec tanh_value(vec x) { return hyperbolic_tangent(x); }
-INLINE vec tanh_dx(vec g, vec out) { return g * (1 - out * out); }
+static real tanh_value(real x) { return tanh(x); }
+static real tanh_dx(real g, real out) { return g * (1 - out * out); }
 
-INLINE vec sigmoid_value(vec x) { return 1 / (1 + exponential(-x)); }
-INLINE vec sigmoid_dx(vec g, vec out) { return g * out * (1 - out); }
+static real sigmoid_value(real x) { return 1 / (1 + exp(-x)); }
+static real sigmoid_dx(real g, real out) { return g * out * (1 - out); }
 
 // erf' = 2 / sqrt(pi) e^(-x^2)
-INLINE vec erf_value(vec x) { return erf(x); }
-INLINE vec erf_dx(vec g, vec x) { return g * CONSTANT(1.1283791670955126) * exponential(-x * x); }
+static real erf_value(real x) { return erf(x); }
+static real erf_dx(real g, real x) { return g * CONSTANT(1.1283791670955126) * exp(-x * x); }
 
 // GELU is x Phi(x), where Phi is the normal distribution function and phi its density.
-INLINE vec normal_cdf(vec x) { return (1 + erf(x * CONSTANT(0.7071067811865476))) / 2; }
-INLINE vec normal_pdf(vec x) { return CONSTANT(0.3989422804014327) * exponential(-x * x / 2); }
-INLINE vec gelu_value(vec x) { return x * normal_cdf(x); }
-INLINE vec gelu_dx(vec g, vec x) { return g * (normal_cdf(x) + x * normal_pdf(x)); }
+static real normal_cdf(real x) { return (1 + erf(x * CONSTANT(0.7071067811865476))) / 2; }
+static real normal_pdf(real x) { return CONSTANT(0.3989422804014327) * exp(-x * x / 2); }
+static real gelu_value(real x) { return x * normal_cdf(x); }
+static real gelu_dx(real g, real x) { return g * (normal_cdf(x) + x * normal_pdf(x)); }
 
 // Its tanh form puts (1 + tanh(u / 2)) / 2 = sigmoid(u) for Phi, with u = A x + B x^3.
 #define GELU_A CONSTANT(1.5957691216057308)
 #define GELU_B CONSTANT(0.07135481627260025)
-INLINE vec gelu_gate(vec x) { return sigmoid_value(x * (GELU_A + GELU_B * x * x)); }
-INLINE vec gelu_tanh_value(vec x) { return x * gelu_gate(x); }
-INLINE vec gelu_tanh_dx(vec g, vec x) {
-    vec s = gelu_gate(x);
+static real gelu_gate(real x) { return sigmoid_value(x * (GELU_A + GELU_B * x * x)); }
+static real gelu_tanh_value(real x) { return x * gelu_gate(x); }
+static real gelu_tanh_dx(real g, real x) {
+    real s = gelu_gate(x);
     return g * (s + x * s * (1 - s) * (GELU_A + 3 * GELU_B * x * x));
 }
 
 // Booleans reach these as 0 and 1, inside `fuse`.
-INLINE vec bitwise_and_value(vec a, vec b) { return a * b; }
-INLINE vec bitwise_or_value(vec a, vec b) { return TRUTH(a + b != 0); }
-INLINE vec bitwise_xor_value(vec a, vec b) { return TRUTH(a != b); }
+static real bitwise_and_value(real a, real b) { return a * b; }
+static real bitwise_or_value(real a, real b) { return a + b != 0 ? (real)1 : (real)0; }
+static real bitwise_xor_value(real a, real b) { return a != b ? (real)1 : (real)0; }
 
 #define TRUNCATED_REMAINDER(a, b) fmod(a, b)
 #define TRUNCATED_QUOTIENT(a, b) (b == 0 ? a / b : rint((a - fmod(a, b)) / b))
@@ -131,16 +139,16 @@ INLINE vec bitwise_xor_value(vec a, vec b) { return TRUTH(a != b); }
 #else  // integers
 
 // By squaring. A negative power truncates to 0, unless the base is 1 or -1.
-INLINE vec pow_value(vec a, vec b) {
-    vec result = (b < 0) & (a != 1) & (a != -1) ? ZERO : ONE;
-    for (int bit = 0; bit < 8 * sizeof(real) - 1; bit++, a *= a)
+static real pow_value(real a, real b) {
+    real result = (b < 0) & (a != 1) & (a != -1) ? (real)0 : (real)1;
+    for (int bit = 0; bit < REAL_BITS - 1; bit++, a *= a)
         result *= (b >> bit & 1) != 0 ? a : 1;
     return result;
 }
 
-INLINE vec bitwise_and_value(vec a, vec b) { return a & b; }
-INLINE vec bitwise_or_value(vec a, vec b) { return a | b; }
-INLINE vec bitwise_xor_value(vec a, vec b) { return a ^ b; }
+static real bitwise_and_value(real a, real b) { return a & b; }
+static real bitwise_or_value(real a, real b) { return a | b; }
+static real bitwise_xor_value(real a, real b) { return a ^ b; }
 
 // The host has refused b = 0. b = -1 is kept from the divider, which traps on MIN / -1.
 #define TRUNCATED_REMAINDER(a, b) (a % (b == -1 ? 1 : b))
@@ -149,15 +157,15 @@ INLINE vec bitwise_xor_value(vec a, vec b) { return a ^ b; }
 #endif
 
 // C divides towards zero and Python downwards. They differ when the remainder has the wrong sign.
-INLINE vec overshot(vec a, vec b) {
-    vec left = TRUNCATED_REMAINDER(a, b);
-    return TRUTH(((left < 0) & (b > 0)) | ((left > 0) & (b < 0)));
+static real overshot(real a, real b) {
+    real left = TRUNCATED_REMAINDER(a, b);
+    return ((left < 0) & (b > 0)) | ((left > 0) & (b < 0)) ? (real)1 : (real)0;
 }
 
-INLINE vec floor_divide_value(vec a, vec b) { return TRUNCATED_QUOTIENT(a, b) - overshot(a, b); }
-INLINE vec floor_divide_da(vec g) { return ZERO; }
-INLINE vec floor_divide_db(vec g) { return ZERO; }
+static real floor_divide_value(real a, real b) { return TRUNCATED_QUOTIENT(a, b) - overshot(a, b); }
+static real floor_divide_da(real g) { return 0; }
+static real floor_divide_db(real g) { return 0; }
 
-INLINE vec remainder_value(vec a, vec b) { return TRUNCATED_REMAINDER(a, b) + (overshot(a, b) != 0 ? b : 0); }
-INLINE vec remainder_da(vec g) { return g; }
-INLINE vec remainder_db(vec g, vec a, vec b) { return -g * floor_divide_value(a, b); }
+static real remainder_value(real a, real b) { return TRUNCATED_REMAINDER(a, b) + (overshot(a, b) != 0 ? b : 0); }
+static real remainder_da(real g) { return g; }
+static real remainder_db(real g, real a, real b) { return -g * floor_divide_value(a, b); }

@@ -1,40 +1,23 @@
-// The loop around every elementwise operation. One task is a span of neighbours in one row.
+// The kernel around every elementwise operation. One work-item computes one element.
 //
-// The host fills in the words that start with a dollar (minigrad/backend/source.py). It has also
-// merged dimensions where it could, so a dense array of any shape is a single long row, and the
-// divisions that find a position are paid once a span, not once an element.
+// The host fills in the words that start with a dollar (minigrad/opencl/source.py).
+// A GPU runs this as it is. On a CPU, tuned/map.cl does the same with vectors.
 
-typedef struct {
-    int tasks, span, spans_in_row;
-    int ndim, size[MAX_DIMS], stride[$arrays][MAX_DIMS];  // innermost dimension first
-} Grid;
+// The shape of the result, and each array's strides. The innermost dimension comes first.
+typedef struct { int count, ndim, size[MAX_DIMS], stride[$arrays][MAX_DIMS]; } Grid;
 
-#define STEP(array) (known_dense ? 1 : grid.stride[array][0])
-#define AT(array) (start[array] + j * STEP(array))
+// Where an array keeps element i of the result. A broadcast dimension has stride 0.
+static int place(const Grid *grid, int array, int i) {
+    int at = 0;
+    for (int d = 0; d < grid->ndim; d++) {
+        at += i % grid->size[d] * grid->stride[array][d];
+        i /= grid->size[d];
+    }
+    return at;
+}
 
 kernel void $name(Grid grid, $parameters) {
-    bool dense = true;
-    for (int a = 0; a < $arrays; a++) dense &= grid.stride[a][0] == 1;
-
-    FOR_MY_TASKS(task, grid.tasks) {
-        uint row = task / (uint)grid.spans_in_row;
-        int first = (task - row * grid.spans_in_row) * grid.span;
-        int n = MIN(grid.span, grid.size[0] - first);
-
-        int start[$arrays];
-        for (int a = 0; a < $arrays; a++) start[a] = first * grid.stride[a][0];
-        for (int d = 1; d < grid.ndim; row /= grid.size[d++])
-            for (int a = 0; a < $arrays; a++) start[a] += row % grid.size[d] * grid.stride[a][d];
-
-        // The same body twice. Knowing that vectors are whole and dense frees it of all branches.
-        int j = ME * WIDTH;
-        for (; dense && j + WIDTH <= n; j += TEAM * WIDTH) {
-            const int known_dense = true, lanes = WIDTH;
-            $body
-        }
-        for (; j < n; j += TEAM * WIDTH) {
-            const int known_dense = false, lanes = n - j;
-            $body
-        }
-    }
+    int i = get_global_id(0);
+    if (i >= grid.count) return;
+    $body
 }

@@ -1,26 +1,28 @@
-// One optimizer step for one element of a parameter p with gradient g. map.cl is the loop.
+// One optimizer step for one element of a parameter p with gradient g. map.cl is the kernel.
 
-#if FLOATING
+// Without decay the weight is left out altogether: it may be infinite, and 0 * inf is NaN.
+static real decayed(real g, real p, real l2) { return l2 != 0 ? g + l2 * p : g; }
+
+// A moving average of g^2. The small factor goes in first, so that a huge g does not overflow.
+static real mean_square(real old, real g, real rate) { return (1 - rate) * old + rate * g * g; }
+
+static void sgd_step(real *new_p, real p, real g, real lr, real l2) { *new_p = p - lr * decayed(g, p, l2); }
 
 // The velocity is a decaying sum of gradients. The step follows it, or with Nesterov's variant
 // (look_ahead = 1) follows where it will be next.
-INLINE void momentum_step(vec *new_p, vec *new_velocity, vec p, vec velocity, vec g,
-                          vec lr, vec l2, vec momentum, vec look_ahead) {
-    g += l2 * p;
+static void momentum_step(real *new_p, real *new_velocity, real p, real velocity, real g,
+                          real lr, real l2, real momentum, real look_ahead) {
+    g = decayed(g, p, l2);
     *new_velocity = momentum * velocity + g;
     *new_p = p - lr * (look_ahead != 0 ? g + momentum * *new_velocity : *new_velocity);
 }
 
-INLINE void sgd_step(vec *new_p, vec p, vec g, vec lr, vec l2) { *new_p = p - lr * (g + l2 * p); }
-
 // m and v are moving averages of g and g^2. They start at zero, and the host folds the correction
 // for that into lr and unbias. Adam decays weights through l2, AdamW through shrink.
-INLINE void adam_step(vec *new_p, vec *new_m, vec *new_v, vec p, vec m, vec v, vec g,
-                      vec lr, vec l2, vec shrink, vec m_rate, vec v_rate, vec unbias, vec eps) {
-    g += l2 * p;
+static void adam_step(real *new_p, real *new_m, real *new_v, real p, real m, real v, real g,
+                      real lr, real l2, real shrink, real m_rate, real v_rate, real unbias, real eps) {
+    g = decayed(g, p, l2);
     *new_m = m + m_rate * (g - m);
-    *new_v = v + v_rate * (g * g - v);
+    *new_v = mean_square(v, g, v_rate);
     *new_p = shrink * p - lr * *new_m / (sqrt(*new_v) * unbias + eps);
 }
-
-#endif

@@ -4,6 +4,7 @@ __all__ = ["is_available", "manual_seed_all"]
 
 
 def is_available() -> bool:
+    """False."""
     return False
 
 

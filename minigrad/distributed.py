@@ -18,10 +18,10 @@ from typing import Any
 import numpy as np
 
 from .autograd.graph import register_multi_grad_hook
-from .creation import tensor, zeros_like
+from .core.tensor import Tensor
 from .nn import Module
+from .ops.creation import tensor, zeros_like
 from .ops.joining import cat
-from .tensor import Tensor
 from .tools.extras import require
 
 __all__ = ["DataParallel"]

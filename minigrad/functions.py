@@ -6,22 +6,13 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
-from .ops import pointwise
-from .ops.arguments import tensors
-from .ops.joining import cat, stack
-from .tensor import Tensor
+from .core.arguments import tensors
+from .core.tensor import Tensor
+from .methods import FUNCTIONS
+from .ops.joining import cat, stack  # noqa: F401
+from .ops.pointwise import pow, where  # noqa: F401  (these two also take a number first)
 
-_METHODS = """
-    abs add all allclose amax amin any argmax argmin chunk clamp clone cos div eq equal erf exp
-    flatten flip floor_divide gather ge gt histogram isfinite isnan le log log10 log1p log_softmax
-    logsumexp lt masked_fill matmul max maximum mean min minimum mul multinomial ne neg norm numel
-    permute prod relu relu_ remainder reshape roll rsqrt sigmoid sign sin softmax split sqrt square
-    squeeze std sub sum t tanh topk transpose tril triu unbind unsqueeze var
-""".split()  # noqa: SIM905
-
-pow, where = pointwise.pow, pointwise.where  # these two also take a number first
-
-__all__ = ["cat", "pow", "stack", "where", *_METHODS]
+__all__ = sorted({"cat", "pow", "stack", "where", *FUNCTIONS})
 
 
 def _as_function(name: str) -> Callable[..., Any]:
@@ -35,4 +26,4 @@ def _as_function(name: str) -> Callable[..., Any]:
     return function
 
 
-globals().update({name: _as_function(name) for name in _METHODS})
+globals().update({name: _as_function(name) for name in FUNCTIONS if name not in globals()})

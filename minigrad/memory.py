@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from .backend import get_device
-from .pool import OutOfMemoryError, Stats
+from .core.pool import OutOfMemoryError, Stats
+from .devices import get_device
 
 __all__ = [
     "OutOfMemoryError", "Stats", "empty_cache", "reset_peak", "set_caching", "set_limit",

@@ -13,7 +13,7 @@ from collections.abc import Sequence
 from numbers import Real
 from typing import Any
 
-from .engine import Node, Walk, tick
+from .core.engine import Node, Walk, tick
 
 __all__ = ["MLP", "Layer", "Module", "Neuron", "Value"]
 
@@ -78,14 +78,17 @@ class Value(Node):
     __radd__, __rmul__ = __add__, __mul__
 
     def relu(self) -> Value:
+        """The number if it is positive, else 0."""
         off = self.data <= 0
         return _result(0.0 if off else self.data, "ReLU", (self,), (0.0 if off else 1.0,))
 
     def tanh(self) -> Value:
+        """The hyperbolic tangent."""
         out = math.tanh(self.data)
         return _result(out, "tanh", (self,), (1 - out * out,))
 
     def exp(self) -> Value:
+        """e to the power of this number."""
         try:
             out = math.exp(self.data)
         except OverflowError:
@@ -93,6 +96,7 @@ class Value(Node):
         return _result(out, "exp", (self,), (out,))
 
     def log(self) -> Value:
+        """The natural logarithm."""
         if self.data <= 0:
             raise ValueError(f"log: expected a positive number, got {self.data}")
         return _result(math.log(self.data), "log", (self,), (1 / self.data,))
@@ -148,9 +152,11 @@ class Module:
     """Something with parameters."""
 
     def parameters(self) -> list[Value]:
+        """Every weight and bias."""
         return []
 
     def zero_grad(self) -> None:
+        """Set every parameter's `grad` to 0."""
         for p in self.parameters():
             p.grad = 0.0
 
@@ -170,6 +176,7 @@ class Neuron(Module):
         return total.relu() if self.nonlin else total
 
     def parameters(self) -> list[Value]:
+        """The weights, and then the bias."""
         return [*self.w, self.b]
 
     def __repr__(self) -> str:
@@ -188,6 +195,7 @@ class Layer(Module):
         return outputs if len(outputs) != 1 else outputs[0]
 
     def parameters(self) -> list[Value]:
+        """Those of each neuron."""
         return [p for neuron in self.neurons for p in neuron.parameters()]
 
     def __repr__(self) -> str:
@@ -207,6 +215,7 @@ class MLP(Module):
         return x
 
     def parameters(self) -> list[Value]:
+        """Those of each layer."""
         return [p for layer in self.layers for p in layer.parameters()]
 
     def __repr__(self) -> str:

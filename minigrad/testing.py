@@ -14,10 +14,11 @@ import numpy as np
 
 from .autograd.checking import analytic, gradcheck, gradgradcheck
 from .autograd.gradients import listed
-from .backend import dtypes, get_device
-from .creation import tensor
-from .mode import enable_grad
-from .tensor import Tensor
+from .autograd.modes import enable_grad
+from .core import dtypes
+from .core.tensor import Tensor
+from .devices import get_device
+from .ops.creation import tensor
 from .tools.extras import require
 
 __all__ = ["arrays", "broadcastable", "check", "check_gradients", "shapes", "to_tensor"]

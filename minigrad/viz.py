@@ -8,14 +8,14 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any
 
-from .backend.array import Array
-from .engine import Walk
-from .graph import Leaf
-from .pool import in_units
+from .autograd.hooks import node_of
+from .core.array import Array
+from .core.engine import Walk
+from .core.pool import in_units
+from .core.tensor import Leaf, Tensor
 from .scalar import Value
-from .tensor import Tensor
 from .tools.extras import require
-from .tracing import Allocation, Trace
+from .tools.tracing import Allocation, Trace
 
 __all__ = ["graph", "memory"]
 
@@ -71,7 +71,7 @@ def graph(x: Value | Tensor, path: str | os.PathLike[str] | None = None) -> Draw
     """Draw how `x` was made: values or shapes, gradients, and the bytes that each node keeps."""
     if not isinstance(x, (Value, Tensor)):
         raise TypeError(f"graph: expected a Value or a Tensor, got {type(x).__name__}")
-    root = x if isinstance(x, Value) else x._node_for("graph")
+    root = x if isinstance(x, Value) else node_of("graph", x)
     graphviz = require("graphviz", "viz")
     style = {"shape": "box", "style": "rounded,filled", "fontname": "Helvetica", "fontsize": "11"}
     digraph = graphviz.Digraph(graph_attr={"rankdir": "LR", "ranksep": "0.3"}, node_attr=style)

@@ -6,10 +6,12 @@ from pathlib import Path
 
 import minigrad as mg
 import minigrad.testing
-from minigrad import explaining, functions, graph, tracing
+from minigrad import functions
 from minigrad.autograd.function import Context
-from minigrad.ops.elementwise import Elementwise
-from minigrad.ops.op import REGISTRY
+from minigrad.autograd.hooks import Handle
+from minigrad.core.elementwise import Elementwise
+from minigrad.core.op import REGISTRY
+from minigrad.tools import explaining, tracing
 
 PAGE = Path(__file__).resolve().parent.parent / "docs/api.md"
 INTRODUCTION = """# API reference
@@ -19,7 +21,7 @@ anything else in the package may change. A name that PyTorch also has means the 
 the [differences](differences.md), and an argument that is not shown here is refused.
 `**options` stands for `dtype=`, `device=` and `requires_grad=`.
 
-`python scripts/api_reference.py` writes this page from the code.
+`make reference` writes this page from the code.
 """
 MODULES = """memory scalar autograd autograd.functional autograd.graph nn nn.functional nn.init
 nn.utils optim utils.checkpoint utils.data testing viz distributed cuda"""
@@ -27,9 +29,9 @@ RETURNED = {
     "what `trace()` gives": [
         tracing.Trace, tracing.Launch, tracing.Allocation, tracing.Free,
     ],
-    "what other functions give": [graph.Handle, Context, mg.viz.Drawing],
+    "what other functions give": [Handle, Context, mg.viz.Drawing],
 }  # fmt: skip
-ENGINE = {"born", "edges", "chain", "receive"}
+HIDDEN = {"born", "edges", "chain", "receive"}
 
 
 def signature(function, skip=0):
@@ -43,7 +45,8 @@ def row(name, thing, skip=0):
     if inspect.isclass(thing):
         is_made = inspect.isfunction(thing.__init__)
         call = signature(thing.__init__, 1) if is_made else ""
-        summary = "" if summary.startswith(f"{name}(") else summary
+        if issubclass(thing, mg.nn.Module) and hasattr(thing, "forward"):
+            summary += f" Call it with `{signature(thing.forward, 1)}`."
     else:
         call = signature(thing, skip) if callable(thing) else ""
         summary = summary if callable(thing) or isinstance(thing, property) else ""
@@ -52,10 +55,11 @@ def row(name, thing, skip=0):
 
 def members(cls):
     """The public methods and properties that a class adds to its public bases."""
-    owners = cls.__mro__[:2] if cls is mg.Tensor else [cls]
-    for name in sorted({name for owner in owners for name in vars(owner)} - ENGINE):
+    for name in sorted(set(vars(cls)) - HIDDEN):
         raw = inspect.getattr_static(cls, name)
-        if not name.startswith("_") and (callable(getattr(cls, name)) or isinstance(raw, property)):
+        is_api = callable(getattr(cls, name)) or isinstance(raw, property)
+        is_layers = name in ("forward", "extra_repr") and mg.nn.Module in cls.__mro__[1:]
+        if is_api and not name.startswith("_") and not is_layers:
             yield row(f"{cls.__name__}.{name}", getattr(cls, name), inspect.isfunction(raw))
 
 
@@ -75,7 +79,7 @@ def entry(name, thing):
 def page():
     top = {name: getattr(mg, name) for name in sorted(mg.__all__)}
     dtypes = [name for name, thing in top.items() if isinstance(thing, mg.dtype)]
-    twins = sorted(functions._METHODS)
+    twins = sorted(set(functions.FUNCTIONS))
     rest = {
         n: x
         for n, x in top.items()

@@ -20,7 +20,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 sys.path.insert(0, str(ROOT))
 
-from minigrad.ops.op import REGISTRY, Primitive  # noqa: E402
+from minigrad.core.op import REGISTRY, Primitive  # noqa: E402
 
 SWAPS = [
     (r" \+ ", " - "), (r" - ", " + "), (r" \* ", " / "), (r" / ", " * "), (r" <= ", " < "),
@@ -50,7 +50,7 @@ def c_sites():
     path = "cl_kernels/elementwise.cl"
     for found in re.finditer(r"vec (\w+)_d[a-z]+\(vec g.*?\{(.*?)\}", read(path), re.DOTALL):
         is_identity = found[2].strip() == "return g;"  # only `fuse` calls those
-        fused = ["tests/backend/test_kernels.py::test_every_elementwise_function[cpu]"]
+        fused = ["tests/opencl/test_kernels.py::test_every_elementwise_function[cpu]"]
         yield path, *found.span(2), fused if is_identity else tests_of(found[1])
     for file, names in BACKWARD_KERNELS.items():
         path = f"cl_kernels/{file}.cl"
@@ -58,7 +58,7 @@ def c_sites():
             for line in re.compile(r"(?:vec \w+ =|real \w+ =|SET|STORE|include|\] \+=).*").finditer(
                 read(path), *body.span(1)
             ):
-                yield path, *line.span(), [*tests_of(*names), "tests/backend/test_kernels.py"]
+                yield path, *line.span(), [*tests_of(*names), "tests/opencl/test_kernels.py"]
 
 
 def python_sites():
@@ -81,7 +81,7 @@ def python_sites():
                 elif is_method and file.stem in BACKWARD_METHODS:
                     tests = [
                         *tests_of(*BACKWARD_METHODS[file.stem]),
-                        "tests/backend/test_kernels.py",
+                        "tests/opencl/test_kernels.py",
                     ]
                     yield from statements(path, node, tests)
     path = "minigrad/scalar.py"

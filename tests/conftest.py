@@ -7,7 +7,7 @@ import pytest
 from hypothesis import HealthCheck, Phase, settings
 
 import minigrad as mg
-from minigrad.backend.runtime import Runtime
+from minigrad.opencl.runtime import Runtime
 
 os.environ.setdefault("MINIGRAD_DEVICE", "opencl")  # named, so a missing driver fails every test
 os.environ.setdefault("MPLBACKEND", "Agg")

@@ -14,7 +14,8 @@ ROOT = Path(__file__).parent.parent
 
 
 def close(ours, expected, rtol=1e-5, atol=1e-6):
-    ours, expected = np.asarray(ours), np.asarray(expected)
+    with mg.no_grad():
+        ours, expected = np.asarray(ours), np.asarray(expected)
     assert ours.shape == expected.shape
     np.testing.assert_allclose(ours, expected, rtol, atol)
 

@@ -6,6 +6,10 @@ import runpy
 import pytest
 from helpers import ROOT, output_of
 
+import minigrad as mg
+from minigrad.core.elementwise import mul
+from minigrad.opencl import source
+
 PAGES = [ROOT / "README.md", ROOT / "tutorials/README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
@@ -30,3 +34,9 @@ def test_public_names_and_signatures_are_those_of_the_reference():
     """Released names must keep working. Regenerate the page only to add to them."""
     script = runpy.run_path(str(ROOT / "scripts/api_reference.py"))
     assert script["page"]().splitlines() == script["PAGE"].read_text("utf-8").splitlines()
+
+
+def test_the_kernel_that_the_docs_show_is_the_one_that_is_generated():
+    shown = re.search(r"```c\n(.*?)\n\n(.*?)```", (ROOT / "docs/architecture.md").read_text(), re.S)
+    assert shown[1] in source.read("elementwise")
+    assert source.map_kernel(mul.value, [mg.float32], [mg.float32] * 2).endswith(shown[2])

@@ -6,8 +6,8 @@ from hypothesis import find
 
 import minigrad as mg
 from minigrad import testing
-from minigrad.backend.device import Formula
-from minigrad.ops import elementwise
+from minigrad.core import elementwise
+from minigrad.core.device import Formula
 
 
 def test_a_wrong_derivative_in_c_is_caught_and_shrunk(monkeypatch):

@@ -317,8 +317,8 @@ show(fig, "01_backpropagation")
 #
 # - [minigrad/scalar.py](../minigrad/scalar.py) has `Value`, with each slope beside its operation,
 #   and `Neuron`, `Layer` and `MLP`.
-# - [minigrad/engine.py](../minigrad/engine.py) is our `backward`: look for `waiting` and `ready` in
-#   `Walk.run`. The same walk serves every model in this course, up to the transformer.
+# - [minigrad/core/engine.py](../minigrad/core/engine.py) is our `backward`: look for `waiting` and
+#   `ready` in `Walk.run`. The same walk serves every model in this course, up to the transformer.
 #
 # ## Exercises
 #

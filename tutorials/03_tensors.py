@@ -316,12 +316,12 @@ show(fig, "03_two_levels")
 #
 # ## In the library
 #
-# - [minigrad/backend/array.py](../minigrad/backend/array.py) is the storage and the recipe, and
-#   [minigrad/backend/layout.py](../minigrad/backend/layout.py) the arithmetic on strides.
-# - [minigrad/ops/views.py](../minigrad/ops/views.py) has each view beside its gradient.
-# - `sum_to` in [minigrad/ops/reductions.py](../minigrad/ops/reductions.py) undoes a broadcast. Read
+# - [minigrad/core/array.py](../minigrad/core/array.py) is the storage and the recipe, and
+#   [minigrad/core/layout.py](../minigrad/core/layout.py) the arithmetic on strides.
+# - [minigrad/core/views.py](../minigrad/core/views.py) has each view beside its gradient.
+# - `sum_to` in [minigrad/core/sums.py](../minigrad/core/sums.py) undoes a broadcast. Read
 #   it after you have tried the second exercise.
-# - [minigrad/tensor.py](../minigrad/tensor.py) lists the operators and methods of a tensor.
+# - [minigrad/methods.py](../minigrad/methods.py) gives a tensor its methods.
 #
 # ## Exercises
 #

@@ -315,7 +315,7 @@ show(fig, "04_snake")
 # ## In the library
 #
 # The built-in operations are made the same way: a line of C for the value, and a line for the
-# gradient. `explain` shows any of them. (A `vec` is a few neighbouring floats, handled at once.)
+# gradient. `explain` shows any of them. (`real` stands for `float` or `double`.)
 # Notice that tanh saves its *output*, since its slope is easiest to get from that.
 
 # %%
@@ -323,10 +323,10 @@ print(mg.explain("tanh"))
 
 # %% [markdown]
 # - [cl_kernels/elementwise.cl](../cl_kernels/elementwise.cl) has those lines for every elementwise
-#   operation, and [minigrad/ops/elementwise.py](../minigrad/ops/elementwise.py) lists them.
+#   operation, and [minigrad/core/elementwise.py](../minigrad/core/elementwise.py) lists them.
 # - [cl_kernels/map.cl](../cl_kernels/map.cl) is the one kernel that goes around them all. Unlike
 #   ours it follows strides, so it needs no `contiguous()`.
-# - [minigrad/kernel.py](../minigrad/kernel.py) is `Kernel`.
+# - [minigrad/tools/kernel.py](../minigrad/tools/kernel.py) is `Kernel`.
 #
 # ## Exercises
 #

@@ -402,13 +402,14 @@ assert difference < 1e-4
 # %% [markdown]
 # ## In the library
 #
-# - [cl_kernels/reduce.cl](../cl_kernels/reduce.cl) is our tree of parts, with lanes and teams, for
-#   sums, maxima and minima along any dimension.
-# - [cl_kernels/matmul.cl](../cl_kernels/matmul.cl) is step 4 with a $6 \times 16$ tile. Start at
-#   `multiply_tile`. Most of the rest deals with edges and strides, so that $B^\top$ needs no copy.
-# - [cl_kernels/matmul_gpu.cl](../cl_kernels/matmul_gpu.cl) joins steps 1 and 3: tiles in local
-#   memory, and $4 \times 4$ sums for each work-item.
-# - [minigrad/ops/matmul.py](../minigrad/ops/matmul.py) has the gradient.
+# - [cl_kernels/tuned/reduce.cl](../cl_kernels/tuned/reduce.cl) is our tree of parts, with lanes and
+#   teams, for sums, maxima and minima along any dimension.
+# - [cl_kernels/tuned/matmul.cl](../cl_kernels/tuned/matmul.cl) is step 4 with a $6 \times 16$ tile.
+#   Start at `multiply_tile`. Most of the rest deals with edges and strides, so that $B^\top$ needs
+#   no copy.
+# - [cl_kernels/tuned/matmul_gpu.cl](../cl_kernels/tuned/matmul_gpu.cl) joins steps 1 and 3: tiles
+#   in local memory, and $4 \times 4$ sums for each work-item.
+# - [minigrad/core/matmul.py](../minigrad/core/matmul.py) has the gradient.
 #
 # ## Exercises
 #

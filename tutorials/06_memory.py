@@ -361,12 +361,12 @@ else:
 # %% [markdown]
 # ## In the library
 #
-# - [minigrad/pool.py](../minigrad/pool.py) is the pool: best fit and split in `allocate`, merge in
-#   `_collect`. It also rounds sizes up to 64 bytes, and keeps small blocks apart from large ones so
-#   that one long-lived scalar cannot pin a large segment.
-# - [minigrad/engine.py](../minigrad/engine.py) runs the youngest ready node first, which is why
-#   backward comes down the staircase in order.
-# - [minigrad/tracing.py](../minigrad/tracing.py) keeps the records, and
+# - [minigrad/core/pool.py](../minigrad/core/pool.py) is the pool: best fit and split in `allocate`,
+#   merge in `_collect`. It also rounds sizes up to 64 bytes, and keeps small blocks apart from
+#   large ones so that one long-lived scalar cannot pin a large segment.
+# - [minigrad/core/engine.py](../minigrad/core/engine.py) runs the youngest ready node first, which
+#   is why backward comes down the staircase in order.
+# - [minigrad/tools/tracing.py](../minigrad/tools/tracing.py) keeps the records, and
 #   [minigrad/viz.py](../minigrad/viz.py) draws them.
 #
 # ## Exercises

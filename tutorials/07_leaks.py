@@ -331,11 +331,12 @@ show(figure, "07_leaks")
 # %% [markdown]
 # ## In the library
 #
-# - [minigrad/engine.py](../minigrad/engine.py) counts in `_count_users`, prunes in `_count_useful`,
-#   and lets go of each gradient in `Walk.run`.
-# - [minigrad/graph.py](../minigrad/graph.py) has the leaves, which hold their tensors weakly so as
-#   to make no cycle, and `backward`, which records no history unless asked to.
-# - [minigrad/ops/views.py](../minigrad/ops/views.py) has the views, and
+# - [minigrad/core/engine.py](../minigrad/core/engine.py) counts in `_count_users`, prunes in
+#   `_count_useful`, and lets go of each gradient in `Walk.run`.
+# - [minigrad/core/tensor.py](../minigrad/core/tensor.py) has the leaves, which hold their tensors
+#   weakly so as to make no cycle, and [minigrad/core/graph.py](../minigrad/core/graph.py) has
+#   `backward`, which records no history unless asked to.
+# - [minigrad/core/views.py](../minigrad/core/views.py) has the views, and
 #   [minigrad/autograd/graph.py](../minigrad/autograd/graph.py) the hook that needs no clone.
 #
 # ## Exercises

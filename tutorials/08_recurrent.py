@@ -107,7 +107,7 @@ def blend(z, h, n):
 
 source = blend.source(mg.zeros(4), mg.zeros(4), mg.zeros(4))
 for line in source.splitlines():  # leave out the loops and the addressing
-    if re.match(r"kernel| +(vec [vd]|d_|y\d)", line):
+    if re.match(r"kernel| +(real [vd]|d_|y\d)", line):
         print(line.partition("(")[0] if line.startswith("kernel") else "    " + line.strip())
 
 # %% [markdown]
@@ -262,7 +262,7 @@ else:
 # stretch of the sequence can be replayed from the state at its start.
 #
 # `checkpoint(function, *args)` calls the function, and keeps only its arguments. When backward
-# arrives and asks for what was not kept, the function is run a second time. So cut the sequence
+# arrives and asks for what was not kept, its operations are run again. So cut the sequence
 # into segments, and checkpoint each. Only one segment's activations exist at any moment.
 
 
@@ -342,14 +342,14 @@ show(figure, "08_recurrent")
 #
 # ## In the library
 #
-# - [minigrad/fusion.py](../minigrad/fusion.py) is `fuse`. It runs your function on symbols that
-#   note each operation, and turns the notes into C.
-# - [minigrad/ops/recurrent.py](../minigrad/ops/recurrent.py) has the GRU and the LSTM, each once
-#   written out and once fused. Their kernels are in
-#   [cl_kernels/recurrent.cl](../cl_kernels/recurrent.cl); see how backward takes the workspace as
-#   `const`.
-# - [minigrad/utils/checkpoint.py](../minigrad/utils/checkpoint.py) is `checkpoint`. It also replays
-#   random numbers, so that dropout drops the same units the second time.
+# - [minigrad/tools/fusion.py](../minigrad/tools/fusion.py) is `fuse`. It runs your function on
+#   symbols that note each operation, and turns the notes into C.
+# - [minigrad/ops/recurrent.py](../minigrad/ops/recurrent.py) has the GRU and the LSTM, written out,
+#   and [minigrad/opencl/fast/recurrent.py](../minigrad/opencl/fast/recurrent.py) has them fused.
+#   Their kernels are in [cl_kernels/tuned/recurrent.cl](../cl_kernels/tuned/recurrent.cl); see how
+#   backward takes the workspace as `const`.
+# - [minigrad/utils/checkpoint.py](../minigrad/utils/checkpoint.py) is `checkpoint`. It replays a
+#   tape of the operations, not your function, so dropout drops the same units the second time.
 #
 # ## Exercises
 #

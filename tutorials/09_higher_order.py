@@ -296,12 +296,12 @@ assert errors[1] < errors[0]
 #
 # ## In the library
 #
-# - [minigrad/engine.py](../minigrad/engine.py) has no code for second derivatives. It adds
-#   gradients with `+`, and does not know that they may have histories.
+# - [minigrad/core/engine.py](../minigrad/core/engine.py) has no code for second derivatives. It
+#   adds gradients with `+`, and does not know that they may have histories.
 # - [minigrad/autograd/gradients.py](../minigrad/autograd/gradients.py) is `grad`, and
 #   [minigrad/autograd/functional.py](../minigrad/autograd/functional.py) builds `hessian`,
 #   `jacobian`, `vjp` and `jvp` on it.
-# - [minigrad/ops/elementwise.py](../minigrad/ops/elementwise.py) has the rule for tanh that we
+# - [minigrad/core/elementwise.py](../minigrad/core/elementwise.py) has the rule for tanh that we
 #   drew.
 # - [minigrad/ops/fused.py](../minigrad/ops/fused.py): a hand-written backward kernel leaves no
 #   graph, so under `create_graph` a fused operation is run again as its composite of primitives.

@@ -373,9 +373,10 @@ scratch.cleanup()
 #
 # ## In the library
 #
-# - [minigrad/ops/convolution.py](../minigrad/ops/convolution.py): all the windows of an image are
-#   one strided view, so a convolution is a single call of the matmul kernel of chapter 5.
-# - [cl_kernels/pooling.cl](../cl_kernels/pooling.cl): max pooling, forward and backward.
+# - [minigrad/opencl/fast/images.py](../minigrad/opencl/fast/images.py): all the windows of an image
+#   are one strided view, so a convolution is a single call of the matmul kernel of chapter 5.
+# - [cl_kernels/tuned/pooling.cl](../cl_kernels/tuned/pooling.cl): max pooling, forward and
+#   backward.
 # - [minigrad/tools/files.py](../minigrad/tools/files.py): `save` and `load`.
 # - [minigrad/distributed.py](../minigrad/distributed.py): `DataParallel` is one gradient hook,
 #   which sends all the gradients in one message.

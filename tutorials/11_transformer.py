@@ -371,11 +371,12 @@ show(fig, "11_transformer")
 #
 # There is no transformer in minigrad. These are the parts that ours was made of:
 #
-# - [minigrad/ops/matmul.py](../minigrad/ops/matmul.py): products over batches of strided views.
+# - [minigrad/core/matmul.py](../minigrad/core/matmul.py): products over batches of strided views.
 # - [minigrad/ops/softmax.py](../minigrad/ops/softmax.py) and
-#   [cl_kernels/softmax.cl](../cl_kernels/softmax.cl): softmax, as a composite and as a kernel.
+#   [cl_kernels/tuned/softmax.cl](../cl_kernels/tuned/softmax.cl): softmax, as a composite and as a
+#   kernel.
 # - [minigrad/ops/normalization.py](../minigrad/ops/normalization.py) and
-#   [cl_kernels/layer_norm.cl](../cl_kernels/layer_norm.cl): the same for `LayerNorm`.
+#   [cl_kernels/tuned/layer_norm.cl](../cl_kernels/tuned/layer_norm.cl): the same for `LayerNorm`.
 # - [minigrad/ops/indexing.py](../minigrad/ops/indexing.py): an embedding is indexing, and its
 #   gradient adds into the rows that were used.
 # - [cl_kernels/optimizers.cl](../cl_kernels/optimizers.cl): AdamW's step, in one kernel.

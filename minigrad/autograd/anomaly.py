@@ -2,20 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from typing import Any
+from collections.abc import Sequence
+from contextlib import ContextDecorator
 
-from ..mode import Watcher, caller, changed, mode
-from ..ops.op import Operation
+from ..core.array import Array
+from ..core.mode import Observer
+from ..core.op import Op, Operation
+from ..core.tensor import Tensor
+from ..ops.caller import caller
 
 
-class _Detective(Watcher):
-    def ran(self, results: Any, node: Operation | None) -> None:
+class _Detective(Observer, ContextDecorator):
+    def _recreate_cm(self) -> _Detective:  # each call of a decorated function gets its own
+        return _Detective()
+
+    def ran(self, op: Op, results: Sequence[Array], node: Operation | None) -> None:
         if node is not None:
             node.origin = caller()[0]
 
-    def differentiated(self, node: Operation, grads: Sequence[Any]) -> None:
+    def differentiated(self, node: Operation, grads: Sequence[Tensor | None]) -> None:
         for i, grad in enumerate(grads):
             if grad is not None and grad.isnan().any():
                 origin = node.origin or "a line outside detect_anomaly()"
@@ -25,8 +30,6 @@ class _Detective(Watcher):
                 )
 
 
-@contextmanager
-def detect_anomaly() -> Iterator[None]:
+def detect_anomaly() -> _Detective:
     """Stop at the first NaN gradient or overwritten input, naming the forward line. It is slow."""
-    with changed(watchers=(*mode.watchers, _Detective())):
-        yield
+    return _Detective()

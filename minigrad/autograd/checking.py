@@ -11,11 +11,11 @@ from typing import Any
 
 import numpy as np
 
-from ..backend.dtypes import float64
-from ..creation import tensor
-from ..mode import enable_grad
-from ..tensor import Tensor
+from ..core.dtypes import float64
+from ..core.tensor import Tensor
+from ..ops.creation import tensor
 from .gradients import listed, pull_back
+from .modes import enable_grad
 
 
 class GradcheckError(RuntimeError):

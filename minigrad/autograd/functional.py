@@ -8,11 +8,11 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from ..creation import eye, ones_like, zeros, zeros_like
-from ..mode import enable_grad
+from ..core.tensor import Tensor
+from ..ops.creation import eye, ones_like, zeros, zeros_like
 from ..ops.joining import stack
-from ..tensor import Tensor
 from .gradients import listed, pull_back
+from .modes import enable_grad
 
 __all__ = ["hessian", "jacobian", "jvp", "vjp"]
 

@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from .. import graph
-from ..creation import zeros_like
-from ..ops.arguments import tensors
-from ..tensor import Tensor
+from ..core import graph
+from ..core.arguments import tensors
+from ..core.tensor import Tensor
+from ..ops.creation import zeros_like
+from .hooks import node_of
 
 
 def listed(name: str, given: Any) -> list[Tensor]:
@@ -40,9 +41,9 @@ def grad(
     if not outputs or not inputs or len(grad_outputs) != len(outputs):
         counts = f"{len(outputs)} outputs, {len(grad_outputs)} grad_outputs, {len(inputs)} inputs"
         raise RuntimeError(f"grad: got {counts}")
-    wanted = [x._node_for(f"grad: input {i}") for i, x in enumerate(inputs)]
+    wanted = [node_of(f"grad: input {i}", x) for i, x in enumerate(inputs)]
     keep_graph = create_graph if retain_graph is None else retain_graph
-    found = graph.backward("grad", outputs, grad_outputs, wanted, keep_graph, create_graph)
+    found = graph.run("grad", outputs, grad_outputs, wanted, keep_graph, create_graph)
     grads = [found.get(node) for node in wanted]
     unused = [i for i, g in enumerate(grads) if g is None]
     if unused and not allow_unused:

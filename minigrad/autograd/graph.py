@@ -7,10 +7,10 @@ import weakref
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
-from ..graph import Handle, Pass
-from ..tensor import Tensor
-from ..variable import read_only
+from ..core.graph import Pass
+from ..core.tensor import Tensor
 from .gradients import listed
+from .hooks import LOOKS, Handle, hooks_of, read_only
 
 __all__ = ["register_multi_grad_hook"]
 
@@ -31,6 +31,8 @@ def register_multi_grad_hook(
             walk.notes[key] = {}, sum(ref() in walk.waiting for ref in weak if ref)
         arrived, expected = walk.notes[key]
         arrived[position] = grad
+        if grad is not None:
+            grad._array.storage.is_shared = True
         if len(arrived) == expected:
             del walk.notes[key]
             grads: Any = [arrived.get(i) for i in range(len(weak))]
@@ -39,5 +41,5 @@ def register_multi_grad_hook(
 
     for position, node in enumerate(nodes):
         if node is not None:
-            node.add_hook(functools.partial(arrive, position), handle, last=True)
+            handle._add(hooks_of(node), (LOOKS, functools.partial(arrive, position)))
     return handle

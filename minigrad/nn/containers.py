@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
+from functools import cached_property
+from itertools import count
 from typing import Any
 
 from .module import Module
@@ -14,12 +16,34 @@ class ModuleList(Module):
     def __init__(self, modules: Iterable[Module] | None = None) -> None:
         self.extend(() if modules is None else modules)
 
+    @cached_property
+    def _names(self) -> list[str]:
+        """Remembered, so that appending and indexing take the same time however long the list."""
+        return list(self._own(Module))
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if isinstance(value, Module) != isinstance(vars(self).get(name), Module):
+            vars(self).pop("_names", None)
+        super().__setattr__(name, value)
+
+    def __delattr__(self, name: str) -> None:
+        vars(self).pop("_names", None)
+        super().__delattr__(name)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_names"}
+
     def append(self, module: Module) -> Any:
-        taken = [int(name) for name in self._own(Module) if name.isdigit()]
-        self.add_module(str(max([len(self) - 1, *taken]) + 1), module)
+        """Add a module at the end."""
+        names = self._names
+        name = next(str(n) for n in count(len(names)) if str(n) not in vars(self))
+        self.add_module(name, module)
+        names.append(name)
+        self._names = names
         return self
 
     def extend(self, modules: Iterable[Module]) -> Any:
+        """Add modules at the end."""
         for module in list(modules):
             self.append(module)
         return self
@@ -30,14 +54,16 @@ class ModuleList(Module):
         return iter(self._own(Module).values())
 
     def __len__(self) -> int:
-        return len(self._own(Module))
+        return len(self._names)
 
     def __getitem__(self, index: int | slice) -> Any:
-        chosen = list(self)[index]
-        return ModuleList(chosen) if isinstance(index, slice) else chosen
+        if not isinstance(index, slice):
+            return vars(self)[self._names[index]]
+        chosen = {name: vars(self)[name] for name in self._names[index]}
+        return Sequential(chosen) if isinstance(self, Sequential) else ModuleList(chosen.values())
 
     def __setitem__(self, index: int, module: Module) -> None:
-        self.add_module(list(self._own(Module))[index], module)
+        self.add_module(self._names[index], module)
 
 
 class Sequential(ModuleList):
@@ -47,10 +73,6 @@ class Sequential(ModuleList):
         is_dict = len(modules) == 1 and isinstance(modules[0], Mapping)
         for name, module in modules[0].items() if is_dict else enumerate(modules):
             self.add_module(str(name), module)
-
-    def __getitem__(self, index: int | slice) -> Any:
-        chosen: Any = list(self._own(Module).items())[index]
-        return Sequential(dict(chosen)) if isinstance(index, slice) else chosen[1]
 
     def forward(self, input: Any) -> Any:
         for module in self:
@@ -65,6 +87,7 @@ class ModuleDict(Module):
         self.update(modules or {})
 
     def update(self, modules: Any) -> None:
+        """Add or replace modules, from a dict or from pairs."""
         for name, module in dict(modules).items():
             self[name] = module
 
@@ -72,7 +95,12 @@ class ModuleDict(Module):
         self.add_module(name, module)
 
     def __getitem__(self, name: str) -> Any:
-        return self._own(Module)[name]
+        if name not in self:
+            raise KeyError(name)
+        return vars(self)[name]
+
+    def __contains__(self, name: str) -> bool:
+        return isinstance(vars(self).get(name), Module)
 
     def __iter__(self) -> Iterator[str]:
         return iter(self.keys())
@@ -81,10 +109,13 @@ class ModuleDict(Module):
         return len(self.keys())
 
     def keys(self) -> Any:
+        """The names, in the order they were added."""
         return self._own(Module).keys()
 
     def values(self) -> Any:
+        """The modules."""
         return self._own(Module).values()
 
     def items(self) -> Any:
+        """The (name, module) pairs."""
         return self._own(Module).items()

@@ -5,15 +5,16 @@ from __future__ import annotations
 import math
 from typing import Any
 
-from .. import sampling
-from ..creation import arange
-from ..mode import no_grad
-from ..ops import convolution, indexing, normalization
-from ..ops import elementwise as ew
-from ..ops.arguments import floats, integers, pair, tensors
-from ..ops.matmul import linear
+from ..autograd.modes import no_grad
+from ..core import elementwise
+from ..core.arguments import integers, tensors
+from ..core.matmul import linear
+from ..core.tensor import Tensor
+from ..ops import convolution, indexing, normalization, sampling, statistics
+from ..ops import elementary as ew
+from ..ops.arguments import floats, pair
+from ..ops.creation import arange
 from ..ops.softmax import log_softmax, softmax
-from ..tensor import Tensor
 from .losses import binary_cross_entropy_with_logits, cross_entropy, mse_loss
 
 __all__ = [
@@ -24,14 +25,17 @@ __all__ = [
 
 
 def relu(input: Tensor, inplace: bool = False) -> Tensor:
-    return input.relu_() if inplace else ew.relu(input)
+    """max(input, 0)."""
+    return input.relu_() if inplace else elementwise.relu(input)
 
 
 def tanh(input: Tensor) -> Tensor:
-    return ew.tanh(input)
+    """The hyperbolic tangent."""
+    return elementwise.tanh(input)
 
 
 def sigmoid(input: Tensor) -> Tensor:
+    """1 / (1 + exp(-input))."""
     return ew.sigmoid(input)
 
 
@@ -56,7 +60,7 @@ def dropout(input: Tensor, p: float = 0.5, training: bool = True, inplace: bool 
 def embedding(input: Tensor, weight: Tensor) -> Tensor:
     """The rows of `weight` that `input` names."""
     tensors("embedding", input, weight)
-    indexing.bounds("embedding", input, 0, len(weight))
+    indexing.check_range("embedding", input, 0, len(weight))
     return indexing.take(weight, input.long(), lead=1)
 
 
@@ -64,7 +68,7 @@ def one_hot(tensor: Tensor, num_classes: int = -1) -> Tensor:
     """A new last dimension that is 1 at each index and 0 elsewhere."""
     tensors("one_hot", tensor)
     count = int(tensor.max()) + 1 if num_classes == -1 else num_classes
-    indexing.bounds("one_hot", tensor, 0, count)
+    indexing.check_range("one_hot", tensor, 0, count)
     return (tensor.unsqueeze(-1) == arange(count, device=tensor.device)).long()
 
 
@@ -103,15 +107,19 @@ def batch_norm(
             raise ValueError(
                 f"batch_norm: training needs 2 or more values a feature, got {input.shape}"
             )
-        mean, var = input.mean(dims), input.var(dims, unbiased=False)
+        centred = statistics.centred(input, dims)
+        var = (centred**2).mean(dims)
         with no_grad():
-            for running, now in ((running_mean, mean), (running_var, var * (n / (n - 1)))):
-                if running is not None:
-                    running += momentum * (now - running)
+            if running_mean is not None:
+                running_mean += momentum * (input.mean(dims) - running_mean)
+            if running_var is not None:
+                running_var += momentum * (var * (n / (n - 1)) - running_var)
     elif mean is None or var is None:
         raise RuntimeError("batch_norm: running_mean and running_var are needed unless training")
+    else:
+        centred = input - mean.view(across)
     scale = (var + eps).rsqrt() * (1 if weight is None else weight)
-    out = (input - mean.view(across)) * scale.view(across)
+    out = centred * scale.view(across)
     return out if bias is None else out + bias.view(across)
 
 
@@ -136,7 +144,9 @@ def conv2d(
         padding = [k // 2 for k in window]
     padding = pair("conv2d: padding", 0 if padding == "valid" else padding, 0)
     _check_window("conv2d", input, window, padding)
-    return convolution.conv2d(input, weight, bias, stride=stride, padding=padding)
+    return convolution.conv2d(
+        input, weight, bias, stride=stride, padding=padding, dilation=(1, 1), groups=1
+    )
 
 
 def max_pool2d(input: Tensor, kernel_size: Any, stride: Any = None, padding: Any = 0) -> Tensor:

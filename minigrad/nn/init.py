@@ -5,8 +5,8 @@ from __future__ import annotations
 import math
 from typing import Any
 
-from ..sampling import Generator
-from ..tensor import Tensor
+from ..core.tensor import Tensor
+from ..ops.sampling import Generator
 
 __all__ = [
     "calculate_gain", "constant_", "kaiming_normal_", "kaiming_uniform_", "normal_", "ones_",
@@ -15,21 +15,25 @@ __all__ = [
 
 
 def constant_(tensor: Tensor, val: float) -> Tensor:
+    """Fill with `val`."""
     tensor.detach().fill_(val)
     return tensor
 
 
 def zeros_(tensor: Tensor) -> Tensor:
+    """Fill with 0."""
     return constant_(tensor, 0)
 
 
 def ones_(tensor: Tensor) -> Tensor:
+    """Fill with 1."""
     return constant_(tensor, 1)
 
 
 def uniform_(
     tensor: Tensor, a: float = 0.0, b: float = 1.0, generator: Generator | None = None
 ) -> Tensor:
+    """Fill with draws from [a, b)."""
     tensor.detach().uniform_(a, b, generator=generator)
     return tensor
 
@@ -37,6 +41,7 @@ def uniform_(
 def normal_(
     tensor: Tensor, mean: float = 0.0, std: float = 1.0, generator: Generator | None = None
 ) -> Tensor:
+    """Fill with draws from a normal distribution."""
     tensor.detach().normal_(mean, std, generator=generator)
     return tensor
 

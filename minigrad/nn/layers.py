@@ -5,10 +5,12 @@ from __future__ import annotations
 import math
 from typing import Any
 
-from ..creation import ones, randn, tensor, zeros
+from ..core.arguments import integers
+from ..core.tensor import Tensor
 from ..ops import recurrent
-from ..ops.arguments import floats, integers, pair
-from ..tensor import Tensor
+from ..ops.arguments import floats, pair
+from ..ops.creation import ones, tensor, zeros
+from ..ops.sampling import randn
 from . import functional as F
 from .module import Module, Parameter
 

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import warnings
 
+from ..core.arguments import integer, tensors
+from ..core.tensor import Tensor
 from ..ops import indexing
-from ..ops.arguments import floats, integer, tensors
+from ..ops.arguments import floats
 from ..ops.softmax import row_losses
-from ..tensor import Tensor
 
 
 def _reduced(name: str, losses: Tensor, reduction: str) -> Tensor:
@@ -32,7 +33,7 @@ def cross_entropy(
     scores = input.permute(0, *range(2, input.ndim), 1) if input.ndim > 2 else input
     if not input.ndim or target.shape != scores.shape[:-1]:
         raise ValueError(f"{name}: input {input.shape} does not fit target {target.shape}")
-    lowest, highest = indexing.bounds(name, target, 0, scores.shape[-1], ignored)
+    lowest, highest = indexing.check_range(name, target, 0, scores.shape[-1], ignored)
     losses = row_losses(scores, target.long(), ignored=ignored)
     if reduction == "mean" and lowest <= ignored <= highest:
         return losses.sum() / (target != ignored).sum()

@@ -6,10 +6,10 @@ import textwrap
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple, TypeVar
 
-from ..backend.dtypes import float32, float64
-from ..mode import no_grad
-from ..ops.arguments import tensors
-from ..tensor import Tensor
+from ..autograd.modes import no_grad
+from ..core.arguments import tensors
+from ..core.dtypes import float32, float64
+from ..core.tensor import Tensor
 
 M = TypeVar("M", bound="Module")
 
@@ -20,7 +20,6 @@ class Parameter(Tensor):
     def __init__(self, data: Tensor, requires_grad: bool = True) -> None:
         tensors("Parameter", data)
         self._array = data._array
-        self._array.storage.label = "parameter"
         self.requires_grad = requires_grad
 
     def __repr__(self) -> str:
@@ -59,6 +58,7 @@ class Module:
         setattr(self, name, tensor)
 
     def add_module(self, name: str, module: Module) -> None:
+        """Add a submodule under a name that is computed."""
         if not isinstance(module, Module):
             raise TypeError(f"{type(self).__name__}: expected a Module, got {module!r}")
         if not name or "." in name or hasattr(type(self), name):
@@ -81,27 +81,35 @@ class Module:
             yield from ((prefix + name, x) for name, x in own.items() if chosen(module, name, x))
 
     def named_children(self) -> Iterator[tuple[str, Module]]:
+        """`children()`, each with its name."""
         return _once(self._own(Module).items())
 
     def named_modules(self) -> Iterator[tuple[str, Module]]:
+        """`modules()`, each with its dotted name."""
         return _once((prefix[:-1], module) for prefix, module in self._tree())
 
     def named_parameters(self) -> Iterator[tuple[str, Parameter]]:
+        """`parameters()`, each with its dotted name."""
         return _once(self._tensors(lambda module, name, x: isinstance(x, Parameter)))
 
     def named_buffers(self) -> Iterator[tuple[str, Tensor]]:
+        """`buffers()`, each with its dotted name."""
         return _once(self._tensors(lambda module, name, x: name in module._buffers))
 
     def children(self) -> Iterator[Module]:
+        """The direct submodules."""
         return (module for _, module in self.named_children())
 
     def modules(self) -> Iterator[Module]:
+        """This module, and every one below it."""
         return (module for _, module in self.named_modules())
 
     def parameters(self) -> Iterator[Parameter]:
+        """Every parameter in the tree."""
         return (p for _, p in self.named_parameters())
 
     def buffers(self) -> Iterator[Tensor]:
+        """Every buffer in the tree."""
         return (x for _, x in self.named_buffers())
 
     # Changing the whole tree.
@@ -114,6 +122,7 @@ class Module:
         return self
 
     def train(self: M, mode: bool = True) -> M:
+        """Set `training` throughout, which dropout and batch norm look at."""
         if not isinstance(mode, bool):
             raise ValueError(f"train: expected True or False, got {type(mode).__name__}")
         self.training = mode
@@ -122,14 +131,17 @@ class Module:
         return self
 
     def eval(self: M) -> M:
+        """`train(False)`."""
         return self.train(False)
 
     def requires_grad_(self: M, requires_grad: bool = True) -> M:
+        """Freeze every parameter, or thaw it."""
         for p in self.parameters():
             p.requires_grad = requires_grad
         return self
 
     def zero_grad(self, set_to_none: bool = True) -> None:
+        """Drop the parameters' gradients, or fill them with zeros."""
         clear_gradients(self.parameters(), set_to_none)
 
     @no_grad()
@@ -144,12 +156,15 @@ class Module:
         return self
 
     def cpu(self: M) -> M:
-        return self.to("numpy")
+        """`to("cpu")`."""
+        return self.to("cpu")
 
     def float(self: M) -> M:
+        """Convert the floating tensors to float32."""
         return self.to(float32)
 
     def double(self: M) -> M:
+        """Convert the floating tensors to float64."""
         return self.to(float64)
 
     def state_dict(self) -> dict[str, Tensor]:

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..tensor import Tensor
+from ..core.tensor import Tensor
 from . import functional as F
 from .module import Module
 
 
 class ReLU(Module):
+    """max(x, 0)."""
+
     def __init__(self, inplace: bool = False) -> None:
         self.inplace = inplace
 
@@ -21,16 +23,22 @@ class ReLU(Module):
 
 
 class Tanh(Module):
+    """The hyperbolic tangent."""
+
     def forward(self, input: Tensor) -> Tensor:
         return F.tanh(input)
 
 
 class Sigmoid(Module):
+    """1 / (1 + exp(-x))."""
+
     def forward(self, input: Tensor) -> Tensor:
         return F.sigmoid(input)
 
 
 class GELU(Module):
+    """A smooth ReLU: see `functional.gelu`."""
+
     _shown = ("approximate",)
 
     def __init__(self, approximate: str = "none") -> None:
@@ -41,6 +49,8 @@ class GELU(Module):
 
 
 class Dropout(Module):
+    """While training, zeroes each element with probability `p`."""
+
     _shown = ("p", "inplace")
 
     def __init__(self, p: float = 0.5, inplace: bool = False) -> None:
@@ -53,6 +63,8 @@ class Dropout(Module):
 
 
 class Flatten(Module):
+    """Joins dimensions, by default all but the batch."""
+
     _shown = ("start_dim", "end_dim")
 
     def __init__(self, start_dim: int = 1, end_dim: int = -1) -> None:
@@ -63,6 +75,8 @@ class Flatten(Module):
 
 
 class MaxPool2d(Module):
+    """The largest element of each window."""
+
     _shown = ("kernel_size", "stride", "padding")
 
     def __init__(self, kernel_size: Any, stride: Any = None, padding: Any = 0) -> None:
@@ -74,6 +88,8 @@ class MaxPool2d(Module):
 
 
 class CrossEntropyLoss(Module):
+    """`functional.cross_entropy`."""
+
     def __init__(self, *, ignore_index: int = -100, reduction: str = "mean") -> None:
         self.ignore_index, self.reduction = ignore_index, reduction
 
@@ -84,6 +100,8 @@ class CrossEntropyLoss(Module):
 
 
 class MSELoss(Module):
+    """The squared error."""
+
     def __init__(self, *, reduction: str = "mean") -> None:
         self.reduction = reduction
 

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from ..autograd.gradients import listed
-from ..creation import tensor
-from ..mode import no_grad
+from ..autograd.modes import no_grad
+from ..core.tensor import Tensor
+from ..ops.creation import tensor
 from ..ops.joining import stack
-from ..tensor import Tensor
 
 __all__ = ["clip_grad_norm_"]
 

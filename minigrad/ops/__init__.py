@@ -1,5 +1,4 @@
-"""Each operation's forward and its gradient, side by side.
+"""The operations beyond the core, nearly all composed from it. minigrad/methods.py binds them.
 
-A forward takes arrays. A gradient takes Tensors and uses only their methods and other operations,
-so it can be differentiated in turn, and nothing here needs to import Tensor.
+They ask of a device only what `Device` declares, and never which kind it is.
 """

@@ -1,36 +1,28 @@
-"""Copies: to fresh memory, to another dtype, to another device."""
+"""Copies: to another dtype, to another device, and into a tensor that exists."""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable
+from typing import Any
 
-import numpy as np
+from ..core import dtypes, inplace
+from ..core.arguments import as_number
+from ..core.array import Array
+from ..core.device import Device
+from ..core.op import Primitive
+from ..core.tensor import Leaf, Tensor
+from ..devices import get_device
 
-from ..backend import dtypes, get_device
-from ..backend.array import Array
-from ..backend.device import Device
-from ..variable import Variable
-from .op import Primitive
-
-if TYPE_CHECKING:
-    from ..tensor import Tensor
-
-_copy = Primitive("copy", Array.copy, x=lambda g: g)  # the node converts the gradient back
 _move = Primitive(
     "move",
-    lambda x, dtype, target, home: Array.of(x.numpy(), target, dtype),
+    lambda x, dtype, target, home: Array(target, dtype, x.shape).upload(x.numpy()),
     x=lambda g, home: g.to(*home),
 )
 
 
-def clone(x: Tensor) -> Tensor:
-    """A dense copy, which stays in the graph."""
-    return _copy(x)
-
-
 def contiguous(x: Tensor) -> Tensor:
     """`x` itself if its elements are in row-major order in memory, else a copy."""
-    return x if x._array.is_dense else _copy(x)
+    return x if x._array.is_dense else x.clone()
 
 
 def to(
@@ -38,8 +30,8 @@ def to(
 ) -> Tensor:
     """`x` with another dtype, on another device, or like another tensor. Copies only if needed."""
     for target in targets:
-        if isinstance(target, Variable):
-            dtype, device = target._array.dtype, target._array.device
+        if isinstance(target, Tensor):
+            dtype, device = target.dtype, target.device
         elif isinstance(target, (str, Device)):
             device = target
         elif target is not None:
@@ -47,15 +39,51 @@ def to(
     dtype = x.dtype if dtype is None else dtypes.checked(dtype)
     if device is not None and get_device(device) is not x.device:
         return _move(x, dtype=dtype, target=get_device(device), home=(x.device, x.dtype))
-    return x if dtype is x.dtype else _copy(x, dtype=dtype)
+    return x._cast(dtype)
 
 
-def constant(data: np.ndarray, like: Tensor) -> Tensor:
-    """Host data as a tensor on the device of `like`."""
-    return like._wrap(Array.of(data, like.device, dtypes.from_numpy(data.dtype)))
+def converter(dtype: dtypes.DType) -> Callable[[Tensor], Tensor]:
+    def convert(x: Tensor) -> Tensor:
+        return x._cast(dtype)
+
+    convert.__doc__ = f"`x` as {dtype.name}. Copies only if needed."
+    return convert
 
 
-def positions(x: Tensor, dim: int) -> Tensor:
-    """0, 1, 2, ... along one dimension of `x`, in a shape that broadcasts against it."""
-    n, later = x.shape[dim], x.ndim - 1 - dim % x.ndim
-    return constant(np.arange(n).reshape(n, *[1] * later), x)
+def cpu(x: Tensor) -> Tensor:
+    """`to("cpu")`."""
+    return x.to("cpu")
+
+
+def copy_(target: Tensor, src: Any) -> Tensor:
+    """Overwrite every element from a number, or from a tensor that broadcasts to this shape."""
+    source = src.to(target.device) if isinstance(src, Tensor) else as_number("copy_", src)
+    return inplace.overwrite(target, source)
+
+
+def fill_(x: Tensor, value: Any) -> Tensor:
+    """Set every element to one number."""
+    if isinstance(value, Tensor) and value.ndim:
+        raise RuntimeError(f"fill_: expected one number, got shape {value.shape}; use copy_")
+    return x.copy_(value)
+
+
+def zero_(x: Tensor) -> Tensor:
+    """Set every element to 0."""
+    return x.copy_(0)
+
+
+def set_data(x: Tensor, data: Tensor) -> None:
+    if not isinstance(data, Tensor):
+        raise TypeError(f"data: expected a Tensor, got {type(data).__name__}")
+    old, new = x._array, data._array
+    if new.same_elements(old):
+        return
+    alike = (old.shape, old.dtype, old.device) == (new.shape, new.dtype, new.device)
+    if x.requires_grad and not alike and not (x.is_leaf and new.dtype.is_floating_point):
+        raise RuntimeError(f"data: a tensor of {old} in the graph cannot become {new}")
+    x._array, x._view = new, None
+    if x._leaf and not alike:  # graphs that exist keep the node with the old shape
+        was, x._leaf, x._grad = x._leaf, Leaf(x), None
+        x._leaf.hooks, x._leaf.afterwards = was.hooks, was.afterwards
+        x._node = x._node and x._leaf

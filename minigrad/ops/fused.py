@@ -1,61 +1,84 @@
-"""A fused operation is a composite of simpler ones, plus kernels that do the same job faster.
+"""A fused operation is a composite of simpler ones, for which a device may offer a fast path.
 
-The composite is the specification. It is what the tests compare the kernels with, what the NumPy
-device runs, and the way to second derivatives: under create_graph it is run again and
+The composite is the specification. It is what the tests compare the kernels with, what runs when
+the device declines, and the way to second derivatives: under create_graph it is run again and
 differentiated, so no fused kernel needs a derivative of its own derivative.
 """
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Sequence
+from typing import Any
 
-from .. import graph
-from ..mode import mode
-from ..variable import Variable
-from .op import Op, Operation, Pieces
-
-if TYPE_CHECKING:
-    from ..tensor import Tensor
+from ..core import graph
+from ..core.array import Array
+from ..core.device import FastPath
+from ..core.mode import mode
+from ..core.op import Edges, Op, Operation, Pieces, Result
+from ..core.tensor import Tensor, from_array
 
 
 class Fused(Op):
-    """Subclasses define three methods, which also receive the call's settings:
+    """A subclass names its `inputs`, and defines `composite(*tensors, **settings)`."""
 
-    composite(*tensors)                       the meaning, in other operations
-    forward(*arrays)                          the result, followed by the `workspace` arrays if any
-    gradients(g, needed, *arrays, workspace)  an array or None for each input
-    """
-
-    composite: Any
-    forward: Any
-    gradients: Any
+    composite: Callable[..., Any]
+    outputs = 1  # how many results it has. What a fast path returns after those is its workspace
 
     def __call__(self, *operands: Any, **settings: Any) -> Any:
-        arrays = [x._array for x in operands if isinstance(x, Variable)]
-        has_kernels = all(x.size and x.device.type == "opencl" for x in arrays)
-        return (super().__call__ if has_kernels else self.composite)(*operands, **settings)
+        if mode.interceptor is None:
+            values = [x._array if isinstance(x, Tensor) else x for x in operands]
+            if path := self.fast_path(values, settings):
+                return super().__call__(*operands, path=path, **settings)
+        return self.composite(*operands, **settings)
+
+    def fast_path(self, values: list[Any], settings: dict[str, Any]) -> FastPath | None:
+        return values[0].device.fast_path(self.name, *values, **settings)
+
+    def forward(self, *values: Any, path: FastPath, **settings: Any) -> Result:
+        return path.forward(*values, **settings)
 
     def keeps(self, needed: tuple[bool, ...]) -> Sequence[str]:
         return self.inputs
 
-    def backward(self, node: Operation, g: Any, needed: list[bool]) -> Sequence[Any]:
-        if mode.grad_enabled:
-            return self.differentiable_gradients(node, g, needed)
-        like = next(iter(g.values())) if type(g) is Pieces else g
-        upstream = {i: piece._array for i, piece in g.items()} if type(g) is Pieces else g._array
-        grads = self.gradients(upstream, needed, *node.saved.values(), **node.settings)
-        return [grad and like._wrap(grad) for grad in grads]
+    def visible(self, result: Result) -> Result:
+        if isinstance(result, Array):
+            return result
+        return result[0] if self.outputs == 1 else result[: self.outputs]
 
-    def differentiable_gradients(self, node: Operation, g: Any, needed: list[bool]) -> Any:
-        seeds: dict[int, Tensor] = g if type(g) is Pieces else {0: g}
-        inputs = [node.recall(name, next(iter(seeds.values()))) for name in self.inputs]
+    def record(
+        self, values: list[Any], edges: Edges, result: Result, settings: dict[str, Any]
+    ) -> Operation | None:
+        node = super().record(values, edges, self.visible(result), settings)
+        if node and isinstance(result, tuple):
+            for i, array in enumerate(result[self.outputs :], 1):
+                node.save("workspace" if i == 1 else f"workspace {i}", array)
+        return node
+
+    def wrap(self, result: Result, node: Operation | None) -> Any:
+        return super().wrap(self.visible(result), node)
+
+    def backward(self, node: Operation, g: Any, needed: list[bool]) -> Sequence[Tensor | None]:
+        settings = dict(node.settings)
+        path = settings.pop("path")
+        if mode.grad_enabled:
+            return self.differentiable_gradients(node, g, needed, settings)
+        upstream = {i: piece._array for i, piece in g.items()} if type(g) is Pieces else g._array
+        grads = path.gradients(upstream, needed, *node.saved.values(), **settings)
+        return [grad and from_array(grad) for grad in grads]
+
+    def differentiable_gradients(
+        self, node: Operation, g: Any, needed: list[bool], settings: dict[str, Any]
+    ) -> Sequence[Tensor | None]:
         # Each input goes through a fresh view. If one input was computed from another, the other
         # would else be given that path's gradient here, and again when the main pass gets there.
+        inputs = [node.recall(name) for name in self.inputs]
         inputs = [x.view(x.shape) if wanted else x for x, wanted in zip(inputs, needed)]
-        results = self.composite(*inputs, **node.settings)
-        outputs = [results[i] for i in seeds] if type(results) is tuple else [results]
+        results = self.composite(*inputs, **settings)
+        pairs = [(results[i], g[i]) for i in g] if type(g) is Pieces else [(results, g)]
+        pairs = [pair for pair in pairs if pair[0].requires_grad]  # a comparison leaves no history
+        if not pairs:
+            return [None] * len(needed)
+        outputs, seeds = zip(*pairs)
         nodes: list[Any] = [x._node if wanted else None for x, wanted in zip(inputs, needed)]
-        wanted = [each for each in nodes if each is not None]
-        found = graph.backward(self.name, outputs, list(seeds.values()), wanted, True, True)
+        found = graph.run(self.name, outputs, seeds, [*filter(None, nodes)], True, True)
         return [found.get(each) for each in nodes]

@@ -8,23 +8,20 @@ primitives, take and put, serves every form of indexing.
 from __future__ import annotations
 
 import math
-from typing import TYPE_CHECKING, Any
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
-from ..backend import dtypes, layout
-from ..backend.array import Array
-from ..backend.layout import Shape
-from ..mode import mode
-from ..variable import Variable
-from . import inplace
-from .arguments import dim_of, dims_of, integer, integers, tensors
-from .copying import constant, positions
-from .op import Primitive, as_number
-from .views import sliced
-
-if TYPE_CHECKING:
-    from ..tensor import Tensor
+from ..core import bounds, dtypes, inplace, layout
+from ..core.arguments import dim_of, dims_of, integer, integers, tensors
+from ..core.array import Array, bounds_of
+from ..core.layout import Shape
+from ..core.mode import mode
+from ..core.op import Primitive
+from ..core.tensor import Tensor
+from ..core.views import linked, window
+from .creation import constant, positions
 
 ALL = slice(None)
 
@@ -33,16 +30,20 @@ def _take(x: Array, rows: Array, *, lead: int) -> Array:
     out = x.new(rows.shape + x.shape[lead:])
     if out.size:
         x.device.take(out, x, rows.dense(), lead)
-    out.storage.bounds = x.storage.bounds
-    return out
+    return out.wrote(bounds_of(x))
 
 
-def _put(x: Array, values: Array, rows: Array, lead: int, add: bool) -> Array:
+def _put(values: Array, rows: Array, *, out: Array, lead: int, add: bool = False) -> Array:
     if values.size:
-        x.device.put(x, values.dense(), rows.dense(), lead, add)
-    return x
+        out.device.put(out, values.dense(), rows.dense(), lead, add)
+    return out.wrote(None if add else bounds.union(bounds_of(out), bounds_of(values)))
 
 
+def _scatter_add(values: Array, rows: Array, *, lead: int, shape: Shape) -> Array:
+    return _put(values, rows, out=values.new(shape).write(0), lead=lead, add=True)
+
+
+put = Primitive("put", _put, values=None, rows=None)  # only ever outside the graph
 take: Primitive = Primitive(
     "take",
     _take,
@@ -51,24 +52,24 @@ take: Primitive = Primitive(
 )
 scatter_add: Primitive = Primitive(
     "scatter_add",
-    lambda values, rows, lead, shape: _put(values.new(shape).write(0), values, rows, lead, True),
+    _scatter_add,
     values=lambda g, rows, lead: take(g, rows, lead=lead),
     rows=None,
 )
 
 
-def bounds(
+def check_range(
     name: str, index: Tensor, low: int, high: int, ignore: int | None = None
 ) -> tuple[int, int]:
     """Raise unless low <= index < high. Returns limits within which the index is known to lie.
 
-    The host notes the range of the integers it uploads, so this seldom has to wait for the device.
+    The host follows the bounds of integers, so this seldom has to wait for the device.
     """
     if index.dtype.kind != dtypes.INTEGER:
         raise IndexError(f"{name}: indices must be integers, got {index.dtype.name}")
-    known = index._array.storage.bounds
-    if known and low <= known[0] and known[1] < high:
-        return known
+    known = bounds_of(index._array)
+    if known and all(low <= n < high or n == ignore for n in known):
+        return known[0], known[-1]
     values = index._array.numpy()
     wrong = values[((values < low) | (values >= high)) & (values != ignore)]
     if wrong.size:
@@ -76,13 +77,17 @@ def bounds(
     return (int(values.min()), int(values.max())) if values.size else (0, 0)
 
 
+def sliced(x: Tensor, key: Sequence[int | slice | None]) -> Tensor:
+    return linked(window(x, pick=lambda array: array.index(key)), x)
+
+
 def _item(item: Any, x: Tensor) -> Any:
     """One entry of a key as None, ..., a slice, an int, an index tensor, or a host mask."""
     if item is None or item is ... or type(item) in (int, slice):
         return item
-    if isinstance(item, Variable) and item._array.dtype.kind == dtypes.INTEGER:
-        return item.to(x.device) if item._array.shape else item.item()  # type: ignore[attr-defined]
-    host = item._array.numpy() if isinstance(item, Variable) else np.asarray(item)
+    if isinstance(item, Tensor) and item._array.dtype.kind == dtypes.INTEGER:
+        return item.to(x.device) if item._array.shape else item.item()
+    host = item._array.numpy() if isinstance(item, Tensor) else np.asarray(item)
     if isinstance(item, (list, tuple, range)) and not host.size:
         host = host.astype(int)
     if host.dtype.kind not in "biu":
@@ -111,8 +116,8 @@ def _parse(x: Tensor, key: Any) -> tuple[Tensor, dict[int, Tensor]]:
         else:
             entries = [item]
         for entry in entries:
-            if isinstance(entry, Variable):
-                indices[sum(type(b) is not int for b in basic)] = entry  # type: ignore[assignment]
+            if isinstance(entry, Tensor):
+                indices[sum(type(b) is not int for b in basic)] = entry
                 entry = ALL if getattr(item, "ndim", 1) else None  # x[True] adds a dimension
             basic.append(_basic(entry, x.shape, dim))
             dim += entry is not None
@@ -146,7 +151,7 @@ def _rows(name: str, x: Tensor, indices: dict[int, Tensor]) -> tuple[Tensor, Ten
     rows: Any = None
     for dim, index in indices.items():
         n = x.shape[dim]
-        lowest, _ = bounds(name, index, -n, n)
+        lowest, _ = check_range(name, index, -n, n)
         index = (index % n if lowest < 0 else index).long()
         rows = index if rows is None else rows * n + index
     if dims != list(range(len(dims))):
@@ -165,6 +170,8 @@ def _select(name: str, x: Tensor, indices: dict[int, Tensor]) -> Tensor:
 
 
 def getitem(x: Tensor, key: Any) -> Tensor:
+    if type(key) is int and x.ndim:  # the commonest case, as in a Dataset
+        return sliced(x, [_basic(key, x.shape, 0)])
     x, indices = _parse(x, key)
     return _select("index", x, indices) if indices else x
 
@@ -172,22 +179,25 @@ def getitem(x: Tensor, key: Any) -> Tensor:
 def setitem(x: Tensor, key: Any, value: Any) -> None:
     if isinstance(value, (list, tuple, np.ndarray)):
         value = constant(np.asarray(value, x.dtype.numpy), x)
+    is_mask = isinstance(key, Tensor) and key.dtype is dtypes.boolean and key.shape == x.shape
+    if is_mask and key.device is x.device and not isinstance(value, Tensor):
+        x.masked_fill_(key, value)  # the host need not learn which elements these are
+        return
     x, indices = _parse(x, key)
     if not indices:
-        inplace.copy_(x, _without_leading_ones(value, x.ndim))
+        x.copy_(_without_leading_ones(value, x.ndim))
         return
     x, rows, order = _rows("index", x, indices)
     lead, shape = len(indices), rows.shape + x.shape[len(indices) :]
-    if not isinstance(value, Variable):
-        value = x._wrap(x._array.new(()).write(as_number("index", value)))
+    if not isinstance(value, Tensor):
+        value = x.new_full((), value)
     value = _without_leading_ones(value, len(shape)).to(x).expand([shape[d] for d in order])
     value = value.permute([*map(order.index, sorted(order))])
     if mode.grad_enabled and (x.requires_grad or value.requires_grad):
         _assign_in_graph(x, rows, value, lead)
     else:
         inplace.check_writable("index", x, (), False)
-        _put(x._array, value._array.copy(), rows._array.copy(), lead, False)  # either may overlap x
-        x._array.storage.changed()
+        put(value.detach().clone(), rows.clone(), out=x._array, lead=lead)  # either may overlap x
 
 
 def _assign_in_graph(x: Tensor, rows: Tensor, value: Tensor, lead: int) -> None:
@@ -195,14 +205,14 @@ def _assign_in_graph(x: Tensor, rows: Tensor, value: Tensor, lead: int) -> None:
     if not rows.numel():  # nothing changes, but the value still gets its empty gradient
         x += value.sum()
         return
-    numbers = positions(rows.flatten(), 0)._array.reshape(rows.shape)
-    last = x._wrap(_put(numbers.new(x.shape[:lead]).write(-1), numbers, rows._array, lead, False))
+    numbers = positions(rows.flatten(), 0).view(rows.shape)
+    last = put(numbers, rows, out=numbers.new_full(x.shape[:lead], -1)._array, lead=lead)
     winners = take(value, last.clamp(min=0), lead=rows.ndim)
     x.copy_(winners.where((last >= 0).reshape(last.shape + (1,) * (x.ndim - lead)), x))
 
 
 def _without_leading_ones(value: Any, ndim: int) -> Any:
-    extra = value.ndim - ndim if isinstance(value, Variable) else 0  # type: ignore[attr-defined]
+    extra = value.ndim - ndim if isinstance(value, Tensor) else 0
     return (
         value.reshape(value.shape[extra:])
         if extra > 0 and math.prod(value.shape[:extra]) == 1
@@ -217,18 +227,24 @@ def gather(x: Tensor, dim: int, index: Tensor) -> Tensor:
     others = [d for d in range(x.ndim) if d != dim]
     if index.ndim != x.ndim or any(index.shape[d] > x.shape[d] for d in others):
         raise RuntimeError(f"gather: index {index.shape} does not fit shape {x.shape} at dim {dim}")
-    bounds("gather", index, 0, x.shape[dim] if x.ndim else 1)
+    check_range("gather", index, 0, x.shape[dim] if x.ndim else 1)
     indices = {d: index if d == dim else positions(index, d) for d in range(x.ndim)}
     return _select("gather", x, indices) if indices else x.clone()
+
+
+def _flipped(x: Array, *, dims: Shape) -> Array:
+    return x.index(
+        [slice(None, None, -1) if d in dims else ALL for d in range(len(x.shape))]
+    ).copy()
+
+
+_flip: Primitive = Primitive("flip", _flipped, x=lambda g, dims: _flip(g, dims=dims))
 
 
 def flip(x: Tensor, dims: Any, *more: int) -> Tensor:
     """A copy with the order of the elements along `dims` reversed."""
     given = integers("flip", (dims, *more))
-    chosen = dims_of("flip", given, x.ndim) if given else ()
-    for dim in chosen:
-        x = _select("flip", x, {dim: constant(np.arange(x.shape[dim])[::-1], x)})
-    return x if chosen else x.clone()
+    return _flip(x, dims=dims_of("flip", given, x.ndim) if given else ())
 
 
 def tril(x: Tensor, diagonal: int = 0) -> Tensor:

@@ -4,17 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from itertools import accumulate
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from ..backend import dtypes
-from ..backend.array import Array
-from .arguments import dim_of, integer, integers, numpy_names
-from .arguments import tensors as check_tensors
-from .op import Op, Operation, Pieces
-from .views import linked
-
-if TYPE_CHECKING:
-    from ..tensor import Tensor
+from ..core import bounds, dtypes
+from ..core.arguments import dim_of, integer, integers
+from ..core.arguments import tensors as check_tensors
+from ..core.array import Array, Operand, bounds_of
+from ..core.layout import Shape
+from ..core.op import Op, Operation, Pieces
+from ..core.tensor import Tensor
+from ..core.views import linked
+from .arguments import numpy_names
 
 # Where each piece lies along the dimension. An integer drops the dimension; a slice keeps it.
 Places = Sequence[int | slice]
@@ -25,22 +25,22 @@ def _piece(whole: Array, dim: int, place: int | slice) -> Array:
 
 
 class Join(Op):
-    def forward(self, *pieces: Any, dim: int, places: Places, shape: Any) -> Array:
+    def forward(self, *pieces: Operand, dim: int, places: Places, shape: Shape) -> Array:
         arrays = [piece for piece in pieces if type(piece) is Array]
         out = arrays[0].new(shape, dtypes.promote((piece.dtype, 1) for piece in arrays))
         for piece, place in zip(pieces, places):
             _piece(out, dim, place).write(piece)
-        return out
+        return out.wrote(bounds.union(*map(bounds_of, [x for x in arrays if x.size])))
 
-    def backward(self, node: Operation, g: Tensor, needed: list[bool]) -> Sequence[Any]:
+    def backward(self, node: Operation, g: Tensor, needed: list[bool]) -> Sequence[Tensor]:
         return _cut(g, **node.settings)
 
 
 class Cut(Op):
-    def forward(self, x: Array, *, dim: int, places: Places, shape: Any) -> Any:
+    def forward(self, x: Array, *, dim: int, places: Places, shape: Shape) -> tuple[Array, ...]:
         return tuple([_piece(x, dim, place) for place in places])
 
-    def backward(self, node: Operation, g: Pieces, needed: list[bool]) -> Sequence[Any]:
+    def backward(self, node: Operation, g: Pieces, needed: list[bool]) -> Sequence[Tensor]:
         pieces = [g.get(i, 0) for i in range(len(node.settings["places"]))]  # 0 if it was unused
         return [_join(*pieces, **node.settings)]
 

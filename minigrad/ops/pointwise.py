@@ -1,25 +1,48 @@
-"""Elementwise functions that are a line or two on top of the table in elementwise.py."""
+"""Elementwise functions that are a line or two on top of the table in elementary.py."""
 
 from __future__ import annotations
 
 import math
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from ..backend import dtypes
-from ..variable import Variable
-from . import elementwise as ew
-from . import inplace
-from .arguments import tensors
-from .op import as_number
+from ..core import dtypes, elementwise, inplace
+from ..core.arguments import as_number, tensors
+from ..core.tensor import Tensor
+from . import elementary as ew
 
-if TYPE_CHECKING:
-    from ..tensor import Tensor
+
+def add(x: Tensor, other: Any, *, alpha: float = 1) -> Tensor:
+    """x + alpha * other."""
+    return elementwise.add(x, other if alpha == 1 else other * alpha)
+
+
+def add_(x: Tensor, other: Any, *, alpha: float = 1) -> Tensor:
+    """`add`, in place."""
+    return inplace.apply(elementwise.add, x, x, other if alpha == 1 else other * alpha)
+
+
+def sub(x: Tensor, other: Any, *, alpha: float = 1) -> Tensor:
+    """x - alpha * other."""
+    return elementwise.sub(x, other if alpha == 1 else other * alpha)
+
+
+def sub_(x: Tensor, other: Any, *, alpha: float = 1) -> Tensor:
+    """`sub`, in place."""
+    return inplace.apply(elementwise.sub, x, x, other if alpha == 1 else other * alpha)
+
+
+def is_equal_to(x: Tensor, other: Any) -> Any:
+    return NotImplemented if other is None or isinstance(other, str) else ew.eq(x, other)
+
+
+def differs_from(x: Tensor, other: Any) -> Any:
+    return NotImplemented if other is None or isinstance(other, str) else ew.ne(x, other)
 
 
 def _power(x: Any, exponent: Any) -> tuple[Any, ...]:
     """The operation for x ** exponent, and its operands. Multiplying is far faster than pow."""
-    if isinstance(x, Variable) and isinstance(exponent, (int, float)):
-        is_float = x.dtype.is_floating_point  # type: ignore[attr-defined]
+    if isinstance(x, Tensor) and isinstance(exponent, (int, float)):
+        is_float = x.dtype.is_floating_point
         if not is_float and isinstance(exponent, int) and exponent < 0:
             raise RuntimeError(f"pow: integers cannot be raised to the negative power {exponent}")
         if is_float and exponent in (2, 3):
@@ -34,6 +57,7 @@ def pow(input: Any, exponent: Any) -> Tensor:
 
 
 def pow_(x: Tensor, exponent: Any) -> Tensor:
+    """`pow`, in place."""
     op, *operands = _power(x, exponent)
     return inplace.apply(op, x, *operands)
 
@@ -43,22 +67,31 @@ def where(condition: Tensor, input: Any, other: Any) -> Tensor:
     return ew.where(_mask("where", condition), input, other)
 
 
+def where_else(x: Tensor, condition: Tensor, other: Any) -> Tensor:
+    """`x` where `condition` holds, else `other`."""
+    return where(condition, x, other)
+
+
 def masked_fill(x: Tensor, mask: Tensor, value: Any) -> Tensor:
     """`x`, with `value` where `mask` holds."""
     return ew.where(_mask("masked_fill", mask), _as_type_of(x, value), x)
 
 
 def masked_fill_(x: Tensor, mask: Tensor, value: Any) -> Tensor:
+    """`masked_fill`, in place."""
     return inplace.apply(ew.where, x, _mask("masked_fill_", mask), _as_type_of(x, value), x)
 
 
 def clamp(x: Tensor, min: Any = None, max: Any = None) -> Tensor:
     """`x`, kept between `min` and `max`. Either may be left out."""
-    return ew.clamp(x, *_limits(x, min, max))
+    op, *operands = _limited(x, min, max)
+    return op(*operands)
 
 
 def clamp_(x: Tensor, min: Any = None, max: Any = None) -> Tensor:
-    return inplace.apply(ew.clamp, x, x, *_limits(x, min, max))
+    """`clamp`, in place."""
+    op, *operands = _limited(x, min, max)
+    return inplace.apply(op, x, *operands)
 
 
 def invert(x: Tensor) -> Tensor:
@@ -66,10 +99,12 @@ def invert(x: Tensor) -> Tensor:
 
 
 def isnan(x: Tensor) -> Tensor:
+    """Where the elements are NaN."""
     return x != x
 
 
 def isfinite(x: Tensor) -> Tensor:
+    """Where the elements are neither infinite nor NaN."""
     return x * 0 == 0
 
 
@@ -97,17 +132,15 @@ def _mask(name: str, mask: Tensor) -> Tensor:
 
 
 def _as_type_of(x: Tensor, value: Any) -> Any:
-    if isinstance(value, Variable) and not value._array.shape:
-        return value.to(x.dtype)  # type: ignore[attr-defined]
+    if isinstance(value, Tensor) and not value._array.shape:
+        return value.to(x.dtype)
     return x.dtype.number(as_number("masked_fill", value))
 
 
-def _limits(x: Tensor, low: Any, high: Any) -> tuple[Any, Any]:
-    """A missing limit is one that x can never pass."""
+def _limited(x: Tensor, low: Any, high: Any) -> tuple[Any, ...]:
+    """The operation for clamp, and its operands. For floats, a missing limit is infinite."""
     if low is None and high is None:
         raise RuntimeError("clamp: give min, max or both")
-    if x.is_floating_point():
-        return -math.inf if low is None else low, math.inf if high is None else high
-    if low is None:
-        return ew.minimum(x, high), high
-    return low, ew.maximum(x, low) if high is None else high
+    if not x.is_floating_point() and (low is None or high is None):
+        return (ew.minimum, x, high) if low is None else (ew.maximum, x, low)
+    return ew.clamp, x, -math.inf if low is None else low, math.inf if high is None else high

@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 import math
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from . import elementwise as ew
-from .arguments import dim_of, dims_of, floats, integer, numpy_names
-from .copying import constant
+from ..core.arguments import dim_of, dims_of, integer
+from ..core.layout import Shape
+from ..core.tensor import Tensor
+from . import elementary as ew
+from .arguments import floats
+from .creation import constant
 from .joining import cat
 from .reductions import Selection
-
-if TYPE_CHECKING:
-    from ..tensor import Tensor
 
 
 class Histogram(NamedTuple):
@@ -22,7 +22,6 @@ class Histogram(NamedTuple):
     bin_edges: Tensor
 
 
-@numpy_names
 def prod(x: Tensor, dim: Any = None, keepdim: bool = False) -> Tensor:
     """Multiplies halves together. That needs no division, so the gradient is right at zeros."""
     dims = dims_of("prod", dim, x.ndim)
@@ -36,7 +35,6 @@ def prod(x: Tensor, dim: Any = None, keepdim: bool = False) -> Tensor:
     return x.sum(dims, keepdim)  # drops the dimensions, now of size 1
 
 
-@numpy_names
 def var(
     x: Tensor,
     dim: Any = None,
@@ -51,10 +49,15 @@ def var(
     floats("var", x)
     dims = dims_of("var", dim, x.ndim)
     free = math.prod(x.shape[d] for d in dims) - (unbiased if correction is None else correction)
-    return ((x - x.mean(dims, keepdim=True)) ** 2).sum(dims, keepdim) / max(free, 0)
+    return (centred(x, dims) ** 2).sum(dims, keepdim) / max(free, 0)
 
 
-@numpy_names
+def centred(x: Tensor, dims: Shape) -> Tensor:
+    """x less its mean. Counting from the first element keeps the digits of data far from zero."""
+    x = x - x.detach()[tuple(slice(1 if d in dims else None) for d in range(x.ndim))]
+    return x - x.mean(dims, keepdim=True)
+
+
 def std(
     x: Tensor,
     dim: Any = None,
@@ -67,7 +70,6 @@ def std(
     return _root(var(x, dim, unbiased, keepdim, correction=correction), 2)
 
 
-@numpy_names
 def norm(x: Tensor, p: Any = 2, dim: Any = None, keepdim: bool = False) -> Tensor:
     """The vector p-norm, for any p > 0 or infinity."""
     floats("norm", x)
@@ -90,7 +92,6 @@ def _root(x: Tensor, degree: float) -> Tensor:
     return _flat_at_zero(x, 1 / degree)
 
 
-@numpy_names
 def logsumexp(x: Tensor, dim: Any, keepdim: bool = False) -> Tensor:
     """log(sum(exp(x))), without overflow."""
     x = x if x.dtype.is_floating_point else x.float()

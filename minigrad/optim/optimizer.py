@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import functools
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from ..autograd.gradients import listed
-from ..mode import enable_grad
+from ..autograd.modes import enable_grad
+from ..core.inplace import check_distinct
+from ..core.tensor import Tensor, check_gradient
 from ..nn.module import clear_gradients
-from ..tensor import Tensor
 
 
 class Optimizer:
@@ -27,31 +29,52 @@ class Optimizer:
         for group in given if isinstance(given[0], dict) else [{"params": given}]:
             self.add_param_group(group)
 
+    @functools.cached_property
+    def _seen(self) -> set[Tensor]:
+        """Every parameter that was ever added: it spares a new group a search through the rest."""
+        return set(self._parameters())
+
     def _parameters(self) -> list[Tensor]:
         return [p for group in self.param_groups for p in group["params"]]
 
     def add_param_group(self, param_group: dict[str, Any]) -> None:
+        """Add a dict of "params" and of the settings in which they differ from the defaults."""
         name = type(self).__name__
         group = {**self.defaults, **param_group, "params": listed(name, param_group["params"])}
-        everything = self._parameters() + group["params"]
-        if len(set(everything)) < len(everything):
+        new = set(group["params"])
+        is_known = not new.isdisjoint(self._seen) and not new.isdisjoint(self._parameters())
+        if is_known or len(new) < len(group["params"]):
             raise ValueError(f"{name}: a parameter is listed twice")
-        if not all(p.is_leaf for p in everything):
+        if not all(p.is_leaf for p in new):
             raise ValueError(f"{name}: a parameter is not a leaf, so it would get no gradient")
         self._check_settings(group)
         self.param_groups.append(group)
+        self._seen |= new
 
     def zero_grad(self, set_to_none: bool = True) -> None:
+        """Drop the parameters' gradients, or fill them with zeros."""
         clear_gradients(self._parameters(), set_to_none)
 
     def step(self, closure: Callable[[], Any] | None = None) -> Any:
         """Update every parameter that has a gradient. `closure`, if given, computes them first."""
         loss = None if closure is None else enable_grad()(closure)()
+        due = [(p, g) for g in self.param_groups for p in g["params"] if p.grad is not None]
+        # Whatever can fail, such as finding memory for the state, is done before any weight moves.
         for group in self.param_groups:
-            for p in group["params"]:
-                if p.grad is not None:
-                    self._update(p, group)
+            self._check_settings(group)
+        states = {p: self.state.get(p) or self._first_state(p, group) for p, group in due}
+        for p, state in states.items():
+            check_distinct("step", p._array)
+            for x in (p.grad, *state.values()):
+                if isinstance(x, Tensor):
+                    check_gradient("step", x, p._array)
+        self.state.update((p, state) for p, state in states.items() if state)
+        for p, group in due:
+            self._update(p, group)
         return loss
+
+    def _first_state(self, p: Tensor, group: dict[str, Any]) -> dict[str, Any]:
+        return {}
 
     def _update(self, p: Tensor, group: dict[str, Any]) -> None:
         raise NotImplementedError("an Optimizer needs a step() method")

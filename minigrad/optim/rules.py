@@ -9,22 +9,28 @@ from typing import Any
 
 import numpy as np
 
-from ..backend.device import Formula
-from ..creation import zeros_like
-from ..graph import check_gradient
-from ..ops.inplace import check_distinct
-from ..tensor import Tensor
+from ..core.device import Formula
+from ..core.tensor import Tensor
+from ..ops.creation import zeros_like
 from .optimizer import Optimizer
 
 
+def _decayed(g: Any, p: Any, l2: Any) -> Any:
+    return g + l2 * p if l2 else g
+
+
+def _mean_square(old: Any, g: Any, rate: Any) -> Any:
+    return (1 - rate) * old + rate * g * g
+
+
 def sgd_step(p: Any, g: Any, lr: Any, l2: Any) -> Any:
-    return p - lr * (g + l2 * p)
+    return p - lr * _decayed(g, p, l2)
 
 
 def momentum_step(
     p: Any, velocity: Any, g: Any, lr: Any, l2: Any, momentum: Any, look_ahead: Any
 ) -> Any:
-    g = g + l2 * p
+    g = _decayed(g, p, l2)
     velocity = momentum * velocity + g
     return p - lr * (g + momentum * velocity if look_ahead else velocity), velocity
 
@@ -33,14 +39,14 @@ def adam_step(
     p: Any, m: Any, v: Any, g: Any, lr: Any, l2: Any, shrink: Any, m_rate: Any, v_rate: Any,
     unbias: Any, eps: Any,
 ) -> Any:  # fmt: skip
-    g = g + l2 * p
-    m, v = m + m_rate * (g - m), v + v_rate * (g * g - v)
+    g = _decayed(g, p, l2)
+    m, v = m + m_rate * (g - m), _mean_square(v, g, v_rate)
     return shrink * p - lr * m / (np.sqrt(v) * unbias + eps), m, v
 
 
 def _formula(step: Any, outputs: int) -> Formula:
     args = [f"&y{i}" for i in range(outputs)] + [f"x{i}" for i in range(step.__code__.co_argcount)]
-    return Formula(step.__name__, f"{step.__name__}({', '.join(args)});", step)
+    return Formula(step.__name__, f"{step.__name__}({', '.join(args)});", step, "optimizers")
 
 
 _SGD, _MOMENTUM, _ADAM = _formula(sgd_step, 1), _formula(momentum_step, 2), _formula(adam_step, 3)
@@ -48,19 +54,10 @@ _SGD, _MOMENTUM, _ADAM = _formula(sgd_step, 1), _formula(momentum_step, 2), _for
 
 def _apply(formula: Formula, p: Tensor, state: list[Tensor], *settings: float) -> None:
     """Rewrite a parameter and its state in place, in one kernel."""
-    for x in (p.grad, *state):
-        check_gradient("step", x, p._array)
-    check_distinct("step", p._array)
     written = [x._array for x in (p, *state)]
     p.device.map(formula, p.dtype, written, [*written, p.grad._array, *settings])
     for array in written:
-        array.storage.changed()
-
-
-def _fresh_state(p: Tensor) -> Tensor:
-    state = zeros_like(p)
-    state._array.storage.label = "optimizer state"
-    return state
+        array.wrote()
 
 
 def _check(optimizer: Optimizer, group: dict[str, Any], *at_least_zero: str) -> None:
@@ -90,12 +87,13 @@ class SGD(Optimizer):
         if group["nesterov"] and not group["momentum"]:
             raise ValueError("SGD: nesterov needs a momentum")
 
+    def _first_state(self, p: Tensor, group: dict[str, Any]) -> dict[str, Any]:
+        return {"momentum_buffer": zeros_like(p)} if group["momentum"] else {}
+
     def _update(self, p: Tensor, group: dict[str, Any]) -> None:
         settings = group["lr"], group["weight_decay"]
         if not group["momentum"]:
             return _apply(_SGD, p, [], *settings)
-        if not self.state[p]:
-            self.state[p] = {"momentum_buffer": _fresh_state(p)}
         velocity = self.state[p]["momentum_buffer"]
         return _apply(_MOMENTUM, p, [velocity], *settings, group["momentum"], group["nesterov"])
 
@@ -118,15 +116,12 @@ class Adam(Optimizer):
         if len(group["betas"]) != 2 or not all(0 <= beta < 1 for beta in group["betas"]):
             raise ValueError(f"Adam: betas must be two numbers in [0, 1), got {group['betas']}")
 
+    def _first_state(self, p: Tensor, group: dict[str, Any]) -> dict[str, Any]:
+        return {"step": 0, "exp_avg": zeros_like(p), "exp_avg_sq": zeros_like(p)}
+
     def _update(self, p: Tensor, group: dict[str, Any]) -> None:
-        if not self.state[p]:
-            self.state[p] = {"step": 0, "exp_avg": _fresh_state(p), "exp_avg_sq": _fresh_state(p)}
-        state, lr, decay, (beta1, beta2) = (
-            self.state[p],
-            group["lr"],
-            group["weight_decay"],
-            group["betas"],
-        )
+        state, lr, decay = self.state[p], group["lr"], group["weight_decay"]
+        beta1, beta2 = group["betas"]
         step = state["step"] + 1
         l2, shrink = (0, 1 - lr * decay) if group["decoupled_weight_decay"] else (decay, 1)
         _apply(

@@ -16,8 +16,8 @@ from typing import Any
 
 import numpy as np
 
-from ..creation import tensor
-from ..tensor import Tensor
+from ..core.tensor import Tensor
+from ..ops.creation import tensor
 from .extras import require
 
 FORMAT_VERSION = 1

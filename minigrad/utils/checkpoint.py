@@ -1,23 +1,23 @@
-"""Trading time for memory: forget what a function saved, and run it again when backward asks.
+"""Trading time for memory: forget what a function saved, and compute it again when backward asks.
 
-The graph is recorded as usual, so gradients reach everything the function touches, and any kind
-of backward pass works. Only the saved arrays are dropped. The second run makes the same nodes in
-the same order, and each first-run node takes its twin's arrays.
+The function runs once, and the graph is recorded as usual. Meanwhile a tape notes each operation,
+and where its operands came from. Then the nodes let go of their arrays. In backward the tape, not
+the function, is run again. So nothing that Python does in between (new settings, other random
+draws) can change the outcome, and a write to an array that the tape reads shows in its version.
 """
 
 from __future__ import annotations
 
 import weakref
-from collections.abc import Callable, Mapping
-from typing import Any
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NamedTuple
 
-import numpy as np
-
-from .. import sampling
-from ..backend.array import Array
-from ..mode import Watcher, changed, mode
-from ..ops.op import Operation
-from ..tensor import Tensor
+from ..core.array import Array
+from ..core.engine import tick
+from ..core.layout import Shape
+from ..core.mode import Observer, changed, mode, tell
+from ..core.op import Op, Operation
+from ..core.tensor import Tensor, from_array
 
 __all__ = ["checkpoint"]
 
@@ -25,73 +25,147 @@ __all__ = ["checkpoint"]
 def checkpoint(
     function: Callable[..., Any], *args: Any, use_reentrant: bool = False, **kwargs: Any
 ) -> Any:
-    """`function(*args, **kwargs)`, keeping only its arguments for backward.
-
-    Random draws are replayed. If the second run gives another result, backward raises.
-    """
+    """`function(*args, **kwargs)`, keeping only what it reads. Backward computes the rest again."""
     if use_reentrant:
         raise ValueError("checkpoint: use_reentrant=True is not supported; pass False")
     if not mode.grad_enabled:
         return function(*args, **kwargs)
-    replay = _Replay(lambda: function(*args, **kwargs))
-    with changed(watchers=(replay, *mode.watchers)):  # first, so the innermost checkpoint decides
-        result = replay.run()
-    replay.fingerprint = _fingerprint(result)
+    with _Tape() as tape:
+        result = function(*args, **kwargs)
+    tape.forget()
     return result
 
 
-def _is_ours(node: Operation | None) -> bool:
-    """Whether a node holds arrays that no checkpoint further in has taken charge of."""
-    return node is not None and bool(node.versions) and node.restore is None
+class _Note(NamedTuple):
+    """An array. A version names one state of one storage, so it serves to find that again."""
+
+    version: int
+    view: tuple[Shape, Shape, int]
+    kept: Array | None  # None if a step of the tape makes it
+
+    def is_spoilt(self) -> bool:
+        return self.kept is not None and self.kept.storage.version != self.version
 
 
-class _Replay(Watcher):
-    def __init__(self, run: Callable[[], Any]) -> None:
-        self.run, self.random_state = run, sampling.snapshot()
-        self.nodes: list[tuple[str, weakref.ref[Operation]]] = []
-        self.fingerprint: list[Tensor] | None = None
+class _Step(NamedTuple):
+    op: Op
+    operands: list[Any]
+    settings: dict[str, Any]
+    makes: dict[int, int]  # the version of each result that is new, by position
 
-    def ran(self, results: Any, node: Any) -> None:
-        if _is_ours(node):
-            self.nodes.append((node.name, weakref.ref(node)))
-            node.saved, node.restore = {}, self.restore
+
+def _notes(*groups: Iterable[Any]) -> list[_Note]:
+    return [x for group in groups for x in group if type(x) is _Note]
+
+
+class _Tape(Observer):
+    def __init__(self) -> None:
+        self.steps: list[_Step] = []
+        self.made: set[int] = set()
+        self.nodes: list[tuple[weakref.ref[Operation], dict[str, Any]]] = []
+        self.pending: _Step | None = None
+
+    def note(self, x: Any, version: int | None = None) -> Any:
+        if type(x) is not Array:
+            return x
+        version = x.storage.version if version is None else version
+        can_make = version in self.made and version == x.storage.version
+        return _Note(
+            version, (x.shape, x.strides, x.offset - x.storage.start), None if can_make else x
+        )
+
+    def began(self, op: Op, operands: Sequence[Any], settings: dict[str, Any]) -> None:
+        noted = {name: self.note(x) for name, x in settings.items()}
+        self.pending, self.since = (
+            _Step(op, [*map(self.note, op.unwrap(operands)[0])], noted, {}),
+            tick(),
+        )
+
+    def ran(self, op: Op, results: Sequence[Array], node: Operation | None) -> None:
+        step, self.pending = self.pending, None
+        if node is not None:
+            self.nodes.append((weakref.ref(node), {}))
+        # A write to an array from outside, such as a running average, must not happen twice.
+        if step and step.op is op and not getattr(step.settings.get("out"), "kept", None):
+            versions = [x.storage.version for x in results]
+            step.makes.update((i, each) for i, each in enumerate(versions) if each > self.since)
+            self.made.update(step.makes.values())
+            self.steps.append(step)
+
+    def forget(self) -> None:
+        """Swap what the nodes saved for notes, and keep only the steps that lead to those."""
+        for step in self.steps:  # what was made from an array that has changed since must be kept
+            notes = _notes(step.operands, step.settings.values())
+            if any(x.is_spoilt() or not (x.kept or x.version in self.made) for x in notes):
+                self.made.difference_update(step.makes.values())
+        for weak, saved in self.nodes:
+            node = weak()
+            if node and node.saved and node.versions:
+                saved.update({k: self.note(x, node.versions.get(k)) for k, x in node.saved.items()})
+                node.op, node.saved = _Forgotten(node.op, self), {}
+        needed = {
+            x.version for _, saved in self.nodes for x in _notes(saved.values()) if not x.kept
+        }
+        self.plan: list[tuple[_Step, set[int]]] = []  # each step, and what it is the last to read
+        while self.steps:
+            step = self.steps.pop()
+            if not needed.isdisjoint(step.makes.values()):
+                reads = {
+                    x.version for x in _notes(step.operands, step.settings.values()) if not x.kept
+                }
+                self.plan.append((step, reads - needed))
+                needed |= reads
 
     def restore(self) -> None:
-        if self.fingerprint is None:
-            raise RuntimeError("checkpoint: cannot run backward inside the checkpointed function")
-        twins, now = _Twins(), sampling.snapshot()
-        try:
-            sampling.rewind(self.random_state)
-            with changed(grad_enabled=True, backward=None, watchers=(twins, *mode.watchers)):
-                fingerprint = _fingerprint(self.run())
-        finally:
-            sampling.rewind(now)
-        sums = [[float(x) for x in run] for run in (self.fingerprint, fingerprint)]
-        names = [[name for name, _ in run] for run in (self.nodes, twins.saved)]
-        if names[0] != names[1] or not np.array_equal(sums[0], sums[1], equal_nan=True):
-            raise RuntimeError(
-                "checkpoint: the function gave another result when run again; something that it "
-                "uses was modified by an inplace operation, or replaced, since forward"
+        origins: dict[int, Array] = {}  # each points to the start of a storage
+
+        def find(x: Any) -> Any:
+            if type(x) is not _Note:
+                return x
+            if x.is_spoilt():
+                raise RuntimeError(
+                    f"checkpoint: the function would give another result now: it read a tensor of "
+                    f"{x.kept}, which was then modified by an inplace operation"
+                )
+            return x.kept or origins[x.version].view(*x.view)
+
+        def run(step: _Step) -> None:
+            values = [*map(find, step.operands)]
+            settings = {name: find(x) for name, x in step.settings.items()}
+            tell(
+                "began",
+                step.op,
+                [from_array(x) if type(x) is Array else x for x in values],
+                settings,
             )
-        for (_, weak), (_, saved) in zip(self.nodes, twins.saved):
-            if (node := weak()) is not None:  # it keeps the first run's versions to check against
-                node.saved, node.restore = saved, None
+            result = step.op.forward(*values, **settings)
+            results = result if type(result) is tuple else (result,)
+            tell("ran", step.op, results, None)
+            for i, version in step.makes.items():
+                origins[version] = results[i].view(
+                    (), (), results[i].storage.start - results[i].offset
+                )
+
+        with changed(walk=None):
+            for step, finished in reversed(self.plan):
+                run(step)
+                for version in finished:
+                    del origins[version]
+        found = [(weak(), {k: find(x) for k, x in saved.items()}) for weak, saved in self.nodes]
+        for node, saved in found:
+            if node and saved and isinstance(node.op, _Forgotten):
+                for name, x in saved.items():
+                    node.save(name, x)
+                node.op = node.op.op
 
 
-class _Twins(Watcher):
-    def __init__(self) -> None:
-        self.saved: list[tuple[str, dict[str, Array]]] = []
+class _Forgotten(Op):
+    """Stands in for a node's operation until backward first needs what it saved."""
 
-    def ran(self, results: Any, node: Any) -> None:
-        if _is_ours(node):
-            self.saved.append((node.name, node.saved))
+    def __init__(self, op: Op, tape: _Tape) -> None:
+        super().__init__(op.name, register=False)
+        self.op, self.tape = op, tape
 
-
-def _fingerprint(result: Any) -> list[Tensor]:
-    """The sum of each tensor in a result. Kernels are deterministic, so sums repeat to the bit."""
-    if isinstance(result, Tensor):
-        return [result.detach().sum()]
-    if isinstance(result, Mapping):
-        result = list(result.values())
-    parts = result if isinstance(result, (list, tuple)) else []
-    return [total for part in parts for total in _fingerprint(part)]
+    def backward(self, node: Operation, g: Any, needed: list[bool]) -> Sequence[Tensor | None]:
+        self.tape.restore()
+        return self.op.backward(node, g, needed)

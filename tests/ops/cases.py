@@ -1,6 +1,7 @@
 """For each operation: how to call it, what plain NumPy says it means, and what inputs to try.
 
 REGISTERED has an entry for every operation in the registry; test_properties.py sees to that.
+An elementwise one that is not listed gets a case from its table entry.
 COMPOSED covers the differentiable functions that are built from those.
 """
 
@@ -12,6 +13,8 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as hnp
 
 import minigrad as mg
+from minigrad.core.elementwise import Elementwise
+from minigrad.core.op import REGISTRY
 from minigrad.nn import functional as F
 from minigrad.ops import recurrent
 from minigrad.testing import arrays, broadcastable, shapes
@@ -268,6 +271,17 @@ REGISTERED = {
     "permute": Case(mg.permute, np.transpose, permuted),
     "slice": Case(lambda x, key: x[key], lambda x, key: x[key], indexed(False)),
     "paste": Case(assign, assign, assignment(False)),
+    "assign": Case(assign, assign, assignment(False)),
+    "put": Case(
+        lambda x, key, value: assign(x.detach(), key, value.detach()) > 0,
+        lambda x, key, value: assign(x, key, value) > 0,
+        assignment(True),
+    ),
+    "flip": Case(mg.flip, np.flip, with_dim()),
+    "full": Case(lambda x: x * mg.full_like(x, 1.5), lambda x: x * 1.5, one),
+    "arange": Case(mg.arange, np.arange, args(st.integers(-9, 0), st.integers(0, 9), sizes)),
+    "eye": Case(mg.eye, np.eye, args(sizes, sizes)),
+    "coin_flips": Case(lambda x: (mg.manual_seed(1), F.dropout(x, 0.3))[1], None, one),
     "take": Case(lambda x, key: x[key], lambda x, key: x[key], indexed(True)),
     "scatter_add": Case(scatter, scattered, indexed(True)),
     "cat": Case(
@@ -301,6 +315,21 @@ REGISTERED = {
         args(images, pairs(1, 3), pairs(1, 2)).map(apart),
     ),
 }
+
+
+def default_case(op):
+    """Tries the first of these ranges on which the NumPy function is finite and not too steep."""
+    for low, high in [(-2, 2), (0.3, 3), (-0.9, 0.9), (1.2, 3)]:
+        grid = np.meshgrid(*[np.linspace(low, high, 65)] * len(op.inputs))
+        with np.errstate(all="ignore"):
+            if np.all(np.abs(op.value.numpy(*grid)) < 50):
+                return Case(op, op.value.numpy, broadcastable(len(op.inputs), low, high).map(apart))
+    raise LookupError(f"{op.name} needs a case of its own")
+
+
+for name, op in REGISTRY.items():
+    if isinstance(op, Elementwise) and name not in REGISTERED:
+        REGISTERED[name] = default_case(op)
 
 wide = args(arrays(shapes(2, min_side=2)))
 
@@ -348,7 +377,6 @@ COMPOSED = {
     ),
     "chunk": Case(lambda x, d: x.chunk(2, d), lambda x, d: np.array_split(x, 2, d), with_dim(2)),
     "roll": Case(lambda x, d: x.roll(-5, d), lambda x, d: np.roll(x, -5, d), with_dim()),
-    "flip": Case(mg.flip, np.flip, with_dim()),
     "triangles": Case(lambda x: [x.tril(), x.triu(1)], lambda x: [np.tril(x), np.triu(x, 1)], wide),
     "mse_loss": Case(
         lambda a, b, _: F.mse_loss(a, b), lambda a, b, _: np.mean((a - b) ** 2), same_shape
@@ -368,7 +396,6 @@ COMPOSED = {
         lambda x: normalized(x, (0, *range(2, x.ndim))),
         wide,
     ),
-    "dropout": Case(lambda x: (mg.manual_seed(1), F.dropout(x, 0.3))[1], None, one),
     "fuse": Case(
         mg.fuse(lambda a, b: mg.where(a > b, (a * b).tanh(), a / 2) + b * b),
         lambda a, b: np.where(a > b, np.tanh(a * b), a / 2) + b * b,

@@ -8,18 +8,19 @@ from hypothesis import strategies as st
 
 import minigrad as mg
 from minigrad import testing
-from minigrad.ops.op import REGISTRY, Op
+from minigrad.core.mode import Observer
+from minigrad.core.op import REGISTRY
 
 CASES = {**REGISTERED, **{f"composed: {name}": case for name, case in COMPOSED.items()}}
 
 
 @pytest.mark.parametrize("name", sorted(REGISTRY))
-def test_every_registered_operation_has_a_case_that_runs_it(name, monkeypatch):
-    ran, unwrap = set(), Op.unwrap
-    monkeypatch.setattr(Op, "unwrap", lambda op, xs: ran.add(op.name) or unwrap(op, xs))
-    monkeypatch.setattr(
-        Op, "record", lambda op, *a, record=Op.record, **k: ran.add(op.name) or record(op, *a, **k)
-    )
+def test_every_registered_operation_has_a_case_that_runs_it(name):
+    ran = set()
+
+    class Witness(Observer):
+        def ran(self, op, results, node):
+            ran.add(op.name)
 
     @given(REGISTERED[name].inputs)
     def run(inputs):
@@ -31,7 +32,8 @@ def test_every_registered_operation_has_a_case_that_runs_it(name, monkeypatch):
         ]  # fmt: skip
         REGISTERED[name].function(*xs)
 
-    run()
+    with Witness():
+        run()
     assert name in ran
 
 

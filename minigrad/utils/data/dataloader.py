@@ -6,11 +6,11 @@ from collections.abc import Callable, Iterator, Mapping
 from itertools import islice
 from typing import Any
 
-from ...creation import tensor
-from ...ops.arguments import integer
+from ...core.arguments import integer
+from ...core.tensor import Tensor
+from ...ops.creation import tensor
 from ...ops.joining import stack
-from ...sampling import Generator
-from ...tensor import Tensor
+from ...ops.sampling import Generator
 from .dataset import RandomSampler, TensorDataset
 
 __all__ = ["DataLoader"]

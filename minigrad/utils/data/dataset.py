@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator, Sized
 from typing import Any, Generic, TypeVar
 
-from ...ops import arguments
-from ...sampling import Generator, stream
-from ...tensor import Tensor
+from ...core import arguments
+from ...core.tensor import Tensor
+from ...ops.sampling import Generator, stream
 
 Item = TypeVar("Item")
 

@@ -1,0 +1,33 @@
+// Reading and writing rows chosen by index. x is seen as `height` rows of `width` elements.
+// The host has refused indices out of range; the guards here only make sure of no stray access.
+
+// One task copies one chosen row.
+kernel void take(global stored *out, global const stored *x, global const long *rows, int count,
+                 Axis down, int height, Axis across, int width) {
+    FOR_MY_TASKS(i, count) {
+        if (rows[i] < 0 || rows[i] >= height) continue;
+        global const stored *row = x + locate(&down, rows[i]);
+        FOR_MY_ELEMENTS(j, width) out[i * width + j] = row[locate(&across, j)];
+    }
+}
+
+// A team owns a range of the rows of x, and reads all the indices in order to find its own. So
+// repeated indices need no atomics, and their sum has the same bits every time.
+kernel void put(global stored *x, global const stored *values, global const long *rows, int count,
+                Axis down, int height, Axis across, int width, int add) {
+    int first = SHARE(height, get_group_id(0)), last = SHARE(height, get_group_id(0) + 1);
+    for (int i = 0; i < count; i++) {
+        if (rows[i] < first || rows[i] >= last) continue;
+        global stored *row = x + locate(&down, rows[i]);
+        FOR_MY_ELEMENTS(j, width) {
+            int at = locate(&across, j);
+            row[at] = add ? row[at] + values[i * width + j] : values[i * width + j];
+        }
+    }
+}
+
+// Indices that need no upload. One task is a span of them.
+kernel void count(global stored *out, int n, long first, long step) {
+    FOR_MY_TASKS(task, CEIL_DIV(n, SPAN))
+        FOR_MY_ELEMENTS(j, MIN(SPAN, n - task * SPAN)) out[task * SPAN + j] = first + (task * SPAN + j) * step;
+}

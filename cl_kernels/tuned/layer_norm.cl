@@ -1,0 +1,64 @@
+// Layer normalisation: y = weight * z + bias, where z is a row shifted to mean 0 and variance 1.
+// Backward finds the mean and variance again, which is cheaper than it sounds: the row is in cache.
+
+ACROSS_TEAM(team_sum, add_value)
+
+// z = (x - first - mean) * scale. Counting from the row's first element keeps the sums small however
+// far the row is from zero. The variance takes a second pass: E[x^2] - E[x]^2 would cancel badly.
+typedef struct { real mean, scale; } Moments;
+
+#define OFFSET(j) (LOAD(row, j, n) - row[0])
+
+INLINE void measure(Moments *m, global const real *row, int n, real eps, local real *shared) {
+    Total sum = {0}, squares = {0};
+    FOR_MY_VECTORS(j, n) include(&sum, PAD(OFFSET(j), j, n, 0));
+    m->mean = team_sum(value_of(sum), shared) / n;
+    FOR_MY_VECTORS(j, n) include(&squares, PAD(square_value(OFFSET(j) - m->mean), j, n, 0));
+    m->scale = 1 / sqrt(team_sum(value_of(squares), shared) / n + eps);
+}
+
+#define Z(j) ((OFFSET(j) - m.mean) * m.scale)
+#define WEIGHT(j) (weight ? LOAD(weight, j, n) : ONE)
+
+// One task is one row.
+kernel void layer_norm(global real *out, global const real *x, global const real *weight,
+                       global const real *bias, real eps, int rows, int n) {
+    local real shared[TEAM];
+    FOR_MY_TASKS(i, rows) {
+        global const real *row = x + i * n;
+        Moments m;
+        measure(&m, row, n, eps, shared);
+        FOR_MY_VECTORS(j, n) STORE(Z(j) * WEIGHT(j) + (bias ? LOAD(bias, j, n) : ZERO), out + i * n, j, n);
+    }
+}
+
+// One task is a group of rows. With h = g * weight, dx = scale (h - mean(h) - z mean(h z)).
+// The group also adds up its share of the gradients of weight (g z) and of bias (g).
+kernel void layer_norm_backward(global real *dx, global real *shares, global const real *g,
+                                global const real *x, global const real *weight, real eps,
+                                int rows, int n, int group) {
+    local real shared[TEAM];
+    FOR_MY_TASKS(task, CEIL_DIV(rows, group)) {
+        global real *dweight = shares + 2 * task * n, *dbias = dweight + n;
+        FOR_MY_VECTORS(j, n) STORE(ZERO, dweight, j, n), STORE(ZERO, dbias, j, n);
+        for (int i = task * group; i < MIN((task + 1) * group, rows); i++) {
+            global const real *row = x + i * n, *g_row = g + i * n;
+            Moments m;
+            measure(&m, row, n, eps, shared);
+            Total h_sum = {0}, hz_sum = {0};
+            FOR_MY_VECTORS(j, n) {
+                vec h = LOAD(g_row, j, n) * WEIGHT(j);
+                include(&h_sum, PAD(h, j, n, 0));
+                include(&hz_sum, PAD(h * Z(j), j, n, 0));
+            }
+            real h_mean = team_sum(value_of(h_sum), shared) / n;
+            real hz_mean = team_sum(value_of(hz_sum), shared) / n;
+            FOR_MY_VECTORS(j, n) {
+                vec upstream = LOAD(g_row, j, n), z = Z(j);
+                STORE(m.scale * (upstream * WEIGHT(j) - h_mean - z * hz_mean), dx + i * n, j, n);
+                STORE(LOAD(dweight, j, n) + upstream * z, dweight, j, n);
+                STORE(LOAD(dbias, j, n) + upstream, dbias, j, n);
+            }
+        }
+    }
+}

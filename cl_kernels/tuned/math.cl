@@ -1,0 +1,62 @@
+// exp, log and tanh in plain arithmetic, so that they inline and run on whole vectors.
+// Each is within 4 ulp over all of float32. float64 uses the driver's own functions.
+
+#if REAL_IS_FLOAT
+typedef VECTOR(int) bits;
+#define AS_BITS PASTE(as_, VECTOR(int))
+#define AS_FLOAT PASTE(as_, VECTOR(float))
+
+// ln 2 in two pieces. The first has so few bits that n * LN2_HIGH is exact.
+#define LN2_HIGH 0.693359375f
+#define LN2_LOW -2.12194440e-4f
+// Near 1.5 * 2^23 floats are one apart, so adding it rounds, and leaves the integer in the low bits.
+#define ROUNDER 12582912.0f
+
+INLINE vec two_to_the(bits n) { return AS_FLOAT((n + 127) << 23); }
+
+// Writes x as n ln 2 + r with |r| <= ln 2 / 2. Returns e^r - 1, from its Taylor series.
+INLINE vec exp_remainder(vec x, bits *n) {
+    vec shifted = x * M_LOG2E_F + ROUNDER;
+    *n = AS_BITS(shifted) - AS_BITS((vec)ROUNDER);
+    vec whole = shifted - ROUNDER;
+    vec r = x - whole * LN2_HIGH - whole * LN2_LOW;
+    vec q = r * r;  // taking the terms in pairs makes the chain of dependent steps shorter
+    vec tail = (1 / 24.0f + r * (1 / 120.0f)) + q * (1 / 720.0f + r * (1 / 5040.0f));
+    return r + q * ((1 / 2.0f + r * (1 / 6.0f)) + q * tail);
+}
+
+// e^x = 2^n e^r. Scaling in two halves lets the result overflow, or be denormal, by itself.
+INLINE vec exponential(vec x) {
+    bits n;
+    vec rest = exp_remainder(x > 89 ? 89 : x < -104 ? 0 : x, &n), half_way = two_to_the(n >> 1);
+    return x < -104 ? 0 : (half_way + half_way * rest) * two_to_the(n - (n >> 1));
+}
+
+// tanh |x| = m / (m + 2) with m = e^(2|x|) - 1, which keeps its precision near zero.
+INLINE vec hyperbolic_tangent(vec x) {
+    bits n, sign = AS_BITS(x) & INT_MIN;
+    vec size = AS_FLOAT(AS_BITS(x) ^ sign);
+    vec rest = exp_remainder(size > 10 ? 20 : 2 * size, &n);
+    vec m = two_to_the(n) * rest + (two_to_the(n) - 1);
+    return AS_FLOAT(AS_BITS(m / (m + 2)) | sign);
+}
+
+// x = 2^n m with m in [0.71, 1.41), and log m = 2 (s + s^3/3 + s^5/5 + ...) for s = (m-1) / (m+1).
+INLINE vec logarithm(vec x) {
+    bits normal = AS_BITS(x < FLT_MIN ? x * 0x1p23f : x);
+    bits exponent = (normal - AS_BITS((vec)M_SQRT1_2_F)) >> 23;
+    vec m = AS_FLOAT(normal - (exponent << 23));
+    vec n = AS_FLOAT(exponent + AS_BITS((vec)ROUNDER)) - ROUNDER - 23 * TRUTH(x < FLT_MIN);
+    vec s = (m - 1) / (m + 1), q = s * s;
+    vec series = 2 * s + s * q * (2 / 3.0f + q * (2 / 5.0f + q * (2 / 7.0f + q * (2 / 9.0f))));
+    vec ordinary = n * LN2_HIGH + (series + n * LN2_LOW);
+    return x == 0 ? -INFINITY : x < 0 ? NAN : x < INFINITY ? ordinary : x;
+}
+
+#undef exp
+#undef log
+#undef tanh
+#define exp exponential
+#define log logarithm
+#define tanh hyperbolic_tangent
+#endif

@@ -1,0 +1,47 @@
+// Folds the middle dimension of a dense (outer, n, inner) array with `combine`: a sum, max or min.
+//
+// A running float32 sum stops growing once it is 2^24 times its terms. So no total here takes many
+// terms: RUN of them make a subtotal, subtotals make a part, and the host folds the parts again.
+
+#define RUN 16
+ACROSS_TEAM(combine_team, combine)
+
+// inner = 1. One task is one part of a row, and the lanes run along it.
+kernel void reduce_rows(global stored *out, global const stored *x, real identity,
+                        int outer, int n, int inner, int part) {
+    local real shared[TEAM];
+    int parts = CEIL_DIV(n, part), stretch = RUN * TEAM * WIDTH;
+    FOR_MY_TASKS(task, outer * parts) {
+        int first = task % parts * part, length = MIN(part, n - first);
+        global const stored *row = x + task / parts * n + first;
+        vec total = identity;
+        for (int done = 0; done < length; done += stretch) {
+            int count = MIN(stretch, length - done);
+            vec subtotal = identity;
+            FOR_MY_VECTORS(j, count)
+                subtotal = combine(subtotal, PAD(LOAD(row + done, j, count), j, count, identity));
+            total = combine(total, subtotal);
+        }
+        real result = combine_team(total, shared);
+        if (ME == 0) out[task] = result;
+    }
+}
+
+// inner > 1. One task is one part of a band of columns, and each lane has a column to itself.
+kernel void reduce_columns(global stored *out, global const stored *x, real identity,
+                           int outer, int n, int inner, int part) {
+    int parts = CEIL_DIV(n, part), bands = CEIL_DIV(inner, BAND);
+    FOR_MY_TASKS(task, outer * parts * bands) {
+        int left = task % bands * BAND, width = MIN(BAND, inner - left), slab = task / bands;
+        int first = slab % parts * part, length = MIN(part, n - first);
+        global const stored *band = x + (slab / parts * n + first) * inner + left;
+        global stored *totals = out + slab * inner + left;
+        for (int done = 0; done < length; done += RUN)
+            FOR_MY_VECTORS(j, width) {
+                vec subtotal = identity;
+                for (int i = done; i < MIN(done + RUN, length); i++)
+                    subtotal = combine(subtotal, LOAD(band + i * inner, j, width));
+                STORE(done ? combine(LOAD(totals, j, width), subtotal) : subtotal, totals, j, width);
+            }
+    }
+}

@@ -1,0 +1,73 @@
+// Softmax and cross-entropy. One task is one row of n scores.
+// The row's largest score is subtracted before exp, so nothing overflows.
+
+ACROSS_TEAM(team_sum, add_value)
+ACROSS_TEAM(team_max, maximum_value)
+
+INLINE real largest(global const real *row, int n, local real *shared) {
+    vec top = -INFINITY;
+    FOR_MY_VECTORS(j, n) top = maximum_value(top, LOAD(row, j, n));
+    return team_max(top, shared);
+}
+
+// The sum of e^(score - top). The terms are also written to `terms`, if it is given.
+INLINE real sum_of_exps(global const real *row, int n, real top, global real *terms, local real *shared) {
+    Total total = {0};
+    FOR_MY_VECTORS(j, n) {
+        vec term = exp(LOAD(row, j, n) - top);
+        if (terms) STORE(term, terms, j, n);
+        include(&total, PAD(term, j, n, 0));
+    }
+    return team_sum(value_of(total), shared);
+}
+
+kernel void softmax(global real *out, global const real *x, int rows, int n) {
+    local real shared[TEAM];
+    FOR_MY_TASKS(i, rows) {
+        global real *y = out + i * n;
+        real scale = 1 / sum_of_exps(x + i * n, n, largest(x + i * n, n, shared), y, shared);
+        FOR_MY_VECTORS(j, n) STORE(LOAD(y, j, n) * scale, y, j, n);
+    }
+}
+
+// dx = y (g - sum(g y))
+kernel void softmax_backward(global real *dx, global const real *g, global const real *y, int rows, int n) {
+    local real shared[TEAM];
+    FOR_MY_TASKS(i, rows) {
+        int at = i * n;
+        Total total = {0};
+        FOR_MY_VECTORS(j, n) include(&total, PAD(LOAD(g + at, j, n) * LOAD(y + at, j, n), j, n, 0));
+        real mean = team_sum(value_of(total), shared);
+        FOR_MY_VECTORS(j, n) STORE(LOAD(y + at, j, n) * (LOAD(g + at, j, n) - mean), dx + at, j, n);
+    }
+}
+
+// The host has refused labels out of range, so any that is out of range here is the ignored one.
+INLINE bool counts(long label, long ignored, int n) { return label != ignored && label >= 0 && label < n; }
+
+// loss = -log softmax(x)[label]
+kernel void cross_entropy(global real *loss, global const real *x, global const long *labels,
+                          long ignored, int rows, int n) {
+    local real shared[TEAM];
+    FOR_MY_TASKS(i, rows) {
+        global const real *row = x + i * n;
+        real top = largest(row, n, shared);
+        union { vec all; real first; } log_sum = {log((vec)sum_of_exps(row, n, top, 0, shared))};
+        if (ME == 0) loss[i] = counts(labels[i], ignored, n) ? log_sum.first - (row[labels[i]] - top) : 0;
+    }
+}
+
+// dx = g (softmax(x) - one_hot(label)). g's elements lie g_step apart, which is 0 after a mean.
+kernel void cross_entropy_backward(global real *dx, global const real *g, int g_step, global const real *x,
+                                   global const long *labels, long ignored, int rows, int n) {
+    local real shared[TEAM];
+    FOR_MY_TASKS(i, rows) {
+        global real *d = dx + i * n;
+        real scale = 1 / sum_of_exps(x + i * n, n, largest(x + i * n, n, shared), d, shared);
+        real weight = counts(labels[i], ignored, n) ? g[i * g_step] : 0;
+        FOR_MY_VECTORS(j, n) {
+            vec one_hot = TRUTH(LANE_NUMBERS == (vec)(real)(labels[i] - j));
+            STORE(weight * (LOAD(d, j, n) * scale - one_hot), d, j, n);
+        }
+    }
+}

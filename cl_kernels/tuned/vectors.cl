@@ -1,0 +1,118 @@
+// What all tuned kernels share: the element type, vectors of it, and how work is divided.
+//
+// The host defines `real` (the type to compute in), `stored` (the same, but a byte for booleans),
+// the sizes in minigrad/opencl/tiles.py, and the shape of a team.
+// A kernel cuts its work into tasks, and a team does one at a time:
+//
+//     on a CPU   TEAM = 1 work-item,    each with a vector of WIDTH = 8 neighbouring elements
+//     on a GPU   TEAM = 64 work-items,  each with WIDTH = 1 element, beside its neighbour's
+
+#define INLINE static inline __attribute__((always_inline))
+#define MIN(a, b) ((a) < (b) ? (a) : (b))  // some drivers do not inline their own min()
+#define CEIL_DIV(a, b) (((a) - 1) / (b) + 1)
+#define PASTE_(a, b) a##b
+#define PASTE(a, b) PASTE_(a, b)
+
+// Each team takes an equal run of the tasks 0..n. Within a task, its members take turns.
+#define SHARE(n, team) (int)((long)(n) * (long)(team) / (long)get_num_groups(0))
+#define FOR_MY_TASKS(task, n) \
+    for (int task = SHARE(n, get_group_id(0)), end = SHARE(n, get_group_id(0) + 1); task < end; task++)
+#define ME (TEAM == 1 ? 0 : (int)get_local_id(0))
+#define FOR_MY_ELEMENTS(j, n) for (int j = ME; j < (n); j += TEAM)
+#define FOR_MY_VECTORS(j, n) for (int j = ME * WIDTH; j < (n); j += TEAM * WIDTH)
+
+// load_T(p, step, lanes) reads a vector whose elements lie `step` apart, and store_T writes one.
+// At the end of a row fewer than WIDTH lanes exist; the spare ones repeat the last and are not
+// stored. Comparisons are written `a < b ? x : y`, which picks lane by lane.
+#if WIDTH == 1
+#define VECTOR(T) T
+#define LANE_NUMBERS 0
+#define ACCESS(T, tidy)                                                                     \
+    INLINE vec load_##T(global const T *p, int step, int lanes) { return *p; }              \
+    INLINE void store_##T(vec v, global T *p, int step, int lanes) { *p = tidy; }
+#else
+#define VECTOR(T) PASTE(T, 8)
+#define LANE_NUMBERS (vec)(0, 1, 2, 3, 4, 5, 6, 7)
+#define LANE(l) (real)p[MIN(l, lanes - 1) * step]
+#define ACCESS(T, tidy)                                                                     \
+    typedef T##8 __attribute__((aligned(sizeof(T)))) unaligned_##T;                         \
+    INLINE vec load_##T(global const T *p, int step, int lanes) {                           \
+        if (step == 1 && lanes >= 8) return CONVERT(*(global const unaligned_##T *)p, real); \
+        if (step == 0) return (real)*p;                                                     \
+        return (vec)(LANE(0), LANE(1), LANE(2), LANE(3), LANE(4), LANE(5), LANE(6), LANE(7)); \
+    }                                                                                       \
+    INLINE void store_##T(vec v, global T *p, int step, int lanes) {                        \
+        union { T##8 all; T lane[8]; } result = {CONVERT(tidy, T)};                         \
+        if (step == 1 && lanes >= 8) *(global unaligned_##T *)p = result.all;               \
+        else _Pragma("nounroll") for (int l = 0; l < MIN(lanes, 8); l++) p[l * step] = result.lane[l];          \
+    }
+#endif
+
+#ifdef __clang__  // the compiler's own conversion is always inlined; the library's may not be
+#define CONVERT(v, T) __builtin_convertvector(v, VECTOR(T))
+#else
+#define CONVERT(v, T) PASTE(convert_, VECTOR(T))(v)
+#endif
+
+typedef VECTOR(real) vec;
+#define ZERO ((vec)0)
+#define ONE ((vec)1)
+#define TRUTH(condition) ((condition) ? ONE : ZERO)
+
+ACCESS(uchar, TRUTH(v != 0))
+ACCESS(int, v)
+ACCESS(long, v)
+ACCESS(float, v)
+#ifdef cl_khr_fp64
+ACCESS(double, v)
+#endif
+
+// The vector at position j of a dense row of n elements, and the same with `fill` in spare lanes.
+#define LOAD(row, j, n) PASTE(load_, stored)((row) + (j), 1, (n) - (j))
+#define STORE(v, row, j, n) PASTE(store_, stored)(v, (row) + (j), 1, (n) - (j))
+#define PAD(v, j, n, fill) (LANE_NUMBERS < (vec)MIN((n) - (j), WIDTH) ? (v) : (vec)(fill))
+
+// ACROSS_TEAM(name, f) defines name(v, shared): f folded over every lane of every member's v.
+#if TEAM == 1
+#define ACROSS_TEAM(name, f)                     \
+    INLINE real name(vec v, local real *shared) { \
+        v = f(v, v.s45670123);                   \
+        v = f(v, v.s23016745);                   \
+        return f(v, v.s10325476).s0;             \
+    }
+#else
+#define ACROSS_TEAM(name, f)                                                 \
+    INLINE real name(vec v, local real *shared) {                            \
+        barrier(CLK_LOCAL_MEM_FENCE);                                        \
+        shared[ME] = v;                                                      \
+        for (int apart = TEAM / 2; apart > 0; apart /= 2) {                  \
+            barrier(CLK_LOCAL_MEM_FENCE);                                    \
+            if (ME < apart) shared[ME] = f(shared[ME], shared[ME + apart]);  \
+        }                                                                    \
+        barrier(CLK_LOCAL_MEM_FENCE);                                        \
+        return shared[0];                                                    \
+    }
+#endif
+
+// Several dimensions that are counted through as one, innermost first.
+typedef struct { int ndim, size[MAX_DIMS], stride[MAX_DIMS]; } Axis;
+
+// Where the i-th element along an axis lies.
+INLINE int locate(const Axis *axis, uint i) {
+    int at = 0, d = 0;
+    for (; d < axis->ndim - 1; d++) {
+        at += (int)(i % axis->size[d]) * axis->stride[d];
+        i /= axis->size[d];
+    }
+    return at + (int)i * axis->stride[d];
+}
+
+// A sum of many vectors that stays accurate: terms go into a subtotal that is emptied now and then.
+typedef struct { vec earlier, recent; int terms; } Total;
+
+INLINE void include(Total *total, vec term) {
+    total->recent += term;
+    if (++total->terms % 64 == 0) total->earlier += total->recent, total->recent = 0;
+}
+
+INLINE vec value_of(Total total) { return total.earlier + total.recent; }

@@ -1,0 +1,78 @@
+"""Can a Function's backward be differentiated in turn? Only if the graph saw all that it used.
+
+A number that depends on the inputs, but has no history, would pass for a constant and give a wrong
+second derivative. It does not matter where the Function keeps such a thing: to have an effect, it
+must become the operand of an operation. So under create_graph every operand is looked at.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from ..core.array import Array
+from ..core.engine import tick
+from ..core.mode import Observer, mode
+from ..core.op import Op, Operation
+from ..core.tensor import Tensor, TensorNode
+
+
+class Forward(Observer):
+    """What there is to know of one call's forward."""
+
+    def __init__(self, inputs: Sequence[Any], varying: Sequence[Tensor]) -> None:
+        self.start, self.has_escaped = tick(), False
+        self.numbers = [x for x in inputs if type(x) is float]
+        self.varying = {x._array.storage.version for x in varying}  # a version names a storage
+
+    def escaped(self, array: Array, by: str) -> None:
+        self.has_escaped |= array.dtype.is_floating_point
+
+
+class Backward(Observer):
+    """`is_opaque` once backward has computed a float from something that the graph cannot trace."""
+
+    def __init__(self, forward: Forward, node: Operation, literals: Sequence[Any]) -> None:
+        self.forward, self.inputs, self.start = forward, node.edges, tick()
+        self.constants = {id(x) for x in (*literals, *forward.numbers)}
+        self.traced: set[Array] = set()  # handed to backward, or made by its operations
+        self.has_escaped, self.is_suspect, self.is_opaque = forward.has_escaped, False, False
+
+    def can_trace(self, x: Any) -> bool:
+        if isinstance(x, float):  # once values have been on the host, it may be made from them
+            return not self.has_escaped or id(x) in self.constants
+        if not isinstance(x, Tensor) or not x.is_floating_point() or x._array in self.traced:
+            return True
+        version = x._array.storage.version
+        if version in self.forward.varying:
+            return x.requires_grad and x._history() in self.inputs
+        return version < self.forward.start or (version > self.start and not self.has_escaped)
+
+    def began(self, op: Op, operands: Sequence[Any], settings: dict[str, Any]) -> None:
+        self.is_suspect = not all(map(self.can_trace, (*operands, *settings.values())))
+
+    def ran(self, op: Op, results: Sequence[Array], node: Operation | None) -> None:
+        self.is_opaque |= self.is_suspect and any(x.dtype.is_floating_point for x in results)
+        self.is_suspect = False
+        self.traced.update(results)
+
+    def differentiated(self, node: Operation, grads: Sequence[Tensor | None]) -> None:
+        self.is_opaque |= not mode.grad_enabled  # a pass of its own, which left no graph
+
+    def escaped(self, array: Array, by: str) -> None:
+        self.has_escaped |= array.dtype.is_floating_point
+        self.is_opaque |= by == "kernel"
+
+
+class Barrier(TensorNode):
+    """The history of a gradient that the graph could not follow. It refuses to be passed."""
+
+    def __init__(self, node: Operation, upstream: Sequence[Tensor], result: Array) -> None:
+        super().__init__([node, *(g._history() for g in upstream)], result)
+        self.name, self.function = "once differentiable", node.name
+
+    def check(self) -> None:
+        raise RuntimeError(
+            f"backward: {self.function} cannot be differentiated twice: its backward uses a "
+            "Kernel, numbers from the host, or an intermediate result of its forward"
+        )

@@ -1,0 +1,53 @@
+"""Turning the recording of a graph off, and on again."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from inspect import isgeneratorfunction
+from typing import Any
+
+from ..core.mode import changed, mode
+
+
+class no_grad(changed):
+    """Record no graph inside this `with` block, or inside the function it decorates."""
+
+    def __new__(cls, *args: Any, **kwargs: Any) -> Any:
+        bare_decorator = len(args) == 1 and callable(args[0])
+        return cls()(args[0]) if bare_decorator else super().__new__(cls)
+
+    def __init__(self) -> None:
+        super().__init__(grad_enabled=False)
+
+    def __call__(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        def call(*args: Any, **kwargs: Any) -> Any:
+            with changed(**self._settings):
+                return function(*args, **kwargs)
+
+        def generate(*args: Any, **kwargs: Any) -> Any:  # a generator's body runs at each next()
+            steps, finished = function(*args, **kwargs), object()
+            advance = self(lambda: next(steps, finished))
+            while (item := advance()) is not finished:
+                yield item
+
+        return functools.wraps(function)(generate if isgeneratorfunction(function) else call)
+
+
+class enable_grad(no_grad):
+    """Record a graph again, inside a `no_grad`."""
+
+    def __init__(self) -> None:
+        changed.__init__(self, grad_enabled=True)
+
+
+class inference_mode(no_grad):
+    """The same as `no_grad`, unless `mode` is false."""
+
+    def __init__(self, mode: bool = True) -> None:
+        changed.__init__(self, grad_enabled=not mode)
+
+
+def is_grad_enabled() -> bool:
+    """Whether operations on this thread are being recorded."""
+    return mode.grad_enabled

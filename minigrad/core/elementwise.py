@@ -1,0 +1,113 @@
+"""Operations that work on each element by itself. Each is declared once, in a table.
+
+An entry gives the NumPy function and one gradient rule for each input. cl_kernels/elementwise.cl
+has the same in C: `tanh_value(x)`, and `tanh_dx(g, out)` with the parameters of the rule. The C
+derivative is the fast path, a single kernel. The rule is what it must agree with, and is the way
+to second derivatives. The table begins below, and goes on in ops/elementary.py.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from . import bounds, dtypes, layout
+from .array import Array, Operand, bounds_of
+from .device import Formula
+from .dtypes import BOOLEAN, FLOATING, INTEGER, DType
+from .mode import mode
+from .op import Operation, Primitive
+from .tensor import Tensor, from_array
+
+# What an operation does with each kind of element.
+ANY = "any"  # takes every kind, and keeps it
+NUMBERS = "numbers"  # refuses booleans
+REAL = "real"  # turns integers and booleans into float32
+BITS = "bits"  # refuses floats
+TEST = "test"  # gives booleans
+
+
+class Elementwise(Primitive):
+    def __init__(
+        self, name: str, numpy: Any, domain: str, /, is_method: bool = True, **rules: Any
+    ) -> None:
+        super().__init__(name, self._forward, **rules)
+        self.domain, self.is_method = domain, is_method
+        self.value = _calling(f"{name}_value", len(rules), name, numpy)
+        self.derivatives = [
+            _calling(f"{name}_d{x}", 1 + len(reads), f"{name}_d{x}", None)
+            for x, reads in zip(self.inputs, self.reads)
+        ]
+
+    def signature(self, values: Sequence[Operand]) -> tuple[DType, DType, layout.Shape]:
+        """The type to compute in, and the type and shape of the result."""
+        forms: list[Any] = [(x.dtype, x.shape) if type(x) is Array else type(x) for x in values]
+        return result_form(self, *forms)
+
+    def _forward(self, *values: Operand, out: Array | None = None) -> Array:
+        compute, dtype, shape = self.signature(values)
+        for x in values:
+            if out is None and type(x) is Array:
+                out = Array(x.device, dtype, shape)
+        if out is None:
+            raise TypeError(f"{self.name}: expected a Tensor, got only {list(values)}")
+        known = None
+        if dtype.kind == INTEGER:
+            known = bounds.of_result(self.name, [*map(bounds_of, values)])
+        out.device.map(self.value, compute, (out,), values)
+        return out.wrote(known)
+
+    def gradient(self, i: int, node: Operation, g: Tensor) -> Tensor:
+        f, device = self.derivatives[i], g._array.device
+        if mode.grad_enabled or self.rules[i] is same or not device.can_map(f, 5, 0):
+            return super().gradient(i, node, g)
+        out, saved = g._array.new(), [node.saved[name] for name in self.reads[i]]
+        device.map(f, out.dtype, (out,), (g._array, *saved))
+        return from_array(out)
+
+
+def _calling(function: str, count: int, name: str, numpy: Any) -> Formula:
+    statement = f"y0 = {function}({', '.join(f'x{i}' for i in range(count))});"
+    return Formula(name, statement, numpy, "elementwise")
+
+
+@layout.remembered
+def result_form(op: Elementwise, *forms: Any) -> tuple[DType, DType, layout.Shape]:
+    """`signature`, from (dtype, shape) for each array and the Python type of each number."""
+    if type(None) in forms:
+        raise TypeError(f"{op.name}: expected a Tensor or a number, got None")
+    shape = layout.broadcast(op.name, *(form[1] for form in forms if type(form) is tuple))
+    pairs = [(f[0], len(f[1])) if type(f) is tuple else (dtypes.OF_PYTHON[f], -1) for f in forms]
+    dtype = dtypes.promote(pairs)
+    if op.domain is REAL and dtype.kind != FLOATING:
+        dtype = dtypes.float32
+    if dtype.kind == {NUMBERS: BOOLEAN, BITS: FLOATING}.get(op.domain):
+        raise RuntimeError(f"{op.name}: not defined for {dtype.name} tensors")
+    return dtype, dtypes.boolean if op.domain is TEST else dtype, shape
+
+
+def same(g: Tensor) -> Tensor:
+    return g  # needs no kernel
+
+
+def flat(g: Tensor) -> Tensor:
+    return from_array(g._array.new().write(0))
+
+
+add = Elementwise("add", np.add, ANY, a=same, b=same)
+sub = Elementwise("sub", np.subtract, NUMBERS, a=same, b=lambda g: -g)
+mul = Elementwise("mul", np.multiply, ANY, a=lambda g, b: g * b, b=lambda g, a: g * a)
+div = Elementwise("div", np.divide, REAL, a=lambda g, b: g / b, b=lambda g, a, b: -g * (a / b / b))
+neg = Elementwise("neg", np.negative, NUMBERS, x=lambda g: -g)
+exp = Elementwise("exp", np.exp, REAL, x=lambda g, out: g * out)
+log = Elementwise("log", np.log, REAL, x=lambda g, x: g / x)
+tanh = Elementwise("tanh", np.tanh, REAL, x=lambda g, out: g * (1 - out * out))
+relu = Elementwise("relu", lambda x: np.maximum(x, 0), NUMBERS, x=lambda g, out: gate(g, out))
+
+# Lets `a` through where `b` is positive.
+gate: Elementwise = Elementwise(
+    "gate", lambda a, b: np.where(b <= 0, 0, a), NUMBERS, is_method=False,
+    a=lambda g, b: gate(g, b), b=flat,
+)  # fmt: skip

@@ -1,0 +1,250 @@
+"""The caching allocator: a few large segments from the driver, cut into blocks.
+
+A request takes the smallest free block that fits and leaves the rest free. A freed block merges
+with its free neighbours. Small requests have segments of their own, so that one long-lived scalar
+cannot pin a large segment. Kernels run in the order they were launched, so a block may be handed
+out again the moment Python drops it, even if a kernel that reads it is still queued.
+
+The pool knows nothing of tensors, and of a device only the three methods of `Driver`.
+"""
+
+from __future__ import annotations
+
+import threading
+import weakref
+from bisect import bisect_left, insort
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Protocol
+
+ALIGNMENT = 64  # one cache line
+SMALL = 4096  # requests under this many bytes are kept apart
+
+
+class OutOfMemoryError(RuntimeError, MemoryError):
+    """A request did not fit, even after the cache was given back. Nothing was changed."""
+
+
+@dataclass(frozen=True)
+class Stats:
+    """The pool's counters. The first four are bytes."""
+
+    allocated: int  # in live blocks, each rounded up to the alignment
+    peak_allocated: int
+    reserved: int  # in segments: live and cached together
+    peak_reserved: int
+    allocations: int  # requests served
+    driver_allocations: int  # those that needed a new segment
+
+
+class Segment(NamedTuple):
+    buffer: Any
+    start: int  # addresses count as if all segments lay end to end
+    end: int
+    is_small: bool
+    least: int  # a smaller request may not settle here
+
+
+class Block(NamedTuple):
+    size: int
+    address: int
+    segment: Segment
+
+
+class Driver(Protocol):
+    def new_segment(self, size: int) -> Any:
+        """A buffer of `size` bytes. Raises MemoryError if there is none."""
+
+    def spoil(self, buffer: Any, offset: int, size: int) -> None:
+        """Set every bit of these bytes, which reads as NaN."""
+
+    def synchronize(self) -> None:
+        """Wait until everything launched so far is done."""
+
+
+class Pool:
+    describe: Callable[[list[Any]], list[Any]] = list  # how to name the owners of blocks
+
+    def __init__(self, driver: Driver) -> None:
+        self.driver = driver
+        self.limit: int | None = None
+        self.caching, self.nan_fill = True, False
+        self._lock = threading.RLock()
+        self._segments: dict[int, Segment] = {}  # by address
+        self._live: dict[weakref.ref[Any], Block] = {}
+        self._dropped: list[weakref.ref[Any]] = []
+        self._peak_allocated = self._peak_reserved = self._most_needed = 0
+        self._allocations = self._driver_allocations = self._next_address = 0
+        self._take_stock()
+
+    def _take_stock(self) -> None:
+        """Work out what is free from the segments and the live blocks, which are the truth.
+
+        The rest is updated in several steps, so Ctrl-C can leave it `_torn`. Then this mends it.
+        """
+        self._live = {ref: block for ref, block in self._live.items() if ref() is not None}
+        self._shelves: tuple[list[Block], list[Block]] = [], []  # large and small, sorted by size
+        self._starting: dict[int, Block] = {}  # the same free blocks, by their two ends
+        self._ending: dict[int, Block] = {}
+        live = sorted(self._live.values(), key=lambda block: -block.address)
+        for segment in self._segments.values():
+            address = segment.start
+            while live and live[-1].segment is segment:
+                self._shelve(live[-1].address - address, address, segment)
+                address = live[-1].address + live.pop().size
+            self._shelve(segment.end - address, address, segment)
+        self._allocated = sum(block.size for block in self._live.values())
+        self.reserved = sum(each.end - each.start for each in self._segments.values())
+        self._torn = False
+
+    def _shelve(self, size: int, address: int, segment: Segment) -> None:
+        if size:
+            block = self._starting[address] = Block(size, address, segment)
+            self._ending[address + size] = block
+            insort(self._shelves[segment.is_small], block)
+
+    def _unshelve(self, block: Block) -> int:
+        size, address, segment = block
+        shelf = self._shelves[segment.is_small]
+        del shelf[bisect_left(shelf, block)], self._starting[address], self._ending[address + size]
+        return size
+
+    def allocate(self, size: int, owner: Any) -> Block:
+        """A block of at least `size` bytes that stays live for as long as `owner` does."""
+        with self._lock:
+            if self._dropped or self._torn:
+                self._collect()
+            self._torn = True
+            if self.caching:
+                size += -size % ALIGNMENT
+            shelf = self._shelves[size < SMALL]
+            best = bisect_left(shelf, (size,))
+            while best < len(shelf) and size < shelf[best].segment.least:
+                best += 1
+            free = shelf[best] if best < len(shelf) and self.caching else self._grow(size)
+            self._shelve(self._unshelve(free) - size, free.address + size, free.segment)
+            # The owner may die anywhere, even in the middle of this method if the garbage
+            # collector runs. So its death only joins a list, for the next request to act on.
+            block = free if free.size == size else Block(size, free.address, free.segment)
+            self._live[weakref.ref(owner, self._dropped.append)] = block
+            self._allocations += 1
+            self._allocated += size
+            if self._allocated > self._peak_allocated:
+                self._peak_allocated = self._allocated
+            if self.nan_fill:
+                self._spoil(block)
+            self._torn = False
+            return block
+
+    def _collect(self) -> None:
+        """Free the blocks whose owners have died."""
+        if self._torn:
+            self._take_stock()
+        self._torn = True
+        while self._dropped:
+            if block := self._live.pop(self._dropped.pop(), None):
+                size, start, segment = block
+                end = start + size
+                self._allocated -= size
+                if self.nan_fill:
+                    self._spoil(block)
+                if start != segment.start and start in self._ending:
+                    start -= self._unshelve(self._ending[start])
+                if end != segment.end and end in self._starting:
+                    end += self._unshelve(self._starting[end])
+                self._shelve(end - start, start, segment)
+        if not self.caching:
+            self._give_back()
+        self._torn = False
+
+    def _spoil(self, block: Block) -> None:
+        self.driver.spoil(block.segment.buffer, block.address - block.segment.start, block.size)
+
+    def _grow(self, size: int) -> Block:
+        """A new segment, as one free block. This is the only place that asks for memory."""
+        roomy, least = self._roomy(size) if self.caching else (size, 0)
+        # When shapes keep changing, idle segments of the wrong size would pile up.
+        self._most_needed = max(self._most_needed, self._peak_allocated, self._allocated + size)
+        self._give_back(down_to=self._most_needed * 5 // 4 - roomy)
+        for attempt in (roomy, size):
+            if self.limit is None or self.reserved + attempt <= self.limit:
+                try:
+                    return self._add_segment(attempt, size < SMALL, least)
+                except MemoryError:
+                    pass
+            self._give_back()
+        self._most_needed = 0
+        raise OutOfMemoryError(self._excuse(size))
+
+    def _roomy(self, size: int) -> tuple[int, int]:
+        """A size for the segment, with about an eighth to spare, and its `least`."""
+        if size < SMALL:
+            small = sum(each.end - each.start for each in self._segments.values() if each.is_small)
+            return SMALL * max(2, small // 8 // SMALL), 0
+        if any(size * 3 // 4 <= free.size < size for free in self._shelves[0]):
+            # A block that just fails to fit was left by something that grows, like a key-value
+            # cache. Leave room for it to go on, and keep out small things that would pin it.
+            return size + max(size // 8 // ALIGNMENT * ALIGNMENT, min(size, 1 << 16)), size // 16
+        return size * max(1, self._allocated // 8 // size), 0
+
+    def _add_segment(self, size: int, is_small: bool, least: int) -> Block:
+        start = self._next_address
+        segment = Segment(self.driver.new_segment(size), start, start + size, is_small, least)
+        self._next_address += size
+        self._segments[start] = segment
+        self._driver_allocations += 1
+        self.reserved += size
+        self._peak_reserved = max(self._peak_reserved, self.reserved)
+        self._shelve(size, start, segment)
+        return self._starting[start]
+
+    def _give_back(self, down_to: int = 0) -> None:
+        """Return wholly free segments to the driver until only `down_to` bytes are reserved."""
+        for block in self._shelves[0] + self._shelves[1]:
+            if self.reserved > down_to and block.size == block.segment.end - block.segment.start:
+                self.driver.synchronize()  # a queued kernel may still be using it
+                self.reserved -= self._unshelve(block)
+                del self._segments[block.address]
+
+    def _excuse(self, size: int) -> str:
+        largest = sorted(self.live(), key=lambda pair: -pair[1].size)[:5]
+        names = Pool.describe([owner for owner, _ in largest])
+        limit = "the device refused" if self.limit is None else f"limit {in_units(self.limit)}"
+        return (
+            f"out of memory: asked for {in_units(size)} with {in_units(self._allocated)} "
+            f"allocated and {in_units(self.reserved)} reserved ({limit}). Largest holders:"
+        ) + "".join(f"\n  {in_units(b.size):>10}  {name}" for name, (_, b) in zip(names, largest))
+
+    def live(self) -> list[tuple[Any, Block]]:
+        """Every live block, with its owner."""
+        with self._lock:
+            owners = [(ref(), block) for ref, block in self._live.items()]
+        return [(owner, block) for owner, block in owners if owner is not None]
+
+    def stats(self) -> Stats:
+        with self._lock:
+            self._collect()
+            return Stats(
+                self._allocated, self._peak_allocated, self.reserved, self._peak_reserved,
+                self._allocations, self._driver_allocations,
+            )  # fmt: skip
+
+    def reset_peak(self) -> None:
+        with self._lock:
+            self._collect()
+            self._peak_allocated, self._peak_reserved = self._allocated, self.reserved
+
+    def empty_cache(self) -> None:
+        with self._lock:
+            self._collect()
+            self._torn = True
+            self._give_back()
+            self._most_needed, self._torn = 0, False
+
+
+def in_units(size: float) -> str:
+    """A number of bytes, for people."""
+    for power, unit in ((30, "GiB"), (20, "MiB"), (10, "KiB")):
+        if size >= 2**power:
+            return f"{size / 2**power:.1f} {unit}"
+    return f"{size} B"

@@ -1,0 +1,84 @@
+"""Adding up along dimensions. Summing and broadcasting are each other's gradient."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+from . import dtypes, layout
+from .arguments import dims_of
+from .array import Array
+from .elementwise import Elementwise, add, div
+from .layout import Shape
+from .op import Primitive
+from .tensor import Tensor
+
+
+def fold(op: Elementwise, identity: float, x: Array, dims: Shape, keepdim: bool = False) -> Array:
+    """Combine the elements along `dims` with `op`."""
+    shape, passes = _plan(x.shape, dims, keepdim)
+    if not x.size:
+        return x.new(shape).write(identity)
+    x = x.dense()
+    for sizes in passes:
+        out = x.new(shape if sizes is passes[-1] else sizes[::2])
+        x.device.reduce(op.value, identity, out, x, sizes)
+        x = out
+    return x if passes else x.reshape(shape).copy()
+
+
+@layout.remembered
+def _plan(shape: Shape, dims: Shape, keepdim: bool) -> tuple[Shape, Sequence[Shape]]:
+    """The result's shape, and one (outer, n, inner) for each run of neighbouring dims."""
+    passes, n, inner = [], 1, 1
+    for d, size in reversed(list(enumerate(shape))):
+        if d in dims:
+            n *= size
+        elif size > 1:
+            passes.append((math.prod(shape[: d + 1]), n, inner))
+            n, inner = 1, inner * size
+    passes = [each for each in (*passes, (1, n, inner)) if each[1] > 1]
+    kept = [1 if d in dims else size for d, size in enumerate(shape) if keepdim or d not in dims]
+    return tuple(kept), passes
+
+
+def spread(g: Tensor, dims: Shape, shape: Shape) -> Tensor:
+    """A reduced tensor, repeated back to `shape`."""
+    return g.reshape([1 if d in dims else n for d, n in enumerate(shape)]).expand(shape)
+
+
+def _add_up(x: Array, *, dims: Shape, keepdim: bool, over: int) -> Array:
+    total = fold(add, 0, x, dims, keepdim)
+    return total if over == 1 else div.forward(total, over, out=total)
+
+
+_sum = Primitive(
+    "sum",
+    _add_up,
+    x=lambda g, dims, over, input_shape: spread(g if over == 1 else g / over, dims, input_shape),
+)
+
+
+def sum(x: Tensor, dim: Any = None, keepdim: bool = False, *, dtype: Any = None) -> Tensor:
+    """The total along `dim`, or of everything. Integers and booleans add up in int64."""
+    x = x._cast(dtypes.checked(dtype or (x.dtype if x.dtype.is_floating_point else dtypes.int64)))
+    return _sum(x, dims=dims_of("sum", dim, x.ndim), keepdim=keepdim, over=1)
+
+
+def mean(x: Tensor, dim: Any = None, keepdim: bool = False, *, dtype: Any = None) -> Tensor:
+    """The average along `dim`, or of everything."""
+    x, dims = x._cast(dtypes.checked(dtype or x.dtype)), dims_of("mean", dim, x.ndim)
+    if not x.dtype.is_floating_point:
+        raise RuntimeError(f"mean: expected a floating dtype, got {x.dtype.name}")
+    return _sum(x, dims=dims, keepdim=keepdim, over=math.prod(x.shape[d] for d in dims))
+
+
+def sum_to(x: Tensor, shape: Shape) -> Tensor:
+    """Add up the dimensions along which `shape` was broadcast to the shape of `x`."""
+    if not layout.stretches(shape, x.shape):
+        raise RuntimeError(f"backward: got a gradient of shape {x.shape} for shape {shape}")
+    new = x.ndim - len(shape)
+    dims = tuple(d for d, n in enumerate(x.shape) if d < new or n != shape[d - new])
+    total = _sum(x, dims=dims, keepdim=False, over=1)
+    return total if total.shape == shape else total.reshape(shape)

@@ -1,0 +1,85 @@
+"""Finding a device by its name, and the default one. Devices are opened on first use."""
+
+from __future__ import annotations
+
+import copyreg
+import os
+import re
+import threading
+import warnings
+from typing import Any
+
+from .core.device import Device
+from .core.numpy_device import NumpyDevice
+from .opencl import drivers
+from .opencl.device import OpenCLDevice
+from .opencl.drivers import DriverError
+
+_opened: dict[str, Device] = {}
+_opening = threading.RLock()
+_default: Device | None = None
+
+
+def get_device(name: str | Device | None = None) -> Device:
+    """The device called "opencl", "opencl:N" or "numpy" (also "cpu"); by default, the default."""
+    if name is None:
+        return _default or _choose_default()
+    if isinstance(name, Device):
+        return name
+    if not isinstance(name, str) or not re.fullmatch(r"numpy|cpu|opencl(:\d+)?", name):
+        raise RuntimeError(f"unknown device {name!r}: expected 'opencl', 'opencl:N' or 'numpy'")
+    name = "numpy" if name == "cpu" else name
+    with _opening:
+        if name not in _opened:
+            _opened[name] = NumpyDevice() if name == "numpy" else _open_opencl(name)
+        return _opened[name]
+
+
+def _pickled(device: Device) -> tuple[Any, ...]:
+    return get_device, (device.name,)  # so that a model that notes where it is can be copied
+
+
+copyreg.pickle(NumpyDevice, _pickled)
+copyreg.pickle(OpenCLDevice, _pickled)
+
+
+def set_default_device(device: str | Device) -> None:
+    """Make new tensors on `device` from now on."""
+    global _default
+    _default = get_device(device)
+
+
+def synchronize() -> None:
+    """Wait until every device has finished what was launched on it."""
+    for device in list(_opened.values()):
+        device.synchronize()
+
+
+def _choose_default() -> Device:
+    """MINIGRAD_DEVICE, or else OpenCL. Only a device that nobody named may fall back to NumPy."""
+    drivers.check_process()
+    named = os.environ.get("MINIGRAD_DEVICE")
+    try:
+        set_default_device(named or "opencl")
+    except DriverError as error:
+        if named:
+            raise
+        warnings.warn(f"{error}\nUsing the numpy device instead.", RuntimeWarning, stacklevel=2)
+        set_default_device("numpy")
+    return get_device()
+
+
+def _open_opencl(name: str) -> Device:
+    """The OpenCL device with that number, or the first that works."""
+    hardware = {f"opencl:{n}": each for n, each in enumerate(drivers.installed())}
+    if hardware and name != "opencl" and name not in hardware:
+        raise DriverError(f"there is no {name}; the OpenCL devices are {', '.join(hardware)}")
+    faults = ""
+    for candidate in [each for each in hardware if name in (each, "opencl")]:
+        try:
+            if candidate not in _opened:
+                _opened[candidate] = OpenCLDevice(candidate, hardware[candidate])
+            return _opened[candidate]
+        except (DriverError, drivers.opencl().Error) as error:
+            faults += f"\n  {candidate}: {error}"
+    raise DriverError(f"no OpenCL device works{faults}\nTo fix this, {drivers.advice()}.")

@@ -1,0 +1,26 @@
+"""Fast paths: kernels that do at once what ops/ also composes from the primitives.
+
+`forward` takes the operation's arrays and settings, and returns its results and then its
+workspaces. `gradients` takes the gradient, which inputs need theirs, what was saved, and the
+settings. It returns an array or None for each input.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ...core.array import Array
+from ...core.device import FastPath
+from ..kernels import Kernels
+
+
+class Path(FastPath):
+    file: str  # in cl_kernels/tuned/
+
+    def __init__(self, device: Kernels) -> None:
+        self.device = device
+
+    def run(self, name: str, tasks: int, work: int, out: Array, *args: Any) -> None:
+        """Launch a kernel of the file, for the dtype of `out`, with every array made dense."""
+        dense = [x.dense() if type(x) is Array else x for x in args]
+        self.device.run(self.device.program(out.dtype, self.file)[name], tasks, work, out, *dense)

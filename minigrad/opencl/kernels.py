@@ -1,0 +1,140 @@
+"""The primitives as OpenCL kernels: choose the kernel, describe the layout, share out the work.
+
+A tuned kernel cuts its work into tasks, and a team does one task at a time. On a CPU a team is one
+work-item that handles a vector of neighbouring elements at once. On a GPU it is a work-group of
+64, each member with one element. cl_kernels/tuned/vectors.cl lets one source serve both.
+"""
+
+from __future__ import annotations
+
+import math
+import os
+from collections.abc import Sequence
+from functools import cache
+from typing import Any
+
+from ..core import dtypes
+from ..core.array import Array, Operand
+from ..core.device import Formula
+from ..core.dtypes import DType
+from ..core.layout import MAX_DIMS, Shape, remembered
+from . import drivers, plans, source, tiles
+from .plans import ceil_div
+from .runtime import Compiled, Runtime
+
+WORTH_SHARING = 1 << 14  # less work than this is done sooner by one core than by waking another
+
+
+class Kernels(Runtime):
+    def __init__(self, name: str, hardware: Any) -> None:
+        super().__init__(name, hardware)
+        style = os.environ.get("MINIGRAD_KERNELS") or ("gpu" if drivers.is_gpu(hardware) else "cpu")
+        if style not in ("cpu", "gpu"):
+            raise ValueError(f"MINIGRAD_KERNELS must be cpu or gpu, got {style!r}")
+        self.gpu_style = style == "gpu"
+        self.width, self.team = (1, 64) if self.gpu_style else (8, 1)
+        self.units, self.argument_bytes = hardware.max_compute_units, hardware.max_parameter_size
+        self.most_teams = self.units * (64 if self.gpu_style else 8)
+        self.program, self._map_kernel = cache(self._program), cache(self._compile_map)
+        self._map_plan = remembered(self._plan_map)
+        self._product_plan = remembered(self._plan_product)
+        Array(self, dtypes.float32, ()).write(0)  # a driver that cannot compile fails here
+
+    def _program(self, dtype: DType, *files: str, defines: str = "") -> dict[str, Compiled]:
+        """The kernels of some files in cl_kernels/tuned/, by name."""
+        text = defines + "".join(source.read(f"tuned/{file}") for file in files)
+        text = source.tuned_program(text, "elementwise", dtype, self.width, self.team)
+        return self.compile(text, source.real(dtype))
+
+    def run(self, kernel: Compiled, tasks: int, work: int, *args: Any) -> None:
+        self.launch(kernel, *self._share(tasks, work), args, work)
+
+    def _share(self, tasks: int, work: int) -> tuple[Shape, Shape]:
+        """How many work-items to start, and how many make a group."""
+        teams = min(tasks, self.most_teams) if work > WORTH_SHARING or self.gpu_style else 1
+        return (teams * self.team,), (self.team,)
+
+    def count(self, out: Array, first: int, step: int) -> None:
+        kernel, n = self.program(out.dtype, "index")["count"], out.size
+        self.run(kernel, ceil_div(n, tiles.SPAN), n, out, n, first, step)
+
+    def can_map(self, f: Formula, arrays: int, numbers: int) -> bool:
+        grid = 4 * (2 + MAX_DIMS * (1 + arrays))
+        return grid + 16 * arrays + 8 * numbers <= self.argument_bytes
+
+    def map(self, f: Formula, dtype: DType, outs: Sequence[Array], xs: Sequence[Operand]) -> None:
+        args: list[Any] = [None]  # the grid comes first
+        forms: list[Any] = []
+        for x in (*outs, *xs):
+            if type(x) is Array:
+                args.append(x)
+                forms.append((x.dtype, x.shape, x.strides))
+            else:
+                args.append(dtype.number(x))
+                forms.append(None)
+        if size := outs[0].size:
+            kernel, items, group, args[0] = self._map_plan(f, dtype, len(outs), *forms)
+            self.launch(kernel, items, group, args, size)
+
+    def _plan_map(self, f: Formula, dtype: DType, outs: int, *forms: Any) -> tuple[Any, ...]:
+        kernel = self._map_kernel(f, dtype, outs, *(form and form[0] for form in forms))
+        grid, spans = plans.grid([form[1:] for form in forms if form])
+        size = math.prod(forms[0][1])
+        if self.gpu_style:
+            return kernel, (ceil_div(size, self.team) * self.team,), (self.team,), grid
+        return kernel, *self._share(spans, size), grid
+
+    def _compile_map(self, f: Formula, dtype: DType, outs: int, *types: Any) -> Compiled:
+        text = source.map_kernel(f, types[:outs], types[outs:], tuned=not self.gpu_style)
+        if self.gpu_style:
+            text = source.plain_program(text, f.source, dtype)
+        else:
+            text = source.tuned_program(text, f.source, dtype, self.width, self.team)
+        return self.compile(text, source.real(dtype))[f"map_{f.name}"]
+
+    def reduce(self, f: Formula, identity: float, out: Array, x: Array, sizes: Shape) -> None:
+        kernels = self.program(x.dtype, "reduce", defines=f"#define combine {f.name}_value\n")
+        outer, n, inner = sizes
+        # A long fold is cut into parts, and the parts' results are folded in turn.
+        part = 8192 if inner == 1 else 1024
+        parts = ceil_div(n, part)
+        partial = out if parts == 1 else x.new((outer, parts, inner))
+        if inner == 1:
+            kernel, tasks = kernels["reduce_rows"], outer * parts
+        else:
+            kernel, tasks = kernels["reduce_columns"], outer * parts * ceil_div(inner, tiles.BAND)
+        self.run(kernel, tasks, x.size, partial, x, identity, outer, n, inner, part)
+        if parts > 1:
+            self.reduce(f, identity, out, partial, partial.shape)
+
+    def contract(self, spec: str, out: Array, a: Array, b: Array, plus: Array | None) -> None:
+        layouts = [(x.shape, x.strides) for x in (a, b, out, plus or out)]
+        self.run(*self._product_plan(spec, out.dtype, *layouts), out, a, b, plus)
+
+    def _plan_product(self, spec: str, dtype: DType, *layouts: Any) -> tuple[Any, ...]:
+        product, (batch, rows, columns, depth) = plans.product(spec, *layouts)
+        if self.gpu_style:
+            file, height = "matmul_gpu", tiles.SQUARE
+            panels = batch * ceil_div(columns, tiles.SQUARE)
+        else:  # tall blocks repay the packing of b best, but every core needs a few
+            file, panels = "matmul", batch * ceil_div(columns, tiles.PANEL)
+            blocks = max(ceil_div(rows, tiles.MAX_HEIGHT), ceil_div(2 * self.units, panels))
+            height = tiles.TILE * ceil_div(rows, tiles.TILE * blocks)
+        kernel = self.program(dtype, "product", file)["matmul"]
+        work = batch * rows * columns * depth // 8
+        return kernel, panels * ceil_div(rows, height), work, product, height
+
+    def take(self, out: Array, x: Array, rows: Array, lead: int) -> None:
+        kernel = self.program(x.dtype, "index")["take"]
+        self.run(kernel, rows.size, out.size, out, x, rows, *_row_plan(x, rows, lead))
+
+    def put(self, x: Array, values: Array, rows: Array, lead: int, add: bool) -> None:
+        kernel = self.program(x.dtype, "index")["put"]
+        self.run(kernel, self.units, values.size, x, values, rows, *_row_plan(x, rows, lead), add)
+
+
+def _row_plan(x: Array, rows: Array, lead: int) -> tuple[Any, ...]:
+    """The arguments that the kernels of index.cl share."""
+    down = plans.axis(x.shape[:lead], x.strides[:lead])
+    across = plans.axis(x.shape[lead:], x.strides[lead:])
+    return rows.size, down, math.prod(x.shape[:lead]), across, math.prod(x.shape[lead:])

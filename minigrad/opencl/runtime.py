@@ -1,0 +1,155 @@
+"""The conversation with an OpenCL driver: buffers, compiling, and one in-order queue."""
+
+from __future__ import annotations
+
+import atexit
+import os
+import re
+import threading
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..core.array import Array
+from ..core.device import MAPPED, Device, host_memory
+from ..core.mode import listeners, observers, tell
+from ..core.pool import OutOfMemoryError
+from . import drivers, source
+
+NUMBERS = {
+    "char": "i1", "uchar": "u1", "short": "i2", "ushort": "u2", "int": "i4", "uint": "u4",
+    "long": "i8", "ulong": "u8", "float": "f4", "double": "f8",
+}  # fmt: skip
+_BACKLOG = 1 << 28  # wait for the device after queueing this much work,
+_LAUNCH = 1 << 20  # where a launch counts for at least this much
+
+
+@dataclass
+class Compiled:
+    """A kernel that is ready to launch."""
+
+    name: str
+    handle: Any
+    has_run: bool = False
+
+
+class Runtime(Device):
+    type = "opencl"
+
+    def __init__(self, name: str, hardware: Any) -> None:
+        super().__init__(name, drivers.describe(hardware))
+        drivers.check_linker(hardware)
+        self.cl = cl = drivers.opencl()
+        self.hardware, self.has_float64 = hardware, bool(hardware.double_fp_config)
+        self.is_host = bool(hardware.type & cl.device_type.CPU)  # its memory is the host's
+        self._context = cl.Context([hardware])
+        self._queue = cl.CommandQueue(self._context)
+        self._timed_queue = cl.CommandQueue(
+            self._context, properties=cl.command_queue_properties.PROFILING_ENABLE
+        )
+        self._lock = threading.RLock()  # a kernel's arguments are set on an object threads share
+        self._backlog, self._milestone = 0, None
+        self._forked = False
+        if hasattr(os, "register_at_fork"):
+            os.register_at_fork(after_in_child=lambda: setattr(self, "_forked", True))
+        atexit.register(lambda: self._forked or self._queue.finish())
+
+    def new_segment(self, size: int) -> Any:
+        """Drivers put off finding the memory until it is used. Then it is too late to refuse."""
+        drivers.check_process()
+        room = self.hardware.global_mem_size - self.pool.reserved
+        if size > min(room, self.hardware.max_mem_alloc_size):
+            raise MemoryError
+        cl, flags = self.cl, self.cl.mem_flags
+        try:
+            if self.is_host and size >= MAPPED:
+                return cl.Buffer(self._context, flags.USE_HOST_PTR, hostbuf=host_memory(size))
+            if self.is_host:
+                return cl.Buffer(self._context, flags.ALLOC_HOST_PTR, size)
+            buffer = cl.Buffer(self._context, flags.READ_WRITE, size)
+            cl.enqueue_copy(self._queue, buffer, np.zeros(1, np.uint8))  # a first use
+            return buffer
+        except cl.Error as error:
+            raise MemoryError from error
+
+    def compile(self, text: str, real: str = "") -> dict[str, Compiled]:
+        """Every kernel in `text`, by name. `real` says what that word stands for in it."""
+        drivers.check_process()
+        text, found = source.with_offsets(text)
+        try:
+            program = self.cl.Program(self._context, text).build(["-w", "-cl-std=CL1.2"])
+        except self.cl.Error as error:
+            said = "\n".join(re.findall(r".*\berror\b.*", str(error))) or error
+            raise drivers.DriverError(f"{self} could not compile a kernel:\n{said}") from None
+        kernels = {}
+        for name in filter(None, program.kernel_names.split(";")):
+            types: list[Any] = []  # declaring these makes a launch ten times cheaper
+            for p in found.get(name, []):
+                kind = NUMBERS.get(real if p.type == "real" else p.type, "V1")  # V: a struct
+                types += [None, np.int64] if p.is_pointer else [np.dtype(kind)]
+            if name in found:
+                kernels[name] = Compiled(name, self.cl.Kernel(program, name))
+                kernels[name].handle.set_scalar_arg_dtypes(types)
+        return kernels
+
+    def launch(
+        self, kernel: Compiled, size: Any, group: Any, args: Sequence[Any], work: int = 0
+    ) -> None:
+        """Queue `size` work-items in groups of `group`. `work` is about how many numbers move."""
+        flat: list[Any] = [size, group]
+        for arg in args:
+            if type(arg) is Array:
+                flat += arg.storage.buffer, arg.offset
+            elif arg is None:
+                flat += None, 0
+            else:
+                flat.append(arg)
+        event = self._enqueue(kernel.name, args, kernel.handle, flat)
+        if not kernel.has_run:  # a driver may compile only now, and reports failure only here
+            event.wait()
+            kernel.has_run = True
+        # The queue would grow without end, and Ctrl-C would have to wait for all of it.
+        self._backlog += work + _LAUNCH
+        if self._backlog > _BACKLOG:
+            earlier, self._milestone, self._backlog = self._milestone, event, 0
+            if earlier is not None:
+                earlier.wait()
+
+    def _enqueue(
+        self, name: str, shown: Sequence[Any], command: Callable[..., Any], args: Sequence[Any]
+    ) -> Any:
+        if self._forked:
+            drivers.check_process()
+        try:
+            with self._lock:
+                if not (observers and listeners("launched")):
+                    return command(self._queue, *args)
+                self._queue.finish()  # under a trace, commands run one at a time and are timed
+                try:
+                    event = command(self._timed_queue, *args)
+                finally:
+                    self._timed_queue.finish()
+        except self.cl.MemoryError as error:  # which is no builtin MemoryError
+            raise OutOfMemoryError(f"out of memory: {self} could not run {name}: {error}") from None
+        tell("launched", self, name, shown, (event.profile.end - event.profile.start) * 1e-9)
+        return event
+
+    def synchronize(self) -> None:
+        drivers.check_process()
+        self._queue.finish()
+
+    def upload(self, out: Array, data: np.ndarray) -> None:
+        self._copy("upload", out, out.storage.buffer, data, dst_offset=out.offset * data.itemsize)
+
+    def download(self, out: np.ndarray, x: Array) -> None:
+        self._copy("download", x, out, x.storage.buffer, src_offset=x.offset * out.itemsize)
+
+    def _copy(self, name: str, x: Array, target: Any, origin: Any, **offset: int) -> None:
+        """Copies block, so that the caller may change its host array straight afterwards."""
+        self._enqueue(name, [x], lambda q: self.cl.enqueue_copy(q, target, origin, **offset), ())
+
+    def spoil(self, buffer: Any, offset: int, size: int) -> None:
+        drivers.check_process()
+        self.cl.enqueue_fill_buffer(self._queue, buffer, np.uint8(0xFF), offset, size)

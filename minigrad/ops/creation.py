@@ -1,0 +1,217 @@
+"""Making tensors. Every function here takes `dtype=`, `device=` and `requires_grad=`."""
+
+from __future__ import annotations
+
+import reprlib
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from ..core import bounds, dtypes, layout
+from ..core.arguments import as_number, integers, tensors
+from ..core.array import Array
+from ..core.device import Device
+from ..core.dtypes import DType, float32, int64
+from ..core.mode import changed
+from ..core.op import Primitive
+from ..core.tensor import Tensor, from_array
+from ..devices import get_device
+
+__all__ = [
+    "arange", "empty", "empty_like", "eye", "from_numpy", "full", "full_like", "linspace", "ones",
+    "ones_like", "tensor", "zeros", "zeros_like",
+]  # fmt: skip
+
+Form = tuple[Device, DType, layout.Shape]
+
+
+def form(
+    name: str, size: Any, default: DType, dtype: Any = None, device: Any = None, **rest: Any
+) -> Form:
+    """What a new tensor is to be, checked before any memory is spent on it."""
+    if unknown := set(rest) - {"requires_grad"}:
+        raise TypeError(f"{name}() got an unexpected keyword argument {unknown.pop()!r}")
+    shape = integers(name, size)
+    try:
+        layout.dense(shape)
+    except RuntimeError as error:
+        raise RuntimeError(f"{name}: {error}") from None
+    return get_device(device), dtypes.checked(dtype or default), shape
+
+
+def finished(x: Tensor, options: dict[str, Any]) -> Tensor:
+    x.requires_grad = options.get("requires_grad", False)
+    return x
+
+
+# From the host.
+
+
+def tensor(
+    data: Any, *, dtype: Any = None, device: Any = None, requires_grad: bool = False
+) -> Tensor:
+    """A copy of a number, nested lists, a NumPy array or a tensor."""
+    if isinstance(data, Tensor):
+        copy = data.detach().to(dtype=dtype, device=device)
+        return (copy.clone() if copy._array is data._array else copy).requires_grad_(requires_grad)
+    try:
+        with changed(grad_enabled=False):
+            values = np.asarray(data)
+    except ValueError as error:
+        raise ValueError(f"tensor: the lists in {reprlib.repr(data)} are ragged: {error}") from None
+    if values.dtype.kind not in "biuf":
+        raise TypeError(f"tensor: expected real numbers that fit 64 bits, got {reprlib.repr(data)}")
+    natural = dtypes.from_numpy(values.dtype)
+    if natural is dtypes.float64 and not _holds_float64(data):
+        natural = float32
+    out = Array(*form("tensor", values.shape, natural, dtype, device))
+    if out.dtype.kind == dtypes.INTEGER and values.size and values.dtype != out.dtype.numpy:
+        for extreme in (values.min(), values.max()):
+            out.dtype.number(extreme.item())  # raises, where NumPy would wrap around
+    with np.errstate(over="ignore"):
+        return from_array(out.upload(values)).requires_grad_(requires_grad)
+
+
+def _holds_float64(data: Any) -> bool:
+    if isinstance(data, (list, tuple)):
+        return any(_holds_float64(item) for item in data if type(item) is not float)
+    if isinstance(data, Tensor):
+        return data.dtype is dtypes.float64
+    return hasattr(data, "__array__") and np.asarray(data).dtype == np.float64
+
+
+def from_numpy(array: np.ndarray) -> Tensor:
+    """A copy of a NumPy array, on the default device."""
+    if not isinstance(array, np.ndarray):
+        raise TypeError(f"from_numpy: expected an ndarray, got {type(array).__name__}")
+    return tensor(array)
+
+
+def constant(data: np.ndarray, like: Tensor) -> Tensor:
+    """Host data as a tensor on the device of `like`."""
+    return from_array(Array(like.device, dtypes.from_numpy(data.dtype), data.shape).upload(data))
+
+
+def initialise(self: Tensor, *data: Any) -> None:
+    """`Tensor(data)` is a float32 copy and `Tensor(2, 3)` is zeros, as in older PyTorch code."""
+    if len(data) == 1 and type(data[0]) is tuple and all(type(n) is int for n in data[0]):
+        raise TypeError(f"Tensor: is {data[0]} a shape or data? Use zeros() or tensor()")
+    is_data = len(data) == 1 and not isinstance(data[0], (int, np.integer))
+    self._array = (tensor(data[0], dtype=float32) if is_data else zeros(*data or [0]))._array
+
+
+# On the device.
+
+
+def _counted(*, form: Form, first: int, step: int) -> Array:
+    out = Array(*form)
+    if out.size:
+        out.device.count(out, first, step)
+        out.wrote(bounds.between(*sorted([first, first + step * (out.size - 1)])))
+    return out
+
+
+def _identity(*, form: Form) -> Array:
+    out = Array(*form).write(0)
+    out.view((min(out.shape),), (out.shape[1] + 1,)).write(1)
+    return out
+
+
+_full = Primitive("full", lambda form, value: Array(*form).write(value))
+_count, _eye = Primitive("arange", _counted), Primitive("eye", _identity)
+
+
+def full(
+    size: Any, fill_value: Any, *, dtype: Any = None, device: Any = None,
+    requires_grad: bool = False,
+) -> Tensor:  # fmt: skip
+    """One number, everywhere."""
+    value = fill_value.item() if isinstance(fill_value, Tensor) else as_number("full", fill_value)
+    out = _full(form=form("full", size, dtypes.OF_PYTHON[type(value)], dtype, device), value=value)
+    return out.requires_grad_(requires_grad)
+
+
+def zeros(*size: Any, **options: Any) -> Tensor:
+    """0, everywhere."""
+    size = size or options.pop("size", ())
+    return finished(_full(form=form("zeros", size, float32, **options), value=0), options)
+
+
+def ones(*size: Any, **options: Any) -> Tensor:
+    """1, everywhere."""
+    size = size or options.pop("size", ())
+    return finished(_full(form=form("ones", size, float32, **options), value=1), options)
+
+
+def empty(*size: Any, **options: Any) -> Tensor:
+    """The same as `zeros`: minigrad never shows what a block held before."""
+    return zeros(*size, **options)
+
+
+def eye(n: int, m: int | None = None, **options: Any) -> Tensor:
+    """An n by m matrix with ones on its diagonal."""
+    return finished(_eye(form=form("eye", (n, n if m is None else m), float32, **options)), options)
+
+
+def arange(start: Any = 0, end: Any = None, step: Any = 1, **options: Any) -> Tensor:
+    """start, start + step, ... up to but not including end. `arange(n)` counts from 0."""
+    given = (0, start, step) if end is None else (start, end, step)
+    start, end, step = numbers = [
+        x.item() if isinstance(x, Tensor) else as_number("arange", x) for x in given
+    ]
+    if not step or not 0 <= (end - start) / step <= layout.MAX_ELEMENTS:
+        raise RuntimeError(f"arange: cannot go from {start} to {end} in steps of {step}")
+    is_float = float in map(type, numbers)
+    n = int(np.ceil((end - start) / step)) if is_float else len(range(start, end, step))
+    made = form("arange", n, float32 if is_float else int64, **options)
+    if start % 1 or step % 1 or not int64.holds(start, end) or made[1] is dtypes.boolean:
+        return finished(from_array(Array(*made).upload(start + step * np.arange(n))), options)
+    for extreme in (start, start + step * max(n - 1, 0)):
+        made[1].number(extreme)  # raises if it does not fit
+    return finished(_count(form=made, first=int(start), step=int(step)), options)
+
+
+def linspace(start: float, end: float, steps: int, **options: Any) -> Tensor:
+    """`steps` evenly spaced numbers, including both ends."""
+    out = Array(*form("linspace", steps, float32, **options))
+    return finished(
+        from_array(out.upload(np.linspace(float(start), float(end), out.size))), options
+    )
+
+
+def positions(x: Tensor, dim: int) -> Tensor:
+    """0, 1, 2, ... along one dimension of `x`, in a shape that broadcasts against it."""
+    shape = (x.shape[dim], *[1] * (x.ndim - 1 - dim % x.ndim))
+    return _count(form=(x.device, int64, shape), first=0, step=1)
+
+
+# Like another tensor.
+
+
+def _as(x: Tensor, options: dict[str, Any]) -> dict[str, Any]:
+    dtype, device = options.get("dtype") or x.dtype, options.get("device") or x.device
+    return {**options, "dtype": dtype, "device": device}
+
+
+def like(make: Callable[..., Tensor]) -> Callable[..., Tensor]:
+    def make_like(input: Tensor, *args: Any, **options: Any) -> Tensor:
+        tensors(make_like.__name__, input)
+        return make(input.shape, *args, **_as(input, options))
+
+    make_like.__name__ = f"{make.__name__}_like"
+    make_like.__doc__ = f"`{make.__name__}` with the shape, dtype and device of `input`."
+    return make_like
+
+
+def _new(make: Callable[..., Tensor]) -> Callable[..., Tensor]:
+    def new(x: Tensor, *args: Any, **options: Any) -> Tensor:
+        return make(*args, **_as(x, options))
+
+    new.__doc__ = f"`{make.__name__}` with this tensor's dtype and device."
+    return new
+
+
+zeros_like, ones_like, empty_like, full_like = map(like, (zeros, ones, empty, full))
+new_zeros, new_ones, new_empty, new_full = map(_new, (zeros, ones, empty, full))
+new_tensor = _new(tensor)

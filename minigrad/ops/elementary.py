@@ -1,0 +1,133 @@
+"""The table of elementwise operations, continued from core/elementwise.py."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from ..core.array import Array, Operand, bounds_of
+from ..core.dtypes import INTEGER
+from ..core.elementwise import ANY, BITS, NUMBERS, REAL, TEST, Elementwise, flat, same
+from ..core.tensor import Tensor
+
+
+class Division(Elementwise):
+    """Refuses an integer zero on the right: integers have no NaN to show the mistake."""
+
+    def _forward(self, *values: Operand, out: Array | None = None) -> Array:
+        divisor: Any = values[1]
+        if self.signature(values)[0].kind == INTEGER:
+            known = bounds_of(divisor)
+            may_be_zero = not known or known[0] <= 0 <= known[-1]
+            if may_be_zero and not np.all(divisor.numpy() if type(divisor) is Array else divisor):
+                raise RuntimeError(f"{self.name}: ZeroDivisionError: an integer divisor is zero")
+        return super()._forward(*values, out=out)
+
+
+def _lift(x: Tensor | float, like: Tensor) -> Tensor:
+    """A saved operand, which may be a number or an integer tensor, as a tensor like `like`."""
+    return x.to(like.dtype) if isinstance(x, Tensor) else like.new_full((), x)
+
+
+def _winner(g: Tensor, loses: Tensor, ties: Tensor) -> Tensor:
+    return where(loses, 0, where(ties, g / 2, g))
+
+
+def _pow_by_base(g: Tensor, a: Any, b: Any) -> Tensor:
+    b = _lift(b, g)
+    is_flat = (b == 0) & (a == 0)  # 0 * 0^-1 would be NaN
+    return g * b * a ** where(is_flat, 1, b - 1)
+
+
+def _pow_by_exponent(g: Tensor, a: Any, b: Any) -> Tensor:
+    a = _lift(a, g)
+    a = where((a == 0) & (b >= 0), 1, a)  # 0^b log 0 would be NaN
+    return g * a**b * a.log()
+
+
+def _power(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    if a.dtype.kind == "f":
+        return a**b
+    return np.where((b < 0) & (np.abs(a) != 1), 0, a ** np.abs(b))
+
+
+def _sigmoid(x: np.ndarray) -> np.ndarray:
+    return 1 / (1 + np.exp(-x))
+
+
+_erf: Callable[..., np.ndarray] = np.vectorize(math.erf, otypes=[float])
+_GELU_A, _GELU_B = math.sqrt(8 / math.pi), 0.044715 * math.sqrt(8 / math.pi)
+
+
+def _gelu_by_x(g: Tensor, x: Tensor) -> Tensor:
+    density = (-x * x / 2).exp() / math.sqrt(2 * math.pi)
+    return g * ((1 + (x / math.sqrt(2)).erf()) / 2 + x * density)
+
+
+def _gelu_tanh_by_x(g: Tensor, x: Tensor) -> Tensor:
+    s = (x * (_GELU_A + _GELU_B * x * x)).sigmoid()
+    return g * (s + x * s * (1 - s) * (_GELU_A + 3 * _GELU_B * x * x))
+
+
+pow = Elementwise("pow", _power, NUMBERS, a=_pow_by_base, b=_pow_by_exponent)
+floor_divide = Division("floor_divide", np.floor_divide, NUMBERS, a=flat, b=flat)
+remainder = Division("remainder", np.mod, NUMBERS, a=same, b=lambda g, a, b: -g * (a // b))
+
+square = Elementwise("square", np.square, NUMBERS, x=lambda g, x: g * 2 * x)
+cube = Elementwise("cube", lambda x: x**3, NUMBERS, is_method=False, x=lambda g, x: g * 3 * x * x)
+sign = Elementwise("sign", lambda x: 1 * (x > 0) - 1 * (x < 0), NUMBERS, x=flat)
+abs = Elementwise("abs", np.abs, NUMBERS, x=lambda g, x: g * x.sign())
+
+log10 = Elementwise("log10", np.log10, REAL, x=lambda g, x: g / (x * math.log(10)))
+log1p = Elementwise("log1p", np.log1p, REAL, x=lambda g, x: g / (1 + x))
+sqrt = Elementwise("sqrt", np.sqrt, REAL, x=lambda g, out: g / (2 * out))
+rsqrt = Elementwise("rsqrt", lambda x: 1 / np.sqrt(x), REAL, x=lambda g, out: -g * out**3 / 2)
+sin = Elementwise("sin", np.sin, REAL, x=lambda g, x: g * x.cos())
+cos = Elementwise("cos", np.cos, REAL, x=lambda g, x: -g * x.sin())
+sigmoid = Elementwise("sigmoid", _sigmoid, REAL, x=lambda g, out: g * out * (1 - out))
+erf = Elementwise("erf", _erf, REAL, x=lambda g, x: g * (-x * x).exp() * (2 / math.sqrt(math.pi)))
+gelu = Elementwise(
+    "gelu", lambda x: x * (1 + _erf(x / math.sqrt(2))) / 2, REAL, is_method=False, x=_gelu_by_x
+)
+gelu_tanh = Elementwise(
+    "gelu_tanh", lambda x: x * _sigmoid(x * (_GELU_A + _GELU_B * x * x)), REAL, is_method=False,
+    x=_gelu_tanh_by_x,
+)  # fmt: skip
+
+maximum = Elementwise(
+    "maximum", np.maximum, ANY,
+    a=lambda g, a, b: _winner(g, a < b, a == b),
+    b=lambda g, a, b: _winner(g, b < a, a == b),
+)  # fmt: skip
+minimum = Elementwise(
+    "minimum", np.minimum, ANY,
+    a=lambda g, a, b: _winner(g, a > b, a == b),
+    b=lambda g, a, b: _winner(g, b > a, a == b),
+)  # fmt: skip
+
+# The methods of these two are written by hand, in pointwise.py.
+clamp = Elementwise(
+    "clamp", lambda x, low, high: np.minimum(np.maximum(x, low), high), NUMBERS, is_method=False,
+    x=lambda g, x, low, high: where((x >= low) & (x <= high), g, 0),
+    low=lambda g, x, low, high: where((x < low) & (low < high), g, 0),
+    high=lambda g, x, low, high: where((x > high) | (high < low), g, 0),
+)  # fmt: skip
+where: Elementwise = Elementwise(
+    "where", np.where, ANY, is_method=False,
+    mask=None,
+    a=lambda g, mask: where(mask, g, 0),
+    b=lambda g, mask: where(mask, 0, g),
+)  # fmt: skip
+
+eq = Elementwise("eq", np.equal, TEST, a=None, b=None)
+ne = Elementwise("ne", np.not_equal, TEST, a=None, b=None)
+lt = Elementwise("lt", np.less, TEST, a=None, b=None)
+le = Elementwise("le", np.less_equal, TEST, a=None, b=None)
+gt = Elementwise("gt", np.greater, TEST, a=None, b=None)
+ge = Elementwise("ge", np.greater_equal, TEST, a=None, b=None)
+bitwise_and = Elementwise("bitwise_and", np.bitwise_and, BITS, a=None, b=None)
+bitwise_or = Elementwise("bitwise_or", np.bitwise_or, BITS, a=None, b=None)
+bitwise_xor = Elementwise("bitwise_xor", np.bitwise_xor, BITS, a=None, b=None)

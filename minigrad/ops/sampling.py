@@ -1,0 +1,163 @@
+"""Random numbers. They come from NumPy on the host, except dropout's, which a kernel makes."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from ..core import bounds, dtypes
+from ..core.arguments import integer
+from ..core.array import Array
+from ..core.dtypes import float32, int64
+from ..core.op import Primitive
+from ..core.tensor import Tensor, from_array
+from .arguments import floats
+from .creation import Form, constant, finished, form, like
+
+__all__ = [
+    "Generator", "manual_seed", "rand", "rand_like", "randint", "randn", "randn_like", "randperm",
+]  # fmt: skip
+
+CHUNK = 1 << 20  # so many numbers are drawn at a time, so that the host needs little memory
+
+
+class Generator:
+    """A stream of random numbers of its own, to pass as `generator=`. It serves any device."""
+
+    def __init__(self, device: Any = None) -> None:
+        self._stream = np.random.default_rng()
+
+    def manual_seed(self, seed: int) -> Generator:
+        """Start the stream again from `seed`."""
+        self._stream = np.random.default_rng(integer("manual_seed", seed) % 2**64)
+        return self
+
+
+_default = Generator()
+
+
+def manual_seed(seed: int) -> Generator:
+    """Make every later random draw repeatable."""
+    return _default.manual_seed(seed)
+
+
+def stream(generator: Generator | None) -> np.random.Generator:
+    if not isinstance(generator, (Generator, type(None))):
+        raise TypeError(f"generator must be a minigrad.Generator, got {generator!r}")
+    return (generator or _default)._stream
+
+
+def _drawn(made: Form, draw: Callable[[int], np.ndarray]) -> Tensor:
+    """A tensor of `draw`n numbers. It meets the memory limit before anything is drawn."""
+    out = Array(*made)
+    for done in range(0, out.size, CHUNK):
+        n = min(CHUNK, out.size - done)
+        out.view((n,), (1,), done).upload(draw(n))
+    return from_array(out)
+
+
+def _floats(name: str, draw: Any, size: Any, options: dict[str, Any]) -> Tensor:
+    _, dtype, _ = made = form(name, size or options.pop("size", ()), float32, **options)
+    if not dtype.is_floating_point:
+        raise RuntimeError(f"{name}: expected a floating dtype, got {dtype.name}")
+    return finished(_drawn(made, lambda n: draw(n, dtype.numpy)), options)
+
+
+def rand(*size: Any, generator: Generator | None = None, **options: Any) -> Tensor:
+    """Draws from [0, 1)."""
+    return _floats("rand", stream(generator).random, size, options)
+
+
+def randn(*size: Any, generator: Generator | None = None, **options: Any) -> Tensor:
+    """Draws from the standard normal distribution."""
+    return _floats("randn", stream(generator).standard_normal, size, options)
+
+
+rand_like, randn_like = like(rand), like(randn)
+
+
+def randint(
+    low: Any = 0, high: Any = None, size: Any = None, *, generator: Generator | None = None,
+    **options: Any,
+) -> Tensor:  # fmt: skip
+    """Integers from low up to but not including high. `randint(high, size)` starts at 0."""
+    if size is None or high is None:
+        low, high, size = 0, low, high if size is None else size
+    low, high = integer("randint", low), integer("randint", high)
+    if low >= high:
+        raise RuntimeError(f"randint: low {low} must be less than high {high}")
+    made = form("randint", size, int64, **options)
+    made[1].number(low), made[1].number(high - 1)  # these raise if they do not fit
+    out = _drawn(made, lambda n: stream(generator).integers(low, high, n))
+    out._array.wrote(out._array.storage.bounds or bounds.between(low, high - 1))
+    return finished(out, options)
+
+
+def randperm(n: int, *, generator: Generator | None = None, **options: Any) -> Tensor:
+    """0 to n - 1 in random order."""
+    out = Array(*form("randperm", n, int64, **options))
+    return finished(from_array(out.upload(stream(generator).permutation(out.size))), options)
+
+
+def uniform_(
+    x: Tensor, a: float = 0.0, b: float = 1.0, *, generator: Generator | None = None
+) -> Tensor:
+    """Fill with draws from [a, b)."""
+    if not a <= b:
+        raise RuntimeError(f"uniform_: cannot draw from {a} up to {b}")
+    return _fill("uniform_", x, stream(generator).random, float(a), float(b - a))
+
+
+def normal_(
+    x: Tensor, mean: float = 0.0, std: float = 1.0, *, generator: Generator | None = None
+) -> Tensor:
+    """Fill with draws from a normal distribution."""
+    if not std >= 0:
+        raise RuntimeError(f"normal_: std must be at least 0, got {std}")
+    return _fill("normal_", x, stream(generator).standard_normal, float(mean), float(std))
+
+
+def _fill(name: str, x: Tensor, draw: Any, shift: float, scale: float) -> Tensor:
+    floats(name, x)
+    made = x.device, x.dtype, x._array.shape
+    return x.copy_(_drawn(made, lambda n: shift + scale * draw(n, x.dtype.numpy)))
+
+
+def _flip_coins(*, form: Form, seed: int, threshold: int) -> Array:
+    """out[i] = whether a 32-bit hash of (seed, i) is at least `threshold`."""
+    out = Array(*form)
+    if path := out.device.fast_path("coin_flips", out):
+        return path.forward(out, seed, threshold)
+    u = np.uint64  # the same hash as cl_kernels/tuned/random.cl
+    z = u(seed) + np.arange(out.size, dtype=u) * u(0x9E3779B97F4A7C15)
+    z = (z ^ (z >> u(30))) * u(0xBF58476D1CE4E5B9)
+    z = (z ^ (z >> u(27))) * u(0x94D049BB133111EB)
+    return out.upload((z >> u(32)).reshape(out.shape) >= threshold)
+
+
+_coin_flips = Primitive("coin_flips", _flip_coins)
+
+
+def coin_flips(like: Tensor, p: float) -> Tensor:
+    """Booleans in the shape of `like`, each false with probability `p`."""
+    made, seed = (like.device, dtypes.boolean, like.shape), int(stream(None).integers(2**63))
+    return _coin_flips(form=made, seed=seed, threshold=round(p * 2**32))
+
+
+def multinomial(
+    x: Tensor, num_samples: int, replacement: bool = False, *, generator: Generator | None = None
+) -> Tensor:
+    """For each row of weights, draw indices with probability in proportion to the weights."""
+    floats("multinomial", x)
+    if x.ndim not in (1, 2) or integer("multinomial", num_samples) < 1:
+        raise RuntimeError(f"multinomial: cannot draw {num_samples} from shape {x.shape}")
+    rows = np.atleast_2d(x._array.numpy()).astype(float)
+    if not (np.isfinite(rows).all() and (rows >= 0).all() and (rows.sum(1) > 0).all()):
+        raise RuntimeError("multinomial: weights must be finite, not negative and not all zero")
+    if not replacement and ((rows > 0).sum(1) < num_samples).any():
+        raise RuntimeError(f"multinomial: too few positive weights to draw {num_samples} distinct")
+    choose = stream(generator).choice
+    draws = [choose(len(row), num_samples, replacement, row / row.sum()) for row in rows]
+    return constant(np.array(draws, np.int64).reshape(*x.shape[:-1], num_samples), x)

@@ -1,0 +1,96 @@
+"""Asking about a tensor's shape, and giving it another."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+from ..core import layout
+from ..core.arguments import dim_of, dims_of, integers
+from ..core.tensor import Tensor
+from ..core.views import resolved
+
+
+def size(x: Tensor, dim: int | None = None) -> Any:
+    """The shape, or the size of one dimension."""
+    if dim is not None and not x.ndim:
+        raise IndexError(f"size: a 0-d tensor has no dim {dim}")
+    return x.shape if dim is None else x.shape[dim_of("size", dim, x.ndim)]
+
+
+def stride(x: Tensor, dim: int | None = None) -> Any:
+    """How many elements apart neighbours lie in memory, along each dimension or along one."""
+    return x._array.strides if dim is None else x._array.strides[dim_of("stride", dim, x.ndim)]
+
+
+def dim(x: Tensor) -> int:
+    """The number of dimensions."""
+    return x.ndim
+
+
+def numel(x: Tensor) -> int:
+    """The number of elements."""
+    return x._array.size
+
+
+def is_contiguous(x: Tensor) -> bool:
+    """Whether the elements follow one another in memory in row-major order."""
+    return x._array.is_dense
+
+
+def is_floating_point(x: Tensor) -> bool:
+    """Whether the dtype is float32 or float64."""
+    return x.dtype.is_floating_point
+
+
+def view(x: Tensor, *shape: Any) -> Tensor:
+    """Like `reshape`, but never a copy."""
+    array, new = x._array, resolved("view", x.shape, integers("view", shape))
+    if layout.reshaped(array.shape, array.strides, new) is None:
+        raise RuntimeError(
+            f"view: shape {array.shape} with strides {array.strides} cannot be seen as {new} "
+            "without a copy; use reshape()"
+        )
+    return x.reshape(new)
+
+
+def view_as(x: Tensor, other: Tensor) -> Tensor:
+    """A view in the shape of `other`."""
+    return x.view(other.shape)
+
+
+def expand_as(x: Tensor, other: Tensor) -> Tensor:
+    """`expand` to the shape of `other`."""
+    return x.expand(other.shape)
+
+
+def flatten(x: Tensor, start_dim: int = 0, end_dim: int = -1) -> Tensor:
+    """The dimensions from `start_dim` to `end_dim` as one."""
+    first, last = dim_of("flatten", start_dim, x.ndim), dim_of("flatten", end_dim, x.ndim)
+    if first > last:
+        raise RuntimeError(f"flatten: start_dim {start_dim} comes after end_dim {end_dim}")
+    return x.reshape(*x.shape[:first], math.prod(x.shape[first : last + 1]), *x.shape[last + 1 :])
+
+
+def squeeze(x: Tensor, dim: Any = None) -> Tensor:
+    """A view without the dimensions of size 1, or without those among `dim`."""
+    dims = () if dim in ((), []) else dims_of("squeeze", dim, x.ndim)
+    return x.reshape([n for d, n in enumerate(x.shape) if n != 1 or d not in dims])
+
+
+def unsqueeze(x: Tensor, dim: int) -> Tensor:
+    """A view with a new dimension of size 1 at `dim`."""
+    dim = dim_of("unsqueeze", dim, x.ndim + 1)
+    return x.reshape(*x.shape[:dim], 1, *x.shape[dim:])
+
+
+def t(x: Tensor) -> Tensor:
+    """The transpose of a matrix."""
+    if x.ndim > 2:
+        raise RuntimeError(f"t: expected at most 2 dimensions, got shape {x.shape}")
+    return x.transpose(0, -1)
+
+
+def reverse_dims(x: Tensor) -> Tensor:
+    """A view with the dimensions in reverse order."""
+    return x.permute([*reversed(range(x.ndim))])

@@ -1,0 +1,94 @@
+"""`explain`: an operation's gradient, what it saves, and its kernels, read from the source."""
+
+from __future__ import annotations
+
+import ast
+import difflib
+import inspect
+import re
+import textwrap
+from typing import Any
+
+from ..core.elementwise import Elementwise
+from ..core.op import REGISTRY, Op, Primitive
+from ..opencl import source
+from ..ops.fused import Fused
+
+# Where in cl_kernels/ the operations that are not elementwise do their work. Views do none.
+_FILES = {
+    "tuned/matmul": ["matmul", "linear", "conv2d"],
+    "tuned/reduce": ["sum", "amax", "amin"],
+    "tuned/index": ["take", "put", "scatter_add", "arange"],
+    "tuned/softmax": ["softmax", "cross_entropy"],
+    "tuned/layer_norm": ["layer_norm"],
+    "tuned/recurrent": ["gru_cell", "lstm_cell"],
+    "tuned/pooling": ["max_pool2d"],
+    "tuned/random": ["coin_flips"],
+    "map": ["copy", "assign", "paste", "cat", "flip", "full", "eye"],
+}
+_WITH_WORKSPACE = ["gru_cell", "lstm_cell", "max_pool2d"]
+
+
+class _Text(str):
+    """Shows its lines as they are at the prompt and in a notebook, without needing print()."""
+
+    __repr__ = str.__str__
+
+
+def explain(name: str) -> str:
+    """How the operation `name`, such as "tanh" or "matmul", works forwards and backwards."""
+    if name not in REGISTRY:
+        close = difflib.get_close_matches(str(name), REGISTRY, 3)
+        hint = f"did you mean {' or '.join(close)}? " if close else ""
+        raise ValueError(
+            f"explain: {name!r} is not a basic operation; {hint}Other functions are composed "
+            f"from these: {', '.join(sorted(REGISTRY))}"
+        )
+    op = REGISTRY[name]
+    sections = {
+        "The gradient, given the gradient g of the result `out`": "\n".join(derivatives(op)),
+        "Saved for backward": saved(op),
+    }
+    if isinstance(op, Elementwise):
+        functions = [f"{name}_value", *(f"{name}_d{x}" for x in op.inputs)]
+        pattern = rf"^static real (?:{'|'.join(functions)})\(.*?}}$"
+        found = re.findall(pattern, source.read("elementwise"), re.DOTALL | re.MULTILINE)
+        sections["OpenCL C, from cl_kernels/elementwise.cl (map.cl is the kernel)"] = "\n".join(
+            found
+        )
+    for file in (file for file, names in _FILES.items() if name in names):
+        sections[f"OpenCL C, from cl_kernels/{file}.cl"] = source.read(file).strip()
+    parts = [f"{title}:\n{textwrap.indent(text, '    ')}" for title, text in sections.items()]
+    return _Text("\n\n".join([name, *parts]))
+
+
+def derivatives(op: Op) -> list[str]:
+    if isinstance(op, Primitive):
+        lines = [f"d{x} = {_code(rule)}" for x, rule in zip(op.inputs, op.rules) if rule]
+        return lines or ["none"]
+    if isinstance(op, Fused):
+        return ["that of this composite, which its kernels match:", _code(op.composite)]
+    return [_code(op.backward)]
+
+
+def saved(op: Op) -> str:
+    if isinstance(op, Primitive):
+        alone = {x: op.keeps(tuple(x == y for y in op.inputs)) for x in op.inputs}
+        needs = [f"{' and '.join(kept)} for d{x}" for x, kept in alone.items() if kept]
+        return "; ".join(needs) or "nothing"
+    return ", ".join([*op.keeps(()), *["a workspace"] * (op.name in _WITH_WORKSPACE)]) or "nothing"
+
+
+def _code(function: Any) -> str:
+    """A rule's expression if it is only one, else its whole definition."""
+    code = function.__code__
+    lines, _ = inspect.findsource(code)
+    for node in ast.walk(ast.parse("".join(lines))):
+        if isinstance(node, (ast.Lambda, ast.FunctionDef)) and node.lineno == code.co_firstlineno:
+            if isinstance(node, ast.FunctionDef):
+                only = node.body[0]
+                is_short = isinstance(only, ast.Return) and only.value
+                return ast.unparse(only.value if is_short else node)  # type: ignore[attr-defined]
+            if tuple(arg.arg for arg in node.args.args) == code.co_varnames[: code.co_argcount]:
+                return ast.unparse(node.body)
+    raise OSError(f"explain: the source of {function} is not available")

@@ -1,0 +1,214 @@
+"""`trace`: a record of every launch, allocation and free. It costs nothing while it is off."""
+
+from __future__ import annotations
+
+import weakref
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from ..core.array import Array, Storage
+from ..core.device import Device
+from ..core.mode import Observer, mode
+from ..core.op import Op, Operation
+from ..core.pool import Block, in_units
+from ..core.tensor import Leaf, Tensor
+from ..devices import get_device
+from ..ops.caller import caller
+from .holders import labels
+
+_ROLES = {"parameter": "parameter", "optimizer state": "parameter", "gradient": "gradient"}
+
+
+@dataclass(eq=False)
+class Event:
+    time: int  # counts the events of the trace; 0 is before it began
+    operation: str
+    phase: str  # "forward" or "backward"
+    line: str  # the user's "file:line". In backward, that of the forward being undone
+
+
+@dataclass(eq=False)
+class Launch(Event):
+    """One kernel, upload or download."""
+
+    kernel: str
+    sizes: list[tuple[int, ...]]  # the shapes of its arrays
+    seconds: float  # on the device
+
+
+@dataclass(eq=False)
+class Free(Event):
+    """A block going back to the pool."""
+
+    address: int
+    bytes: int
+
+
+@dataclass(eq=False)
+class Allocation(Event):
+    """A block from the pool, and what became of it."""
+
+    address: int
+    bytes: int
+    contents: str  # dtype and shape
+    role: str  # "parameter", "activation", "gradient" or "scratch"
+    held_by: list[str] = field(default_factory=list)  # the nodes that saved it for backward
+    reused: Allocation | None = field(default=None, repr=False)  # whose freed region it took
+    freed: Free | None = None
+
+
+class Trace:
+    """What `trace()` recorded. Print it for a summary, or pass it to `viz.memory`."""
+
+    def __init__(self) -> None:
+        self.launches: list[Launch] = []
+        self.allocations: list[Allocation] = []
+        self.frees: list[Free] = []
+        self.existing: list[Allocation] = []  # blocks that were live before the trace began
+        self.peak_bytes = self.peak_time = 0
+
+    def live_at_peak(self) -> list[Allocation]:
+        """The blocks that make up `peak_bytes`, largest first."""
+        made = [a for a in self.existing + self.allocations if a.time <= self.peak_time]
+        live = [a for a in made if a.freed is None or a.freed.time > self.peak_time]
+        return sorted(live, key=lambda a: -a.bytes)
+
+    def __repr__(self) -> str:
+        rows: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
+        for e in sorted([*self.launches, *self.allocations], key=lambda e: e.time):
+            if isinstance(e, Launch):
+                rows[e.operation, e.phase].update(launches=1, ns=round(e.seconds * 1e9))
+            elif isinstance(e, Allocation):
+                rows[e.operation, e.phase].update(
+                    blocks=1, bytes=e.bytes, reused=int(bool(e.reused))
+                )
+        form = "{:<18}{:<10}{:>9}{:>11}{:>8}{:>12}{:>8}"
+        lines = [
+            form.format(
+                "operation", "phase", "launches", "device ms", "blocks", "allocated", "reused"
+            )
+        ]
+        for names, row in rows.items():
+            time, size = f"{row['ns'] / 1e6:.3f}", in_units(row["bytes"])
+            lines.append(
+                form.format(*names, row["launches"], time, row["blocks"], size, row["reused"])
+            )
+
+        groups: dict[str, list[int]] = defaultdict(list)
+        for a in self.live_at_peak():
+            made = (
+                f" from {a.operation} at {Path(a.line).name}"
+                if a.time
+                else " from before the trace"
+            )
+            held = f", held by {' and '.join(dict.fromkeys(a.held_by))}" if a.held_by else ""
+            groups[f"{a.role}{made}{held}"].append(a.bytes)
+        lines += ["", f"Live at the peak of {in_units(self.peak_bytes)}:"]
+        for what, sizes in sorted(groups.items(), key=lambda group: -sum(group[1])):
+            lines.append(f"{in_units(sum(sizes)):>12} in {len(sizes):>3}  {what}")
+        return "\n".join(lines)
+
+
+class _Recorder(Observer):
+    hears_all_threads = True
+
+    def __init__(self, record: Trace, device: Device) -> None:
+        self.record, self.device, self.time, self.bytes = record, device, 0, 0
+        self.running: str | None = None  # the operation whose forward this is
+        self.live: dict[weakref.ref[Storage], Allocation] = {}
+        self.vacant: list[Allocation] = []  # freed, and not yet wholly built over
+        for storage, block in device.pool.live():
+            record.existing.append(
+                self.follow(storage, block, (0, "", "forward", ""), "activation")
+            )
+        self.name_roles()
+
+    def name_roles(self) -> None:
+        for storage, label in labels().items():
+            if allocation := self.live.get(weakref.ref(storage)):
+                allocation.role = _ROLES.get(label, allocation.role)
+
+    def now(self) -> tuple[int, str, str, str]:
+        self.time += 1
+        line, called = caller()
+        if mode.walk is None:
+            return self.time, self.running or called.strip("_"), "forward", line
+        node: Any = mode.walk.current
+        return self.time, node.name, "backward", getattr(node, "origin", None) or line
+
+    def follow(self, storage: Storage, block: Block, when: Any, role: str) -> Allocation:
+        allocation = Allocation(*when, block.address, block.size, repr(storage), role)  # type: ignore[call-arg]
+        self.live[weakref.ref(storage, self.freed)] = allocation
+        self.bytes += block.size
+        if self.bytes > self.record.peak_bytes:
+            self.record.peak_bytes, self.record.peak_time = self.bytes, self.time
+        return allocation
+
+    def allocated(self, device: Device, storage: Storage, block: Block) -> None:
+        if device is not self.device:
+            return
+        # Inside an operation a block is scratch, unless it turns out to be a result or is saved.
+        role = "scratch" if self.running or mode.walk else "activation"
+        if mode.walk and isinstance(mode.walk.current, Leaf):
+            role = "gradient"
+        new = self.follow(storage, block, self.now(), role)
+        start, end = new.address, new.address + new.bytes
+        under = [a for a in self.vacant if a.address < end and start < a.address + a.bytes]
+        new.reused = under[-1] if under else None
+        for old in under:
+            if start <= old.address and old.address + old.bytes <= end:
+                self.vacant.remove(old)
+        self.record.allocations.append(new)
+
+    def freed(self, storage: weakref.ref[Storage]) -> None:
+        if (old := self.live.pop(storage, None)) is not None:
+            old.freed = Free(*self.now(), old.address, old.bytes)
+            self.bytes -= old.bytes
+            self.vacant.append(old)
+            self.record.frees.append(old.freed)
+
+    def launched(self, device: Device, kernel: str, args: Sequence[Any], seconds: float) -> None:
+        if device is self.device:
+            name, sizes = kernel.removeprefix("map_"), [x.shape for x in args if type(x) is Array]
+            self.record.launches.append(Launch(*self.now(), name, sizes, seconds))
+
+    def find(self, arrays: Any) -> list[Allocation]:
+        found = [self.live.get(weakref.ref(x.storage)) for x in arrays if type(x) is Array]
+        return [allocation for allocation in found if allocation is not None]
+
+    def promote(self, arrays: Any) -> None:
+        for allocation in self.find(arrays):
+            if allocation.role == "scratch":
+                allocation.role = "activation" if allocation.phase == "forward" else "gradient"
+
+    def began(self, op: Op, operands: Sequence[Any], settings: dict[str, Any]) -> None:
+        # One that makes a tensor from nothing goes by the name that the user called it by.
+        self.running = op.name if operands else None
+
+    def ran(self, op: Op, results: Sequence[Array], node: Operation | None) -> None:
+        self.running = None
+        self.promote(results)
+        if node is not None:
+            node.origin = caller()[0]
+            self.promote(node.saved.values())
+            for allocation in self.find(node.saved.values()):
+                allocation.held_by.append(node.name)
+
+    def differentiated(self, node: Operation, grads: Sequence[Tensor | None]) -> None:
+        self.promote(grad._array for grad in grads if grad is not None)
+
+
+@contextmanager
+def trace() -> Iterator[Trace]:
+    """`with trace() as t:` records what the default device does inside the block."""
+    recorder = _Recorder(Trace(), get_device())
+    try:
+        with recorder:
+            yield recorder.record
+    finally:
+        recorder.name_roles()
+        recorder.live.clear()

@@ -1,0 +1,262 @@
+"""The pool by itself: it needs no driver."""
+
+import gc
+import random
+from itertools import pairwise
+
+import pytest
+from hypothesis import settings
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
+
+from minigrad.core.pool import ALIGNMENT, SMALL, OutOfMemoryError, Pool
+
+
+class Owner:
+    def __init__(self, pool, size):
+        self.block = pool.allocate(size, self)
+
+    def __repr__(self):
+        return f"owner of {self.block.size}"
+
+
+class Driver:
+    """Hands out segments that are only a size, and counts those not yet dropped."""
+
+    def __init__(self, capacity=float("inf")):
+        self.capacity, self.out, self.calls, self.spoiled = capacity, 0, 0, []
+        self.pool = Pool(self)
+
+    def spoil(self, buffer, offset, size):
+        self.spoiled.append(size)
+
+    def synchronize(self):
+        pass
+
+    def new_segment(self, size):
+        if self.out + size > self.capacity:
+            raise MemoryError
+        self.calls += 1
+        return Segment(self, size)
+
+
+class Segment:
+    def __init__(self, driver, size):
+        self.driver, self.size = driver, size
+        driver.out += size
+
+    def __del__(self):
+        self.driver.out -= self.size
+
+
+class PoolMachine(RuleBasedStateMachine):
+    def __init__(self):
+        super().__init__()
+        self.driver, self.owners, self.served, self.peak = Driver(), [], 0, 0
+        self.pool = self.driver.pool
+
+    @rule(size=st.integers(1, 3 * SMALL) | st.sampled_from([SMALL, 1 << 16, 1 << 20]))
+    def allocate(self, size):
+        before = self.pool.stats()
+        try:
+            self.owners.append(Owner(self.pool, size))
+        except OutOfMemoryError:
+            assert self.pool.reserved + size + ALIGNMENT > self.pool.limit
+        else:
+            self.served += 1
+            assert size <= self.owners[-1].block.size < size + ALIGNMENT
+            assert self.owners[-1].block.address % ALIGNMENT == 0
+        assert self.pool.reserved <= max(before.reserved, self.pool.limit or float("inf"))
+
+    @precondition(lambda self: self.owners)
+    @rule(index=st.integers(0))
+    def drop(self, index):
+        del self.owners[index % len(self.owners)]
+
+    @rule(limit=st.none() | st.integers(1, 1 << 22))
+    def limit(self, limit):
+        self.pool.limit = limit
+
+    @rule()
+    def empty_cache(self):
+        self.pool.empty_cache()
+        assert self.pool.reserved == sum(
+            s.size for s in {o.block.segment.buffer for o in self.owners}
+        )
+
+    @rule()
+    def tear(self):
+        """As Ctrl-C might, in the middle of an update."""
+        self.pool._shelves[0].clear()
+        self.pool._allocated, self.pool._torn = -1, True
+
+    @rule()
+    def reset_peak(self):
+        self.pool.reset_peak()
+        self.peak = 0
+        assert self.pool.stats().peak_reserved == self.pool.reserved
+
+    @invariant()
+    def counters_add_up(self):
+        stats, live = self.pool.stats(), sum(owner.block.size for owner in self.owners)
+        self.peak = max(self.peak, live)
+        assert (stats.allocated, stats.peak_allocated) == (live, self.peak)
+        assert stats.peak_reserved >= stats.reserved == self.driver.out
+        assert (stats.allocations, stats.driver_allocations) == (self.served, self.driver.calls)
+
+    @invariant()
+    def blocks_tile_their_segments_and_free_neighbours_have_merged(self):
+        self.pool.stats()
+        free = self.pool._shelves[0] + self.pool._shelves[1]
+        blocks = sorted(free + [owner.block for owner in self.owners], key=lambda b: b.address)
+        assert sum(block.size for block in blocks) == self.pool.reserved
+        assert all(b.segment.start <= b.address <= b.segment.end - b.size for b in blocks)
+        assert all(b.segment.end - b.segment.start == b.segment.buffer.size for b in blocks)
+        for a, b in pairwise(blocks):
+            assert a.address + a.size <= b.address
+            if a.segment is b.segment:
+                assert a.address + a.size == b.address and not (a in free and b in free)
+
+
+TestPoolMachine = PoolMachine.TestCase
+TestPoolMachine.settings = settings(max_examples=4 * settings.default.max_examples)
+
+
+def test_the_smallest_block_that_fits_is_taken():
+    pool = Driver().pool
+    owners = [Owner(pool, n * SMALL) for n in (8, 2, 4)]
+    address = owners[2].block.address
+    del owners
+    assert Owner(pool, 3 * SMALL).block.address == address
+
+
+def test_a_small_request_does_not_pin_a_large_segment():
+    pool = Driver().pool
+    Owner(pool, 1 << 20)
+    scalars = [Owner(pool, 4) for _ in range(10)]
+    pool.empty_cache()
+    assert pool.reserved == 2 * SMALL and len({s.block.segment.buffer for s in scalars}) == 1
+
+
+def test_many_requests_share_a_segment():
+    driver = Driver()
+    owners = [Owner(driver.pool, SMALL) for _ in range(1000)]
+    assert driver.calls < 60 and driver.out <= 1.125 * SMALL * len(owners)
+
+
+@pytest.mark.parametrize("order", [sorted, list])
+def test_changing_shapes_keep_reserved_near_allocated(order):
+    draw, pool = random.Random(0), Driver().pool
+    for batch in order(draw.randint(1, 2000) for _ in range(300)):
+        activations = [Owner(pool, batch * width * 4) for width in (784, 256, 256, 128, 128, 10)]
+        while activations:
+            Owner(pool, activations.pop().block.size)
+    assert pool.stats().peak_reserved <= 1.5 * pool.stats().peak_allocated
+
+
+def test_a_cycle_of_sizes_settles():
+    driver = Driver()
+    for round in range(4):
+        calls = driver.calls
+        for sizes in [(100, 100, 100), (10, 20), (250,)]:
+            [Owner(driver.pool, n * SMALL) for n in sizes]
+        assert round < 2 or driver.calls == calls
+
+
+@pytest.mark.parametrize("who_refuses", ["the device refused", "limit 3.0 MiB"])
+def test_out_of_memory_comes_only_after_the_cache_is_given_back(who_refuses):
+    driver = Driver(3 << 20 if "device" in who_refuses else float("inf"))
+    pool = driver.pool
+    pool.limit = None if "device" in who_refuses else 3 << 20
+    [Owner(pool, 1 << 20) for _ in range(3)]
+    kept = [Owner(pool, 2 << 20), Owner(pool, 1 << 19)]
+    with pytest.raises(OutOfMemoryError) as caught:
+        Owner(pool, 1 << 20)
+    first, largest, second = str(caught.value).splitlines()
+    assert "asked for 1.0 MiB with 2.5 MiB allocated" in first and who_refuses in first
+    assert repr(kept[0]) in largest and "512.0 KiB" in second
+
+
+def test_a_limit_is_met_by_giving_back_even_what_would_usually_be_kept():
+    pool = Driver().pool
+    Owner(pool, 100 * SMALL)
+    pool.empty_cache()  # the peak remains, so the pool would like to keep that much
+    Owner(pool, 10 * SMALL)
+    pool.limit = 25 * SMALL
+    assert Owner(pool, 20 * SMALL).block.size == pool.reserved
+
+
+def test_idle_segments_are_kept_within_a_quarter_of_the_most_needed():
+    pool = Driver().pool
+    Owner(pool, 10 * SMALL)
+    assert Owner(pool, 100 * SMALL).block.size < pool.reserved == 110 * SMALL
+
+
+@pytest.mark.parametrize("fresh_start", ["empty_cache", "refusal"])
+def test_a_past_need_is_forgotten(fresh_start):
+    pool = Driver(capacity=1000 * SMALL).pool
+    if fresh_start == "refusal":
+        with pytest.raises(OutOfMemoryError):
+            Owner(pool, 2000 * SMALL)
+    else:
+        Owner(pool, 1000 * SMALL)
+        pool.empty_cache()
+        pool.reset_peak()
+    for n in (10, 15, 23):
+        Owner(pool, n * SMALL)
+    assert pool.reserved == 23 * SMALL
+
+
+@pytest.mark.parametrize("caches", [1, 4, 24])
+def test_growing_caches_seldom_call_the_driver_and_waste_little(caches):
+    pool, steps = Driver().pool, 500
+    held = [None] * caches
+    for length in range(1, steps):
+        for i in range(caches):
+            held[i] = Owner(pool, 3072 * length)
+    stats = pool.stats()
+    assert stats.driver_allocations < 0.2 * caches * steps
+    assert stats.peak_reserved <= 1.25 * stats.peak_allocated
+
+
+def test_what_is_kept_does_not_pin_the_room_left_for_growth():
+    pool, kept = Driver().pool, []
+    for rows in range(256, 856, 2):
+        held = Owner(pool, rows * SMALL), Owner(pool, rows * SMALL)
+        kept.append(Owner(pool, SMALL))
+        del held
+    assert pool.stats().peak_reserved <= 1.25 * pool.stats().peak_allocated
+
+
+def test_reset_peak_does_not_count_what_was_just_dropped():
+    pool = Driver().pool
+    Owner(pool, SMALL)
+    pool.reset_peak()
+    assert pool.stats().peak_allocated == 0
+
+
+def test_with_caching_off_every_request_is_an_exact_segment():
+    driver = Driver()
+    driver.pool.caching = False
+    for _ in range(3):
+        assert Owner(driver.pool, 10).block.segment.buffer.size == 10
+    assert driver.pool.stats().reserved == 0 and driver.calls == 3
+
+
+def test_nan_fill_spoils_fresh_and_freed_blocks():
+    driver = Driver()
+    driver.pool.nan_fill = True
+    Owner(driver.pool, 64)
+    assert driver.spoiled == [64]
+    driver.pool.stats()
+    assert driver.spoiled == [64, 64]
+
+
+def test_the_collector_may_run_in_the_middle_of_a_request(no_collector):
+    driver = Driver()
+    pool, cycle = driver.pool, Owner(driver.pool, SMALL)
+    cycle.itself = cycle
+    del cycle
+    driver.new_segment = lambda size: (gc.collect(), Driver.new_segment(driver, size))[1]
+    kept = Owner(pool, SMALL)
+    assert pool.stats().allocated == kept.block.size

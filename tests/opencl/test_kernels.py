@@ -1,0 +1,173 @@
+"""Every kernel, in its CPU and GPU forms, at sizes that cross its tiles, spans and parts.
+
+`make oclgrind` runs this file under a simulator that sees races and stray accesses.
+"""
+
+import numpy as np
+import pytest
+from helpers import close
+
+import minigrad as mg
+from minigrad import nn
+from minigrad.core.elementwise import Elementwise
+from minigrad.core.op import REGISTRY
+from minigrad.nn import functional as F
+from minigrad.opencl.device import OpenCLDevice
+from minigrad.ops import recurrent
+
+
+@pytest.fixture(scope="module", params=["cpu", "gpu"])
+def styled(request):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("MINIGRAD_KERNELS", request.param)
+        device = OpenCLDevice(f"opencl ({request.param} kernels)", mg.device().hardware)
+    # Oclgrind mixes up what was written to a released buffer and to its successor, so keep all.
+    kept, new_segment = [], device.new_segment
+    device.new_segment = lambda size: (kept.append(new_segment(size)), kept[-1])[1]
+    return device
+
+
+@pytest.fixture
+def agree(styled):
+    """Checks that a function of float32 inputs has the value and gradients it has on NumPy."""
+    styled.pool.caching, styled.pool.nan_fill = mg.device().pool.caching, mg.device().pool.nan_fill
+
+    def check(function, *shapes):
+        draw, results = np.random.default_rng(0), []
+        inputs = [draw.normal(size=shape).astype("f4") for shape in shapes]
+        for device, dtype in ((styled, mg.float32), ("numpy", mg.float64)):
+            mg.set_default_device(device)
+            mg.manual_seed(0)
+            xs = [mg.tensor(x, dtype=dtype, requires_grad=True) for x in inputs]
+            y = function(*xs)
+            upstream = mg.tensor(np.random.default_rng(1).normal(size=y.shape), dtype=dtype)
+            grads = mg.autograd.grad(y, xs, upstream) if y.requires_grad else []
+            results.append([each.numpy() for each in (y, *grads)])
+        for ours, theirs in zip(*results, strict=True):
+            close(ours, theirs, 1e-4, 1e-5 * max(1, np.abs(theirs).max()))
+
+    return check
+
+
+@pytest.mark.parametrize(
+    ("a", "b"), [((4100,), (4100,)), ((3, 17), (17,)), ((5, 1, 9), (4, 1)), ((), (70,))]
+)
+def test_map(agree, a, b):
+    agree(lambda a, b: a * b.tanh() + 1, a, b)
+
+
+def test_map_with_strides_and_conversions(agree):
+    agree(lambda a, b: (a.T[::2] * b).masked_fill(b > 0, 2), (19, 6), (3, 19))
+    agree(lambda a: (a * 9).int().long() % 4 + (a > 0), (21,))
+
+
+def test_every_elementwise_function(agree):
+    """In two kernels rather than one for each: the loop around them is the same."""
+    ops = [op for op in REGISTRY.values() if isinstance(op, Elementwise) and op.domain != "bits"]
+
+    def everything(*xs):
+        operands = {"where": (xs[0] > 1, *xs[1:])}
+        return sum(op(*operands.get(op.name, xs[: len(op.inputs)])) * 1.0 for op in ops)
+
+    agree(lambda *xs: mg.fuse(everything)(*(x.sigmoid() + 0.5 for x in xs)), (11,), (11,), (11,))
+
+
+@pytest.mark.parametrize(
+    ("shape", "dims"),
+    [((8200,), 0), ((3, 131), 1), ((1030, 3), 0), ((2, 18, 130), 1), ((3, 4, 5), (0, 2))],
+)
+def test_reduce(agree, shape, dims):
+    agree(lambda x: x.sum(dims) + x.amax(dims), shape)
+
+
+def test_reduce_integers_and_booleans(agree):
+    agree(lambda x: x.argmax(1) + (x > 2).any(1), (3, 70))
+
+
+@pytest.mark.parametrize(("m", "k", "n"), [(1, 1, 1), (7, 9, 17), (13, 260, 16), (390, 2, 33)])
+@pytest.mark.parametrize("transposed", [False, True])
+def test_matmul(agree, m, k, n, transposed):
+    if transposed:
+        agree(lambda a, b, c: F.linear(a.T, b, c), (k, m), (n, k), (n,))
+    else:
+        agree(mg.matmul, (m, k), (k, n))
+
+
+def test_matmul_with_broadcast_batches_and_gaps(agree):
+    agree(lambda a, b: a[..., ::2] @ b[..., ::2], (2, 1, 7, 18), (3, 9, 20))
+    agree(lambda a, b: F.linear(a, b, b[0, :1]), (2, 3, 5), (16, 5))
+
+
+@pytest.mark.parametrize(("stride", "padding"), [(1, 1), (2, 0), ((1, 2), (3, 0))])
+def test_convolution(agree, stride, padding):
+    agree(lambda *xs: F.conv2d(*xs, stride, padding), (2, 2, 6, 9), (3, 2, 3, 2), (3,))
+
+
+def test_convolution_with_large_weights(agree):
+    agree(F.conv2d, (2, 4, 4, 3), (17, 4, 3, 3))
+
+
+def test_pooling(agree):
+    agree(lambda x: F.max_pool2d(x, (3, 2), (1, 2), 1), (5, 14, 3, 19))
+
+
+@pytest.mark.parametrize("n", [3, 70, 600])
+def test_softmax_and_cross_entropy(agree, n):
+    agree(lambda x: x.softmax(1), (3, n))
+    agree(lambda x: F.cross_entropy(x, mg.tensor([n - 1, -100, 1]), reduction="none"), (3, n))
+    agree(lambda x: F.cross_entropy(x, mg.tensor([n - 1, 0, 1])), (3, n))
+
+
+@pytest.mark.parametrize("shape", [(35, 5), (2, 70)])
+def test_layer_norm(agree, shape):
+    agree(lambda x, w, b: F.layer_norm(x, shape[1], w, b), shape, shape[1:], shape[1:])
+    agree(lambda x: F.layer_norm(x, shape[1]), shape)
+
+
+def test_cells(agree):
+    def shapes(gates):
+        return (2, 3), (2, 9), (gates * 9, 3), (gates * 9, 9), (gates * 9,), (gates * 9,)
+
+    agree(recurrent.gru_cell, *shapes(3))
+    for outputs in (slice(0, 1), slice(1, 2), slice(0, 2)):
+        agree(lambda *xs, at=outputs: mg.cat(recurrent.lstm_cell(*xs)[at]), *shapes(4), (2, 9))
+
+
+def test_take_and_put(agree):
+    def assign(x, values):
+        x = x * 1
+        x[:, [2, 0, 2]] = values
+        return x
+
+    agree(lambda x: x[[4, 0, 4, -1]], (5, 70))
+    agree(assign, (3, 4), (3, 3))
+
+
+def test_counting_and_flipping(agree):
+    agree(lambda x: x.flip(0, 1) * mg.arange(9, 4200 * 2 + 9, 2), (2, 4200))
+
+
+def test_dropout(agree):
+    agree(lambda x: F.dropout(x, 0.25), (4200,))
+
+
+@pytest.mark.parametrize(
+    ("kind", "settings"),
+    [
+        (mg.optim.SGD, {"weight_decay": 0.1}),
+        (mg.optim.SGD, {"momentum": 0.9, "weight_decay": 0.1}),
+        (mg.optim.SGD, {"momentum": 0.9, "nesterov": True}),
+        (mg.optim.Adam, {"weight_decay": 0.1}),
+        (mg.optim.AdamW, {}),
+    ],
+)
+def test_optimizers(agree, kind, settings):
+    def descend(start):
+        p = nn.Parameter(start.detach().clone())
+        optimizer = kind([p], lr=0.1, **settings)
+        for _ in range(3):
+            p.grad = p.detach() * p.detach() + 1
+            optimizer.step()
+        return p.detach()
+
+    agree(descend, (21,))

@@ -1,0 +1,140 @@
+"""A checkpoint gives the gradient of what forward did, whatever has happened since."""
+
+import threading
+import weakref
+
+import pytest
+from helpers import allocated, close, leaf
+
+import minigrad as mg
+from minigrad import nn
+from minigrad.nn import functional as F
+from minigrad.utils.checkpoint import checkpoint
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x, n: (x / n).softmax(0),
+        lambda x, n: (x * n).tanh().masked_fill(x > 2, -float("inf")).exp(),
+        lambda x, n: x.roll(n).sin().tanh(),
+        lambda x, n: (x.sin() if n == 1 else x.cos()).tanh(),
+    ],
+)
+def test_a_setting_that_changes_after_forward(function, device):
+    x, setting = leaf([1, 2, 3]), [1]
+    expected = mg.autograd.grad(function(x, 1)[0], x)[0]
+    y = checkpoint(lambda x: function(x, setting[0]), x)
+    setting[0] = 2
+    assert mg.autograd.grad(y[0], x)[0].equal(expected)
+
+
+def test_requires_grad_may_change_before_backward(device):
+    model, x = nn.Sequential(nn.Linear(2, 2), nn.Tanh(), nn.Linear(2, 1)), leaf([1, 2])
+    expected = mg.autograd.grad(model(x), x)[0]
+    y = checkpoint(model, x)
+    model.requires_grad_(False)
+    y.backward()
+    assert x.grad.equal(expected)
+
+
+def test_generators_are_left_alone():
+    mine, x = mg.Generator().manual_seed(1), leaf([1, 2])
+    y = checkpoint(lambda x: (F.dropout(x) * mg.randn(2, generator=mine)).tanh(), x)
+    mg.manual_seed(5)
+    y.sum().backward()
+    assert mg.rand(1).equal(mg.rand(1, generator=mg.Generator().manual_seed(5)))
+
+
+def test_another_threads_operations_are_not_on_the_tape():
+    w, made = leaf([1]), []
+
+    def function(x):
+        thread = threading.Thread(target=lambda: made.append(w.exp()))
+        thread.start(), thread.join()
+        return x.exp()
+
+    checkpoint(function, leaf([1]))
+    assert made[0].grad_fn.saved
+
+
+def test_a_module_that_keeps_its_output_makes_no_cycle(no_collector):
+    class Keeper(nn.Linear):
+        def forward(self, x):
+            self.out = checkpoint(self.body, x)
+
+        def body(self, x):
+            self.inner = F.linear(x, self.weight).tanh()
+            return self.inner.tanh()
+
+    before, module = allocated(), Keeper(4, 4)
+    module(mg.ones(4))
+    weak = weakref.ref(module)
+    del module
+    assert weak() is None and allocated() == before
+
+
+def in_place(x, outside):
+    h = x * 2
+    h += x.exp()
+    h[0] = x[1] * 3
+    return h.relu_().tanh()
+
+
+def reads_then_writes_outside(x, outside):
+    h = (x * outside.clone()).tanh()
+    outside += 1
+    return (h * outside).tanh()
+
+
+def writes_into_noise(x, outside):
+    mg.manual_seed(0)
+    return mg.randn(3).mul_(x).sin().tanh()
+
+
+def differentiates_inside(x, outside):
+    return mg.autograd.grad(x.sin().tanh().sum(), x, create_graph=True)[0].tanh()
+
+
+def uses_a_function(x, outside):
+    class Cube(mg.autograd.Function):
+        forward = staticmethod(lambda ctx, x: (setattr(ctx, "square", x * x), x * x * x)[1])
+        backward = staticmethod(lambda ctx, g: 3 * g * ctx.square)
+
+    return Cube.apply(x.sin()).tanh()
+
+
+def assigns_by_index(x, outside):
+    table = mg.zeros(3)
+    table[[2, 0]] = 5
+    return (x * table).sin().flip(0)[[0, 0, 2]].tanh()
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        in_place, reads_then_writes_outside, writes_into_noise, differentiates_inside,
+        uses_a_function, assigns_by_index,
+    ],
+)  # fmt: skip
+def test_whatever_the_function_does_it_happens_once(function, device):
+    outcomes = []
+    for run in (function, lambda *args: checkpoint(function, *args)):
+        x, outside = leaf([0.1, -0.2, 0.3]), mg.ones(3)
+        y = run(x, outside).sum()
+        y.backward(retain_graph=True)
+        y.backward()
+        outcomes.append((x.grad.tolist(), outside.tolist()))
+    assert outcomes[0] == outcomes[1]
+
+
+def test_running_averages_move_once(device):
+    norm = nn.BatchNorm1d(1)
+    checkpoint(norm, leaf([[1], [3]])).tanh().sum().backward()
+    close(norm.running_mean, [0.2])
+
+
+def test_overwriting_inside_what_was_saved_inside_is_still_refused():
+    y = checkpoint(lambda x: x.exp().mul_(2), leaf([1]))
+    with pytest.raises(RuntimeError, match="inplace"):
+        y.backward()
