@@ -27,17 +27,17 @@ def main() -> int:
     print(f"minigrad {__version__}\nDevices:")
     try:
         for n, device in enumerate(drivers.installed()):
-            kind = "GPU" if drivers.is_gpu(device) else "CPU"
             floats = "" if device.double_fp_config else ", no float64"
-            print(f"  opencl:{n}  {drivers.describe(device)} ({kind}{floats})")
+            print(f"  opencl:{n}  {drivers.describe(device)} ({drivers.kind(device)}{floats})")
     except drivers.DriverError as error:
         print(f"  {error}")
     print("  numpy     the reference device, on the host", flush=True)
 
     settings = dict(os.environ, MINIGRAD_DEVICE=os.environ.get("MINIGRAD_DEVICE") or "opencl")
+    python = [sys.executable, *(f"-W{option}" for option in sys.warnoptions)]
     try:
         child = subprocess.run(
-            [sys.executable, "-c", _CHECK], cwd=Path(__file__).parent.parent, env=settings,
+            [*python, "-c", _CHECK], cwd=Path(__file__).parent.parent, env=settings,
             capture_output=True, text=True, timeout=120,
         )  # fmt: skip
         print(child.stdout, end="")

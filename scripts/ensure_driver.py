@@ -4,10 +4,12 @@ import os
 import shutil
 import subprocess
 import sys
+import sysconfig
 from importlib.util import find_spec
 from pathlib import Path
 
-PREFIX = Path(__file__).resolve().parent.parent / ".driver"
+ROOT = Path(__file__).resolve().parent.parent
+PREFIX = ROOT / ".driver"
 
 
 def check():
@@ -30,6 +32,15 @@ def from_conda_forge():
     return tool
 
 
+def from_intel():
+    supported = sysconfig.get_platform() in ("linux-x86_64", "win-amd64")
+    if supported:
+        print("Installing Intel's CPU runtime (about 850 MB, under Intel's licence)", flush=True)
+        pip = [sys.executable, "-m", "pip", "install", "--quiet"]
+        subprocess.run([*pip, "--editable", ".[intel]"], cwd=ROOT)
+    return supported
+
+
 def from_debian():
     allowed = shutil.which("apt-get") and os.geteuid() == 0
     if allowed:
@@ -41,7 +52,7 @@ def from_debian():
 
 if __name__ == "__main__":
     result = check()
-    for install in (from_conda_forge, from_debian):
+    for install in (from_conda_forge, from_intel, from_debian):
         if result.returncode and install():
             result = check()
     if result.returncode:

@@ -6,16 +6,19 @@ import atexit
 import contextlib
 import itertools
 import os
-import platform
 import shutil
 import sys
+import sysconfig
 import tempfile
 import threading
+import warnings
 from functools import cache
+from importlib import metadata
 from pathlib import Path
 from typing import Any
 
 _owner: int | None = None  # the process that started OpenCL
+_building = threading.Lock()  # all threads share the warning filters, which `build` changes
 
 
 class DriverError(RuntimeError):
@@ -23,20 +26,21 @@ class DriverError(RuntimeError):
 
 
 def advice() -> str:
-    """How to get a working driver on this operating system."""
-    conda = "`conda install -c conda-forge pocl-cpu`"
-    if sys.platform == "win32":
-        return "install your graphics driver, or Intel's CPU Runtime for OpenCL Applications"
-    if sys.platform == "darwin":
-        return f"run {conda}, and install pyopencl from conda-forge too"
+    """How to get a working driver on this system. The way that needs no root comes first."""
+    if sysconfig.get_platform() in ("linux-x86_64", "win-amd64"):
+        intel = "pip install --upgrade pyopencl intel-opencl-rt intel-cmplr-lib-rt"
+        rootless = f"run `{intel}` (Intel's CPU runtime: large, and under Intel's licence)"
+    else:
+        rootless = "run `conda install -c conda-forge pyopencl pocl-cpu` in a conda environment"
     for tool, packages in [
         ("apt-get", "install pocl-opencl-icd binutils"),
         ("dnf", "install pocl binutils"),
         ("pacman", "-S pocl binutils"),
     ]:
-        if shutil.which(tool):
-            return f"run `sudo {tool} {packages}`"
-    return f"install PoCL and binutils for {platform.machine()}, for example with {conda}"
+        if sys.platform == "linux" and shutil.which(tool):
+            sudo = "" if os.geteuid() == 0 else "sudo "
+            return f"{rootless}, or `{sudo}{tool} {packages}`"
+    return f"{rootless}, or install the OpenCL driver of your graphics card"
 
 
 def check_process() -> None:
@@ -53,6 +57,7 @@ def opencl() -> Any:
     """pyopencl, imported on first use so that `import minigrad` starts no driver."""
     global _owner
     _find_writable_cache()
+    _announce_intel_runtime()
     try:
         import pyopencl
     except ImportError as error:
@@ -72,13 +77,38 @@ def _find_writable_cache() -> None:
         atexit.register(shutil.rmtree, spare, ignore_errors=True)
 
 
+@cache
+def _intel_runtime() -> str | None:
+    """The library that the `intel` extra installs, if it is there."""
+    with contextlib.suppress(metadata.PackageNotFoundError):
+        for file in metadata.files("intel-opencl-rt") or []:
+            if file.name in ("libintelocl.so", "intelocl64.dll"):
+                return os.path.realpath(str(file.locate()))
+    return None
+
+
+def _announce_intel_runtime() -> None:
+    """pip cannot register a driver. The loader takes those in this variable besides its own."""
+    library = _intel_runtime()
+    listed = os.environ.get("OCL_ICD_FILENAMES", "")
+    if library and library not in listed:  # a child process inherits the list
+        os.environ["OCL_ICD_FILENAMES"] = listed + os.pathsep + library if listed else library
+
+
 def installed() -> list[Any]:
-    """Every OpenCL device, best first: GPUs, then system drivers, then the PoCL from PyPI."""
+    """Every OpenCL device, best first."""
     check_process()
     cl, before = opencl(), _native_threads()
     devices = [d for driver in _or_none(cl.get_platforms) for d in _or_none(driver.get_devices)]
     _place_workers(sorted(_native_threads() - before), devices)
-    return sorted(devices, key=lambda d: (not is_gpu(d), is_from_pypi(d)))
+    return sorted(devices, key=_rank)
+
+
+def _rank(device: Any) -> tuple[int, bool, bool]:
+    """GPUs, system drivers, Intel's runtime from PyPI, the PoCL from PyPI, and last accelerators:
+    one may be an FPGA or its emulator, which nobody wants by surprise."""
+    place = ["GPU", "CPU", "accelerator"].index(kind(device))
+    return place, is_from_pypi(device), _is_pypi_pocl(device)
 
 
 def _place_workers(workers: list[int], devices: list[Any]) -> None:
@@ -108,17 +138,45 @@ def _or_none(listing: Any) -> list[Any]:
         return []
 
 
+def kind(device: Any) -> str:
+    """What sort of device it is. A simulator that claims to be every sort counts as a CPU."""
+    if device.type & opencl().device_type.CPU:
+        return "CPU"
+    return "GPU" if device.type & opencl().device_type.GPU else "accelerator"
+
+
 def is_gpu(device: Any) -> bool:
-    return not device.type & opencl().device_type.CPU
+    """Only these get the GPU form of the kernels, which counts on large work-groups."""
+    return kind(device) == "GPU"
 
 
 def is_from_pypi(device: Any) -> bool:
+    is_intel = device.platform.name == "Intel(R) OpenCL" and kind(device) == "CPU"
+    return _is_pypi_pocl(device) or (is_intel and _intel_runtime() is not None)
+
+
+def _is_pypi_pocl(device: Any) -> bool:
     return "PoCL 3.0-rc2" in device.platform.version
 
 
 def describe(device: Any) -> str:
-    driver = " ".join(device.platform.version.split()[:4])
+    driver = f"{device.platform.name} {device.driver_version}"
+    if "PoCL" in device.platform.version:
+        driver = " ".join(device.platform.version.split()[:4])
     return f"{device.name.strip()}, {driver}"
+
+
+def seconds_per_tick(device: Any) -> float:
+    """The unit of profiling times: a nanosecond, but Apple Silicon counts a 24 MHz clock."""
+    apple_silicon = device.platform.name == "Apple" and device.name.startswith("Apple")
+    return 1 / 24e6 if apple_silicon else 1e-9
+
+
+def build(context: Any, text: str) -> Any:
+    """A compiled program. pyopencl warns of any build log, and Intel's is never empty."""
+    with _building, warnings.catch_warnings():
+        warnings.simplefilter("ignore", opencl().CompilerWarning)
+        return opencl().Program(context, text).build(["-w", "-cl-std=CL1.2"])
 
 
 def check_linker(device: Any) -> None:
