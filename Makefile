@@ -4,7 +4,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PYTEST := $(BIN)/python -m pytest -q -n 2
 
-.PHONY: demo test tutorials test-course lint bench conditions oclgrind thorough mutants soak dist
+.PHONY: demo test tutorials test-course lint bench conditions drivers oclgrind thorough mutants soak dist
 .PRECIOUS: .venv/extra-%
 
 demo: .venv/extra-demo  # train a classifier of handwritten digits
@@ -34,7 +34,19 @@ conditions: .venv/extra-test
 	$(PYTEST) --nan-fill
 	$(PYTEST) --no-float64
 	MINIGRAD_KERNELS=gpu $(PYTEST) tests/ops tests/test_programs.py
-	$(BIN)/python scripts/on_pypi_driver.py $(PYTEST)
+	$(BIN)/python scripts/on_driver.py pypi-pocl -m pytest -q -n 2
+
+# Two more compilers. They live in .drivers/, so that .venv keeps the driver it has.
+DRIVER_TESTS := tests/backend/test_kernels.py tests/ops/test_edges.py tests/backend/test_accuracy.py
+
+drivers: .drivers/venv/ready
+	.drivers/venv/bin/python scripts/on_driver.py intel -m pytest -q $(DRIVER_TESTS)
+	.drivers/venv/bin/python scripts/on_driver.py rusticl -m pytest -q $(DRIVER_TESTS)
+
+.drivers/venv/ready: setup.cfg
+	$(PYTHON) -m venv .drivers/venv
+	.drivers/venv/bin/python -m pip install --quiet --editable ".[intel]" hypothesis pytest
+	@touch $@
 
 # Oclgrind 21.10 cannot read optimised code, or follow uninitialised values through vectors.
 OCLGRIND := PYOPENCL_NO_CACHE=1 oclgrind --build-options -cl-opt-disable --data-races --max-wgsize 256
