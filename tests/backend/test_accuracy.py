@@ -7,17 +7,38 @@ from helpers import close
 import minigrad as mg
 
 
+def has_denormals(device):
+    """OpenCL lets a device do without the float32 numbers below 2^-126."""
+    if device.type != "opencl":
+        return True
+    return bool(device.hardware.single_fp_config & device.cl.device_fp_config.DENORM)
+
+
+def flushed(x):
+    return np.where(np.abs(x) < np.finfo("f4").tiny, 0, x)
+
+
+def within_4_ulp(ours, true):
+    """For each element. An infinity or a NaN must be met exactly."""
+    rounded = true.astype("f4")
+    near = np.abs(ours - true) / np.spacing(np.abs(rounded)) <= 4
+    same = (ours == rounded) | (np.isnan(ours) & np.isnan(rounded))
+    return np.where(np.isfinite(rounded), near, same)
+
+
 @pytest.mark.parametrize("name", ["exp", "log", "tanh"])
 def test_within_4_ulp_over_all_of_float32(name):
     every_2039th = np.arange(0, 2**32, 2039, dtype=np.uint64).astype(np.uint32).view("f4")
     special = [0, -0.0, np.inf, -np.inf, np.nan, 1, 1e-45, 1e-38, 88.72, 88.73, -87.4, -103.9, -104]
     x = np.concatenate([every_2039th, np.array(special, "f4")])
+    ours = getattr(mg.tensor(x), name)().numpy()
     with np.errstate(all="ignore"):
         true = getattr(np, name)(x.astype("f8"))
-        rounded = true.astype("f4")
-    ours, finite = getattr(mg.tensor(x), name)().numpy(), np.isfinite(rounded)
-    np.testing.assert_array_equal(ours[~finite], rounded[~finite])
-    assert np.max(np.abs(ours[finite] - true[finite]) / np.spacing(np.abs(rounded[finite]))) <= 4
+        right = within_4_ulp(ours, true)
+        if not has_denormals(mg.device()):  # it may then take one for zero, going in or coming out
+            right |= within_4_ulp(ours, getattr(np, name)(flushed(x.astype("f8"))))
+            right |= (ours == 0) & (flushed(true) == 0)
+    assert right.all(), f"{name}({x[~right]}) gave {ours[~right]}"
 
 
 def test_long_sums_do_not_drift():
