@@ -62,7 +62,7 @@ class Runtime(Device):
         if size > min(room, self.hardware.max_mem_alloc_size):
             raise MemoryError
         flags = self.cl.mem_flags.READ_WRITE
-        if not drivers.is_gpu(self.hardware):  # fail now, rather than be killed at first use
+        if drivers.kind(self.hardware) == "CPU":  # fail now, rather than be killed at first use
             flags |= self.cl.mem_flags.ALLOC_HOST_PTR
         try:
             return self.cl.Buffer(self._context, flags, size)
@@ -74,7 +74,7 @@ class Runtime(Device):
         drivers.check_process()
         text, found = source.with_offsets(text)
         try:
-            program = self.cl.Program(self._context, text).build(["-w", "-cl-std=CL1.2"])
+            program = drivers.build(self._context, text)
         except self.cl.Error as error:
             said = "\n".join(re.findall(r".*\berror\b.*", str(error))) or error
             raise drivers.DriverError(f"{self} could not compile a kernel:\n{said}") from None
@@ -127,8 +127,9 @@ class Runtime(Device):
                 event = command(self._timed_queue, *args)
             finally:
                 self._timed_queue.finish()
+        ticks = event.profile.end - event.profile.start
         for listener in self.listeners:
-            listener(name, shown, (event.profile.end - event.profile.start) * 1e-9)
+            listener(name, shown, ticks * drivers.seconds_per_tick(self.hardware))
         return event
 
     def synchronize(self) -> None:
