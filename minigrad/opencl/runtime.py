@@ -43,7 +43,7 @@ class Runtime(Device):
         drivers.check_linker(hardware)
         self.cl = cl = drivers.opencl()
         self.hardware, self.has_float64 = hardware, bool(hardware.double_fp_config)
-        self.is_host = bool(hardware.type & cl.device_type.CPU)  # its memory is the host's
+        self.is_host = drivers.kind(hardware) == "CPU"  # its memory is the host's
         self._context = cl.Context([hardware])
         self._queue = cl.CommandQueue(self._context)
         self._timed_queue = cl.CommandQueue(
@@ -79,7 +79,7 @@ class Runtime(Device):
         drivers.check_process()
         text, found = source.with_offsets(text)
         try:
-            program = self.cl.Program(self._context, text).build(["-w", "-cl-std=CL1.2"])
+            program = drivers.build(self._context, text)
         except self.cl.Error as error:
             said = "\n".join(re.findall(r".*\berror\b.*", str(error))) or error
             raise drivers.DriverError(f"{self} could not compile a kernel:\n{said}") from None
@@ -133,7 +133,8 @@ class Runtime(Device):
                     self._timed_queue.finish()
         except self.cl.MemoryError as error:  # which is no builtin MemoryError
             raise OutOfMemoryError(f"out of memory: {self} could not run {name}: {error}") from None
-        tell("launched", self, name, shown, (event.profile.end - event.profile.start) * 1e-9)
+        ticks = event.profile.end - event.profile.start
+        tell("launched", self, name, shown, ticks * drivers.seconds_per_tick(self.hardware))
         return event
 
     def synchronize(self) -> None:

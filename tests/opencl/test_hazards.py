@@ -40,7 +40,7 @@ def test_a_device_asked_for_by_name_never_falls_back():
 def test_without_a_linker(tmp_path):
     """PoCL is refused before it can abort. Another driver needs no linker, and works."""
     done = run_python(WORKS, PATH=tmp_path)
-    if "PoCL" in mg.device().description:
+    if all("PoCL" in each.version for each in mg.device().cl.get_platforms()):
         assert done.returncode == 1 and "`ld`" in done.stderr
         doctor = run_python(None, "-m", "minigrad", PATH=tmp_path)
         assert doctor.returncode == 1 and "binutils" in doctor.stdout
