@@ -1,6 +1,9 @@
+import io
 import json
 import os
 import pickle
+import stat
+import tracemalloc
 import zipfile
 
 import numpy as np
@@ -10,6 +13,9 @@ from helpers import ROOT
 
 import minigrad as mg
 from minigrad import nn
+from minigrad.torch import files as whole
+
+posix = pytest.mark.skipif(os.name != "posix", reason="needs pipes, links and modes")
 
 
 def make():
@@ -75,10 +81,10 @@ def test_a_failed_save_leaves_the_old_file(tmp_path, monkeypatch):
 def test_every_truncation_is_refused(tmp_path):
     path = tmp_path / "weights"
     mg.save({"w": mg.ones(3)}, path)
-    whole = path.read_bytes()
-    for length in range(len(whole)):
-        path.write_bytes(whole[:length])
-        with pytest.raises(RuntimeError, match="weights is not a whole safetensors file"):
+    data = path.read_bytes()
+    for length in range(len(data)):
+        path.write_bytes(data[:length])
+        with pytest.raises(RuntimeError, match="weights: it is not a whole"):
             mg.load(path)
 
 
@@ -89,12 +95,12 @@ def test_foreign_files_are_refused_and_run_no_code(tmp_path):
 
     (tmp_path / "pickle").write_bytes(pickle.dumps(Trap()))
     with zipfile.ZipFile(tmp_path / "model.pt", "w") as archive:
-        archive.writestr("data.pkl", pickle.dumps(Trap()))
+        archive.writestr("model/data.pkl", pickle.dumps(Trap(), 2))
     for name, outline in [("newer", json.dumps({"version": 2})), ("damaged", "{")]:
         safetensors.numpy.save_file({}, tmp_path / name, {"minigrad": outline})
     expected = {
         "pickle": "not a whole",
-        "model.pt": "torch.save",
+        "model.pt": "mkdir, which is not plain data",
         "newer": "upgrade",
         "damaged": "is damaged",
     }
@@ -131,3 +137,125 @@ def test_another_optimizers_state_is_refused():
         with pytest.raises(ValueError, match="load_state_dict"):
             wrong.load_state_dict(optimizer.state_dict())
         assert not wrong.state and wrong.param_groups[0]["lr"] == 1e-3
+
+
+def test_a_read_only_file_and_a_folder_are_left_alone(tmp_path):
+    path = tmp_path / "weights"
+    mg.save(1, path)
+    path.chmod(0o444)
+    for save, obj in [(mg.save, 2), (whole.save, nn.Tanh())]:
+        with pytest.raises(PermissionError, match="weights is read-only"):
+            save(obj, path)
+        with pytest.raises((IsADirectoryError, PermissionError)):
+            save(obj, tmp_path)
+    assert list(tmp_path.iterdir()) == [path] and mg.load(path) == 1
+
+
+@posix
+def test_a_link_and_a_mode_survive(tmp_path):
+    path, link = tmp_path / "weights", tmp_path / "latest"
+    link.symlink_to(path)
+    mg.save(1, link)
+    path.chmod(0o600)
+    mg.save(2, link)
+    assert link.is_symlink() and mg.load(path) == 2 and stat.S_IMODE(path.stat().st_mode) == 0o600
+
+
+@posix
+def test_a_pipe_is_written_through_and_read(tmp_path):
+    os.mkfifo(pipe := tmp_path / "pipe")
+    with open(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK), "rb") as reader:
+        mg.save({"w": mg.ones(2)}, pipe)
+        assert mg.load(reader)["w"].tolist() == [1, 1]
+    assert pipe.is_fifo()
+
+
+def test_file_objects_are_used_from_where_they_stand(tmp_path):
+    with open(tmp_path / "log", "w+b") as on_disk:
+        for file in (io.BytesIO(), on_disk):
+            file.write(b"before")
+            mg.save(mg.ones(3), file)
+            mg.save("second", file)
+            file.write(b"after")
+            file.seek(6)
+            assert mg.load(file).tolist() == [1, 1, 1] and mg.load(file) == "second"
+            assert file.read() == b"after"
+
+
+@pytest.mark.parametrize("wrong", [io.StringIO(), None, 3])
+def test_what_is_no_binary_file_is_refused(wrong):
+    with pytest.raises(TypeError, match="a path or a file opened as 'wb'"):
+        mg.save(1, wrong)
+    with pytest.raises(TypeError, match="a path or a file opened as 'rb'"):
+        mg.load(wrong)
+
+
+@pytest.mark.parametrize("dtype", [*"?bBhHiIqQefd", ">f4"])
+def test_numpy_values_come_back_and_the_library_reads_them(dtype, tmp_path):
+    base = np.arange(6).reshape(2, 3).astype(dtype)
+    arrays = {"odd": np.ones(3, "u1"), "é": base.T, "none": base[:0], "0-d": base[0, 1, ...]}
+    mg.save({**arrays, "scalar": base[0, 1], "tensor": mg.ones(1)}, tmp_path / "file")
+    ours, theirs = mg.load(tmp_path / "file"), safetensors.numpy.load_file(tmp_path / "file")
+    for name, array in arrays.items():
+        expected = array.astype(array.dtype.name)
+        assert type(ours[name]) is np.ndarray and ours[name].flags.writeable
+        np.testing.assert_array_equal(ours[name], expected, strict=True)
+        np.testing.assert_array_equal(theirs[name], expected, strict=True)
+    assert ours["scalar"] == 1 and type(ours["scalar"]) in (bool, int, float)
+    assert isinstance(ours["tensor"], mg.Tensor)
+
+
+@pytest.mark.parametrize("array", [np.array(["a"]), np.array([None]), np.ma.array([1], mask=[1])])
+def test_other_arrays_are_refused(array):
+    with pytest.raises(TypeError, match="at 'x'.*plain array of real numbers"):
+        mg.save({"x": array}, io.BytesIO())
+
+
+def test_map_location_takes_what_courses_write(tmp_path):
+    mg.save(mg.ones(1), path := tmp_path / "file")
+    for given in ("numpy", mg.device("numpy")):
+        assert mg.load(path, given).device is mg.device("numpy")
+    for given in (None, {"cuda:0": "cpu"}, lambda storage, loc: storage):
+        assert mg.load(path, given, mmap=True).device is mg.device()
+    with pytest.raises(RuntimeError, match="^unknown device"):
+        mg.load(path, "tpu")
+
+
+def test_the_host_holds_about_one_tensor(tmp_path):
+    size = 2**21
+    state = [mg.ones(size // 4) for _ in range(8)]
+    for step in (lambda: mg.save(state, tmp_path / "file"), lambda: mg.load(tmp_path / "file")):
+        tracemalloc.start()
+        step()
+        _, peak = tracemalloc.get_traced_memory()
+        tracemalloc.stop()
+        assert peak < 1.5 * size
+
+
+def test_a_whole_module_opens_only_when_asked_to(tmp_path):
+    model, x = make()[0].eval(), mg.ones(2, 3)
+    whole.save(model, path := tmp_path / "model")
+    for load in (mg.load, whole.load):
+        with pytest.raises(RuntimeError, match="runs code.*weights_only=False"):
+            load(path)
+    with pytest.raises(ValueError, match="never runs code"):
+        mg.load(path, weights_only=False)
+    assert whole.load(path, weights_only=False)(x).tolist() == model(x).tolist()
+    assert whole.load(path, "numpy", weights_only=False)[0].weight.device is mg.device("numpy")
+
+
+def test_whole_objects_and_ordinary_files_share_a_stream():
+    file = io.BytesIO()
+    for obj in ({"epoch": 3}, {"seen": range(2)}, "last"):
+        whole.save(obj, file)
+    file.seek(0)
+    assert whole.load(file, weights_only=False) == {"epoch": 3}
+    assert whole.load(file, weights_only=False) == {"seen": range(2)}
+    assert mg.load(file) == "last"
+
+
+def test_an_object_that_does_not_pickle_leaves_the_old_file(tmp_path):
+    whole.save(1, path := tmp_path / "file")
+    with pytest.raises(TypeError, match="generator"):
+        whole.save([mg.ones(1), (n for n in [])], path)
+    assert list(tmp_path.iterdir()) == [path] and mg.load(path) == 1
