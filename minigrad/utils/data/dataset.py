@@ -1,13 +1,16 @@
-"""A dataset is anything with a length and items. A sampler says in which order to visit them."""
+"""A dataset is anything with a length and items. Some datasets are made of others."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sized
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import accumulate, islice
 from typing import Any, Generic, TypeVar
 
 from ...ops import arguments
-from ...sampling import Generator, stream
+from ...sampling import Generator
 from ...tensor import Tensor
+from .sampler import RandomSampler  # pickles from 0.1.0 look for it here
 
 Item = TypeVar("Item")
 
@@ -17,6 +20,16 @@ class Dataset(Generic[Item]):
 
     def __getitem__(self, index: Any) -> Item:
         raise NotImplementedError("a Dataset needs a __getitem__ method")
+
+    def __add__(self, other: Dataset[Item]) -> ConcatDataset[Item]:
+        return ConcatDataset([self, other])
+
+
+class IterableDataset(Dataset[Item]):
+    """A stream of items that have no indices. Subclass it, and define `__iter__`."""
+
+    def __iter__(self) -> Iterator[Item]:
+        raise NotImplementedError("an IterableDataset needs an __iter__ method")
 
 
 class TensorDataset(Dataset[tuple[Tensor, ...]]):
@@ -35,31 +48,49 @@ class TensorDataset(Dataset[tuple[Tensor, ...]]):
         return len(self.tensors[0])
 
 
-class RandomSampler:
-    """Random indices, drawn as they are needed, so `num_samples` may be as large as you like."""
+class Subset(Dataset[Item]):
+    """The items of `dataset` at `indices`."""
 
-    def __init__(
-        self, data_source: Sized, replacement: bool = False, num_samples: int | None = None,
-        generator: Generator | None = None,
-    ) -> None:  # fmt: skip
-        self.data_source, self.replacement, self.generator = data_source, replacement, generator
-        self._count = num_samples
-        if not len(data_source) or arguments.integer("RandomSampler", self.num_samples) < 1:
-            sizes = f"{self.num_samples} samples from {len(data_source)} items"
-            raise ValueError(f"RandomSampler: cannot draw {sizes}")
+    def __init__(self, dataset: Any, indices: Any) -> None:
+        self.dataset, self.indices = dataset, indices
 
-    @property
-    def num_samples(self) -> int:
-        return len(self.data_source) if self._count is None else self._count
+    def __getitem__(self, index: Any) -> Item:
+        if isinstance(index, list) and not isinstance(self.indices, Tensor):
+            return self.dataset[[self.indices[i] for i in index]]
+        return self.dataset[self.indices[index]]
 
     def __len__(self) -> int:
-        return self.num_samples
+        return len(self.indices)
 
-    def __iter__(self) -> Iterator[int]:
-        n, left, draw = len(self.data_source), self.num_samples, stream(self.generator)
-        while left:
-            indices = (draw.integers(n, size=32) if self.replacement else draw.permutation(n))[
-                :left
-            ]
-            left -= len(indices)
-            yield from indices.tolist()
+
+class ConcatDataset(Dataset[Item]):
+    """Several datasets, one after another."""
+
+    def __init__(self, datasets: Iterable[Any]) -> None:
+        self.datasets = list(datasets)
+        self.cumulative_sizes = list(accumulate(len(each) for each in self.datasets))
+        if not self.datasets:
+            raise ValueError("ConcatDataset: expected at least one dataset")
+
+    def __getitem__(self, index: Any) -> Item:
+        index = range(len(self))[index]  # counts from the end if negative, and checks the range
+        which = bisect_right(self.cumulative_sizes, index)
+        return self.datasets[which][index - (self.cumulative_sizes[which - 1] if which else 0)]
+
+    def __len__(self) -> int:
+        return self.cumulative_sizes[-1]
+
+
+def random_split(
+    dataset: Any, lengths: Sequence[Any], generator: Generator | None = None
+) -> list[Subset[Any]]:
+    """Subsets that share no item, of the given lengths or of fractions that add up to 1."""
+    total, sizes = len(dataset), list(lengths)
+    if abs(sum(sizes) - 1) < 1e-9 and min(sizes) >= 0:
+        sizes = [int(total * fraction) for fraction in sizes]
+        for i in range(total - sum(sizes)):  # deal out what rounding down left over
+            sizes[i % len(sizes)] += 1
+    if sum(sizes) != total or min(sizes) < 0:
+        raise ValueError(f"random_split: the lengths {lengths} must add up to {total}, or to 1")
+    order = iter(RandomSampler(dataset, generator=generator) if total else [])
+    return [Subset(dataset, list(islice(order, arguments.integer("lengths", n)))) for n in sizes]
