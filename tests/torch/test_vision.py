@@ -1,0 +1,367 @@
+"""The small torchvision, against Pillow, NumPy and files that are made here."""
+
+import gzip
+import hashlib
+import io
+import os
+import pickle
+import struct
+import tarfile
+import threading
+from functools import partial
+from http.server import HTTPServer, SimpleHTTPRequestHandler
+
+import numpy as np
+import pytest
+from helpers import close, output_of
+
+import minigrad as mg
+from minigrad.torch.vision import datasets, utils
+from minigrad.torch.vision import transforms as T
+from minigrad.utils.data import DataLoader
+
+Image = pytest.importorskip("PIL.Image")
+ImageEnhance = pytest.importorskip("PIL.ImageEnhance")
+
+RGB = np.random.default_rng(0).integers(256, size=(6, 9, 3), dtype="u1")
+PICTURE, PLANES = Image.fromarray(RGB), RGB.transpose(2, 0, 1) / np.float32(255)
+DIGITS = np.random.default_rng(1).integers(256, size=(5, 28, 28), dtype="u1")
+LABELS = np.array([3, 1, 4, 1, 5], "u1")
+PHOTOS = np.random.default_rng(2).integers(256, size=(6, 2, 3, 32, 32), dtype="u1")
+same = np.testing.assert_array_equal
+
+
+@pytest.fixture(autouse=True)
+def _no_real_addresses(monkeypatch):
+    monkeypatch.setattr(datasets.MNIST, "mirrors", [])
+    monkeypatch.setattr(datasets.FashionMNIST, "mirrors", [])
+    monkeypatch.setattr(datasets.CIFAR10, "url", "")
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+
+
+# Transforms
+
+
+def padded(*sides, **options):
+    return np.pad(RGB, (*sides, (0, 0)), **options)
+
+
+@pytest.mark.parametrize("transform, expected", [
+    (T.CenterCrop(4), RGB[1:5, 2:6]),
+    (T.CenterCrop((9, 6)), padded((1, 2), (0, 0))[:, 2:8]),
+    (T.Pad((1, 2)), padded((2, 2), (1, 1))),
+    (T.Pad((1, 2, 3, 4), padding_mode="reflect"), padded((2, 4), (1, 3), mode="reflect")),
+    (T.RandomCrop((8, 11), padding=1), padded((1, 1), (1, 1))),
+    (T.RandomHorizontalFlip(1), RGB[:, ::-1]),
+    (T.RandomHorizontalFlip(0), RGB),
+    (T.RandomVerticalFlip(1), RGB[::-1]),
+    (T.RandomRotation((90, 90), expand=True), np.rot90(RGB)),
+    (T.RandomResizedCrop(6, scale=(2, 2), ratio=(1, 1)), RGB[:, 1:7]),
+    (T.Resize(12, T.InterpolationMode.NEAREST), RGB.repeat(2, 0).repeat(2, 1)),
+    (T.Resize(4), PICTURE.resize((6, 4), Image.BILINEAR)),
+    (T.Resize(4, max_size=5), PICTURE.resize((5, 3), Image.BILINEAR)),
+    (T.Resize((4, 9), Image.BOX), PICTURE.resize((9, 4), Image.BOX)),
+    (T.Grayscale(3), PICTURE.convert("L").convert("RGB")),
+    (T.ColorJitter((1.5, 1.5)), ImageEnhance.Brightness(PICTURE).enhance(1.5)),
+    (T.ColorJitter(contrast=(0.5, 0.5)), ImageEnhance.Contrast(PICTURE).enhance(0.5)),
+    (T.ColorJitter(saturation=(0, 0)), PICTURE.convert("L").convert("RGB")),
+], ids=lambda x: type(x).__name__)  # fmt: skip
+def test_a_transform_of_a_picture_and_of_tensors(transform, expected):
+    same(transform(PICTURE), expected)
+    planes = np.asarray(expected).transpose(2, 0, 1)
+    floats, integers = transform(T.to_tensor(PICTURE)), transform(T.ToImage()(PICTURE))
+    assert (floats.dtype, integers.dtype) == (mg.float32, mg.int64)
+    close(floats, planes / 255, atol=1.01 / 255)  # Pillow rounds a picture to bytes
+    close(integers, planes, atol=1)
+
+
+def test_fill_and_hue():
+    same(np.asarray(T.Pad(1, fill=7)(PICTURE))[0, 0], [7, 7, 7])
+    same(np.asarray(T.RandomRotation((45, 45), fill=(1, 2, 3))(PICTURE))[0, 0], [1, 2, 3])
+    red = Image.new("RGB", (1, 1), "red")
+    same(T.ColorJitter(hue=(-1 / 3, -1 / 3))(red), [[[6, 0, 255]]])  # hue is kept in one byte
+
+
+def test_a_batch_is_resized_and_nearest_rounds_down():
+    batch = mg.arange(12.0).view(2, 1, 1, 6)
+    nearest = T.functional.resize(batch, (1, 2), T.InterpolationMode.NEAREST)
+    assert nearest.flatten().tolist() == [0, 3, 6, 9]
+    close(T.resize(batch, (1, 1)).flatten(), [2.5, 8.5])
+
+
+def test_between_pictures_and_tensors(device):
+    same(T.ToTensor()(PICTURE), PLANES, strict=True)
+    same(T.ToTensor()(RGB[..., 0]), PLANES[:1], strict=True)
+    same(T.ToTensor()(np.full((1, 1), 7, "f4")), [[[7]]])
+    same(T.ToTensor()(Image.new("1", (1, 1), 1)), np.ones((1, 1, 1), "f4"), strict=True)
+    same(T.ToPILImage()(mg.tensor(PLANES)), RGB)
+    assert T.ToPILImage()(mg.zeros(2, 3)).mode == "L"
+    scaled = T.v2.Compose([T.v2.ToImage(), T.v2.ToDtype(mg.float32, scale=True)])(PICTURE)
+    close(scaled, PLANES)
+    same(T.ToDtype(mg.int64, scale=True)(scaled), RGB.transpose(2, 0, 1))
+
+
+def test_normalize(device):
+    x, mean = mg.tensor(PLANES), np.array([0.1, 0.2, 0.3])
+    expected = (PLANES - mean[:, None, None]) / 0.5
+    close(T.Normalize(mean, (0.5,))(x), expected)
+    same(x, PLANES)
+    assert T.normalize(x, mg.tensor(mean, dtype=mg.float32), 0.5, inplace=True) is x
+    close(x, expected)
+    x = mg.ones(1, 1, 1, requires_grad=True)
+    T.Normalize(0, 4)(x).backward()
+    assert x.grad.item() == 0.25
+
+
+def test_an_image_costs_one_upload_and_two_kernels():
+    prepare = T.Compose([T.RandomCrop(4), T.ToTensor(), T.Normalize([0.5] * 3, [0.2] * 3)])
+    prepare(PICTURE)
+    with mg.trace() as t:
+        prepare(PICTURE)
+    assert len(t.launches) == 3
+
+
+def test_a_seed_repeats_random_transforms_and_they_survive_pickling():
+    augment = T.Compose([
+        T.RandomResizedCrop(5), T.RandomCrop(8, pad_if_needed=True), T.RandomHorizontalFlip(),
+        T.RandomVerticalFlip(), T.RandomRotation(20), T.ColorJitter(0.3, 0.3, 0.3, 0.1),
+        T.Lambda(np.asarray),
+    ])  # fmt: skip
+    runs = []
+    for each in (augment, pickle.loads(pickle.dumps(augment))):
+        mg.manual_seed(1)
+        runs.append([each(PICTURE).tobytes() for _ in range(9)])
+    assert runs[0] == runs[1] and len(set(runs[0])) == 9
+
+
+def test_a_random_crop_reaches_every_place():
+    numbered = Image.fromarray(np.arange(12, dtype="u1").reshape(3, 4))
+    assert {T.RandomCrop(2)(numbered).getpixel((0, 0)) for _ in range(99)} == {0, 1, 2, 4, 5, 6}
+
+
+@pytest.mark.parametrize("call, message", [
+    (lambda x: T.ToTensor()(x), "PIL image"),
+    (lambda x: T.Normalize(0, 1)(PICTURE), "ToTensor"),
+    (lambda x: T.Normalize(0, (1, 0, 1))(x), "divide"),
+    (lambda x: T.Normalize((0, 0, 0), 1)(x[:1]), "channels"),
+    (lambda x: T.Resize(3, antialias=False)(x), "antialias"),
+    (lambda x: T.Resize(3)(x.requires_grad_()), "gradient"),
+    (lambda x: T.Resize(3)(RGB), "ndarray"),
+    (lambda x: T.RandomCrop(7)(x), "cannot cut"),
+    (lambda x: T.RandomRotation(-5)(x), "range"),
+    (lambda x: T.Pad((1, 2, 3))(x), "1, 2 or 4"),
+    (lambda x: T.Pad(1, padding_mode="edge")(PICTURE.convert("P")), "palette"),
+    (lambda x: T.ToPILImage("HSV")(x), "mode"),
+    (lambda x: T.ColorJitter(0.5)(x[None]), "one image"),
+    (lambda x: utils.make_grid(x[None, None]), "shape"),
+])  # fmt: skip
+def test_refused(call, message):
+    with pytest.raises((TypeError, ValueError, RuntimeError), match=message):
+        call(mg.tensor(PLANES))
+
+
+def test_importing_needs_neither_pillow_nor_tensorboardx():
+    code = "import sys, minigrad.torch.vision, minigrad.torch.tensorboard; print(*sys.modules)"
+    assert not {"PIL", "tensorboardX"} & set(output_of(code).split())
+
+
+# Grids
+
+
+def test_make_grid():
+    images = mg.tensor([1.0, 2, 3, 4, 5, 9]).view(3, 1, 1, 2)
+    rows = [[7] * 7, [7, 1, 2, 7, 3, 4, 7], [7] * 7, [7, 5, 9, 7, 7, 7, 7], [7] * 7]
+    same(utils.make_grid(images, 2, 1, pad_value=7), [rows] * 3)
+    same(utils.make_grid(images[0]), [[[1, 2]]] * 3)
+    line = partial(utils.make_grid, list(images), padding=0, normalize=True)
+    close(line()[0, 0] * 8, [0, 1, 2, 3, 4, 8])
+    close(line(scale_each=True)[0, 0], [0, 1] * 3)
+    close(line(value_range=(2, 4))[0, 0], [0, 0, 0.5, 1, 1, 1])
+
+
+def test_save_image_rounds_and_clips(tmp_path):
+    utils.save_image(mg.tensor([[-1, 0.5, 2]], requires_grad=True), tmp_path / "a.png")
+    with Image.open(tmp_path / "a.png") as image:
+        same(image, [[[0] * 3, [128] * 3, [255] * 3]])
+
+
+# Datasets
+
+
+def idx(array):
+    return struct.pack(f">HBB{array.ndim}I", 0, 8, array.ndim, *array.shape) + array.tobytes()
+
+
+def write_mnist(folder, packed=True):
+    folder.mkdir(parents=True, exist_ok=True)
+    for (name, _), array in zip(datasets.MNIST.resources, [DIGITS, LABELS, DIGITS[3:], LABELS[3:]]):
+        content = gzip.compress(idx(array)) if packed else idx(array)
+        (folder / (name if packed else name[:-3])).write_bytes(content)
+    return folder
+
+
+def python2_batch(pixels, labels):
+    """A batch as CIFAR's authors pickled it, with strings of bytes."""
+
+    def text(raw):
+        return b"T" + struct.pack("<I", len(raw)) + raw
+
+    dtype = b"cnumpy\ndtype\nU\x02u1K\x00K\x01\x87R(K\x03U\x01|NNNI-1\nI-1\nK\x00tb"
+    array = b"cnumpy.core.multiarray\n_reconstruct\ncnumpy\nndarray\nK\x00\x85U\x01b\x87R"
+    array += b"(K\x01K\x02M\x00\x0c\x86" + dtype + b"\x89" + text(pixels.tobytes()) + b"tb"
+    numbers = b"](" + b"".join(b"K" + bytes([n]) for n in labels) + b"e"
+    return b"\x80\x02}(" + text(b"data") + array + text(b"labels") + numbers + b"u."
+
+
+def write_cifar(folder, **replaced):
+    names = [*(f"data_batch_{i}" for i in range(1, 6)), "test_batch"]
+    files = {name: python2_batch(PHOTOS[i], [i, 9]) for i, name in enumerate(names)}
+    files["batches.meta"] = pickle.dumps({b"label_names": [b"airplane", b"automobile"]})
+    with tarfile.open(folder / "cifar-10-python.tar.gz", "w:gz") as tar:
+        for name, content in (files | replaced).items():
+            member = tarfile.TarInfo(f"cifar-10-batches-py/{name}")
+            member.size = len(content)
+            tar.addfile(member, io.BytesIO(content))
+    return folder / "cifar-10-python.tar.gz"
+
+
+@pytest.mark.parametrize("packed", [True, False])
+@pytest.mark.parametrize("kind", [datasets.MNIST, datasets.FashionMNIST])
+def test_mnist(kind, packed, tmp_path):
+    write_mnist(tmp_path / kind.__name__ / "raw", packed)
+    before = mg.memory.stats().allocations
+    data = kind(tmp_path, download=True)
+    image, label = data[2]
+    same(image, DIGITS[2])
+    assert (len(data), label, type(label)) == (5, 4, int)
+    assert mg.memory.stats().allocations == before
+    assert data.class_to_idx[data.classes[8]] == 8 and "5 images" in repr(data)
+    x, y = next(iter(DataLoader(kind(tmp_path, False, T.ToTensor(), lambda n: -n), 9)))
+    close(x, DIGITS[3:, None] / 255)
+    assert y.tolist() == [-1, -5]
+
+
+def test_edits_to_data_and_targets_reach_the_items(tmp_path):
+    write_mnist(tmp_path / "MNIST/raw")
+    data = datasets.MNIST(tmp_path)
+    same(data.train_data, DIGITS)
+    ones = data.targets == 1
+    data.data, data.targets = data.data[ones], data.targets[ones]
+    data.targets[1] = 7
+    assert [label for _, label in data] == [1, 7] and len(data) == 2
+    same(data[mg.tensor(1)][0], DIGITS[3])
+
+
+@pytest.mark.parametrize("content", [
+    b"", b"<html>", gzip.compress(idx(DIGITS))[:-9], gzip.compress(idx(DIGITS)[:-1]),
+    gzip.compress(idx(LABELS)), gzip.compress(idx(DIGITS[:4])),
+], ids=["empty", "page", "cut", "short", "labels", "fewer"])  # fmt: skip
+def test_a_damaged_mnist_file_is_named(content, tmp_path):
+    (write_mnist(tmp_path / "MNIST/raw") / "train-images-idx3-ubyte.gz").write_bytes(content)
+    with pytest.raises(RuntimeError, match=r"train-images.*damaged"):
+        datasets.MNIST(tmp_path)
+
+
+@pytest.mark.parametrize("kind", [datasets.MNIST, datasets.CIFAR10])
+def test_a_missing_dataset_says_how_to_get_it(kind, tmp_path):
+    with pytest.raises(RuntimeError, match="not found.*download=True"):
+        kind(tmp_path)
+
+
+def test_cifar(tmp_path):
+    archive = write_cifar(tmp_path, **{"../stray": b"x"})
+    train = datasets.CIFAR10(tmp_path)
+    same(train.data, PHOTOS[:5].reshape(10, 3, 32, 32).transpose(0, 2, 3, 1))
+    assert train.targets == [0, 9, 1, 9, 2, 9, 3, 9, 4, 9]
+    assert train.class_to_idx == {"airplane": 0, "automobile": 1}
+    archive.unlink()
+    assert os.listdir(tmp_path) == ["cifar-10-batches-py"]
+    image, label = datasets.CIFAR10(tmp_path, train=False, transform=T.ToTensor())[0]
+    close(image, PHOTOS[5, 0] / 255)
+    assert label == 5
+
+
+def test_a_cifar_file_runs_no_code(tmp_path):
+    class Trap:
+        def __reduce__(self):
+            return os.mkdir, (str(tmp_path / "ran"),)
+
+    write_cifar(tmp_path, test_batch=pickle.dumps({"data": Trap()}))
+    with pytest.raises(RuntimeError, match="test_batch.*mkdir"):
+        datasets.CIFAR10(tmp_path, train=False)
+    assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize("damage", ["empty", "cut", "labels"])
+def test_a_damaged_cifar_file_is_named(damage, tmp_path):
+    whole = python2_batch(PHOTOS[0], [1, 2, 3])
+    write_cifar(tmp_path, data_batch_2={"empty": b"", "cut": whole[:999], "labels": whole}[damage])
+    with pytest.raises(RuntimeError, match="data_batch_2.*damaged"):
+        datasets.CIFAR10(tmp_path)
+
+
+def test_image_folder(tmp_path):
+    with pytest.raises(FileNotFoundError, match="folder for each class"):
+        datasets.ImageFolder(tmp_path)
+    names = ["cat/a.bmp", "cat/b.PNG", "cat/more/a.png", "dog/a.png"]
+    for name in reversed(names):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        PICTURE.convert("L").save(tmp_path / name)
+    (tmp_path / "cat/notes.txt").touch()
+    data = datasets.ImageFolder(tmp_path, T.ToTensor())
+    assert data.samples == [(str(tmp_path / name), int("dog" in name)) for name in names]
+    assert (data.targets, data.class_to_idx) == ([0, 0, 0, 1], {"cat": 0, "dog": 1})
+    assert (len(data), data[3][0].shape, data[3][1]) == (4, (3, 6, 9), 1)
+
+    (tmp_path / "dog/a.png").write_bytes((tmp_path / "dog/a.png").read_bytes()[:60])
+    with pytest.raises(OSError, match="a.png"):
+        data[3]
+    (tmp_path / "eel").mkdir()
+    with pytest.raises(FileNotFoundError, match="eel"):
+        datasets.ImageFolder(tmp_path)
+    assert datasets.ImageFolder(tmp_path, allow_empty=True).classes == ["cat", "dog", "eel"]
+
+
+# Downloads
+
+
+@pytest.fixture
+def server(tmp_path):
+    """The address of a server on this computer, for the files in tmp_path / "served"."""
+    (tmp_path / "served").mkdir()
+    handler = partial(SimpleHTTPRequestHandler, directory=tmp_path / "served")
+    with HTTPServer(("127.0.0.1", 0), handler) as http:
+        threading.Thread(target=http.serve_forever, args=[0.01], daemon=True).start()
+        yield f"http://127.0.0.1:{http.server_port}/"
+        http.shutdown()
+
+
+def md5(path):
+    return hashlib.md5(path.read_bytes()).hexdigest()
+
+
+def test_a_download_moves_on_to_the_next_mirror(server, tmp_path, monkeypatch, capsys):
+    served = write_mnist(tmp_path / "served")
+    resources = [(name, md5(served / name)) for name, _ in datasets.MNIST.resources]
+    monkeypatch.setattr(datasets.MNIST, "resources", resources)
+    monkeypatch.setattr(datasets.MNIST, "mirrors", [server + "gone/", server])
+    same(datasets.MNIST(tmp_path, download=True).data, DIGITS)
+    assert sorted(os.listdir(tmp_path / "MNIST/raw")) == sorted(os.listdir(served))
+    assert "#" * 30 in capsys.readouterr().err
+    assert len(datasets.MNIST(tmp_path, train=False, download=True)) == 2
+    assert capsys.readouterr().err == ""  # nothing was fetched again
+
+
+def test_a_download_with_the_wrong_checksum_leaves_nothing(server, tmp_path, monkeypatch):
+    write_mnist(tmp_path / "served")
+    monkeypatch.setattr(datasets.MNIST, "mirrors", [server])
+    with pytest.raises(RuntimeError, match="checksum"):
+        datasets.MNIST(tmp_path, download=True)
+    assert os.listdir(tmp_path / "MNIST/raw") == []
+
+
+def test_downloading_cifar(server, tmp_path, monkeypatch):
+    archive = write_cifar(tmp_path / "served")
+    monkeypatch.setattr(datasets.CIFAR10, "url", server + archive.name)
+    monkeypatch.setattr(datasets.CIFAR10, "tgz_md5", md5(archive))
+    assert datasets.CIFAR10(tmp_path / "new/data", False, download=True).targets == [5, 9]
