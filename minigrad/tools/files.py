@@ -16,9 +16,9 @@ from typing import IO, Any
 
 import numpy as np
 
+from ..core.tensor import Tensor
 from ..devices import get_device
 from ..ops.creation import tensor
-from ..core.tensor import Tensor
 from .pytorch_files import Archive
 from .safetensors_files import CODES, check, read_arrays, read_bytes, read_header, write
 

@@ -13,8 +13,8 @@ from typing import IO, Any
 import numpy as np
 
 from ..core.dtypes import boolean, float32, float64, int32, int64
-from ..ops.creation import tensor
 from ..nn import Parameter
+from ..ops.creation import tensor
 from .pickles import Unpickler
 from .safetensors_files import CODES, are_sizes, check, read_bytes, read_elements, width
 
