@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from ... import creation
 from ...core.tensor import Tensor
+from ...ops import creation
 from .transforms import to_pil_image
 
 __all__ = ["make_grid", "save_image"]
