@@ -67,6 +67,21 @@ static real le_value(real a, real b) { return a <= b ? (real)1 : (real)0; }
 static real gt_value(real a, real b) { return a > b ? (real)1 : (real)0; }
 static real ge_value(real a, real b) { return a >= b ? (real)1 : (real)0; }
 
+// A whole number is its own floor. rint takes a half to the even side, as Python does.
+#if FLOATING
+#define WHOLE(round, x) round(x)
+#else
+#define WHOLE(round, x) x
+#endif
+static real floor_value(real x) { return WHOLE(floor, x); }
+static real floor_dx(real g) { return 0; }
+static real ceil_value(real x) { return WHOLE(ceil, x); }
+static real ceil_dx(real g) { return 0; }
+static real round_value(real x) { return WHOLE(rint, x); }
+static real round_dx(real g) { return 0; }
+static real trunc_value(real x) { return WHOLE(trunc, x); }
+static real trunc_dx(real g) { return 0; }
+
 #if FLOATING
 
 static real div_value(real a, real b) { return a / b; }
@@ -83,6 +98,12 @@ static real exp_dx(real g, real out) { return g * out; }
 
 static real log_value(real x) { return log(x); }
 static real log_dx(real g, real x) { return g / x; }
+
+static real expm1_value(real x) { return expm1(x); }
+static real expm1_dx(real g, real out) { return g * (out + 1); }
+
+static real log2_value(real x) { return log2(x); }
+static real log2_dx(real g, real x) { return g / (x * CONSTANT(0.6931471805599453)); }
 
 static real log10_value(real x) { return log10(x); }
 static real log10_dx(real g, real x) { return g / (x * CONSTANT(2.302585092994046)); }
@@ -102,11 +123,55 @@ static real sin_dx(real g, real x) { return g * cos(x); }
 static real cos_value(real x) { return cos(x); }
 static real cos_dx(real g, real x) { return -g * sin(x); }
 
+static real tan_value(real x) { return tan(x); }
+static real tan_dx(real g, real out) { return g * (1 + out * out); }
+
+static real asin_value(real x) { return asin(x); }
+static real asin_dx(real g, real x) { return g / sqrt(1 - x * x); }
+
+static real acos_value(real x) { return acos(x); }
+static real acos_dx(real g, real x) { return -g / sqrt(1 - x * x); }
+
+static real atan_value(real x) { return atan(x); }
+static real atan_dx(real g, real x) { return g / (1 + x * x); }
+
+static real atan2_value(real a, real b) { return atan2(a, b); }
+static real atan2_da(real g, real a, real b) { return g * b / (a * a + b * b); }
+static real atan2_db(real g, real a, real b) { return -g * a / (a * a + b * b); }
+
+static real sinh_value(real x) { return sinh(x); }
+static real sinh_dx(real g, real x) { return g * cosh(x); }
+
+static real cosh_value(real x) { return cosh(x); }
+static real cosh_dx(real g, real x) { return g * sinh(x); }
+
+static real asinh_value(real x) { return asinh(x); }
+static real asinh_dx(real g, real x) { return g / sqrt(x * x + 1); }
+
+static real acosh_value(real x) { return acosh(x); }
+static real acosh_dx(real g, real x) { return g / sqrt(x * x - 1); }
+
+static real atanh_value(real x) { return atanh(x); }
+static real atanh_dx(real g, real x) { return g / (1 - x * x); }
+
 static real tanh_value(real x) { return tanh(x); }
 static real tanh_dx(real g, real out) { return g * (1 - out * out); }
 
 static real sigmoid_value(real x) { return 1 / (1 + exp(-x)); }
 static real sigmoid_dx(real g, real out) { return g * out * (1 - out); }
+
+static real silu_value(real x) { return x * sigmoid_value(x); }
+static real silu_dx(real g, real x) { return g * sigmoid_value(x) * (1 + x * sigmoid_value(-x)); }
+
+// log(1 + e^x), written so that exp cannot overflow.
+static real softplus_value(real x) { return relu_value(x) + log1p(exp(-abs_value(x))); }
+static real softplus_dx(real g, real x) { return g * sigmoid_value(x); }
+
+// The loss for a probability p and a label y. As in PyTorch, it stays finite when p is 0 or 1.
+static real bounded_log(real x) { return maximum_value(log(x), -100); }
+static real log_loss_value(real p, real y) { return (y - 1) * bounded_log(1 - p) - y * bounded_log(p); }
+static real log_loss_dp(real g, real p, real y) { return g * (p - y) / maximum_value(p * (1 - p), CONSTANT(1e-12)); }
+static real log_loss_dy(real g, real p) { return g * (log(1 - p) - log(p)); }
 
 // erf' = 2 / sqrt(pi) e^(-x^2)
 static real erf_value(real x) { return erf(x); }

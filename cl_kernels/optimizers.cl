@@ -26,3 +26,30 @@ static void adam_step(real *new_p, real *new_m, real *new_v, real p, real m, rea
     *new_v = mean_square(v, g, v_rate);
     *new_p = shrink * p - lr * *new_m / (sqrt(*new_v) * unbias + eps);
 }
+
+// Divides g by the root of v: for Adagrad the sum of g^2 (keep = rate = 1), for RMSprop its average.
+static void scaled_step(real *new_p, real *new_v, real p, real v, real g,
+                        real lr, real l2, real keep, real rate, real eps) {
+    g = decayed(g, p, l2);
+    *new_v = keep * v + rate * g * g;
+    *new_p = p - lr * (g / (sqrt(*new_v) + eps));
+}
+
+// The same, with the scaled gradient going into a velocity.
+static void rmsprop_step(real *new_p, real *new_v, real *new_velocity, real p, real v, real velocity,
+                         real g, real lr, real l2, real keep, real rate, real eps, real momentum) {
+    real downhill;
+    scaled_step(&downhill, new_v, 0, v, decayed(g, p, l2), 1, 0, keep, rate, eps);
+    *new_velocity = momentum * velocity - downhill;
+    *new_p = p - lr * *new_velocity;
+}
+
+// u is a moving average of the squared steps.
+static void adadelta_step(real *new_p, real *new_v, real *new_u, real p, real v, real u, real g,
+                          real lr, real l2, real rate, real eps) {
+    g = decayed(g, p, l2);
+    *new_v = mean_square(v, g, rate);
+    real delta = sqrt(u + eps) / sqrt(*new_v + eps) * g;
+    *new_u = mean_square(u, delta, rate);
+    *new_p = p - lr * delta;
+}

@@ -4,11 +4,26 @@ The public names are those in `__all__`, here and in the modules that it lists. 
 to be read: docs/architecture.md gives an order.
 """
 
+from importlib import import_module
+from math import inf, nan, pi
+
 from . import functions  # first, because it gives Tensor its methods
 
 # isort: split
-from . import autograd, cuda, distributed, memory, moved, nn, optim, scalar, utils, viz  # noqa: F401
-from .autograd.modes import enable_grad, inference_mode, is_grad_enabled, no_grad
+from . import (  # noqa: F401
+    autograd,
+    cuda,
+    distributed,
+    distributions,
+    memory,
+    moved,
+    nn,
+    optim,
+    scalar,
+    utils,
+    viz,
+)
+from .autograd.modes import enable_grad, inference_mode, is_grad_enabled, no_grad, set_grad_enabled
 from .core.dtypes import DType as dtype
 from .core.dtypes import boolean as bool
 from .core.dtypes import float32, float64, int32, int64
@@ -36,7 +51,13 @@ __all__ = [
     "dtype", "enable_grad", "explain", "float", "float32", "float64", "fuse", "inference_mode",
     "int", "int32", "int64", "is_grad_enabled", "load", "long", "memory", "nn", "no_grad", "optim",
     "save", "scalar", "set_default_device", "synchronize", "trace", "utils", "viz",
+    "distributions", "inf", "nan", "pi", "set_grad_enabled",
 ]  # fmt: skip
 __all__ += functions.__all__
 __all__ += _creation.__all__
 __all__ += _sampling.__all__
+
+
+def load_ipython_extension(shell: object) -> None:
+    """`%load_ext minigrad`: from now on, `import torch` means minigrad."""
+    import_module(f"{__name__}.torch").install()

@@ -9,6 +9,8 @@ import threading
 import warnings
 from typing import Any
 
+from .caller import warn
+from .core.array import Array
 from .core.device import Device
 from .core.numpy_device import NumpyDevice
 from .opencl import drivers
@@ -18,20 +20,37 @@ from .opencl.drivers import DriverError
 _opened: dict[str, Device] = {}
 _opening = threading.RLock()
 _default: Device | None = None
+cpu_is_default = False  # importing minigrad.torch sets it
+
+
+class _Reference(NumpyDevice):
+    """A program that says "cpu" seldom means to leave the kernels, so it is told once."""
+
+    was_called_cpu = has_warned = False
+
+    def contract(self, spec: str, out: Array, a: Array, b: Array, plus: Array | None) -> None:
+        if self.was_called_cpu and not self.has_warned and a.size * b.size * out.size > 1 << 48:
+            self.has_warned = True
+            warn(
+                '"cpu" is minigrad\'s NumPy reference, not its OpenCL kernels. Say "opencl", or '
+                'start the program with `python -m minigrad run`; say "numpy" if that is meant'
+            )
+        super().contract(spec, out, a, b, plus)
 
 
 def get_device(name: str | Device | None = None) -> Device:
     """The device called "opencl", "opencl:N" or "numpy" (also "cpu"); by default, the default."""
-    if name is None:
+    if name is None or (cpu_is_default and name in ("cpu", "cpu:0")):
         return _default or _choose_default()
     if isinstance(name, Device):
         return name
     if not isinstance(name, str) or not re.fullmatch(r"numpy|cpu|opencl(:\d+)?", name):
         raise RuntimeError(f"unknown device {name!r}: expected 'opencl', 'opencl:N' or 'numpy'")
+    _Reference.was_called_cpu |= name == "cpu"
     name = "numpy" if name == "cpu" else name
     with _opening:
         if name not in _opened:
-            _opened[name] = NumpyDevice() if name == "numpy" else _open_opencl(name)
+            _opened[name] = _Reference() if name == "numpy" else _open_opencl(name)
         return _opened[name]
 
 
@@ -39,7 +58,7 @@ def _pickled(device: Device) -> tuple[Any, ...]:
     return get_device, (device.name,)  # so that a model that notes where it is can be copied
 
 
-copyreg.pickle(NumpyDevice, _pickled)
+copyreg.pickle(_Reference, _pickled)
 copyreg.pickle(OpenCLDevice, _pickled)
 
 
@@ -60,7 +79,7 @@ def _choose_default() -> Device:
     drivers.check_process()
     named = os.environ.get("MINIGRAD_DEVICE")
     try:
-        set_default_device(named or "opencl")
+        set_default_device({"cpu": "numpy"}.get(named or "", named) or "opencl")
     except DriverError as error:
         if named:
             raise

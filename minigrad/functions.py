@@ -9,10 +9,16 @@ from typing import Any
 from .core.arguments import tensors
 from .core.tensor import Tensor
 from .methods import FUNCTIONS
-from .ops.joining import cat, stack  # noqa: F401
-from .ops.pointwise import pow, where  # noqa: F401  (these two also take a number first)
+from .ops.algebra import einsum
+from .ops.joining import cat, column_stack, hstack, stack, vstack
+from .ops.pointwise import finfo, pow, where
+from .ops.printing import set_printoptions
+from .ops.scattering import meshgrid
 
-__all__ = sorted({"cat", "pow", "stack", "where", *FUNCTIONS})
+__all__ = [
+    "cat", "column_stack", "einsum", "finfo", "hstack", "meshgrid", "pow", "set_printoptions",
+    "stack", "vstack", "where",
+]  # fmt: skip
 
 
 def _as_function(name: str) -> Callable[..., Any]:
@@ -26,4 +32,5 @@ def _as_function(name: str) -> Callable[..., Any]:
     return function
 
 
-globals().update({name: _as_function(name) for name in FUNCTIONS if name not in globals()})
+globals().update({name: _as_function(name) for name in FUNCTIONS if name not in __all__})
+__all__ = sorted({*__all__, *FUNCTIONS})

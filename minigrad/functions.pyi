@@ -8,6 +8,8 @@ from .core.tensor import Tensor
 
 __all__ = [
     "abs",
+    "acos",
+    "acosh",
     "add",
     "all",
     "allclose",
@@ -16,61 +18,113 @@ __all__ = [
     "any",
     "argmax",
     "argmin",
+    "argsort",
+    "asin",
+    "asinh",
+    "atan",
+    "atan2",
+    "atanh",
+    "bernoulli",
+    "bincount",
     "bitwise_and",
     "bitwise_or",
     "bitwise_xor",
+    "bmm",
     "cat",
+    "ceil",
     "chunk",
     "clamp",
+    "clip",
     "clone",
+    "column_stack",
     "cos",
+    "cosh",
+    "count_nonzero",
+    "cumprod",
+    "cumsum",
+    "diag",
+    "diagonal",
     "div",
+    "dot",
+    "einsum",
     "eq",
     "equal",
     "erf",
     "exp",
+    "expm1",
+    "finfo",
     "flatten",
     "flip",
+    "floor",
     "floor_divide",
     "gather",
     "ge",
     "gt",
     "histogram",
+    "hstack",
+    "index_select",
+    "is_floating_point",
+    "isclose",
     "isfinite",
+    "isinf",
     "isnan",
     "le",
+    "lerp",
     "log",
     "log10",
     "log1p",
+    "log2",
     "log_softmax",
+    "logical_and",
+    "logical_not",
+    "logical_or",
+    "logical_xor",
     "logsumexp",
     "lt",
     "masked_fill",
+    "masked_select",
     "matmul",
     "max",
     "maximum",
     "mean",
+    "median",
+    "meshgrid",
     "min",
     "minimum",
+    "mm",
+    "movedim",
     "mul",
     "multinomial",
+    "mv",
+    "nan_to_num",
+    "narrow",
     "ne",
     "neg",
+    "nonzero",
     "norm",
     "numel",
+    "outer",
     "permute",
     "pow",
     "prod",
+    "reciprocal",
     "relu",
     "relu_",
     "remainder",
+    "repeat_interleave",
     "reshape",
     "roll",
+    "round",
     "rsqrt",
+    "scatter",
+    "scatter_add",
+    "set_printoptions",
     "sigmoid",
     "sign",
     "sin",
+    "sinh",
     "softmax",
+    "sort",
     "split",
     "sqrt",
     "square",
@@ -79,20 +133,33 @@ __all__ = [
     "std",
     "sub",
     "sum",
+    "swapaxes",
     "t",
+    "tan",
     "tanh",
+    "tile",
     "topk",
     "transpose",
     "tril",
     "triu",
+    "trunc",
     "unbind",
+    "unflatten",
+    "unique",
     "unsqueeze",
     "var",
+    "vstack",
     "where",
 ]
 
 def abs(input: Tensor) -> Tensor:
     """`abs`, element by element."""
+
+def acos(input: Tensor) -> Tensor:
+    """`acos`, element by element."""
+
+def acosh(input: Tensor) -> Tensor:
+    """`acosh`, element by element."""
 
 def add(input: Tensor, other: Any, *, alpha: builtins.float = ...) -> Tensor:
     """x + alpha * other."""
@@ -107,7 +174,7 @@ def allclose(
     atol: builtins.float = ...,
     equal_nan: builtins.bool = ...,
 ) -> builtins.bool:
-    """Whether |x - other| <= atol + rtol |other| everywhere."""
+    """Whether `isclose` holds everywhere."""
 
 def amax(input: Tensor, dim: Any = ..., keepdim: builtins.bool = ...) -> Tensor:
     """The largest elements. Ties share the gradient equally."""
@@ -124,6 +191,35 @@ def argmax(input: Tensor, dim: builtins.int | None = ..., keepdim: builtins.bool
 def argmin(input: Tensor, dim: builtins.int | None = ..., keepdim: builtins.bool = ...) -> Tensor:
     """Where the first smallest element is, along `dim` or in the flattened tensor."""
 
+def argsort(
+    input: Tensor,
+    dim: builtins.int = ...,
+    descending: builtins.bool = ...,
+    stable: builtins.bool = ...,
+) -> Tensor:
+    """The indices that would sort `x`. Equal elements always keep their order."""
+
+def asin(input: Tensor) -> Tensor:
+    """`asin`, element by element."""
+
+def asinh(input: Tensor) -> Tensor:
+    """`asinh`, element by element."""
+
+def atan(input: Tensor) -> Tensor:
+    """`atan`, element by element."""
+
+def atan2(input: Tensor, other: Any) -> Tensor:
+    """`atan2`, element by element."""
+
+def atanh(input: Tensor) -> Tensor:
+    """`atanh`, element by element."""
+
+def bernoulli(input: Tensor, *, generator: Any | None = ...) -> Tensor:
+    """1 with the probabilities in `x`, else 0."""
+
+def bincount(input: Tensor, weights: Tensor | None = ..., minlength: builtins.int = ...) -> Tensor:
+    """How often each of 0, 1, 2, ... occurs, or the sum of its `weights`."""
+
 def bitwise_and(input: Tensor, other: Any) -> Tensor:
     """`bitwise_and`, element by element."""
 
@@ -133,8 +229,14 @@ def bitwise_or(input: Tensor, other: Any) -> Tensor:
 def bitwise_xor(input: Tensor, other: Any) -> Tensor:
     """`bitwise_xor`, element by element."""
 
+def bmm(input: Tensor, mat2: Tensor) -> Tensor:
+    """A batch of matrices times another."""
+
 def cat(tensors: Sequence[Tensor], dim: builtins.int = ...) -> Tensor:
     """Join tensors along a dimension that they have. One of shape (0,) fits anywhere."""
+
+def ceil(input: Tensor) -> Tensor:
+    """`ceil`, element by element."""
 
 def chunk(input: Tensor, chunks: builtins.int, dim: builtins.int = ...) -> tuple[Tensor, ...]:
     """At most `chunks` views of equal size along `dim` (the last may be smaller)."""
@@ -142,14 +244,46 @@ def chunk(input: Tensor, chunks: builtins.int, dim: builtins.int = ...) -> tuple
 def clamp(input: Tensor, min: Any = ..., max: Any = ...) -> Tensor:
     """`x`, kept between `min` and `max`. Either may be left out."""
 
+def clip(input: Tensor, min: Any = ..., max: Any = ...) -> Tensor:
+    """`x`, kept between `min` and `max`. Either may be left out."""
+
 def clone(input: Tensor) -> Tensor:
     """A dense copy, which stays in the graph."""
+
+def column_stack(tensors: Sequence[Tensor]) -> Tensor:
+    """Join as columns."""
 
 def cos(input: Tensor) -> Tensor:
     """`cos`, element by element."""
 
-def div(input: Tensor, other: Any) -> Tensor:
-    """`div`, element by element."""
+def cosh(input: Tensor) -> Tensor:
+    """`cosh`, element by element."""
+
+def count_nonzero(input: Tensor, dim: Any = ...) -> Tensor:
+    """How many elements are not zero."""
+
+def cumprod(input: Tensor, dim: builtins.int, *, dtype: Any = ...) -> Tensor:
+    """The running product along `dim`."""
+
+def cumsum(input: Tensor, dim: builtins.int, *, dtype: Any = ...) -> Tensor:
+    """The running sum along `dim`."""
+
+def diag(input: Tensor, diagonal: builtins.int = ...) -> Tensor:
+    """From a matrix, its diagonal; from a vector, the matrix with that diagonal."""
+
+def diagonal(
+    input: Tensor, offset: builtins.int = ..., dim1: builtins.int = ..., dim2: builtins.int = ...
+) -> Tensor:
+    """A view of a diagonal, as the last dimension. Stepping along it steps in both dimensions."""
+
+def div(input: Tensor, other: Any, *, rounding_mode: str | None = ...) -> Tensor:
+    """x / other, or that rounded by "floor" or "trunc"."""
+
+def dot(input: Tensor, tensor: Tensor) -> Tensor:
+    """The inner product of two vectors."""
+
+def einsum(equation: str, *operands: Tensor) -> Tensor:
+    """Multiply, and sum over the letters that the result lacks: "ij,jk->ik" is `mm`."""
 
 def eq(input: Tensor, other: Any) -> Tensor:
     """`eq`, element by element."""
@@ -163,11 +297,20 @@ def erf(input: Tensor) -> Tensor:
 def exp(input: Tensor) -> Tensor:
     """`exp`, element by element."""
 
+def expm1(input: Tensor) -> Tensor:
+    """`expm1`, element by element."""
+
+def finfo(dtype: Any = ...) -> Any:
+    """The `eps`, `min`, `max`, `tiny` and `bits` of a floating dtype."""
+
 def flatten(input: Tensor, start_dim: builtins.int = ..., end_dim: builtins.int = ...) -> Tensor:
     """The dimensions from `start_dim` to `end_dim` as one."""
 
 def flip(input: Tensor, dims: Any, *more: builtins.int) -> Tensor:
     """A copy with the order of the elements along `dims` reversed."""
+
+def floor(input: Tensor) -> Tensor:
+    """`floor`, element by element."""
 
 def floor_divide(input: Tensor, other: Any) -> Tensor:
     """`floor_divide`, element by element."""
@@ -186,14 +329,38 @@ def histogram(
 ) -> Any:
     """(hist, bin_edges) of all the elements. Counts on the host."""
 
+def hstack(tensors: Sequence[Tensor]) -> Tensor:
+    """Join side by side."""
+
+def index_select(input: Tensor, dim: builtins.int, index: Tensor) -> Tensor:
+    """The slices along `dim` that the vector `index` names."""
+
+def is_floating_point(input: Tensor) -> builtins.bool:
+    """Whether the dtype is float32 or float64."""
+
+def isclose(
+    input: Tensor,
+    other: Tensor,
+    rtol: builtins.float = ...,
+    atol: builtins.float = ...,
+    equal_nan: builtins.bool = ...,
+) -> Tensor:
+    """Where |x - other| <= atol + rtol |other|."""
+
 def isfinite(input: Tensor) -> Tensor:
     """Where the elements are neither infinite nor NaN."""
+
+def isinf(input: Tensor) -> Tensor:
+    """Where the elements are infinite."""
 
 def isnan(input: Tensor) -> Tensor:
     """Where the elements are NaN."""
 
 def le(input: Tensor, other: Any) -> Tensor:
     """`le`, element by element."""
+
+def lerp(input: Tensor, end: Tensor, weight: Any) -> Tensor:
+    """x + weight * (end - x)."""
 
 def log(input: Tensor) -> Tensor:
     """`log`, element by element."""
@@ -204,8 +371,23 @@ def log10(input: Tensor) -> Tensor:
 def log1p(input: Tensor) -> Tensor:
     """`log1p`, element by element."""
 
+def log2(input: Tensor) -> Tensor:
+    """`log2`, element by element."""
+
 def log_softmax(input: Tensor, dim: builtins.int) -> Tensor:
     """log(softmax(input)), without the underflow."""
+
+def logical_and(input: Tensor, other: Tensor) -> Tensor:
+    """Where neither is zero."""
+
+def logical_not(input: Tensor) -> Tensor:
+    """Where `x` is zero."""
+
+def logical_or(input: Tensor, other: Tensor) -> Tensor:
+    """Where at least one is not zero."""
+
+def logical_xor(input: Tensor, other: Tensor) -> Tensor:
+    """Where exactly one is zero."""
 
 def logsumexp(input: Tensor, dim: Any, keepdim: builtins.bool = ...) -> Tensor:
     """log(sum(exp(x))), without overflow."""
@@ -215,6 +397,9 @@ def lt(input: Tensor, other: Any) -> Tensor:
 
 def masked_fill(input: Tensor, mask: Tensor, value: Any) -> Tensor:
     """`x`, with `value` where `mask` holds."""
+
+def masked_select(input: Tensor, mask: Tensor) -> Tensor:
+    """The elements where `mask` holds, as a vector."""
 
 def matmul(input: Tensor, other: Tensor) -> Tensor:
     """The product of the last two dimensions. The others broadcast; a vector is a row or column."""
@@ -230,11 +415,23 @@ def mean(
 ) -> Tensor:
     """The average along `dim`, or of everything."""
 
+def median(input: Tensor, dim: builtins.int | None = ..., keepdim: builtins.bool = ...) -> Any:
+    """The middle element, or the lower of two, or NaN; along `dim`, (values, indices)."""
+
+def meshgrid(*tensors: Any, indexing: str | None = ...) -> tuple[Tensor, ...]:
+    """Each vector, stretched over the grid of all. With "xy" the first runs along the columns."""
+
 def min(input: Tensor, dim: Any = ..., keepdim: builtins.bool = ...) -> Any:
     """The smallest element; along `dim`, (values, indices); with a tensor, `minimum`."""
 
 def minimum(input: Tensor, other: Any) -> Tensor:
     """`minimum`, element by element."""
+
+def mm(input: Tensor, mat2: Tensor) -> Tensor:
+    """A matrix times a matrix."""
+
+def movedim(input: Tensor, source: builtins.int, destination: builtins.int) -> Tensor:
+    """A view with one dimension moved to another place."""
 
 def mul(input: Tensor, other: Any) -> Tensor:
     """`mul`, element by element."""
@@ -248,17 +445,34 @@ def multinomial(
 ) -> Tensor:
     """For each row of weights, draw indices with probability in proportion to the weights."""
 
+def mv(input: Tensor, vec: Tensor) -> Tensor:
+    """A matrix times a vector."""
+
+def nan_to_num(
+    input: Tensor, nan: builtins.float = ..., posinf: Any = ..., neginf: Any = ...
+) -> Tensor:
+    """`x` with finite numbers in place of the others: by default 0 and the dtype's extremes."""
+
+def narrow(input: Tensor, dim: builtins.int, start: builtins.int, length: builtins.int) -> Tensor:
+    """A view of `length` elements along `dim`."""
+
 def ne(input: Tensor, other: Any) -> Tensor:
     """`ne`, element by element."""
 
 def neg(input: Tensor) -> Tensor:
     """`neg`, element by element."""
 
+def nonzero(input: Tensor, *, as_tuple: builtins.bool = ...) -> Any:
+    """A row of indices for each element that is not zero; or one tensor for each dimension."""
+
 def norm(input: Tensor, p: Any = ..., dim: Any = ..., keepdim: builtins.bool = ...) -> Tensor:
     """The vector p-norm, for any p > 0 or infinity."""
 
 def numel(input: Tensor) -> builtins.int:
     """The number of elements."""
+
+def outer(input: Tensor, vec2: Tensor) -> Tensor:
+    """Every element of one vector times every element of another."""
 
 def permute(input: Tensor, dims: Any, *more: builtins.int) -> Tensor:
     """A view with the dimensions in another order."""
@@ -269,6 +483,9 @@ def pow(input: Tensor, exponent: Any) -> Tensor:
 def prod(input: Tensor, dim: Any = ..., keepdim: builtins.bool = ...) -> Tensor:
     """Multiplies halves together. That needs no division, so the gradient is right at zeros."""
 
+def reciprocal(input: Tensor) -> Tensor:
+    """1 / x."""
+
 def relu(input: Tensor) -> Tensor:
     """`relu`, element by element."""
 
@@ -278,14 +495,33 @@ def relu_(input: Tensor) -> Tensor:
 def remainder(input: Tensor, other: Any) -> Tensor:
     """`remainder`, element by element."""
 
+def repeat_interleave(input: Tensor, repeats: Any, dim: builtins.int | None = ...) -> Tensor:
+    """Each element along `dim` so many times. `repeats` may have a count for each."""
+
 def reshape(input: Tensor, shape: Any, *more: builtins.int) -> Tensor:
     """The same elements in another shape: a view if possible, else a copy. One size may be -1."""
 
 def roll(input: Tensor, shifts: builtins.int | Sequence[builtins.int], dims: Any = ...) -> Tensor:
     """Shift elements along `dims`. Those that fall off the end come back at the start."""
 
+def round(input: Tensor, *, decimals: builtins.int = ...) -> Tensor:
+    """The nearest number with so many decimals. A half goes to the even side."""
+
 def rsqrt(input: Tensor) -> Tensor:
     """`rsqrt`, element by element."""
+
+def scatter(
+    input: Tensor, dim: builtins.int, index: Tensor, src: Any = ..., *, value: Any = ...
+) -> Tensor:
+    """`x` with out[index[i][j]][j] = src[i][j] for dim 0, and likewise for the others."""
+
+def scatter_add(input: Tensor, dim: builtins.int, index: Tensor, src: Tensor) -> Tensor:
+    """`scatter` with += in place of =."""
+
+def set_printoptions(
+    precision: builtins.int | None = ..., *, profile: str | None = ..., **more: Any
+) -> None:
+    """Change `precision`, `threshold`, `edgeitems`, `linewidth` or `sci_mode`; or all by name."""
 
 def sigmoid(input: Tensor) -> Tensor:
     """`sigmoid`, element by element."""
@@ -296,8 +532,19 @@ def sign(input: Tensor) -> Tensor:
 def sin(input: Tensor) -> Tensor:
     """`sin`, element by element."""
 
+def sinh(input: Tensor) -> Tensor:
+    """`sinh`, element by element."""
+
 def softmax(input: Tensor, dim: builtins.int) -> Tensor:
     """exp(input), scaled to sum to 1 along `dim`."""
+
+def sort(
+    input: Tensor,
+    dim: builtins.int = ...,
+    descending: builtins.bool = ...,
+    stable: builtins.bool = ...,
+) -> Any:
+    """(values, indices), in order along `dim`."""
 
 def split(
     input: Tensor,
@@ -334,11 +581,20 @@ def sub(input: Tensor, other: Any, *, alpha: builtins.float = ...) -> Tensor:
 def sum(input: Tensor, dim: Any = ..., keepdim: builtins.bool = ..., *, dtype: Any = ...) -> Tensor:
     """The total along `dim`, or of everything. Integers and booleans add up in int64."""
 
+def swapaxes(input: Tensor, dim0: builtins.int, dim1: builtins.int) -> Tensor:
+    """A view with two dimensions swapped."""
+
 def t(input: Tensor) -> Tensor:
     """The transpose of a matrix."""
 
+def tan(input: Tensor) -> Tensor:
+    """`tan`, element by element."""
+
 def tanh(input: Tensor) -> Tensor:
     """`tanh`, element by element."""
+
+def tile(input: Tensor, *dims: Any) -> Tensor:
+    """`repeat`, where missing counts at the front are 1."""
 
 def topk(
     input: Tensor,
@@ -347,7 +603,7 @@ def topk(
     largest: builtins.bool = ...,
     sorted: builtins.bool = ...,
 ) -> Any:
-    """The `k` largest elements along `dim`, in order, and their indices. Sorts on the host."""
+    """The `k` largest elements along `dim`, in order, and their indices."""
 
 def transpose(input: Tensor, dim0: builtins.int, dim1: builtins.int) -> Tensor:
     """A view with two dimensions swapped."""
@@ -358,8 +614,23 @@ def tril(input: Tensor, diagonal: builtins.int = ...) -> Tensor:
 def triu(input: Tensor, diagonal: builtins.int = ...) -> Tensor:
     """The upper triangle of the last two dimensions, and zeros below it."""
 
+def trunc(input: Tensor) -> Tensor:
+    """`trunc`, element by element."""
+
 def unbind(input: Tensor, dim: builtins.int = ...) -> tuple[Tensor, ...]:
     """Every slice along `dim`, as views without that dimension."""
+
+def unflatten(input: Tensor, dim: builtins.int, sizes: Any) -> Tensor:
+    """A view with one dimension split into several."""
+
+def unique(
+    input: Tensor,
+    sorted: builtins.bool = ...,
+    return_inverse: builtins.bool = ...,
+    return_counts: builtins.bool = ...,
+    dim: builtins.int | None = ...,
+) -> Any:
+    """The distinct values in order and, if asked, which each element is, and their counts."""
 
 def unsqueeze(input: Tensor, dim: builtins.int) -> Tensor:
     """A view with a new dimension of size 1 at `dim`."""
@@ -374,5 +645,8 @@ def var(
 ) -> Tensor:
     """The summed squared deviations, over n - correction. That is 1 unless `unbiased` is false."""
 
-def where(condition: Tensor, input: Any, other: Any) -> Tensor:
-    """`input` where `condition` holds, else `other`."""
+def vstack(tensors: Sequence[Tensor]) -> Tensor:
+    """Join as rows."""
+
+def where(condition: Tensor, input: Any = ..., other: Any = ...) -> Any:
+    """`input` where `condition` holds, else `other`. Given neither, the indices where it holds."""

@@ -15,18 +15,8 @@ from .core.methods import bind, bind_elementwise
 from .core.op import REGISTRY
 from .core.tensor import Tensor
 from .ops import (
-    copying,
-    creation,
-    host,
-    indexing,
-    joining,
-    pointwise,
-    printing,
-    reductions,
-    sampling,
-    shapes,
-    softmax,
-    statistics,
+    algebra, copying, creation, host, indexing, joining, pointwise, printing, reductions, sampling,
+    scattering, shapes, softmax, sorting, statistics,
 )  # fmt: skip
 from .ops.arguments import numpy_names
 
@@ -53,28 +43,37 @@ def _take(module: ModuleType, functions: str = "", methods: str = "") -> None:
     FUNCTIONS.extend(functions.split())
 
 
-_take(copying, methods="contiguous copy_ cpu fill_ to zero_")
+_take(algebra, "bmm diag diagonal dot mm mv outer")
+_take(copying, methods="contiguous copy_ cpu fill_ to type_as zero_")
 _take(creation, methods="new_empty new_full new_ones new_tensor new_zeros")
-_take(hooks, methods="register_hook register_post_accumulate_grad_hook requires_grad_ retain_grad")
+_take(hooks, methods="detach_ requires_grad_ retain_grad")
+_take(hooks, methods="register_hook register_post_accumulate_grad_hook")
 _take(host, methods="item tolist")
 _take(indexing, "flip gather tril triu")
 _take(joining, "chunk roll split unbind")
-_take(pointwise, "add allclose clamp equal isfinite isnan masked_fill sub")
-_take(pointwise, methods="add_ clamp_ masked_fill_ pow pow_ sub_")
+_take(pointwise, "add allclose clamp div equal isclose isfinite isinf isnan lerp masked_fill")
+_take(pointwise, "logical_and logical_not logical_or logical_xor nan_to_num reciprocal round sub")
+_take(pointwise, methods="add_ addcdiv_ addcmul_ clamp_ masked_fill_ pow pow_ sub_")
 _take(reductions, "all amax amin any argmax argmin max min")
-_take(sampling, "multinomial", methods="normal_ uniform_")
-_take(shapes, "flatten numel squeeze t unsqueeze")
-_take(shapes, methods="dim expand_as is_contiguous is_floating_point size stride view view_as")
+_take(sampling, "bernoulli multinomial", methods="bernoulli_ normal_ random_ uniform_")
+_take(scattering, "index_select masked_select repeat_interleave scatter scatter_add tile")
+_take(scattering, methods="index_add_ repeat scatter_ scatter_add_")
+_take(shapes, "flatten is_floating_point movedim narrow numel squeeze t unflatten unsqueeze")
+_take(shapes, methods="dim element_size expand_as is_contiguous size squeeze_ stride")
+_take(shapes, methods="unsqueeze_ view view_as")
 _take(softmax, "log_softmax softmax")
-_take(statistics, "histogram logsumexp norm prod std topk var")
+_take(sorting, "argsort bincount median nonzero sort topk unique")
+_take(statistics, "count_nonzero cumprod cumsum histogram logsumexp norm prod std var")
 _take(sums, "mean sum")
-FUNCTIONS.append("relu_")
+FUNCTIONS += ["clip", "relu_", "swapaxes"]
 
 bind(
     T=property(shapes.reverse_dims),
     data=property(Tensor.detach, copying.set_data, doc="`detach()`. Assigning swaps the memory."),
     is_leaf=property(lambda x: x.grad_fn is None, doc="Whether no recorded operation made it."),
     nelement=shapes.numel,
+    clip=pointwise.clamp,
+    swapaxes=Tensor.transpose,
     where=pointwise.where_else,
     to_numpy=Tensor.numpy,  # matplotlib asks for this before it would read element by element
     float=copying.converter(dtypes.float32),

@@ -2,7 +2,7 @@
 
 import sys
 
-from . import devices
+from . import devices, nn
 from .core import dtypes, pool, tensor
 from .ops import sampling
 from .tools import tracing
@@ -13,3 +13,6 @@ _NOW = {
 }  # fmt: skip
 
 sys.modules.update({f"{__package__}.{old}": module for old, module in _NOW.items()})
+vars(nn.layers).update(
+    {name: getattr(nn, name) for name in ("BatchNorm1d", "GRUCell", "LSTMCell", "LayerNorm")}
+)

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from contextlib import ContextDecorator
 
+from ..caller import caller
 from ..core.array import Array
 from ..core.mode import Observer
 from ..core.op import Op, Operation
 from ..core.tensor import Tensor
-from ..ops.caller import caller
 
 
 class _Detective(Observer, ContextDecorator):

@@ -51,6 +51,12 @@ def requires_grad_(x: Tensor, requires_grad: bool = True) -> Tensor:
     return x
 
 
+def detach_(x: Tensor) -> Tensor:
+    """Drop this tensor's own history."""
+    x._node = x._view = None
+    return x
+
+
 def register_hook(x: Tensor, hook: Callable[[Tensor], Tensor | None]) -> Handle:
     """Call `hook(grad)` when this tensor's gradient is complete. It may return another."""
 

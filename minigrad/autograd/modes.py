@@ -48,6 +48,27 @@ class inference_mode(no_grad):
         changed.__init__(self, grad_enabled=not mode)
 
 
+class set_grad_enabled(no_grad):
+    """Turn recording on or off: from now on, or as a `with` block or decorator, only there."""
+
+    def __init__(self, mode: bool) -> None:
+        changed.__init__(self, grad_enabled=bool(mode))
+        self._was = _swap(bool(mode))
+
+    def __enter__(self) -> Any:
+        _swap(self._was)
+        super().__enter__()
+
+    def __call__(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        _swap(self._was)
+        return inference_mode(not self._settings["grad_enabled"])(function)
+
+
+def _swap(enabled: bool) -> bool:
+    was, mode.grad_enabled = mode.grad_enabled, enabled
+    return was
+
+
 def is_grad_enabled() -> bool:
     """Whether operations on this thread are being recorded."""
     return mode.grad_enabled

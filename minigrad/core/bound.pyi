@@ -81,10 +81,22 @@ class Bound:
         """`abs`, element by element."""
     def abs_(self) -> Tensor:
         """`abs`, in place."""
+    def acos(self) -> Tensor:
+        """`acos`, element by element."""
+    def acos_(self) -> Tensor:
+        """`acos`, in place."""
+    def acosh(self) -> Tensor:
+        """`acosh`, element by element."""
+    def acosh_(self) -> Tensor:
+        """`acosh`, in place."""
     def add(self, other: Any, *, alpha: builtins.float = ...) -> Tensor:
         """x + alpha * other."""
     def add_(self, other: Any, *, alpha: builtins.float = ...) -> Tensor:
         """`add`, in place."""
+    def addcdiv_(self, tensor1: Tensor, tensor2: Tensor, *, value: builtins.float = ...) -> Tensor:
+        """Add value * tensor1 / tensor2, in place."""
+    def addcmul_(self, tensor1: Tensor, tensor2: Tensor, *, value: builtins.float = ...) -> Tensor:
+        """Add value * tensor1 * tensor2, in place."""
     def all(self, dim: Any = ..., keepdim: builtins.bool = ...) -> Tensor:
         """Whether every element is true."""
     def allclose(
@@ -94,7 +106,7 @@ class Bound:
         atol: builtins.float = ...,
         equal_nan: builtins.bool = ...,
     ) -> builtins.bool:
-        """Whether |x - other| <= atol + rtol |other| everywhere."""
+        """Whether `isclose` holds everywhere."""
     def amax(self, dim: Any = ..., keepdim: builtins.bool = ...) -> Tensor:
         """The largest elements. Ties share the gradient equally."""
     def amin(self, dim: Any = ..., keepdim: builtins.bool = ...) -> Tensor:
@@ -105,10 +117,40 @@ class Bound:
         """Where the first largest element is, along `dim` or in the flattened tensor."""
     def argmin(self, dim: builtins.int | None = ..., keepdim: builtins.bool = ...) -> Tensor:
         """Where the first smallest element is, along `dim` or in the flattened tensor."""
+    def argsort(
+        self, dim: builtins.int = ..., descending: builtins.bool = ..., stable: builtins.bool = ...
+    ) -> Tensor:
+        """The indices that would sort `x`. Equal elements always keep their order."""
+    def asin(self) -> Tensor:
+        """`asin`, element by element."""
+    def asin_(self) -> Tensor:
+        """`asin`, in place."""
+    def asinh(self) -> Tensor:
+        """`asinh`, element by element."""
+    def asinh_(self) -> Tensor:
+        """`asinh`, in place."""
+    def atan(self) -> Tensor:
+        """`atan`, element by element."""
+    def atan2(self, other: Any) -> Tensor:
+        """`atan2`, element by element."""
+    def atan2_(self, other: Any) -> Tensor:
+        """`atan2`, in place."""
+    def atan_(self) -> Tensor:
+        """`atan`, in place."""
+    def atanh(self) -> Tensor:
+        """`atanh`, element by element."""
+    def atanh_(self) -> Tensor:
+        """`atanh`, in place."""
     def backward(
         self, gradient: Tensor | None = ..., retain_graph: builtins.bool | None = ...
     ) -> None:
         """Add this tensor's gradient to the `grad` of every leaf it depends on."""
+    def bernoulli(self, *, generator: Any | None = ...) -> Tensor:
+        """1 with the probabilities in `x`, else 0."""
+    def bernoulli_(self, p: Any = ..., *, generator: Any | None = ...) -> Tensor:
+        """Fill with 1 with probability `p`, else with 0."""
+    def bincount(self, weights: Tensor | None = ..., minlength: builtins.int = ...) -> Tensor:
+        """How often each of 0, 1, 2, ... occurs, or the sum of its `weights`."""
     def bitwise_and(self, other: Any) -> Tensor:
         """`bitwise_and`, element by element."""
     def bitwise_and_(self, other: Any) -> Tensor:
@@ -121,14 +163,22 @@ class Bound:
         """`bitwise_xor`, element by element."""
     def bitwise_xor_(self, other: Any) -> Tensor:
         """`bitwise_xor`, in place."""
+    def bmm(self, mat2: Tensor) -> Tensor:
+        """A batch of matrices times another."""
     def bool(self) -> Tensor:
         """`x` as bool. Copies only if needed."""
+    def ceil(self) -> Tensor:
+        """`ceil`, element by element."""
+    def ceil_(self) -> Tensor:
+        """`ceil`, in place."""
     def chunk(self, chunks: builtins.int, dim: builtins.int = ...) -> tuple[Tensor, ...]:
         """At most `chunks` views of equal size along `dim` (the last may be smaller)."""
     def clamp(self, min: Any = ..., max: Any = ...) -> Tensor:
         """`x`, kept between `min` and `max`. Either may be left out."""
     def clamp_(self, min: Any = ..., max: Any = ...) -> Tensor:
         """`clamp`, in place."""
+    def clip(self, min: Any = ..., max: Any = ...) -> Tensor:
+        """`x`, kept between `min` and `max`. Either may be left out."""
     def clone(self) -> Tensor:
         """A dense copy, which stays in the graph."""
     def contiguous(self) -> Tensor:
@@ -139,21 +189,43 @@ class Bound:
         """`cos`, element by element."""
     def cos_(self) -> Tensor:
         """`cos`, in place."""
+    def cosh(self) -> Tensor:
+        """`cosh`, element by element."""
+    def cosh_(self) -> Tensor:
+        """`cosh`, in place."""
+    def count_nonzero(self, dim: Any = ...) -> Tensor:
+        """How many elements are not zero."""
     def cpu(self) -> Tensor:
         """`to("cpu")`."""
+    def cumprod(self, dim: builtins.int, *, dtype: Any = ...) -> Tensor:
+        """The running product along `dim`."""
+    def cumsum(self, dim: builtins.int, *, dtype: Any = ...) -> Tensor:
+        """The running sum along `dim`."""
     @property
     def data(self) -> Tensor:
         """`detach()`. Assigning swaps the memory."""
     @data.setter
     def data(self, value: Tensor) -> None: ...
+    def detach_(self) -> Tensor:
+        """Drop this tensor's own history."""
+    def diag(self, diagonal: builtins.int = ...) -> Tensor:
+        """From a matrix, its diagonal; from a vector, the matrix with that diagonal."""
+    def diagonal(
+        self, offset: builtins.int = ..., dim1: builtins.int = ..., dim2: builtins.int = ...
+    ) -> Tensor:
+        """A view of a diagonal, as the last dimension. Stepping along it steps in both dimensions."""
     def dim(self) -> builtins.int:
         """The number of dimensions."""
-    def div(self, other: Any) -> Tensor:
-        """`div`, element by element."""
+    def div(self, other: Any, *, rounding_mode: str | None = ...) -> Tensor:
+        """x / other, or that rounded by "floor" or "trunc"."""
     def div_(self, other: Any) -> Tensor:
         """`div`, in place."""
+    def dot(self, tensor: Tensor) -> Tensor:
+        """The inner product of two vectors."""
     def double(self) -> Tensor:
         """`x` as float64. Copies only if needed."""
+    def element_size(self) -> builtins.int:
+        """The bytes in one element."""
     def eq(self, other: Any) -> Tensor:
         """`eq`, element by element."""
     def eq_(self, other: Any) -> Tensor:
@@ -172,6 +244,10 @@ class Bound:
         """Repeat dimensions of size 1, by giving them stride 0. A size of -1 is left as it is."""
     def expand_as(self, other: Tensor) -> Tensor:
         """`expand` to the shape of `other`."""
+    def expm1(self) -> Tensor:
+        """`expm1`, element by element."""
+    def expm1_(self) -> Tensor:
+        """`expm1`, in place."""
     def fill_(self, value: Any) -> Tensor:
         """Set every element to one number."""
     def flatten(self, start_dim: builtins.int = ..., end_dim: builtins.int = ...) -> Tensor:
@@ -180,6 +256,10 @@ class Bound:
         """A copy with the order of the elements along `dims` reversed."""
     def float(self) -> Tensor:
         """`x` as float32. Copies only if needed."""
+    def floor(self) -> Tensor:
+        """`floor`, element by element."""
+    def floor_(self) -> Tensor:
+        """`floor`, in place."""
     def floor_divide(self, other: Any) -> Tensor:
         """`floor_divide`, element by element."""
     def floor_divide_(self, other: Any) -> Tensor:
@@ -196,6 +276,12 @@ class Bound:
         """`gt`, in place."""
     def histogram(self, bins: Any = ..., *, range: Any = ..., density: builtins.bool = ...) -> Any:
         """(hist, bin_edges) of all the elements. Counts on the host."""
+    def index_add_(
+        self, dim: builtins.int, index: Tensor, source: Tensor, *, alpha: builtins.float = ...
+    ) -> Tensor:
+        """Add the slices of `source` along `dim` to those that `index` names."""
+    def index_select(self, dim: builtins.int, index: Tensor) -> Tensor:
+        """The slices along `dim` that the vector `index` names."""
     def int(self) -> Tensor:
         """`x` as int32. Copies only if needed."""
     def is_contiguous(self) -> builtins.bool:
@@ -205,8 +291,18 @@ class Bound:
     @property
     def is_leaf(self) -> builtins.bool:
         """Whether no recorded operation made it."""
+    def isclose(
+        self,
+        other: Tensor,
+        rtol: builtins.float = ...,
+        atol: builtins.float = ...,
+        equal_nan: builtins.bool = ...,
+    ) -> Tensor:
+        """Where |x - other| <= atol + rtol |other|."""
     def isfinite(self) -> Tensor:
         """Where the elements are neither infinite nor NaN."""
+    def isinf(self) -> Tensor:
+        """Where the elements are infinite."""
     def isnan(self) -> Tensor:
         """Where the elements are NaN."""
     def item(self) -> Any:
@@ -215,6 +311,8 @@ class Bound:
         """`le`, element by element."""
     def le_(self, other: Any) -> Tensor:
         """`le`, in place."""
+    def lerp(self, end: Tensor, weight: Any) -> Tensor:
+        """x + weight * (end - x)."""
     def log(self) -> Tensor:
         """`log`, element by element."""
     def log10(self) -> Tensor:
@@ -225,10 +323,22 @@ class Bound:
         """`log1p`, element by element."""
     def log1p_(self) -> Tensor:
         """`log1p`, in place."""
+    def log2(self) -> Tensor:
+        """`log2`, element by element."""
+    def log2_(self) -> Tensor:
+        """`log2`, in place."""
     def log_(self) -> Tensor:
         """`log`, in place."""
     def log_softmax(self, dim: builtins.int) -> Tensor:
         """log(softmax(input)), without the underflow."""
+    def logical_and(self, other: Tensor) -> Tensor:
+        """Where neither is zero."""
+    def logical_not(self) -> Tensor:
+        """Where `x` is zero."""
+    def logical_or(self, other: Tensor) -> Tensor:
+        """Where at least one is not zero."""
+    def logical_xor(self, other: Tensor) -> Tensor:
+        """Where exactly one is zero."""
     def logsumexp(self, dim: Any, keepdim: builtins.bool = ...) -> Tensor:
         """log(sum(exp(x))), without overflow."""
     def long(self) -> Tensor:
@@ -244,6 +354,8 @@ class Bound:
         """`x`, with `value` where `mask` holds."""
     def masked_fill_(self, mask: Tensor, value: Any) -> Tensor:
         """`masked_fill`, in place."""
+    def masked_select(self, mask: Tensor) -> Tensor:
+        """The elements where `mask` holds, as a vector."""
     def matmul(self, other: Tensor) -> Tensor:
         """The product of the last two dimensions. The others broadcast; a vector is a row or column."""
     def max(self, dim: Any = ..., keepdim: builtins.bool = ...) -> Any:
@@ -254,12 +366,18 @@ class Bound:
         """`maximum`, in place."""
     def mean(self, dim: Any = ..., keepdim: builtins.bool = ..., *, dtype: Any = ...) -> Tensor:
         """The average along `dim`, or of everything."""
+    def median(self, dim: builtins.int | None = ..., keepdim: builtins.bool = ...) -> Any:
+        """The middle element, or the lower of two, or NaN; along `dim`, (values, indices)."""
     def min(self, dim: Any = ..., keepdim: builtins.bool = ...) -> Any:
         """The smallest element; along `dim`, (values, indices); with a tensor, `minimum`."""
     def minimum(self, other: Any) -> Tensor:
         """`minimum`, element by element."""
     def minimum_(self, other: Any) -> Tensor:
         """`minimum`, in place."""
+    def mm(self, mat2: Tensor) -> Tensor:
+        """A matrix times a matrix."""
+    def movedim(self, source: builtins.int, destination: builtins.int) -> Tensor:
+        """A view with one dimension moved to another place."""
     def mul(self, other: Any) -> Tensor:
         """`mul`, element by element."""
     def mul_(self, other: Any) -> Tensor:
@@ -272,6 +390,12 @@ class Bound:
         generator: Any | None = ...,
     ) -> Tensor:
         """For each row of weights, draw indices with probability in proportion to the weights."""
+    def mv(self, vec: Tensor) -> Tensor:
+        """A matrix times a vector."""
+    def nan_to_num(self, nan: builtins.float = ..., posinf: Any = ..., neginf: Any = ...) -> Tensor:
+        """`x` with finite numbers in place of the others: by default 0 and the dtype's extremes."""
+    def narrow(self, dim: builtins.int, start: builtins.int, length: builtins.int) -> Tensor:
+        """A view of `length` elements along `dim`."""
     def ne(self, other: Any) -> Tensor:
         """`ne`, element by element."""
     def ne_(self, other: Any) -> Tensor:
@@ -292,6 +416,8 @@ class Bound:
         """`tensor` with this tensor's dtype and device."""
     def new_zeros(self, *args: Any, **options: Any) -> Tensor:
         """`zeros` with this tensor's dtype and device."""
+    def nonzero(self, *, as_tuple: builtins.bool = ...) -> Any:
+        """A row of indices for each element that is not zero; or one tensor for each dimension."""
     def norm(self, p: Any = ..., dim: Any = ..., keepdim: builtins.bool = ...) -> Tensor:
         """The vector p-norm, for any p > 0 or infinity."""
     def normal_(
@@ -300,6 +426,8 @@ class Bound:
         """Fill with draws from a normal distribution."""
     def numel(self) -> builtins.int:
         """The number of elements."""
+    def outer(self, vec2: Tensor) -> Tensor:
+        """Every element of one vector times every element of another."""
     def permute(self, dims: Any, *more: builtins.int) -> Tensor:
         """A view with the dimensions in another order."""
     def pow(self, exponent: Any) -> Tensor:
@@ -308,6 +436,12 @@ class Bound:
         """`pow`, in place."""
     def prod(self, dim: Any = ..., keepdim: builtins.bool = ...) -> Tensor:
         """Multiplies halves together. That needs no division, so the gradient is right at zeros."""
+    def random_(
+        self, low: builtins.int, high: builtins.int | None = ..., *, generator: Any = ...
+    ) -> Tensor:
+        """Fill with whole numbers below a limit, or from one limit up to another."""
+    def reciprocal(self) -> Tensor:
+        """1 / x."""
     def register_hook(self, hook: Callable[[Tensor], Tensor | None]) -> Any:
         """Call `hook(grad)` when this tensor's gradient is complete. It may return another."""
     def register_post_accumulate_grad_hook(self, hook: Callable[[Tensor], None]) -> Any:
@@ -320,6 +454,10 @@ class Bound:
         """`remainder`, element by element."""
     def remainder_(self, other: Any) -> Tensor:
         """`remainder`, in place."""
+    def repeat(self, *sizes: Any) -> Tensor:
+        """Whole copies of `x`, so many along each dimension."""
+    def repeat_interleave(self, repeats: Any, dim: builtins.int | None = ...) -> Tensor:
+        """Each element along `dim` so many times. `repeats` may have a count for each."""
     def requires_grad_(self, requires_grad: builtins.bool = ...) -> Tensor:
         """Set `requires_grad`, and return the tensor."""
     def reshape(self, shape: Any, *more: builtins.int) -> Tensor:
@@ -328,10 +466,26 @@ class Bound:
         """Keep the gradient of this interior tensor in its `grad`, as a leaf does."""
     def roll(self, shifts: builtins.int | Sequence[builtins.int], dims: Any = ...) -> Tensor:
         """Shift elements along `dims`. Those that fall off the end come back at the start."""
+    def round(self, *, decimals: builtins.int = ...) -> Tensor:
+        """The nearest number with so many decimals. A half goes to the even side."""
+    def round_(self) -> Tensor:
+        """`round`, in place."""
     def rsqrt(self) -> Tensor:
         """`rsqrt`, element by element."""
     def rsqrt_(self) -> Tensor:
         """`rsqrt`, in place."""
+    def scatter(
+        self, dim: builtins.int, index: Tensor, src: Any = ..., *, value: Any = ...
+    ) -> Tensor:
+        """`x` with out[index[i][j]][j] = src[i][j] for dim 0, and likewise for the others."""
+    def scatter_(
+        self, dim: builtins.int, index: Tensor, src: Any = ..., *, value: Any = ...
+    ) -> Tensor:
+        """`scatter`, in place."""
+    def scatter_add(self, dim: builtins.int, index: Tensor, src: Tensor) -> Tensor:
+        """`scatter` with += in place of =."""
+    def scatter_add_(self, dim: builtins.int, index: Tensor, src: Tensor) -> Tensor:
+        """`scatter_add`, in place."""
     def sigmoid(self) -> Tensor:
         """`sigmoid`, element by element."""
     def sigmoid_(self) -> Tensor:
@@ -344,10 +498,18 @@ class Bound:
         """`sin`, element by element."""
     def sin_(self) -> Tensor:
         """`sin`, in place."""
+    def sinh(self) -> Tensor:
+        """`sinh`, element by element."""
+    def sinh_(self) -> Tensor:
+        """`sinh`, in place."""
     def size(self, dim: builtins.int | None = ...) -> Any:
         """The shape, or the size of one dimension."""
     def softmax(self, dim: builtins.int) -> Tensor:
         """exp(input), scaled to sum to 1 along `dim`."""
+    def sort(
+        self, dim: builtins.int = ..., descending: builtins.bool = ..., stable: builtins.bool = ...
+    ) -> Any:
+        """(values, indices), in order along `dim`."""
     def split(
         self, split_size_or_sections: builtins.int | Sequence[builtins.int], dim: builtins.int = ...
     ) -> tuple[Tensor, ...]:
@@ -362,6 +524,8 @@ class Bound:
         """`square`, in place."""
     def squeeze(self, dim: Any = ...) -> Tensor:
         """A view without the dimensions of size 1, or without those among `dim`."""
+    def squeeze_(self, dim: Any = ...) -> Tensor:
+        """`squeeze`, in place."""
     def std(
         self,
         dim: Any = ...,
@@ -379,12 +543,20 @@ class Bound:
         """`sub`, in place."""
     def sum(self, dim: Any = ..., keepdim: builtins.bool = ..., *, dtype: Any = ...) -> Tensor:
         """The total along `dim`, or of everything. Integers and booleans add up in int64."""
+    def swapaxes(self, dim0: builtins.int, dim1: builtins.int) -> Tensor:
+        """A view with two dimensions swapped."""
     def t(self) -> Tensor:
         """The transpose of a matrix."""
+    def tan(self) -> Tensor:
+        """`tan`, element by element."""
+    def tan_(self) -> Tensor:
+        """`tan`, in place."""
     def tanh(self) -> Tensor:
         """`tanh`, element by element."""
     def tanh_(self) -> Tensor:
         """`tanh`, in place."""
+    def tile(self, *dims: Any) -> Tensor:
+        """`repeat`, where missing counts at the front are 1."""
     def to(
         self, *targets: Any, dtype: Any = ..., device: Any = ..., non_blocking: builtins.bool = ...
     ) -> Tensor:
@@ -400,21 +572,39 @@ class Bound:
         largest: builtins.bool = ...,
         sorted: builtins.bool = ...,
     ) -> Any:
-        """The `k` largest elements along `dim`, in order, and their indices. Sorts on the host."""
+        """The `k` largest elements along `dim`, in order, and their indices."""
     def transpose(self, dim0: builtins.int, dim1: builtins.int) -> Tensor:
         """A view with two dimensions swapped."""
     def tril(self, diagonal: builtins.int = ...) -> Tensor:
         """The lower triangle of the last two dimensions, and zeros above it."""
     def triu(self, diagonal: builtins.int = ...) -> Tensor:
         """The upper triangle of the last two dimensions, and zeros below it."""
+    def trunc(self) -> Tensor:
+        """`trunc`, element by element."""
+    def trunc_(self) -> Tensor:
+        """`trunc`, in place."""
+    def type_as(self, other: Tensor) -> Tensor:
+        """`to(other)`."""
     def unbind(self, dim: builtins.int = ...) -> tuple[Tensor, ...]:
         """Every slice along `dim`, as views without that dimension."""
+    def unflatten(self, dim: builtins.int, sizes: Any) -> Tensor:
+        """A view with one dimension split into several."""
     def uniform_(
         self, a: builtins.float = ..., b: builtins.float = ..., *, generator: Any | None = ...
     ) -> Tensor:
         """Fill with draws from [a, b)."""
+    def unique(
+        self,
+        sorted: builtins.bool = ...,
+        return_inverse: builtins.bool = ...,
+        return_counts: builtins.bool = ...,
+        dim: builtins.int | None = ...,
+    ) -> Any:
+        """The distinct values in order and, if asked, which each element is, and their counts."""
     def unsqueeze(self, dim: builtins.int) -> Tensor:
         """A view with a new dimension of size 1 at `dim`."""
+    def unsqueeze_(self, dim: builtins.int) -> Tensor:
+        """`unsqueeze`, in place."""
     def var(
         self,
         dim: Any = ...,

@@ -50,6 +50,8 @@ def of_result(name: str, inputs: Sequence[Bounds]) -> Bounds:
         return None
     if name == "remainder" and inputs[1]:
         return between(0, inputs[1][-1] - 1)
+    if name == "clamp" and not inputs[0]:
+        return inputs[1] and inputs[2] and between(min(inputs[1] + inputs[2]), inputs[2][-1])
     ends = [(each[0], each[-1]) for each in inputs if each]
     if name not in _AT_CORNERS or len(ends) < len(inputs):
         return None

@@ -44,7 +44,7 @@ int64 = DType("int64", "long", INTEGER)
 float32 = DType("float32", "float", FLOATING)
 float64 = DType("float64", "double", FLOATING)
 
-OF_PYTHON = {bool: boolean, int: int64, float: float32}
+OF_PYTHON = {bool: boolean, int: int64, float: float32}  # set_default_dtype changes the last
 
 
 def from_numpy(dtype: np.dtype[Any]) -> DType:

@@ -24,7 +24,7 @@ from .tensor import Tensor, from_array
 # What an operation does with each kind of element.
 ANY = "any"  # takes every kind, and keeps it
 NUMBERS = "numbers"  # refuses booleans
-REAL = "real"  # turns integers and booleans into float32
+REAL = "real"  # turns integers and booleans into floats
 BITS = "bits"  # refuses floats
 TEST = "test"  # gives booleans
 
@@ -82,7 +82,7 @@ def result_form(op: Elementwise, *forms: Any) -> tuple[DType, DType, layout.Shap
     pairs = [(f[0], len(f[1])) if type(f) is tuple else (dtypes.OF_PYTHON[f], -1) for f in forms]
     dtype = dtypes.promote(pairs)
     if op.domain is REAL and dtype.kind != FLOATING:
-        dtype = dtypes.float32
+        dtype = dtypes.OF_PYTHON[float]
     if dtype.kind == {NUMBERS: BOOLEAN, BITS: FLOATING}.get(op.domain):
         raise RuntimeError(f"{op.name}: not defined for {dtype.name} tensors")
     return dtype, dtypes.boolean if op.domain is TEST else dtype, shape

@@ -7,7 +7,7 @@ from functools import cached_property
 from itertools import count
 from typing import Any
 
-from .module import Module
+from .module import Module, Parameter
 
 
 class ModuleList(Module):
@@ -119,3 +119,24 @@ class ModuleDict(Module):
     def items(self) -> Any:
         """The (name, module) pairs."""
         return self._own(Module).items()
+
+
+class ParameterList(Module):
+    """A list whose parameters are found."""
+
+    def __init__(self, values: Iterable[Any] = ()) -> None:
+        self._count = 0
+        for value in values:
+            self.append(value)
+
+    def append(self, value: Any) -> Any:
+        """Add a tensor at the end, as a parameter."""
+        setattr(self, str(self._count), value if isinstance(value, Parameter) else Parameter(value))
+        self._count += 1
+        return self
+
+    def __getitem__(self, index: int) -> Parameter:
+        return getattr(self, str(range(self._count)[index]))
+
+    def __len__(self) -> int:
+        return self._count

@@ -3,13 +3,18 @@
 from __future__ import annotations
 
 import math
+from statistics import NormalDist
 from typing import Any
 
+import numpy as np
+
 from ..core.tensor import Tensor
-from ..ops.sampling import Generator
+from ..ops.creation import constant
+from ..ops.sampling import Generator, stream
 
 __all__ = [
     "calculate_gain", "constant_", "kaiming_normal_", "kaiming_uniform_", "normal_", "ones_",
+    "orthogonal_", "trunc_normal_",
     "uniform_", "xavier_normal_", "xavier_uniform_", "zeros_",
 ]  # fmt: skip
 
@@ -46,11 +51,41 @@ def normal_(
     return tensor
 
 
+def trunc_normal_(
+    tensor: Tensor, mean: float = 0.0, std: float = 1.0, a: float = -2.0, b: float = 2.0,
+    generator: Generator | None = None,
+) -> Tensor:  # fmt: skip
+    """Fill with draws from the part of a normal distribution that lies between `a` and `b`."""
+    bell = NormalDist(mean, std)
+    shares = (
+        stream(generator).uniform(bell.cdf(a), bell.cdf(b), tensor.shape).clip(1e-300, 1 - 1e-16)
+    )
+    return _filled(tensor, np.vectorize(bell.inv_cdf, [float])(shares).clip(a, b))
+
+
+def orthogonal_(tensor: Tensor, gain: float = 1, generator: Generator | None = None) -> Tensor:
+    """Fill with rows, or if there are more of those then columns, that are orthonormal."""
+    sides = len(tensor), _fan(tensor, "fan_in")
+    q, r = np.linalg.qr(stream(generator).standard_normal((max(sides), min(sides))))
+    q = gain * q * np.sign(r.diagonal())
+    return _filled(tensor, q if sides[0] >= sides[1] else q.T)
+
+
+def _filled(tensor: Tensor, values: np.ndarray) -> Tensor:
+    tensor.detach().copy_(constant(values.astype(tensor.dtype.numpy).reshape(tensor.shape), tensor))
+    return tensor
+
+
 def calculate_gain(nonlinearity: str, param: float | None = None) -> float:
     """How much larger weights must be to make up for what a nonlinearity squashes."""
     slope = 0.01 if param is None else param
-    gains = dict.fromkeys(["linear", "conv1d", "conv2d", "sigmoid"], 1.0)
-    gains |= {"tanh": 5 / 3, "relu": math.sqrt(2), "leaky_relu": math.sqrt(2 / (1 + slope**2))}
+    gains = dict.fromkeys(["linear", "conv1d", "conv2d", "conv_transpose2d", "sigmoid"], 1.0)
+    gains |= {
+        "selu": 3 / 4,
+        "tanh": 5 / 3,
+        "relu": math.sqrt(2),
+        "leaky_relu": math.sqrt(2 / (1 + slope**2)),
+    }
     if nonlinearity not in gains:
         raise ValueError(f"calculate_gain: expected one of {list(gains)}, got {nonlinearity!r}")
     return gains[nonlinearity]

@@ -7,38 +7,36 @@ from typing import Any
 
 from ..core.arguments import integers
 from ..core.tensor import Tensor
-from ..ops import recurrent
-from ..ops.arguments import floats, pair
-from ..ops.creation import ones, tensor, zeros
+from ..ops.creation import full, zeros
 from ..ops.sampling import randn
 from . import functional as F
 from .module import Module, Parameter
 
 
-def _uniform(fan_in: int, shape: tuple[int, ...], **where: Any) -> Parameter:
+def uniform(fan_in: int, shape: tuple[int, ...], device: Any, dtype: Any) -> Parameter:
     """Draws within 1 / sqrt(fan_in), which keeps a layer's outputs about the size of its inputs."""
     bound = 1 / math.sqrt(max(fan_in, 1))
-    return Parameter(zeros(shape, **where).uniform_(-bound, bound))
+    return Parameter(zeros(shape, device=device, dtype=dtype).uniform_(-bound, bound))
 
 
 class Linear(Module):
     """input @ weight.T + bias."""
 
     def __init__(
-        self,
-        in_features: int,
-        out_features: int,
-        bias: bool = True,
-        device: Any = None,
+        self, in_features: int, out_features: int, bias: bool = True, device: Any = None,
         dtype: Any = None,
-    ) -> None:
+    ) -> None:  # fmt: skip
         self.in_features, self.out_features = in_features, out_features
-        where = {"device": device, "dtype": dtype}
-        self.weight = _uniform(in_features, (out_features, in_features), **where)
-        self.bias = _uniform(in_features, (out_features,), **where) if bias else None
+        self.weight = uniform(in_features, (out_features, in_features), device, dtype)
+        self.bias = uniform(in_features, (out_features,), device, dtype) if bias else None
 
     def forward(self, input: Tensor) -> Tensor:
         return F.linear(input, self.weight, self.bias)
+
+    def reset_parameters(self) -> None:
+        """Draw first values again."""
+        for p in self.parameters():
+            p.data = uniform(self.in_features, p.shape, p.device, p.dtype)
 
     def extra_repr(self) -> str:
         sizes = f"in_features={self.in_features}, out_features={self.out_features}"
@@ -46,152 +44,120 @@ class Linear(Module):
 
 
 class Embedding(Module):
-    """A table with one learnt row for each index."""
+    """A table with one learnt row for each index. The row `padding_idx` starts, and stays, zero."""
 
     _shown = ("num_embeddings", "embedding_dim")
+    padding_idx: int | None = None
 
     def __init__(
-        self, num_embeddings: int, embedding_dim: int, *, device: Any = None, dtype: Any = None
-    ) -> None:
+        self, num_embeddings: int, embedding_dim: int, padding_idx: int | None = None, *,
+        device: Any = None, dtype: Any = None,
+    ) -> None:  # fmt: skip
         self.num_embeddings, self.embedding_dim = num_embeddings, embedding_dim
         self.weight = Parameter(randn(num_embeddings, embedding_dim, device=device, dtype=dtype))
+        if padding_idx is not None:
+            self.weight.data[padding_idx] = 0
+            self.padding_idx = padding_idx % num_embeddings
+
+    @classmethod
+    def from_pretrained(
+        cls, embeddings: Tensor, freeze: bool = True, padding_idx: Any = None
+    ) -> Any:
+        """A table with these rows."""
+        table = cls(0, embeddings.shape[1])
+        table.num_embeddings, table.padding_idx = len(embeddings), padding_idx
+        table.weight = Parameter(embeddings, not freeze)
+        return table
 
     def forward(self, input: Tensor) -> Tensor:
-        return F.embedding(input, self.weight)
+        return F.embedding(input, self.weight, self.padding_idx)
 
 
-class Conv2d(Module):
-    """Slides `out_channels` learnt filters over (batch, channel, height, width) images."""
+class PReLU(Module):
+    """A leaky ReLU that learns its slope."""
 
+    _shown = ("num_parameters",)
+
+    def __init__(self, num_parameters: int = 1, init: float = 0.25) -> None:
+        self.num_parameters, self.weight = (
+            num_parameters,
+            Parameter(full(num_parameters, float(init))),
+        )
+
+    def forward(self, input: Tensor) -> Tensor:
+        return F.prelu(input, self.weight)
+
+
+class _Conv(Module):
     _shown = ("in_channels", "out_channels", "kernel_size", "stride", "padding")
+    _dims, _function = 2, staticmethod(F.conv2d)
+    dilation: Any = (1, 1)
+    groups, padding_mode = 1, "zeros"
 
     def __init__(
         self, in_channels: int, out_channels: int, kernel_size: Any, stride: Any = 1,
-        padding: Any = 0, *, bias: bool = True, device: Any = None, dtype: Any = None,
+        padding: Any = 0, dilation: Any = 1, groups: int = 1, bias: bool = True,
+        padding_mode: str = "zeros", device: Any = None, dtype: Any = None,
     ) -> None:  # fmt: skip
-        self.in_channels, self.out_channels = in_channels, out_channels
-        self.kernel_size = pair("Conv2d: kernel_size", kernel_size)
-        self.stride = pair("Conv2d: stride", stride)
-        self.padding = padding if isinstance(padding, str) else pair("Conv2d: padding", padding, 0)
-        fan_in, where = (
-            in_channels * math.prod(self.kernel_size),
-            {"device": device, "dtype": dtype},
+        if groups < 1 or in_channels % groups or out_channels % groups:
+            raise ValueError(f"{type(self).__name__}: {groups} groups do not divide the channels")
+        self.in_channels, self.out_channels, self.groups = in_channels, out_channels, groups
+        self.kernel_size, self.stride, self.dilation = map(
+            self._each, (kernel_size, stride, dilation)
         )
-        self.weight = _uniform(fan_in, (out_channels, in_channels, *self.kernel_size), **where)
-        self.bias = _uniform(fan_in, (out_channels,), **where) if bias else None
-
-    def forward(self, input: Tensor) -> Tensor:
-        return F.conv2d(input, self.weight, self.bias, self.stride, self.padding)
-
-
-class LayerNorm(Module):
-    """Normalises each example over its last dimensions, then scales and shifts it."""
-
-    _shown = ("normalized_shape", "eps")
-
-    def __init__(
-        self, normalized_shape: Any, eps: float = 1e-5, elementwise_affine: bool = True,
-        bias: bool = True, device: Any = None, dtype: Any = None,
-    ) -> None:  # fmt: skip
-        self.normalized_shape, self.eps = integers("LayerNorm", normalized_shape), eps
-        one = ones(self.normalized_shape, device=device, dtype=dtype)
-        self.weight = Parameter(one) if elementwise_affine else None
-        self.bias = Parameter(one * 0) if elementwise_affine and bias else None
-
-    def forward(self, input: Tensor) -> Tensor:
-        return F.layer_norm(input, self.normalized_shape, self.weight, self.bias, self.eps)
-
-
-class BatchNorm1d(Module):
-    """Normalises each feature over the batch. After `eval()` it uses running averages instead."""
-
-    _shown = ("num_features", "eps", "momentum")
-    running_mean: Tensor
-    running_var: Tensor
-    num_batches_tracked: Tensor
-
-    def __init__(
-        self, num_features: int, eps: float = 1e-5, momentum: float | None = 0.1,
-        affine: bool = True, *, device: Any = None, dtype: Any = None,
-    ) -> None:  # fmt: skip
-        self.num_features, self.eps, self.momentum = num_features, eps, momentum
-        one = ones(num_features, device=device, dtype=dtype)
-        self.weight = Parameter(one * 1) if affine else None
-        self.bias = Parameter(one * 0) if affine else None
-        self.register_buffer("running_mean", one * 0)
-        self.register_buffer("running_var", one)
-        self.register_buffer("num_batches_tracked", tensor(0, device=device))
-
-    def forward(self, input: Tensor) -> Tensor:
-        if input.ndim not in (2, 3):
-            raise ValueError(f"BatchNorm1d: expected 2 or 3 dimensions, got shape {input.shape}")
-        rate = 1 / (int(self.num_batches_tracked) + 1) if self.momentum is None else self.momentum
-        statistics = self.running_mean, self.running_var
-        out = F.batch_norm(
-            input, *statistics, self.weight, self.bias, self.training, rate, self.eps
+        self.padding = padding if isinstance(padding, str) else self._each(padding, 0)
+        self.padding_mode = padding_mode
+        ends = (
+            (in_channels, out_channels)
+            if isinstance(self, ConvTranspose2d)
+            else (out_channels, in_channels)
         )
-        if self.training:
-            self.num_batches_tracked += 1
-        return out
+        shape = (ends[0], ends[1] // groups, *self.kernel_size)
+        self.weight = uniform(math.prod(shape[1:]), shape, device, dtype)
+        self.bias = uniform(math.prod(shape[1:]), (out_channels,), device, dtype) if bias else None
+
+    def _each(self, given: Any, least: int = 1) -> tuple[int, ...]:
+        found = integers(name := type(self).__name__, given)
+        if len(found) not in (1, self._dims) or min(found) < least:
+            raise RuntimeError(
+                f"{name}: expected 1 or {self._dims} integers of at least {least}, got {given}"
+            )
+        return found * (self._dims // len(found))
+
+    def forward(self, input: Tensor) -> Tensor:
+        padding: Any = self.padding
+        if self.padding_mode != "zeros":
+            input, padding = (
+                F.pad(input, [p for p in padding[::-1] for _ in "lr"], self.padding_mode),
+                0,
+            )
+        return self._function(
+            input, self.weight, self.bias, self.stride, padding, self.dilation, self.groups
+        )
 
 
-class _Cell(Module):
-    _shown = ("input_size", "hidden_size")
-    _gates: int
+class Conv2d(_Conv):
+    """Slides `out_channels` learnt filters over (batch, channel, height, width) images."""
+
+
+class Conv1d(_Conv):
+    """Slides `out_channels` learnt filters along (batch, channel, length) signals."""
+
+    _dims, _function = 1, staticmethod(F.conv1d)
+
+
+class ConvTranspose2d(_Conv):
+    """The transpose of a convolution, which with a stride makes images larger."""
 
     def __init__(
-        self,
-        input_size: int,
-        hidden_size: int,
-        bias: bool = True,
-        device: Any = None,
-        dtype: Any = None,
-    ) -> None:
-        self.input_size, self.hidden_size = input_size, hidden_size
-        rows, where = self._gates * hidden_size, {"device": device, "dtype": dtype}
-        self.weight_ih = _uniform(hidden_size, (rows, input_size), **where)
-        self.weight_hh = _uniform(hidden_size, (rows, hidden_size), **where)
-        self.bias_ih = _uniform(hidden_size, (rows,), **where) if bias else None
-        self.bias_hh = _uniform(hidden_size, (rows,), **where) if bias else None
+        self, in_channels: int, out_channels: int, kernel_size: Any, stride: Any = 1,
+        padding: Any = 0, output_padding: Any = 0, groups: int = 1, bias: bool = True,
+        dilation: Any = 1, *, device: Any = None, dtype: Any = None,
+    ) -> None:  # fmt: skip
+        sizes = in_channels, out_channels, kernel_size, stride, padding, dilation, groups
+        super().__init__(*sizes, bias, "zeros", device, dtype)
+        self.output_padding = self._each(output_padding, 0)
 
-    def _operands(self, x: Tensor, states: Any) -> list[Any]:
-        """x, h, the weights and any further state, as a batch. A missing state is zeros."""
-        name, weights = type(self).__name__, [getattr(self, each) for each in recurrent.WEIGHTS]
-        floats(name, x, *states, *weights)
-        shape = (*x.shape[:-1], self.hidden_size)
-        states = [zeros(shape, dtype=x.dtype, device=x.device) if s is None else s for s in states]
-        if (
-            x.ndim not in (1, 2)
-            or x.shape[-1] != self.input_size
-            or any(s.shape != shape for s in states)
-        ):
-            found = " and ".join(str(each.shape) for each in (x, *states))
-            raise RuntimeError(f"{self!r}: the input and state do not fit, got shapes {found}")
-        rows = self._gates * self.hidden_size
-        expected = [(rows, self.input_size), (rows, self.hidden_size), (rows,), (rows,)]
-        if any(w is not None and w.shape != shape for w, shape in zip(weights, expected)):
-            raise RuntimeError(f"{self!r}: the parameters must have the shapes {expected}")
-        x, h, *more = (x, *states) if x.ndim == 2 else [each[None] for each in (x, *states)]
-        return [x, h, *weights, *more]
-
-
-class GRUCell(_Cell):
-    """One step of a gated recurrent unit: `h = cell(x, h)`."""
-
-    _gates = 3
-
-    def forward(self, input: Tensor, hx: Tensor | None = None) -> Tensor:
-        h = recurrent.gru_cell(*self._operands(input, [hx]))
-        return h if input.ndim == 2 else h[0]
-
-
-class LSTMCell(_Cell):
-    """One step of a long short-term memory: `h, c = cell(x, (h, c))`."""
-
-    _gates = 4
-
-    def forward(self, input: Tensor, hx: Any = None) -> tuple[Tensor, Tensor]:
-        if hx is not None and (isinstance(hx, Tensor) or len(hx) != 2):
-            raise TypeError("LSTMCell: the state must be a pair (h, c)")
-        h, c = recurrent.lstm_cell(*self._operands(input, hx or [None, None]))
-        return (h, c) if input.ndim == 2 else (h[0], c[0])
+    def forward(self, input: Tensor) -> Tensor:
+        how = self.stride, self.padding, self.output_padding, self.groups, self.dilation
+        return F.conv_transpose2d(input, self.weight, self.bias, *how)

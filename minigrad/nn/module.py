@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import textwrap
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from operator import attrgetter
 from typing import Any, NamedTuple, TypeVar
 
+from ..autograd.hooks import Handle
 from ..autograd.modes import no_grad
 from ..core.arguments import tensors
 from ..core.dtypes import float32, float64
@@ -38,9 +40,26 @@ class Module:
     forward: Callable[..., Any]
     _buffers: Mapping[str, bool] = {}  # name -> whether it belongs in the state dict
     _shown: tuple[str, ...] = ()  # the attributes that repr shows
+    _hooks_before: Mapping[object, Callable[..., Any]] = {}
+    _hooks_after: Mapping[object, Callable[..., Any]] = {}
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        return self.forward(*args, **kwargs)
+        for hook in [*self._hooks_before.values()]:
+            if (changed := hook(self, args)) is not None:
+                args = changed if isinstance(changed, tuple) else (changed,)
+        output = self.forward(*args, **kwargs)
+        for hook in [*self._hooks_after.values()]:
+            if (changed := hook(self, args, output)) is not None:
+                output = changed
+        return output
+
+    def register_forward_pre_hook(self, hook: Callable[..., Any]) -> Handle:
+        """Call `hook(module, args)` before each forward. It may return other arguments."""
+        return Handle()._add(vars(self).setdefault("_hooks_before", {}), hook)
+
+    def register_forward_hook(self, hook: Callable[..., Any]) -> Handle:
+        """Call `hook(module, args, output)` after each forward. It may return another output."""
+        return Handle()._add(vars(self).setdefault("_hooks_after", {}), hook)
 
     def __setattr__(self, name: str, value: Any) -> None:
         if isinstance(vars(self).get(name), Parameter) and not isinstance(
@@ -56,6 +75,10 @@ class Module:
         tensors("register_buffer", *[tensor] * (tensor is not None))
         self._buffers = {**self._buffers, name: persistent}
         setattr(self, name, tensor)
+
+    def register_parameter(self, name: str, param: Parameter | None) -> None:
+        """Add a parameter under a name that is computed."""
+        setattr(self, name, param)
 
     def add_module(self, name: str, module: Module) -> None:
         """Add a submodule under a name that is computed."""
@@ -88,13 +111,22 @@ class Module:
         """`modules()`, each with its dotted name."""
         return _once((prefix[:-1], module) for prefix, module in self._tree())
 
-    def named_parameters(self) -> Iterator[tuple[str, Parameter]]:
+    def named_parameters(
+        self, prefix: str = "", recurse: bool = True
+    ) -> Iterator[tuple[str, Parameter]]:
         """`parameters()`, each with its dotted name."""
-        return _once(self._tensors(lambda module, name, x: isinstance(x, Parameter)))
+        found = self._tensors(
+            lambda m, name, x: isinstance(x, Parameter) and (recurse or m is self)
+        )
+        return _once((f"{prefix}.{name}" if prefix else name, p) for name, p in found)
 
     def named_buffers(self) -> Iterator[tuple[str, Tensor]]:
         """`buffers()`, each with its dotted name."""
         return _once(self._tensors(lambda module, name, x: name in module._buffers))
+
+    def get_submodule(self, target: str) -> Any:
+        """The module with this dotted name."""
+        return attrgetter(target)(self) if target else self
 
     def children(self) -> Iterator[Module]:
         """The direct submodules."""
@@ -104,9 +136,9 @@ class Module:
         """This module, and every one below it."""
         return (module for _, module in self.named_modules())
 
-    def parameters(self) -> Iterator[Parameter]:
+    def parameters(self, recurse: bool = True) -> Iterator[Parameter]:
         """Every parameter in the tree."""
-        return (p for _, p in self.named_parameters())
+        return (p for _, p in self.named_parameters("", recurse))
 
     def buffers(self) -> Iterator[Tensor]:
         """Every buffer in the tree."""
@@ -172,8 +204,10 @@ class Module:
         saved = self._tensors(lambda m, name, x: isinstance(x, Parameter) or m._buffers.get(name))
         return {name: x.detach() for name, x in saved}
 
-    def load_state_dict(self, state_dict: Mapping[str, Tensor], strict: bool = True) -> Mismatch:
-        """Copy values in. If anything does not fit, nothing is changed."""
+    def load_state_dict(
+        self, state_dict: Mapping[str, Tensor], strict: bool = True, assign: bool = False
+    ) -> Mismatch:
+        """Copy values in, or with `assign` take over their memory. A misfit changes nothing."""
         if not isinstance(state_dict, Mapping):
             raise TypeError(f"load_state_dict: expected a dict, got {type(state_dict).__name__}")
         own = self.state_dict()
@@ -188,7 +222,14 @@ class Module:
                 faults.append(f"{name}: expected a tensor of shape {own[name].shape}, got {found}")
         if faults:
             raise RuntimeError("load_state_dict: " + "; ".join(faults))
-        staged = {name: x.detach().to(own[name]).clone() for name, x in shared.items()}
+        if assign:
+            for name, x in self._tensors(lambda module, name, x: True):
+                x.data = shared.get(name, x)
+            return keys
+        # What could fail, or be overwritten before it is read, is copied first.
+        ours = {x._array.storage for x in own.values()}
+        staged = {name: x.detach().to(own[name].device) for name, x in shared.items()}
+        staged = {name: x.clone() if x._array.storage in ours else x for name, x in staged.items()}
         for name, x in staged.items():
             own[name].copy_(x)
         return keys

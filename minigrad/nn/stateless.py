@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import inspect
+from collections.abc import Callable
 from typing import Any
 
 from ..core.tensor import Tensor
@@ -9,101 +11,150 @@ from . import functional as F
 from .module import Module
 
 
-class ReLU(Module):
-    """max(x, 0)."""
+class _Applies(Module):
+    """`class Name(_Applies, of=function)` takes, and keeps, the function's settings."""
 
-    def __init__(self, inplace: bool = False) -> None:
-        self.inplace = inplace
+    _inputs = 1  # the function's first parameters are the tensors, and the rest its settings
+    _function: Callable[..., Tensor]
+    _settings: list[str]
 
+    def __init_subclass__(cls, of: Any = None, shown: str | None = None) -> None:
+        if of is None:  # a subclass of a layer
+            return
+        parameters = list(inspect.signature(of).parameters.values())[cls._inputs :]
+        signature = inspect.Signature([p for p in parameters if p.name != "training"])
+
+        def __init__(self: _Applies, *args: Any, **named: Any) -> None:
+            given = signature.bind(*args, **named)
+            given.apply_defaults()
+            for name, value in given.arguments.items():
+                (self.register_buffer if isinstance(value, Tensor) else self.__setattr__)(
+                    name, value
+                )
+            self._check()
+
+        this = inspect.Parameter("self", inspect.Parameter.POSITIONAL_ONLY)
+        vars(__init__)["__signature__"] = signature.replace(
+            parameters=[this, *signature.parameters.values()]
+        )
+        members = {
+            p.name: p.default for p in signature.parameters.values() if p.default is not p.empty
+        }
+        members |= {
+            "__init__": __init__,
+            "_function": staticmethod(of),
+            "_settings": [p.name for p in parameters],
+        }
+        members["_shown"] = tuple(signature.parameters if shown is None else shown.split())
+        for name, member in members.items():
+            setattr(cls, name, member)
+        cls.__doc__ = f"`{of.__name__}` as a layer."
+
+    def __init__(self, *args: Any, **named: Any) -> None: ...
+
+    def _check(self) -> None:
+        """Refuse settings that make no sense, and fill in those that follow from others."""
+
+    def _call(self, *tensors: Tensor) -> Tensor:
+        return self._function(*tensors, **{name: getattr(self, name) for name in self._settings})
+
+
+class _Layer(_Applies):
     def forward(self, input: Tensor) -> Tensor:
-        return F.relu(input, self.inplace)
+        return self._call(input)
+
+
+class _Loss(_Applies):
+    _inputs = 2
+
+    def forward(self, input: Tensor, target: Tensor) -> Tensor:
+        return self._call(input, target)
+
+
+class _Dropout(_Layer):
+    p: float
+
+    def _check(self) -> None:
+        if not 0 <= self.p <= 1:
+            raise ValueError(f"Dropout: p must be between 0 and 1, got {self.p}")
+
+
+class _Pool(_Layer):
+    kernel_size: Any
+    stride: Any
+
+    def _check(self) -> None:
+        self.stride = self.kernel_size if self.stride is None else self.stride
+
+
+def flatten(input: Tensor, start_dim: int = 1, end_dim: int = -1) -> Tensor:
+    return input.flatten(start_dim, end_dim)
+
+
+def unflatten(input: Tensor, dim: int, unflattened_size: Any) -> Tensor:
+    return input.unflatten(dim, unflattened_size)
+
+
+def reflection_pad(input: Tensor, padding: Any) -> Tensor:
+    return F.pad(input, [padding] * 4 if isinstance(padding, int) else padding, "reflect")
+
+
+class Identity(Module):
+    """Returns its input. It takes any arguments, so that it can stand in for any layer."""
+
+    def __init__(self, *args: Any, **named: Any) -> None: ...
+
+    def forward(self, input: Any) -> Any:
+        return input
+
+
+class ReLU(_Layer, of=F.relu):
+    inplace: bool
 
     def extra_repr(self) -> str:
         return "inplace=True" if self.inplace else ""
 
 
-class Tanh(Module):
-    """The hyperbolic tangent."""
+# fmt: off
+class LeakyReLU(_Layer, of=F.leaky_relu, shown="negative_slope"): ...
+class ReLU6(_Layer, of=F.relu6, shown=""): ...
+class Hardtanh(_Layer, of=F.hardtanh, shown="min_val max_val"): ...
+class ELU(_Layer, of=F.elu, shown="alpha"): ...
+class SELU(_Layer, of=F.selu, shown=""): ...
+class GELU(_Layer, of=F.gelu): ...
+class SiLU(_Layer, of=F.silu, shown=""): ...
+class Mish(_Layer, of=F.mish, shown=""): ...
+class Softplus(_Layer, of=F.softplus): ...
+class Tanh(_Layer, of=F.tanh): ...
+class Sigmoid(_Layer, of=F.sigmoid): ...
+class LogSigmoid(_Layer, of=F.logsigmoid): ...
+class Softmax(_Layer, of=F.softmax): ...
+class LogSoftmax(_Layer, of=F.log_softmax): ...
 
-    def forward(self, input: Tensor) -> Tensor:
-        return F.tanh(input)
+class Dropout(_Dropout, of=F.dropout): ...
+class Dropout2d(_Dropout, of=F.dropout2d): ...
 
+class Flatten(_Layer, of=flatten): ...
+class Unflatten(_Layer, of=unflatten): ...
+class ReflectionPad2d(_Layer, of=reflection_pad): ...
+class Upsample(_Layer, of=F.interpolate): ...
+class PixelShuffle(_Layer, of=F.pixel_shuffle): ...
 
-class Sigmoid(Module):
-    """1 / (1 + exp(-x))."""
+class MaxPool1d(_Pool, of=F.max_pool1d): ...
+class MaxPool2d(_Pool, of=F.max_pool2d): ...
+class AvgPool1d(_Pool, of=F.avg_pool1d): ...
+class AvgPool2d(_Pool, of=F.avg_pool2d): ...
+class AdaptiveAvgPool2d(_Layer, of=F.adaptive_avg_pool2d): ...
+class AdaptiveMaxPool2d(_Layer, of=F.adaptive_max_pool2d): ...
 
-    def forward(self, input: Tensor) -> Tensor:
-        return F.sigmoid(input)
-
-
-class GELU(Module):
-    """A smooth ReLU: see `functional.gelu`."""
-
-    _shown = ("approximate",)
-
-    def __init__(self, approximate: str = "none") -> None:
-        self.approximate = approximate
-
-    def forward(self, input: Tensor) -> Tensor:
-        return F.gelu(input, self.approximate)
-
-
-class Dropout(Module):
-    """While training, zeroes each element with probability `p`."""
-
-    _shown = ("p", "inplace")
-
-    def __init__(self, p: float = 0.5, inplace: bool = False) -> None:
-        if not 0 <= p <= 1:
-            raise ValueError(f"Dropout: p must be between 0 and 1, got {p}")
-        self.p, self.inplace = p, inplace
-
-    def forward(self, input: Tensor) -> Tensor:
-        return F.dropout(input, self.p, self.training, self.inplace)
-
-
-class Flatten(Module):
-    """Joins dimensions, by default all but the batch."""
-
-    _shown = ("start_dim", "end_dim")
-
-    def __init__(self, start_dim: int = 1, end_dim: int = -1) -> None:
-        self.start_dim, self.end_dim = start_dim, end_dim
-
-    def forward(self, input: Tensor) -> Tensor:
-        return input.flatten(self.start_dim, self.end_dim)
-
-
-class MaxPool2d(Module):
-    """The largest element of each window."""
-
-    _shown = ("kernel_size", "stride", "padding")
-
-    def __init__(self, kernel_size: Any, stride: Any = None, padding: Any = 0) -> None:
-        self.kernel_size, self.padding = kernel_size, padding
-        self.stride = kernel_size if stride is None else stride
-
-    def forward(self, input: Tensor) -> Tensor:
-        return F.max_pool2d(input, self.kernel_size, self.stride, self.padding)
-
-
-class CrossEntropyLoss(Module):
-    """`functional.cross_entropy`."""
-
-    def __init__(self, *, ignore_index: int = -100, reduction: str = "mean") -> None:
-        self.ignore_index, self.reduction = ignore_index, reduction
-
-    def forward(self, input: Tensor, target: Tensor) -> Tensor:
-        return F.cross_entropy(
-            input, target, ignore_index=self.ignore_index, reduction=self.reduction
-        )
-
-
-class MSELoss(Module):
-    """The squared error."""
-
-    def __init__(self, *, reduction: str = "mean") -> None:
-        self.reduction = reduction
-
-    def forward(self, input: Tensor, target: Tensor) -> Tensor:
-        return F.mse_loss(input, target, reduction=self.reduction)
+class CrossEntropyLoss(_Loss, of=F.cross_entropy, shown=""): ...
+class NLLLoss(_Loss, of=F.nll_loss, shown=""): ...
+class BCELoss(_Loss, of=F.binary_cross_entropy, shown=""): ...
+class BCEWithLogitsLoss(_Loss, of=F.binary_cross_entropy_with_logits, shown=""): ...
+class MSELoss(_Loss, of=F.mse_loss, shown=""): ...
+class L1Loss(_Loss, of=F.l1_loss, shown=""): ...
+class SmoothL1Loss(_Loss, of=F.smooth_l1_loss, shown=""): ...
+class HuberLoss(_Loss, of=F.huber_loss, shown=""): ...
+class KLDivLoss(_Loss, of=F.kl_div, shown=""): ...
+class CosineSimilarity(_Loss, of=F.cosine_similarity, shown=""): ...
+# fmt: on

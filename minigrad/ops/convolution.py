@@ -52,6 +52,27 @@ class Conv2d(Fused):
         return total.view(batch, filters, height, width)
 
 
+class ConvTranspose2d(Fused):
+    """The gradient of Conv2d for an image of `size`: spread out, with the filters turned around."""
+
+    inputs = ("x", "weight")
+
+    def composite(
+        self, x: Tensor, weight: Tensor, *, size: Pair, stride: Pair, padding: Pair, dilation: Pair,
+        groups: int,
+    ) -> Tensor:  # fmt: skip
+        turned = weight.flip(2, 3).unflatten(0, (groups, -1)).transpose(1, 2).flatten(0, 1)
+        margin = tuple(
+            d * (k - 1) + max(s, d) for k, s, d in zip(weight.shape[2:], stride, dilation)
+        )
+        out = conv2d(
+            padded(x, margin, 0, stride), turned, None, stride=(1, 1), padding=(0, 0),
+            dilation=dilation, groups=groups,
+        )  # fmt: skip
+        start = tuple(p + max(s, d) for p, s, d in zip(padding, stride, dilation))
+        return out[_spaced(start, size, (1, 1))].clone()
+
+
 class MaxPool2d(Fused):
     inputs = ("x",)
 
@@ -60,3 +81,4 @@ class MaxPool2d(Fused):
 
 
 conv2d, max_pool2d = Conv2d("conv2d"), MaxPool2d("max_pool2d")
+conv_transpose2d = ConvTranspose2d("conv_transpose2d")

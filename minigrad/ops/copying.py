@@ -50,6 +50,11 @@ def converter(dtype: dtypes.DType) -> Callable[[Tensor], Tensor]:
     return convert
 
 
+def type_as(x: Tensor, other: Tensor) -> Tensor:
+    """`to(other)`."""
+    return x.to(other)
+
+
 def cpu(x: Tensor) -> Tensor:
     """`to("cpu")`."""
     return x.to("cpu")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import reprlib
 from collections.abc import Callable
 from typing import Any
@@ -12,13 +13,15 @@ from ..core import bounds, dtypes, layout
 from ..core.arguments import as_number, integers, tensors
 from ..core.array import Array
 from ..core.device import Device
-from ..core.dtypes import DType, float32, int64
+from ..core.dtypes import DType, int64
+from ..core.elementwise import result_form
 from ..core.mode import changed
 from ..core.op import Primitive
 from ..core.tensor import Tensor, from_array
 from ..devices import get_device
 
 __all__ = [
+    "Size", "as_tensor", "get_default_dtype", "set_default_dtype",
     "arange", "empty", "empty_like", "eye", "from_numpy", "full", "full_like", "linspace", "ones",
     "ones_like", "tensor", "zeros", "zeros_like",
 ]  # fmt: skip
@@ -26,8 +29,29 @@ __all__ = [
 Form = tuple[Device, DType, layout.Shape]
 
 
+class Size(tuple[int, ...]):
+    """A tuple that is meant as a shape."""
+
+    def numel(self) -> int:
+        """The number of elements in a tensor of this shape."""
+        return math.prod(self)
+
+
+def get_default_dtype() -> DType:
+    """The dtype that Python's floats get."""
+    return dtypes.OF_PYTHON[float]
+
+
+def set_default_dtype(d: DType) -> None:
+    """Make new floating tensors float32 or float64 from now on."""
+    if not dtypes.checked(d).is_floating_point:
+        raise TypeError(f"set_default_dtype: expected a floating dtype, got {d}")
+    dtypes.OF_PYTHON[float] = dtypes.checked(d)
+    result_form.cache_clear()
+
+
 def form(
-    name: str, size: Any, default: DType, dtype: Any = None, device: Any = None, **rest: Any
+    name: str, size: Any, default: DType | None, dtype: Any = None, device: Any = None, **rest: Any
 ) -> Form:
     """What a new tensor is to be, checked before any memory is spent on it."""
     if unknown := set(rest) - {"requires_grad"}:
@@ -37,7 +61,7 @@ def form(
         layout.dense(shape)
     except RuntimeError as error:
         raise RuntimeError(f"{name}: {error}") from None
-    return get_device(device), dtypes.checked(dtype or default), shape
+    return get_device(device), dtypes.checked(dtype or default or get_default_dtype()), shape
 
 
 def finished(x: Tensor, options: dict[str, Any]) -> Tensor:
@@ -64,7 +88,7 @@ def tensor(
         raise TypeError(f"tensor: expected real numbers that fit 64 bits, got {reprlib.repr(data)}")
     natural = dtypes.from_numpy(values.dtype)
     if natural is dtypes.float64 and not _holds_float64(data):
-        natural = float32
+        natural = get_default_dtype()
     out = Array(*form("tensor", values.shape, natural, dtype, device))
     if out.dtype.kind == dtypes.INTEGER and values.size and values.dtype != out.dtype.numpy:
         for extreme in (values.min(), values.max()):
@@ -79,6 +103,12 @@ def _holds_float64(data: Any) -> bool:
     if isinstance(data, Tensor):
         return data.dtype is dtypes.float64
     return hasattr(data, "__array__") and np.asarray(data).dtype == np.float64
+
+
+def as_tensor(data: Any, dtype: Any = None, device: Any = None) -> Tensor:
+    """`data` itself if it is such a tensor already, else a copy. A tensor stays in the graph."""
+    is_tensor = isinstance(data, Tensor)
+    return data.to(dtype, device) if is_tensor else tensor(data, dtype=dtype, device=device)
 
 
 def from_numpy(array: np.ndarray) -> Tensor:
@@ -97,8 +127,10 @@ def initialise(self: Tensor, *data: Any) -> None:
     """`Tensor(data)` is a float32 copy and `Tensor(2, 3)` is zeros, as in older PyTorch code."""
     if len(data) == 1 and type(data[0]) is tuple and all(type(n) is int for n in data[0]):
         raise TypeError(f"Tensor: is {data[0]} a shape or data? Use zeros() or tensor()")
-    is_data = len(data) == 1 and not isinstance(data[0], (int, np.integer))
-    self._array = (tensor(data[0], dtype=float32) if is_data else zeros(*data or [0]))._array
+    is_data = len(data) == 1 and not isinstance(data[0], (int, np.integer, Size))
+    self._array = (
+        tensor(data[0], dtype=get_default_dtype()) if is_data else zeros(*data or [0])
+    )._array
 
 
 # On the device.
@@ -135,13 +167,13 @@ def full(
 def zeros(*size: Any, **options: Any) -> Tensor:
     """0, everywhere."""
     size = size or options.pop("size", ())
-    return finished(_full(form=form("zeros", size, float32, **options), value=0), options)
+    return finished(_full(form=form("zeros", size, None, **options), value=0), options)
 
 
 def ones(*size: Any, **options: Any) -> Tensor:
     """1, everywhere."""
     size = size or options.pop("size", ())
-    return finished(_full(form=form("ones", size, float32, **options), value=1), options)
+    return finished(_full(form=form("ones", size, None, **options), value=1), options)
 
 
 def empty(*size: Any, **options: Any) -> Tensor:
@@ -151,7 +183,7 @@ def empty(*size: Any, **options: Any) -> Tensor:
 
 def eye(n: int, m: int | None = None, **options: Any) -> Tensor:
     """An n by m matrix with ones on its diagonal."""
-    return finished(_eye(form=form("eye", (n, n if m is None else m), float32, **options)), options)
+    return finished(_eye(form=form("eye", (n, n if m is None else m), None, **options)), options)
 
 
 def arange(start: Any = 0, end: Any = None, step: Any = 1, **options: Any) -> Tensor:
@@ -164,7 +196,7 @@ def arange(start: Any = 0, end: Any = None, step: Any = 1, **options: Any) -> Te
         raise RuntimeError(f"arange: cannot go from {start} to {end} in steps of {step}")
     is_float = float in map(type, numbers)
     n = int(np.ceil((end - start) / step)) if is_float else len(range(start, end, step))
-    made = form("arange", n, float32 if is_float else int64, **options)
+    made = form("arange", n, None if is_float else int64, **options)
     if start % 1 or step % 1 or not int64.holds(start, end) or made[1] is dtypes.boolean:
         return finished(from_array(Array(*made).upload(start + step * np.arange(n))), options)
     for extreme in (start, start + step * max(n - 1, 0)):
@@ -174,7 +206,7 @@ def arange(start: Any = 0, end: Any = None, step: Any = 1, **options: Any) -> Te
 
 def linspace(start: float, end: float, steps: int, **options: Any) -> Tensor:
     """`steps` evenly spaced numbers, including both ends."""
-    out = Array(*form("linspace", steps, float32, **options))
+    out = Array(*form("linspace", steps, None, **options))
     return finished(
         from_array(out.upload(np.linspace(float(start), float(end), out.size))), options
     )

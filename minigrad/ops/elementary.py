@@ -81,12 +81,32 @@ cube = Elementwise("cube", lambda x: x**3, NUMBERS, is_method=False, x=lambda g,
 sign = Elementwise("sign", lambda x: 1 * (x > 0) - 1 * (x < 0), NUMBERS, x=flat)
 abs = Elementwise("abs", np.abs, NUMBERS, x=lambda g, x: g * x.sign())
 
+floor = Elementwise("floor", np.floor, NUMBERS, x=flat)
+ceil = Elementwise("ceil", np.ceil, NUMBERS, x=flat)
+round = Elementwise("round", np.round, NUMBERS, x=flat)
+trunc = Elementwise("trunc", np.trunc, NUMBERS, x=flat)
+
+expm1 = Elementwise("expm1", np.expm1, REAL, x=lambda g, out: g * (out + 1))
+log2 = Elementwise("log2", np.log2, REAL, x=lambda g, x: g / (x * math.log(2)))
 log10 = Elementwise("log10", np.log10, REAL, x=lambda g, x: g / (x * math.log(10)))
 log1p = Elementwise("log1p", np.log1p, REAL, x=lambda g, x: g / (1 + x))
 sqrt = Elementwise("sqrt", np.sqrt, REAL, x=lambda g, out: g / (2 * out))
 rsqrt = Elementwise("rsqrt", lambda x: 1 / np.sqrt(x), REAL, x=lambda g, out: -g * out**3 / 2)
 sin = Elementwise("sin", np.sin, REAL, x=lambda g, x: g * x.cos())
 cos = Elementwise("cos", np.cos, REAL, x=lambda g, x: -g * x.sin())
+tan = Elementwise("tan", np.tan, REAL, x=lambda g, out: g * (1 + out * out))
+asin = Elementwise("asin", np.arcsin, REAL, x=lambda g, x: g / (1 - x * x).sqrt())
+acos = Elementwise("acos", np.arccos, REAL, x=lambda g, x: -g / (1 - x * x).sqrt())
+atan = Elementwise("atan", np.arctan, REAL, x=lambda g, x: g / (1 + x * x))
+atan2 = Elementwise(
+    "atan2", np.arctan2, REAL,
+    a=lambda g, a, b: g * b / (a * a + b * b), b=lambda g, a, b: -g * a / (a * a + b * b),
+)  # fmt: skip
+sinh = Elementwise("sinh", np.sinh, REAL, x=lambda g, x: g * x.cosh())
+cosh = Elementwise("cosh", np.cosh, REAL, x=lambda g, x: g * x.sinh())
+asinh = Elementwise("asinh", np.arcsinh, REAL, x=lambda g, x: g / (x * x + 1).sqrt())
+acosh = Elementwise("acosh", np.arccosh, REAL, x=lambda g, x: g / (x * x - 1).sqrt())
+atanh = Elementwise("atanh", np.arctanh, REAL, x=lambda g, x: g / (1 - x * x))
 sigmoid = Elementwise("sigmoid", _sigmoid, REAL, x=lambda g, out: g * out * (1 - out))
 erf = Elementwise("erf", _erf, REAL, x=lambda g, x: g * (-x * x).exp() * (2 / math.sqrt(math.pi)))
 gelu = Elementwise(
@@ -95,6 +115,20 @@ gelu = Elementwise(
 gelu_tanh = Elementwise(
     "gelu_tanh", lambda x: x * _sigmoid(x * (_GELU_A + _GELU_B * x * x)), REAL, is_method=False,
     x=_gelu_tanh_by_x,
+)  # fmt: skip
+
+silu = Elementwise(
+    "silu", lambda x: x * _sigmoid(x), REAL, is_method=False,
+    x=lambda g, x: g * x.sigmoid() * (1 + x * (-x).sigmoid()),
+)  # fmt: skip
+softplus = Elementwise(
+    "softplus", lambda x: np.logaddexp(x, 0), REAL, is_method=False, x=lambda g, x: g * x.sigmoid()
+)
+log_loss = Elementwise(
+    "log_loss", lambda p, y: (y - 1) * np.log(1 - p).clip(-100) - y * np.log(p).clip(-100), REAL,
+    is_method=False,
+    p=lambda g, p, y: g * (p - y) / (p * (1 - p)).clamp(min=1e-12),
+    y=lambda g, p: g * ((1 - p).log() - p.log()),
 )  # fmt: skip
 
 maximum = Elementwise(

@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
+from ..caller import frames, warn
 from ..core.mode import mode
 from ..core.tensor import Tensor
-from .caller import frames, warn
 from .creation import tensor
 
 _LOST = (

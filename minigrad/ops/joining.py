@@ -87,6 +87,22 @@ def cat(tensors: Sequence[Tensor], dim: int = 0) -> Tensor:
     return _join(*pieces, dim=dim, places=_consecutive(sizes), shape=(*before, sum(sizes), *after))
 
 
+def vstack(tensors: Sequence[Tensor]) -> Tensor:
+    """Join as rows."""
+    return cat([x.reshape(1, -1) if x.ndim < 2 else x for x in _listed("vstack", tensors)])
+
+
+def hstack(tensors: Sequence[Tensor]) -> Tensor:
+    """Join side by side."""
+    pieces = [x if x.ndim else x[None] for x in _listed("hstack", tensors)]
+    return cat(pieces, min(1, pieces[0].ndim - 1))
+
+
+def column_stack(tensors: Sequence[Tensor]) -> Tensor:
+    """Join as columns."""
+    return cat([x.reshape(-1, 1) if x.ndim < 2 else x for x in _listed("column_stack", tensors)], 1)
+
+
 def _views(x: Tensor, dim: int, places: Places) -> tuple[Tensor, ...]:
     pieces = _cut(x, dim=dim % x.ndim, places=places, shape=x.shape) if places else ()
     return tuple([linked(piece, x) for piece in pieces])

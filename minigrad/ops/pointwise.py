@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import math
+from types import SimpleNamespace
 from typing import Any
+
+import numpy as np
 
 from ..core import dtypes, elementwise, inplace
 from ..core.arguments import as_number, tensors
@@ -62,8 +65,10 @@ def pow_(x: Tensor, exponent: Any) -> Tensor:
     return inplace.apply(op, x, *operands)
 
 
-def where(condition: Tensor, input: Any, other: Any) -> Tensor:
-    """`input` where `condition` holds, else `other`."""
+def where(condition: Tensor, input: Any = None, other: Any = None) -> Any:
+    """`input` where `condition` holds, else `other`. Given neither, the indices where it holds."""
+    if input is None and other is None:
+        return condition.nonzero(as_tuple=True)
     return ew.where(_mask("where", condition), input, other)
 
 
@@ -108,6 +113,81 @@ def isfinite(x: Tensor) -> Tensor:
     return x * 0 == 0
 
 
+def isinf(x: Tensor) -> Tensor:
+    """Where the elements are infinite."""
+    return ~isfinite(x) & ~isnan(x)
+
+
+def nan_to_num(x: Tensor, nan: float = 0.0, posinf: Any = None, neginf: Any = None) -> Tensor:
+    """`x` with finite numbers in place of the others: by default 0 and the dtype's extremes."""
+    most = finfo(x.dtype).max if x.is_floating_point() else 0
+    out = masked_fill(
+        masked_fill(x, isnan(x), nan), x == math.inf, most if posinf is None else posinf
+    )
+    return masked_fill(out, x == -math.inf, -most if neginf is None else neginf)
+
+
+def finfo(dtype: Any = None) -> Any:
+    """The `eps`, `min`, `max`, `tiny` and `bits` of a floating dtype."""
+    facts = np.finfo(dtypes.checked(dtype or dtypes.OF_PYTHON[float]).numpy)
+    names = ("eps", "min", "max", "tiny", "smallest_normal", "resolution")
+    return SimpleNamespace(bits=facts.bits, **{name: float(getattr(facts, name)) for name in names})
+
+
+def logical_not(x: Tensor) -> Tensor:
+    """Where `x` is zero."""
+    return x == 0
+
+
+def logical_and(x: Tensor, other: Tensor) -> Tensor:
+    """Where neither is zero."""
+    return x.bool() & other.bool()
+
+
+def logical_or(x: Tensor, other: Tensor) -> Tensor:
+    """Where at least one is not zero."""
+    return x.bool() | other.bool()
+
+
+def logical_xor(x: Tensor, other: Tensor) -> Tensor:
+    """Where exactly one is zero."""
+    return x.bool() ^ other.bool()
+
+
+def div(x: Tensor, other: Any, *, rounding_mode: str | None = None) -> Tensor:
+    """x / other, or that rounded by "floor" or "trunc"."""
+    if rounding_mode not in (None, "floor", "trunc"):
+        raise RuntimeError(f"div: rounding_mode is 'floor', 'trunc' or None, got {rounding_mode!r}")
+    if rounding_mode == "trunc":  # the floor is one too low if it is negative and inexact
+        return (down := x // other) + ((down < 0) & (x % other != 0))
+    return x // other if rounding_mode else x / other
+
+
+def round(x: Tensor, *, decimals: int = 0) -> Tensor:
+    """The nearest number with so many decimals. A half goes to the even side."""
+    return ew.round(x * 10.0**decimals) / 10.0**decimals if decimals else ew.round(x)
+
+
+def reciprocal(x: Tensor) -> Tensor:
+    """1 / x."""
+    return 1 / x
+
+
+def lerp(x: Tensor, end: Tensor, weight: Any) -> Tensor:
+    """x + weight * (end - x)."""
+    return x + weight * (end - x)
+
+
+def addcmul_(x: Tensor, tensor1: Tensor, tensor2: Tensor, *, value: float = 1) -> Tensor:
+    """Add value * tensor1 * tensor2, in place."""
+    return x.add_(value * tensor1 * tensor2)
+
+
+def addcdiv_(x: Tensor, tensor1: Tensor, tensor2: Tensor, *, value: float = 1) -> Tensor:
+    """Add value * tensor1 / tensor2, in place."""
+    return x.add_(value * tensor1 / tensor2)
+
+
 def equal(x: Tensor, other: Tensor) -> bool:
     """Whether shapes and elements are the same."""
     tensors("equal", other)
@@ -117,11 +197,18 @@ def equal(x: Tensor, other: Tensor) -> bool:
 def allclose(
     x: Tensor, other: Tensor, rtol: float = 1e-5, atol: float = 1e-8, equal_nan: bool = False
 ) -> bool:
-    """Whether |x - other| <= atol + rtol |other| everywhere."""
-    tensors("allclose", other)
+    """Whether `isclose` holds everywhere."""
+    return bool(isclose(x, other, rtol, atol, equal_nan).all())
+
+
+def isclose(
+    x: Tensor, other: Tensor, rtol: float = 1e-5, atol: float = 1e-8, equal_nan: bool = False
+) -> Tensor:
+    """Where |x - other| <= atol + rtol |other|."""
+    tensors("isclose", other)
     x, other = x.detach() * 1, other.detach() * 1  # booleans become numbers
     close = (x == other) | (((x - other).abs() <= atol + rtol * other.abs()) & isfinite(other))
-    return bool((close | (isnan(x) & isnan(other)) if equal_nan else close).all())
+    return close | (isnan(x) & isnan(other)) if equal_nan else close
 
 
 def _mask(name: str, mask: Tensor) -> Tensor:

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from ..core.matmul import linear
 from ..core.tensor import Tensor
 from .fused import Fused
+from .joining import stack
 
 WEIGHTS = ("weight_ih", "weight_hh", "bias_ih", "bias_hh")
 
@@ -33,4 +36,21 @@ class LSTM(Fused):
         return show.sigmoid() * c.tanh(), c
 
 
+class Sequence(Fused):
+    """A cell run over (time, batch, feature) inputs. Gives every h, and an LSTM's last c."""
+
+    def __init__(self, name: str, cell: Fused) -> None:
+        super().__init__(name)
+        self.cell, self.inputs, self.outputs = cell, cell.inputs, cell.outputs
+
+    def composite(self, xs: Tensor, h: Tensor, *rest: Tensor) -> Any:
+        weights, more, hs = rest[:4], rest[4:], []
+        for x in xs.unbind():
+            state = self.cell(x, h, *weights, *more)
+            h, more = (state[0], state[1:]) if more else (state, ())
+            hs.append(h)
+        return (stack(hs), *more) if more else stack(hs)
+
+
 gru_cell, lstm_cell = GRU("gru_cell"), LSTM("lstm_cell")
+gru, lstm = Sequence("gru", gru_cell), Sequence("lstm", lstm_cell)

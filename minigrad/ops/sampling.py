@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Callable
 from typing import Any
 
@@ -10,14 +11,15 @@ import numpy as np
 from ..core import bounds, dtypes
 from ..core.arguments import integer
 from ..core.array import Array
-from ..core.dtypes import float32, int64
+from ..core.dtypes import int64
 from ..core.op import Primitive
 from ..core.tensor import Tensor, from_array
 from .arguments import floats
-from .creation import Form, constant, finished, form, like
+from .creation import Form, constant, finished, form, like, tensor
 
 __all__ = [
     "Generator", "manual_seed", "rand", "rand_like", "randint", "randn", "randn_like", "randperm",
+    "get_rng_state", "normal", "set_rng_state",
 ]  # fmt: skip
 
 CHUNK = 1 << 20  # so many numbers are drawn at a time, so that the host needs little memory
@@ -34,8 +36,21 @@ class Generator:
         self._stream = np.random.default_rng(integer("manual_seed", seed) % 2**64)
         return self
 
+    def get_state(self) -> Tensor:
+        """Where the stream is, as a tensor of bytes that `save` can store."""
+        return tensor(list(json.dumps(self._stream.bit_generator.state).encode()))
+
+    def set_state(self, new_state: Tensor) -> Generator:
+        """Go on from what `get_state` gave."""
+        try:
+            self._stream.bit_generator.state = json.loads(bytes(new_state.tolist()))
+        except (AttributeError, KeyError, TypeError, ValueError):
+            raise RuntimeError("set_state: this is not the state of a minigrad generator") from None
+        return self
+
 
 _default = Generator()
+get_rng_state, set_rng_state = _default.get_state, _default.set_state
 
 
 def manual_seed(seed: int) -> Generator:
@@ -59,7 +74,7 @@ def _drawn(made: Form, draw: Callable[[int], np.ndarray]) -> Tensor:
 
 
 def _floats(name: str, draw: Any, size: Any, options: dict[str, Any]) -> Tensor:
-    _, dtype, _ = made = form(name, size or options.pop("size", ()), float32, **options)
+    _, dtype, _ = made = form(name, size or options.pop("size", ()), None, **options)
     if not dtype.is_floating_point:
         raise RuntimeError(f"{name}: expected a floating dtype, got {dtype.name}")
     return finished(_drawn(made, lambda n: draw(n, dtype.numpy)), options)
@@ -76,6 +91,30 @@ def randn(*size: Any, generator: Generator | None = None, **options: Any) -> Ten
 
 
 rand_like, randn_like = like(rand), like(randn)
+
+
+def normal(mean: Any = 0.0, std: Any = 1.0, size: Any = None, **options: Any) -> Tensor:
+    """Draws from normal distributions, in the shape `size`, or else that of `mean` and `std`."""
+    wanted = options.pop("requires_grad", False)
+    if isinstance(std, (int, float)) and not std >= 0:
+        raise RuntimeError(f"normal: std must be at least 0, got {std}")
+    noise = randn_like(mean + std, **options) if size is None else randn(size, **options)
+    return (noise * std + mean).detach().requires_grad_(wanted)
+
+
+def bernoulli(x: Tensor, *, generator: Generator | None = None) -> Tensor:
+    """1 with the probabilities in `x`, else 0."""
+    return (rand_like(x, generator=generator) < x).to(x.dtype)
+
+
+def bernoulli_(x: Tensor, p: Any = 0.5, *, generator: Generator | None = None) -> Tensor:
+    """Fill with 1 with probability `p`, else with 0."""
+    return x.copy_(rand(x.shape, generator=generator, device=x.device) < p)
+
+
+def random_(x: Tensor, low: int, high: int | None = None, *, generator: Any = None) -> Tensor:
+    """Fill with whole numbers below a limit, or from one limit up to another."""
+    return x.copy_(randint(low, high, x.shape, generator=generator, device=x.device))
 
 
 def randint(
@@ -158,6 +197,11 @@ def multinomial(
         raise RuntimeError("multinomial: weights must be finite, not negative and not all zero")
     if not replacement and ((rows > 0).sum(1) < num_samples).any():
         raise RuntimeError(f"multinomial: too few positive weights to draw {num_samples} distinct")
-    choose = stream(generator).choice
-    draws = [choose(len(row), num_samples, replacement, row / row.sum()) for row in rows]
+    draws: Any
+    if num_samples == 1:  # what `choice` does, for all the rows at once
+        totals = rows.cumsum(1)
+        draws = (totals / totals[:, -1:] <= stream(generator).random((len(rows), 1))).sum(1)
+    else:
+        choose = stream(generator).choice
+        draws = [choose(len(row), num_samples, replacement, row / row.sum()) for row in rows]
     return constant(np.array(draws, np.int64).reshape(*x.shape[:-1], num_samples), x)

@@ -33,6 +33,11 @@ def numel(x: Tensor) -> int:
     return x._array.size
 
 
+def element_size(x: Tensor) -> int:
+    """The bytes in one element."""
+    return x.dtype.itemsize
+
+
 def is_contiguous(x: Tensor) -> bool:
     """Whether the elements follow one another in memory in row-major order."""
     return x._array.is_dense
@@ -82,6 +87,47 @@ def unsqueeze(x: Tensor, dim: int) -> Tensor:
     """A view with a new dimension of size 1 at `dim`."""
     dim = dim_of("unsqueeze", dim, x.ndim + 1)
     return x.reshape(*x.shape[:dim], 1, *x.shape[dim:])
+
+
+def squeeze_(x: Tensor, dim: Any = None) -> Tensor:
+    """`squeeze`, in place."""
+    return _become(x, x.squeeze(dim))
+
+
+def unsqueeze_(x: Tensor, dim: int) -> Tensor:
+    """`unsqueeze`, in place."""
+    return _become(x, x.unsqueeze(dim))
+
+
+def _become(x: Tensor, view: Tensor) -> Tensor:
+    if x.requires_grad and (x.is_leaf or not view.requires_grad):
+        raise RuntimeError("the shape of this tensor, which requires grad, cannot change in place")
+    x._array = view._array
+    x._set_history(view._node)
+    return x
+
+
+def unflatten(x: Tensor, dim: int, sizes: Any) -> Tensor:
+    """A view with one dimension split into several."""
+    dim = dim_of("unflatten", dim, x.ndim)
+    parts = resolved("unflatten", x.shape[dim : dim + 1], integers("unflatten", sizes))
+    return x.reshape(*x.shape[:dim], *parts, *x.shape[dim + 1 :])
+
+
+def movedim(x: Tensor, source: int, destination: int) -> Tensor:
+    """A view with one dimension moved to another place."""
+    order = list(range(x.ndim))
+    moved = order.pop(dim_of("movedim", source, x.ndim))
+    order.insert(dim_of("movedim", destination, x.ndim), moved)
+    return x.permute(order)
+
+
+def narrow(x: Tensor, dim: int, start: int, length: int) -> Tensor:
+    """A view of `length` elements along `dim`."""
+    n = x.size(dim)
+    if not -n <= start <= n or not 0 <= length <= n - (start := start + n * (start < 0)):
+        raise RuntimeError(f"narrow: {length} elements from {start} do not fit size {n}")
+    return x[(*[slice(None)] * (dim % x.ndim), slice(start, start + length))]
 
 
 def t(x: Tensor) -> Tensor:

@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 import math
+import operator
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..core.arguments import dim_of, dims_of, integer
+from ..core.arguments import dim_of, dims_of
 from ..core.layout import Shape
 from ..core.tensor import Tensor
 from . import elementary as ew
 from .arguments import floats
 from .creation import constant
 from .joining import cat
-from .reductions import Selection
 
 
 class Histogram(NamedTuple):
@@ -94,7 +94,7 @@ def _root(x: Tensor, degree: float) -> Tensor:
 
 def logsumexp(x: Tensor, dim: Any, keepdim: bool = False) -> Tensor:
     """log(sum(exp(x))), without overflow."""
-    x = x if x.dtype.is_floating_point else x.float()
+    x = x if x.dtype.is_floating_point else x * 1.0
     dims = dims_of("logsumexp", dim, x.ndim)
     top = x.detach().amax(dims, True) if x.numel() else x.detach().sum(dims, True)
     top = ew.where(top.isfinite(), top, 0)
@@ -102,18 +102,29 @@ def logsumexp(x: Tensor, dim: Any, keepdim: bool = False) -> Tensor:
     return total + top.reshape(total.shape)
 
 
-def topk(x: Tensor, k: int, dim: int = -1, largest: bool = True, sorted: bool = True) -> Selection:
-    """The `k` largest elements along `dim`, in order, and their indices. Sorts on the host."""
-    dim, host = dim_of("topk", dim, x.ndim), np.atleast_1d(x._array.numpy())
-    if not 0 <= integer("topk", k) <= host.shape[dim]:
-        raise RuntimeError(f"topk: k = {k} is out of range for dim {dim} of shape {x.shape}")
-    if largest:  # sorting the mirror image keeps equal elements in their order, and NaN first
-        order = host.shape[dim] - 1 - np.flip(np.flip(host, dim).argsort(dim, "stable"), dim)
-    else:
-        order = host.argsort(dim, "stable")
-    order = order.take(range(k), dim)
-    indices = constant(order if x.ndim else order.reshape(()), x)
-    return Selection(x.gather(dim, indices), indices)
+def _scan(x: Tensor, dim: int, combine: Any) -> Tensor:
+    """Each round joins elements twice as far apart as the last, so there are log n rounds."""
+    x, apart = x.clone() if x.is_floating_point() else x.long().clone(), 1
+    n = x.shape[dim_of("cumsum", dim, x.ndim)] if x.ndim else 1
+    while apart < n:
+        done, rest = x.split([apart, n - apart], dim)
+        x, apart = cat([done, combine(x.narrow(dim, 0, n - apart), rest)], dim), 2 * apart
+    return x
+
+
+def cumsum(x: Tensor, dim: int, *, dtype: Any = None) -> Tensor:
+    """The running sum along `dim`."""
+    return _scan(x.to(dtype), dim, operator.add).to(dtype)
+
+
+def cumprod(x: Tensor, dim: int, *, dtype: Any = None) -> Tensor:
+    """The running product along `dim`."""
+    return _scan(x.to(dtype), dim, operator.mul).to(dtype)
+
+
+def count_nonzero(x: Tensor, dim: Any = None) -> Tensor:
+    """How many elements are not zero."""
+    return (x != 0).sum(dim)
 
 
 def histogram(x: Tensor, bins: Any = 100, *, range: Any = None, density: bool = False) -> Histogram:

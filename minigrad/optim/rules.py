@@ -1,4 +1,4 @@
-"""SGD, Adam and AdamW. Each step is a formula over elements, here in NumPy and in
+"""The optimizers. Each step is a formula over elements: here in NumPy, and in
 cl_kernels/optimizers.cl in C."""
 
 from __future__ import annotations
@@ -44,12 +44,35 @@ def adam_step(
     return shrink * p - lr * m / (np.sqrt(v) * unbias + eps), m, v
 
 
+def scaled_step(p: Any, v: Any, g: Any, lr: Any, l2: Any, keep: Any, rate: Any, eps: Any) -> Any:
+    g = _decayed(g, p, l2)
+    v = keep * v + rate * g * g
+    return p - lr * (g / (np.sqrt(v) + eps)), v
+
+
+def rmsprop_step(
+    p: Any, v: Any, velocity: Any, g: Any, lr: Any, l2: Any, keep: Any, rate: Any, eps: Any,
+    momentum: Any,
+) -> Any:  # fmt: skip
+    downhill, v = scaled_step(0, v, _decayed(g, p, l2), 1, 0, keep, rate, eps)
+    velocity = momentum * velocity - downhill
+    return p - lr * velocity, v, velocity
+
+
+def adadelta_step(p: Any, v: Any, u: Any, g: Any, lr: Any, l2: Any, rate: Any, eps: Any) -> Any:
+    g = _decayed(g, p, l2)
+    v = _mean_square(v, g, rate)
+    delta = np.sqrt(u + eps) / np.sqrt(v + eps) * g
+    return p - lr * delta, v, _mean_square(u, delta, rate)
+
+
 def _formula(step: Any, outputs: int) -> Formula:
     args = [f"&y{i}" for i in range(outputs)] + [f"x{i}" for i in range(step.__code__.co_argcount)]
     return Formula(step.__name__, f"{step.__name__}({', '.join(args)});", step, "optimizers")
 
 
 _SGD, _MOMENTUM, _ADAM = _formula(sgd_step, 1), _formula(momentum_step, 2), _formula(adam_step, 3)
+_SCALED, _RMSPROP, _ADADELTA = map(_formula, (scaled_step, rmsprop_step, adadelta_step), (2, 3, 3))
 
 
 def _apply(formula: Formula, p: Tensor, state: list[Tensor], *settings: float) -> None:
@@ -65,7 +88,12 @@ def _check(optimizer: Optimizer, group: dict[str, Any], *at_least_zero: str) -> 
     for key in at_least_zero:
         if not 0 <= group[key] < math.inf:
             raise ValueError(f"{name}: {key} must be a number of at least 0, got {group[key]}")
-    for key in ("amsgrad", "dampening", "maximize"):  # a group or a saved file may ask for these
+    for key in (
+        "amsgrad",
+        "centered",
+        "dampening",
+        "maximize",
+    ):  # a group or a saved file may ask for these
         if group.get(key):
             raise ValueError(f"{name}: {key} is not supported")
 
@@ -76,11 +104,11 @@ class SGD(Optimizer):
     _state_keys = frozenset({"momentum_buffer"})
 
     def __init__(
-        self, params: Iterable[Any], lr: float = 1e-3, momentum: float = 0, *,
-        weight_decay: float = 0, nesterov: bool = False,
+        self, params: Iterable[Any], lr: float = 1e-3, momentum: float = 0,
+        dampening: float = 0, weight_decay: float = 0, nesterov: bool = False,
     ) -> None:  # fmt: skip
         settings = {"lr": lr, "momentum": momentum, "weight_decay": weight_decay}
-        super().__init__(params, {**settings, "nesterov": nesterov, "dampening": 0})
+        super().__init__(params, {**settings, "nesterov": nesterov, "dampening": dampening})
 
     def _check_settings(self, group: dict[str, Any]) -> None:
         _check(self, group, "lr", "momentum", "weight_decay")
@@ -141,3 +169,94 @@ class AdamW(Adam):
         eps: float = 1e-8, weight_decay: float = 1e-2,
     ) -> None:  # fmt: skip
         super().__init__(params, lr, betas, eps, weight_decay)
+
+
+class _Scaling(Optimizer):
+    """Divides the gradient by a measure of how large it has been. A subclass names its state."""
+
+    _names: tuple[str, ...]
+
+    def _check_settings(self, group: dict[str, Any]) -> None:
+        _check(self, group, *self.defaults)
+
+    def _first_state(self, p: Tensor, group: dict[str, Any]) -> dict[str, Any]:
+        return {"step": 0, **{name: zeros_like(p) for name in self._names}}
+
+    def _step(self, formula: Formula, p: Tensor, *settings: float) -> None:
+        _apply(
+            formula,
+            p,
+            [
+                self.state[p][name]
+                for name in (*self._names, "momentum_buffer")
+                if name in self.state[p]
+            ],
+            *settings,
+        )
+        self.state[p]["step"] += 1
+
+
+class Adagrad(_Scaling):
+    """Scales by the root of the sum of all the squared gradients so far."""
+
+    _names, _state_keys = ("sum",), frozenset({"step", "sum"})
+
+    def __init__(
+        self, params: Iterable[Any], lr: float = 1e-2, lr_decay: float = 0, weight_decay: float = 0,
+        *, eps: float = 1e-10,
+    ) -> None:  # fmt: skip
+        super().__init__(
+            params, {"lr": lr, "lr_decay": lr_decay, "weight_decay": weight_decay, "eps": eps}
+        )
+
+    def _update(self, p: Tensor, group: dict[str, Any]) -> None:
+        lr = group["lr"] / (1 + self.state[p]["step"] * group["lr_decay"])
+        self._step(_SCALED, p, lr, group["weight_decay"], 1, 1, group["eps"])
+
+
+class RMSprop(_Scaling):
+    """Scales by the root of a moving average of the squared gradient."""
+
+    _names = ("square_avg",)
+
+    def __init__(
+        self, params: Iterable[Any], lr: float = 1e-2, alpha: float = 0.99, eps: float = 1e-8,
+        weight_decay: float = 0, momentum: float = 0,
+    ) -> None:  # fmt: skip
+        settings = {"lr": lr, "alpha": alpha, "eps": eps, "weight_decay": weight_decay}
+        super().__init__(params, {**settings, "momentum": momentum})
+
+    def _first_state(self, p: Tensor, group: dict[str, Any]) -> dict[str, Any]:
+        return super()._first_state(p, group) | (
+            {"momentum_buffer": zeros_like(p)} if group["momentum"] else {}
+        )
+
+    def _update(self, p: Tensor, group: dict[str, Any]) -> None:
+        settings = (
+            group["lr"],
+            group["weight_decay"],
+            group["alpha"],
+            1 - group["alpha"],
+            group["eps"],
+        )
+        if "momentum_buffer" in self.state[p]:
+            return self._step(_RMSPROP, p, *settings, group["momentum"])
+        return self._step(_SCALED, p, *settings)
+
+
+class Adadelta(_Scaling):
+    """RMSprop whose step is also multiplied by the size of recent steps."""
+
+    _names, _state_keys = (
+        ("square_avg", "acc_delta"),
+        frozenset({"step", "square_avg", "acc_delta"}),
+    )
+
+    def __init__(
+        self, params: Iterable[Any], lr: float = 1.0, rho: float = 0.9, eps: float = 1e-6,
+        weight_decay: float = 0,
+    ) -> None:  # fmt: skip
+        super().__init__(params, {"lr": lr, "rho": rho, "eps": eps, "weight_decay": weight_decay})
+
+    def _update(self, p: Tensor, group: dict[str, Any]) -> None:
+        self._step(_ADADELTA, p, group["lr"], group["weight_decay"], 1 - group["rho"], group["eps"])

@@ -13,6 +13,7 @@ import re
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
+from ..caller import caller
 from ..core import dtypes, layout
 from ..core.arguments import as_number
 from ..core.array import Array, Operand
@@ -24,7 +25,6 @@ from ..core.mode import changed, mode
 from ..core.op import Op
 from ..core.tensor import Tensor
 from ..opencl import source
-from ..ops.caller import caller
 from ..ops.fused import Fused
 
 MAX_TENSORS = 8  # with their gradients, about what fits the 1 KiB of arguments that OpenCL promises
@@ -193,7 +193,7 @@ class _Fusion(Fused, FastPath):
 
     def forward(self, *values: Any, dtype: DType, shape: Shape, **_: Any) -> Array:  # type: ignore[override]
         out = next(x for x in values if type(x) is Array).new(shape, dtype)
-        out.device.map(self.value, _widest(values), [out], values)
+        out.device.map(self.value, _widest([*values, out]), [out], values)
         return out
 
     def gradients(
@@ -202,7 +202,7 @@ class _Fusion(Fused, FastPath):
         formula, outputs = self.derivative(tuple(needed))
         grads = {i: g.new() for i in outputs}
         if grads:
-            g.device.map(formula, _widest(values), list(grads.values()), [*values, g])
+            g.device.map(formula, _widest([*values, g]), list(grads.values()), [*values, g])
         return [grads.get(i) for i in range(len(values))]
 
     def source(self, inputs: Sequence[Any], dtype: DType) -> str:

@@ -7,6 +7,7 @@ import math
 import re
 from typing import Any
 
+from ..caller import caller
 from ..core.arguments import as_number, integers
 from ..core.mode import mode, tell
 from ..core.tensor import Tensor
@@ -14,7 +15,6 @@ from ..devices import get_device
 from ..opencl import source
 from ..opencl.drivers import DriverError
 from ..opencl.runtime import NUMBERS, Compiled, Runtime
-from ..ops.caller import caller
 
 
 class Kernel:

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from ..caller import caller
 from ..core.array import Array, Storage
 from ..core.device import Device
 from ..core.mode import Observer, mode
@@ -17,7 +18,6 @@ from ..core.op import Op, Operation
 from ..core.pool import Block, in_units
 from ..core.tensor import Leaf, Tensor
 from ..devices import get_device
-from ..ops.caller import caller
 from .holders import labels
 
 _ROLES = {"parameter": "parameter", "optimizer state": "parameter", "gradient": "gradient"}

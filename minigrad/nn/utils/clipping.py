@@ -4,13 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from ..autograd.gradients import listed
-from ..autograd.modes import no_grad
-from ..core.tensor import Tensor
-from ..ops.creation import tensor
-from ..ops.joining import stack
-
-__all__ = ["clip_grad_norm_"]
+from ...autograd.gradients import listed
+from ...autograd.modes import no_grad
+from ...core.tensor import Tensor
+from ...ops.creation import tensor
+from ...ops.joining import stack
 
 
 @no_grad()
@@ -29,3 +27,11 @@ def clip_grad_norm_(
     for g in grads:
         g *= scale
     return total
+
+
+@no_grad()
+def clip_grad_value_(parameters: Tensor | Iterable[Tensor], clip_value: float) -> None:
+    """Clamp every element of the gradients to within `clip_value` of zero."""
+    for p in listed("clip_grad_value_", parameters):
+        if p.grad is not None:
+            p.grad.clamp_(-clip_value, clip_value)

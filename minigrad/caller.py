@@ -9,7 +9,7 @@ from types import FrameType
 
 import numpy as np
 
-_LIBRARY = os.path.dirname(os.path.dirname(__file__)) + os.sep
+_LIBRARY = os.path.dirname(__file__) + os.sep
 _NUMPY = os.path.dirname(np.__file__) + os.sep
 
 

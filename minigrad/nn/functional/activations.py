@@ -1,0 +1,123 @@
+"""Activations, and dropout."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from ...core import elementwise
+from ...core.tensor import Tensor
+from ...ops import elementary as ew
+from ...ops import sampling
+from ...ops.arguments import floats
+from ...ops.softmax import log_softmax, softmax
+
+__all__ = [
+    "dropout", "dropout2d", "elu", "gelu", "hardtanh", "leaky_relu", "log_softmax", "logsigmoid",
+    "mish", "prelu", "relu", "relu6", "selu", "sigmoid", "silu", "softmax", "softplus", "tanh",
+]  # fmt: skip
+
+
+def _applied(function: Callable[[Tensor], Tensor], x: Tensor, inplace: bool) -> Tensor:
+    return x.copy_(function(x.clone())) if inplace else function(x)
+
+
+def relu(input: Tensor, inplace: bool = False) -> Tensor:
+    """max(input, 0)."""
+    return input.relu_() if inplace else elementwise.relu(input)
+
+
+def leaky_relu(input: Tensor, negative_slope: float = 0.01, inplace: bool = False) -> Tensor:
+    """The input where it is positive, and elsewhere `negative_slope` times it."""
+    return _applied(lambda x: x.where(x > 0, x * negative_slope), input, inplace)
+
+
+def prelu(input: Tensor, weight: Tensor) -> Tensor:
+    """`leaky_relu` with a learnt slope: one in all, or one for each channel."""
+    return input.where(input > 0, input * weight.view(-1, *[1] * (input.ndim - 2)))
+
+
+def hardtanh(
+    input: Tensor, min_val: float = -1.0, max_val: float = 1.0, inplace: bool = False
+) -> Tensor:
+    """`clamp`, with no gradient at the limits themselves."""
+
+    def clamped(x: Tensor) -> Tensor:
+        return ew.where(x <= min_val, min_val, ew.where(x >= max_val, max_val, x))
+
+    return _applied(clamped, input, inplace)
+
+
+def relu6(input: Tensor, inplace: bool = False) -> Tensor:
+    """min(max(input, 0), 6)."""
+    return hardtanh(input, 0.0, 6.0, inplace)
+
+
+def elu(input: Tensor, alpha: float = 1.0, inplace: bool = False) -> Tensor:
+    """The input where it is positive, and elsewhere alpha (exp(input) - 1)."""
+    return _applied(lambda x: x.where(x > 0, alpha * x.clamp(max=0).expm1()), input, inplace)
+
+
+def selu(input: Tensor, inplace: bool = False) -> Tensor:
+    """`elu`, with the constants that keep mean 0 and variance 1 from layer to layer."""
+    return _applied(lambda x: 1.0507009873554805 * elu(x, 1.6732632423543772), input, inplace)
+
+
+def silu(input: Tensor, inplace: bool = False) -> Tensor:
+    """input * sigmoid(input), also called swish."""
+    return _applied(ew.silu, input, inplace)
+
+
+def mish(input: Tensor, inplace: bool = False) -> Tensor:
+    """input * tanh(softplus(input))."""
+    return _applied(lambda x: x * ew.softplus(x).tanh(), input, inplace)
+
+
+def softplus(input: Tensor, beta: float = 1.0, threshold: float = 20.0) -> Tensor:
+    """log(1 + exp(beta input)) / beta, or the input itself where beta input passes `threshold`."""
+    scaled = input * beta
+    return input.where(scaled > threshold, ew.softplus(scaled) / beta)
+
+
+def logsigmoid(input: Tensor) -> Tensor:
+    """log(sigmoid(input)), without the underflow."""
+    return -ew.softplus(-input)
+
+
+def tanh(input: Tensor) -> Tensor:
+    """The hyperbolic tangent."""
+    return elementwise.tanh(input)
+
+
+def sigmoid(input: Tensor) -> Tensor:
+    """1 / (1 + exp(-input))."""
+    return ew.sigmoid(input)
+
+
+def gelu(input: Tensor, approximate: str = "none") -> Tensor:
+    """x times the normal distribution function of x, exactly or in its "tanh" form."""
+    if approximate not in ("none", "tanh"):
+        raise ValueError(f"gelu: approximate must be 'none' or 'tanh', got {approximate!r}")
+    return ew.gelu(input) if approximate == "none" else ew.gelu_tanh(input)
+
+
+def dropout(input: Tensor, p: float = 0.5, training: bool = True, inplace: bool = False) -> Tensor:
+    """Zero each element with probability `p`, and scale the others up to keep the mean."""
+    return _dropped(input, input, p, training, inplace)
+
+
+def dropout2d(
+    input: Tensor, p: float = 0.5, training: bool = True, inplace: bool = False
+) -> Tensor:
+    """`dropout` of whole channels."""
+    corners = input.detach()[(slice(None), slice(None), *[slice(1)] * (input.ndim - 2))]
+    return _dropped(input, corners, p, training, inplace)
+
+
+def _dropped(x: Tensor, like: Tensor, p: float, training: bool, inplace: bool) -> Tensor:
+    if not 0 <= p <= 1:
+        raise ValueError(f"dropout: p must be between 0 and 1, got {p}")
+    if not training or p == 0:
+        return x
+    floats("dropout", x)
+    kept = sampling.coin_flips(like, p)
+    return (x.mul_(kept) if inplace else x * kept).mul_(1 / (1 - p) if p < 1 else 0)

@@ -1,0 +1,234 @@
+"""Convolving, pooling, padding and resizing. A signal is treated as an image of one row."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+from ...core.arguments import integers
+from ...core.layout import Shape
+from ...core.tensor import Tensor
+from ...ops import convolution
+from ...ops.arguments import floats, pair
+from ...ops.creation import arange
+from ...ops.joining import cat, stack
+
+__all__ = [
+    "adaptive_avg_pool2d", "adaptive_max_pool2d", "avg_pool1d", "avg_pool2d", "conv1d", "conv2d",
+    "conv_transpose2d", "interpolate", "max_pool1d", "max_pool2d", "pad", "pixel_shuffle",
+]  # fmt: skip
+
+
+def _check_window(name: str, x: Tensor, window: Shape, padding: Shape) -> None:
+    if x.ndim != 4 or any(n + 2 * p < k for n, p, k in zip(x.shape[2:], padding, window)):
+        raise RuntimeError(f"{name}: a {window} window does not fit {x.shape} padded by {padding}")
+
+
+def _across(given: Any, down: int = 1) -> Any:
+    """A setting for a signal, as one for an image of one row."""
+    return given if given is None or isinstance(given, str) else (down, *integers("1d", given))
+
+
+def conv2d(
+    input: Tensor, weight: Tensor, bias: Tensor | None = None, stride: Any = 1, padding: Any = 0,
+    dilation: Any = 1, groups: int = 1,
+) -> Tensor:  # fmt: skip
+    """Slide (out, in, height, width) filters over images. Padding may be "valid" or "same"."""
+    floats("conv2d", input, weight, bias)
+    if input.ndim == 3:
+        return conv2d(input[None], weight, bias, stride, padding, dilation, groups)[0]
+    fits = input.ndim == weight.ndim == 4 and input.shape[1] == weight.shape[1] * groups
+    if not fits or len(weight) % groups:
+        raise RuntimeError(f"conv2d: input {input.shape} does not fit weight {weight.shape}")
+    if bias is not None and bias.shape != weight.shape[:1]:
+        raise RuntimeError(f"conv2d: bias {bias.shape} does not fit weight {weight.shape}")
+    stride, dilation = pair("conv2d: stride", stride), pair("conv2d: dilation", dilation)
+    window = pair("conv2d: the filter size", weight.shape[2:])
+    reach = tuple(d * (k - 1) + 1 for k, d in zip(window, dilation))
+    if padding == "same":
+        if stride != (1, 1):
+            raise ValueError("conv2d: padding='same' needs stride 1")
+        padding = [(k - 1) // 2 for k in reach]
+        if not all(k % 2 for k in reach):  # the odd pixel goes at the end
+            input = pad(input, (0, 1 - reach[1] % 2, 0, 1 - reach[0] % 2))
+    padding = pair("conv2d: padding", 0 if padding == "valid" else padding, 0)
+    _check_window("conv2d", input, reach, padding)
+    return convolution.conv2d(
+        input, weight, bias, stride=stride, padding=padding, dilation=dilation, groups=groups
+    )
+
+
+def conv1d(
+    input: Tensor, weight: Tensor, bias: Tensor | None = None, stride: Any = 1, padding: Any = 0,
+    dilation: Any = 1, groups: int = 1,
+) -> Tensor:  # fmt: skip
+    """Slide (out, in, length) filters along signals."""
+    how = _across(stride), _across(padding, 0), _across(dilation), groups
+    return conv2d(input.unsqueeze(-2), weight.unsqueeze(-2), bias, *how).squeeze(-2)
+
+
+def conv_transpose2d(
+    input: Tensor, weight: Tensor, bias: Tensor | None = None, stride: Any = 1, padding: Any = 0,
+    output_padding: Any = 0, groups: int = 1, dilation: Any = 1,
+) -> Tensor:  # fmt: skip
+    """The transpose of `conv2d`: each pixel stamps (in, out, height, width) filters."""
+    name = "conv_transpose2d"
+    floats(name, input, weight, bias)
+    if input.ndim == 3:
+        return conv_transpose2d(
+            input[None], weight, bias, stride, padding, output_padding, groups, dilation
+        )[0]
+    stride, dilation = pair(f"{name}: stride", stride), pair(f"{name}: dilation", dilation)
+    padding, extra = pair(f"{name}: padding", padding, 0), pair(name, output_padding, 0)
+    sizes = zip(input.shape[2:], weight.shape[2:], stride, padding, dilation, extra)
+    size = tuple((n - 1) * s - 2 * p + d * (k - 1) + e + 1 for n, k, s, p, d, e in sizes)
+    fits = input.ndim == weight.ndim == 4 and input.shape[1] == len(weight) and min(size) > 0
+    if (
+        not fits
+        or len(weight) % groups
+        or any(e >= max(s, d) for e, s, d in zip(extra, stride, dilation))
+    ):
+        raise RuntimeError(
+            f"{name}: input {input.shape} does not fit weight {weight.shape} with these settings"
+        )
+    out = convolution.conv_transpose2d(
+        input, weight, size=size, stride=stride, padding=padding, dilation=dilation, groups=groups
+    )
+    return out if bias is None else out.add_(bias.view(-1, 1, 1))
+
+
+def _pooling(name: str, x: Tensor, kernel_size: Any, stride: Any, padding: Any) -> list[Shape]:
+    floats(name, x)
+    window, padding = (
+        pair(f"{name}: kernel_size", kernel_size),
+        pair(f"{name}: padding", padding, 0),
+    )
+    if any(2 * p > k for p, k in zip(padding, window)):
+        raise RuntimeError(f"{name}: padding {padding} is over half of the window {window}")
+    _check_window(name, x, window, padding)
+    return [window, pair(f"{name}: stride", window if stride is None else stride), padding]
+
+
+def max_pool2d(input: Tensor, kernel_size: Any, stride: Any = None, padding: Any = 0) -> Tensor:
+    """The largest element of each window. Without a `stride`, windows lie side by side."""
+    if getattr(input, "ndim", None) == 3:
+        return max_pool2d(input[None], kernel_size, stride, padding)[0]
+    window, stride, padding = _pooling("max_pool2d", input, kernel_size, stride, padding)
+    padded = convolution.padded(input, padding, -math.inf)
+    return convolution.max_pool2d(padded, window=window, stride=stride)
+
+
+def avg_pool2d(input: Tensor, kernel_size: Any, stride: Any = None, padding: Any = 0) -> Tensor:
+    """The mean of each window, padding included: a convolution of each channel by itself."""
+    if getattr(input, "ndim", None) == 3:
+        return avg_pool2d(input[None], kernel_size, stride, padding)[0]
+    window, stride, padding = _pooling("avg_pool2d", input, kernel_size, stride, padding)
+    channels = input.shape[1]
+    weight = input.new_full((channels, 1, *window), 1 / math.prod(window))
+    return conv2d(input, weight, None, stride, padding, 1, channels)
+
+
+def max_pool1d(input: Tensor, kernel_size: Any, stride: Any = None, padding: Any = 0) -> Tensor:
+    """`max_pool2d` along signals."""
+    how = _across(kernel_size), _across(stride), _across(padding, 0)
+    return max_pool2d(input.unsqueeze(-2), *how).squeeze(-2)
+
+
+def avg_pool1d(input: Tensor, kernel_size: Any, stride: Any = None, padding: Any = 0) -> Tensor:
+    """`avg_pool2d` along signals."""
+    how = _across(kernel_size), _across(stride), _across(padding, 0)
+    return avg_pool2d(input.unsqueeze(-2), *how).squeeze(-2)
+
+
+def _adaptive(x: Tensor, output_size: Any, reduce: Callable[[Tensor, int], Tensor]) -> Tensor:
+    """One dimension at a time. Where the parts are not even, neighbours overlap."""
+    sizes = output_size if isinstance(output_size, (tuple, list)) else [output_size] * 2
+    for dim, count in ((-1, sizes[1]), (-2, sizes[0])):
+        n = x.shape[dim]
+        if count and n % count:
+            ends = [(i * n // count, math.ceil((i + 1) * n / count)) for i in range(count)]
+            x = stack([reduce(x.narrow(dim, a, b - a), dim) for a, b in ends], dim)
+        elif count is not None:
+            x = reduce(x.unflatten(dim, (count, -1)), dim)
+    return x
+
+
+def adaptive_avg_pool2d(input: Tensor, output_size: Any) -> Tensor:
+    """The mean of windows that are sized to give `output_size`."""
+    return _adaptive(input, output_size, Tensor.mean)
+
+
+def adaptive_max_pool2d(input: Tensor, output_size: Any) -> Tensor:
+    """The largest element of windows that are sized to give `output_size`."""
+    return _adaptive(input, output_size, lambda x, dim: x.max(dim).values)
+
+
+def pad(input: Tensor, pad: Any, mode: str = "constant", value: float | None = None) -> Tensor:
+    """Add (before, after) elements to each dimension, from the last. A negative count cuts."""
+    counts = integers("pad", pad)
+    if len(counts) % 2 or len(counts) > 2 * input.ndim:
+        raise RuntimeError(f"pad: {counts} are not pairs for dimensions of shape {input.shape}")
+    for dim, before, after in zip(range(input.ndim - 1, -1, -1), counts[::2], counts[1::2]):
+        n = input.shape[dim]
+        start = _border(input, dim, max(before, 0), mode, value or 0)
+        end = _border(
+            input.flip(dim) if mode != "constant" else input, dim, max(after, 0), mode, value or 0
+        )
+        middle = input.narrow(dim, max(-before, 0), n + min(before, 0) + min(after, 0))
+        input = cat([start, middle, end.flip(dim)], dim)
+    return input
+
+
+def _border(x: Tensor, dim: int, count: int, mode: str, value: float) -> Tensor:
+    """What goes before the start of a dimension."""
+    shape = (*x.shape[:dim], count, *x.shape[dim + 1 :])
+    if mode == "reflect":
+        return x.narrow(dim, 1, count).flip(dim)
+    if mode == "circular":
+        return x.narrow(dim, x.shape[dim] - count, count)
+    if mode not in ("constant", "replicate"):
+        raise ValueError(f"pad: mode is constant, reflect, replicate or circular, got {mode!r}")
+    return x.new_full(shape, value) if mode == "constant" else x.narrow(dim, 0, 1).expand(shape)
+
+
+def interpolate(
+    input: Tensor, size: Any = None, scale_factor: Any = None, mode: str = "nearest",
+    align_corners: bool | None = None,
+) -> Tensor:  # fmt: skip
+    """Resize all but the first two dimensions, by the "nearest" pixel or ("bi"-)"linear"ly."""
+    floats("interpolate", input)
+    given, count = scale_factor if size is None else size, input.ndim - 2
+    amounts = given if isinstance(given, (tuple, list)) else [given] * count
+    linear = {1: "linear", 2: "bilinear", 3: "trilinear"}.get(count)
+    if (
+        (size is None) == (scale_factor is None)
+        or len(amounts) != count
+        or mode not in ("nearest", linear)
+    ):
+        raise ValueError(
+            f"interpolate: give {count} sizes or scale factors, and the mode nearest or {linear}"
+        )
+    for dim, amount in enumerate(amounts, 2):
+        n = input.shape[dim]
+        new, step = (int(n * amount), 1 / amount) if size is None else (amount, n / amount)
+        at = arange(new, dtype=input.dtype, device=input.device)
+        if mode != "nearest":
+            at = (
+                at * ((n - 1) / max(new - 1, 1))
+                if align_corners
+                else ((at + 0.5) * step - 0.5).clamp(min=0)
+            )
+        below = (at * step if mode == "nearest" else at).long().clamp(0, n - 1)
+        out = input.index_select(dim, below)
+        if mode != "nearest":
+            share = (at - below).view(-1, *[1] * (input.ndim - 1 - dim))
+            out = out.lerp(input.index_select(dim, (below + 1).clamp(max=n - 1)), share)
+        input = out
+    return input
+
+
+def pixel_shuffle(input: Tensor, upscale_factor: int) -> Tensor:
+    """Lay each group of r^2 channels out as an r by r block of pixels."""
+    blocks = input.unflatten(-3, (-1, upscale_factor, upscale_factor))
+    return blocks.movedim(-3, -1).movedim(-4, -3).flatten(-2).flatten(-3, -2)

@@ -1,0 +1,160 @@
+"""Linear maps, lookups, normalisation and attention."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+from ...core import dtypes, layout
+from ...core.arguments import integers, tensors
+from ...core.matmul import linear
+from ...core.tensor import Tensor
+from ...ops import attention, indexing, normalization
+from ...ops.arguments import floats
+from ...ops.creation import arange
+from ...ops.pointwise import finfo
+from .activations import dropout
+
+__all__ = [
+    "batch_norm", "cosine_similarity", "embedding", "group_norm", "layer_norm", "linear",
+    "normalize", "one_hot", "rms_norm", "scaled_dot_product_attention",
+]  # fmt: skip
+
+
+def embedding(input: Tensor, weight: Tensor, padding_idx: int | None = None) -> Tensor:
+    """The rows of `weight` that `input` names. The row `padding_idx` gets no gradient."""
+    tensors("embedding", input, weight)
+    indexing.check_range("embedding", input, 0, len(weight))
+    rows = indexing.take(weight, input.long(), lead=1)
+    if padding_idx is None:
+        return rows
+    return rows.where(input[..., None] != range(len(weight))[padding_idx], rows.detach())
+
+
+def one_hot(tensor: Tensor, num_classes: int = -1) -> Tensor:
+    """A new last dimension that is 1 at each index and 0 elsewhere."""
+    tensors("one_hot", tensor)
+    count = int(tensor.max()) + 1 if num_classes == -1 else num_classes
+    indexing.check_range("one_hot", tensor, 0, count)
+    return (tensor.unsqueeze(-1) == arange(count, device=tensor.device)).long()
+
+
+def normalize(input: Tensor, p: float = 2.0, dim: int = 1, eps: float = 1e-12) -> Tensor:
+    """Scale to length 1 along `dim`."""
+    return input / input.norm(p, dim, keepdim=True).clamp(min=eps)
+
+
+def cosine_similarity(x1: Tensor, x2: Tensor, dim: int = 1, eps: float = 1e-8) -> Tensor:
+    """The cosine of the angle between vectors along `dim`."""
+    shape = layout.broadcast("cosine_similarity", x1.shape, x2.shape)
+    x1, x2 = x1.expand(shape), x2.expand(shape)
+    return (normalize(x1, 2, dim, eps) * normalize(x2, 2, dim, eps)).sum(dim)
+
+
+def _last_dims(name: str, x: Tensor, shape: Any, *parameters: Tensor | None) -> int:
+    """How many dimensions `shape` has. The input and the parameters must end in it."""
+    floats(name, x, *parameters)
+    shape = integers(name, shape)
+    found = [x.shape[-len(shape) :], *(p.shape for p in parameters if p is not None)]
+    if not shape or any(each != shape for each in found):
+        raise RuntimeError(f"{name}: the input, weight and bias must end in {shape}, got {found}")
+    return len(shape)
+
+
+def layer_norm(
+    input: Tensor, normalized_shape: Any, weight: Tensor | None = None, bias: Tensor | None = None,
+    eps: float = 1e-5,
+) -> Tensor:  # fmt: skip
+    """Shift and scale the last dimensions to mean 0 and variance 1, then apply weight and bias."""
+    count = _last_dims("layer_norm", input, normalized_shape, weight, bias)
+    if count == 1:
+        return normalization.layer_norm(input, weight, bias, eps=float(eps))
+    rows = [x if x is None else x.flatten(-count) for x in (input, weight, bias)]
+    return normalization.layer_norm(*rows, eps=float(eps)).view(input.shape)
+
+
+def rms_norm(
+    input: Tensor, normalized_shape: Any, weight: Tensor | None = None, eps: float | None = None
+) -> Tensor:
+    """Scale the last dimensions to a mean square of 1, then apply the weight."""
+    dims = [*range(-_last_dims("rms_norm", input, normalized_shape, weight), 0)]
+    eps = finfo(input.dtype).eps if eps is None else eps
+    out = input * ((input**2).mean(dims, keepdim=True) + eps).rsqrt()
+    return out if weight is None else out * weight
+
+
+def _check_features(name: str, x: Tensor, *per_feature: Tensor | None) -> None:
+    floats(name, x, *per_feature)
+    shapes = [each.shape for each in per_feature if each is not None]
+    if x.ndim < 2 or any(shape != x.shape[1:2] for shape in shapes):
+        raise RuntimeError(f"{name}: input {x.shape} does not fit features {shapes}")
+
+
+def group_norm(
+    input: Tensor, num_groups: int, weight: Tensor | None = None, bias: Tensor | None = None,
+    eps: float = 1e-5,
+) -> Tensor:  # fmt: skip
+    """Normalise each example's channels, in `num_groups` groups."""
+    _check_features("group_norm", input, weight, bias)
+    rows = input.unflatten(1, (num_groups, -1)).flatten(2)
+    return normalization.affine(
+        layer_norm(rows, rows.shape[2], eps=eps).view(input.shape), weight, bias
+    )
+
+
+def batch_norm(
+    input: Tensor, running_mean: Tensor | None, running_var: Tensor | None,
+    weight: Tensor | None = None, bias: Tensor | None = None, training: bool = False,
+    momentum: float = 0.1, eps: float = 1e-5,
+) -> Tensor:  # fmt: skip
+    """Normalise each feature (dimension 1). Training also moves the running averages."""
+    _check_features("batch_norm", input, running_mean, running_var, weight, bias)
+    if not training:
+        if running_mean is None or running_var is None:
+            raise RuntimeError(
+                "batch_norm: running_mean and running_var are needed unless training"
+            )
+        scale = (running_var + eps).rsqrt() * (1 if weight is None else weight)
+        return normalization.affine(normalization.affine(input, None, -running_mean), scale, bias)
+    n = len(input) * math.prod(input.shape[2:])
+    if n < 2:
+        raise ValueError(
+            f"batch_norm: training needs 2 or more values a feature, got {input.shape}"
+        )
+    out, moments = normalization.batch_norm(input, weight, bias, eps=float(eps))
+    for running, now, factor in zip(
+        (running_mean, running_var), moments.detach(), (1, n / (n - 1))
+    ):
+        if running is not None:
+            running.detach().mul_(1 - momentum).add_(now, alpha=momentum * factor)
+    return out
+
+
+def as_bias(mask: Tensor | None, hidden: bool, like: Tensor) -> Tensor | None:
+    """What to add to attention's scores: a boolean mask gives -inf where it equals `hidden`."""
+    if mask is None or mask.dtype is not dtypes.boolean:
+        return mask
+    return like.new_zeros(()).masked_fill(mask == hidden, -math.inf)
+
+
+def scaled_dot_product_attention(
+    query: Tensor, key: Tensor, value: Tensor, attn_mask: Tensor | None = None,
+    dropout_p: float = 0.0, is_causal: bool = False, *, scale: float | None = None,
+    enable_gqa: bool = False,
+) -> Tensor:  # fmt: skip
+    """softmax(query key^T scale + mask) value. A boolean mask is true where a key may be seen."""
+    bias = as_bias(attn_mask, False, query)
+    floats("attention", query, key, value, bias)
+    if min(query.ndim, key.ndim, value.ndim) < 2 or key.shape[-2:] != (
+        value.shape[-2],
+        query.shape[-1],
+    ):
+        raise RuntimeError(
+            f"attention: shapes {query.shape}, {key.shape} and {value.shape} do not fit"
+        )
+    if enable_gqa:  # several heads of the query share one of the key and value
+        key, value = (x.repeat_interleave(query.shape[-3] // x.shape[-3], -3) for x in (key, value))
+    scale = query.shape[-1] ** -0.5 if scale is None else float(scale)
+    if dropout_p:
+        return dropout(attention.weights(query, key, bias, scale, is_causal), dropout_p) @ value
+    return attention.attention(query, key, value, bias, scale=scale, is_causal=bool(is_causal))

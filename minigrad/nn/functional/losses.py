@@ -1,0 +1,175 @@
+"""Loss functions. `reduction` is "mean", "sum" or "none"."""
+
+from __future__ import annotations
+
+from ...caller import warn
+from ...core.arguments import integer, tensors
+from ...core.tensor import Tensor
+from ...ops import elementary as ew
+from ...ops import indexing
+from ...ops.arguments import floats
+from ...ops.softmax import row_losses
+
+__all__ = [
+    "binary_cross_entropy", "binary_cross_entropy_with_logits", "cross_entropy", "huber_loss",
+    "kl_div", "l1_loss", "mse_loss", "nll_loss", "smooth_l1_loss",
+]  # fmt: skip
+
+
+def _reduced(name: str, losses: Tensor, reduction: str, weight: Tensor | None = None) -> Tensor:
+    if reduction not in ("mean", "sum", "none"):
+        raise ValueError(f"{name}: reduction must be 'mean', 'sum' or 'none', got {reduction!r}")
+    losses = losses if weight is None else losses * weight
+    return losses if reduction == "none" else getattr(losses, reduction)()
+
+
+def _by_class(name: str, input: Tensor, weight: Tensor | None) -> Tensor:
+    """The input with its classes moved from dimension 1 to the end."""
+    floats(name, input, weight)
+    scores = input.movedim(1, -1) if input.ndim > 2 else input
+    if not input.ndim or (weight is not None and weight.shape != scores.shape[-1:]):
+        raise ValueError(f"{name}: input {input.shape} needs classes, and one weight for each")
+    return scores
+
+
+def _check_labels(name: str, scores: Tensor, target: Tensor, ignored: int) -> bool:
+    """Returns whether some of the labels may be the ignored one."""
+    tensors(name, target)
+    if target.shape != scores.shape[:-1]:
+        raise ValueError(f"{name}: input {scores.shape} does not fit target {target.shape}")
+    lowest, highest = indexing.check_range(
+        name, target, 0, scores.shape[-1], integer(name, ignored)
+    )
+    return lowest <= ignored <= highest
+
+
+def _from_log_probabilities(
+    name: str, logs: Tensor, target: Tensor, weight: Tensor | None, ignored: int, reduction: str,
+    smoothing: float = 0.0,
+) -> Tensor:  # fmt: skip
+    _check_labels(name, logs, target, ignored)
+    classes, counts = logs.shape[-1], target != ignored
+    labels = target.clamp(0, classes - 1)
+    logs = logs if weight is None else logs * weight
+    losses = logs.gather(-1, labels[..., None])[..., 0]
+    if smoothing:
+        losses = (1 - smoothing) * losses + smoothing * logs.mean(-1)
+    losses = (-losses).where(counts, 0)
+    if reduction == "mean":
+        return losses.sum() / (counts if weight is None else weight[labels] * counts).sum()
+    return _reduced(name, losses, reduction)
+
+
+def nll_loss(
+    input: Tensor, target: Tensor, weight: Tensor | None = None, *, ignore_index: int = -100,
+    reduction: str = "mean",
+) -> Tensor:  # fmt: skip
+    """-input[target], for log-probabilities with the classes along dimension 1."""
+    logs = _by_class("nll_loss", input, weight)
+    return _from_log_probabilities("nll_loss", logs, target, weight, ignore_index, reduction)
+
+
+def cross_entropy(
+    input: Tensor, target: Tensor, weight: Tensor | None = None, *, ignore_index: int = -100,
+    reduction: str = "mean", label_smoothing: float = 0.0,
+) -> Tensor:  # fmt: skip
+    """-log softmax(input)[target], with the classes along dimension 1.
+
+    The target holds class numbers, or is a distribution over classes in the shape of the input.
+    """
+    name, smoothing = "cross_entropy", label_smoothing
+    scores = _by_class(name, input, weight)
+    tensors(name, target)
+    if not 0 <= smoothing <= 1:
+        raise ValueError(f"{name}: label_smoothing must be between 0 and 1, got {smoothing}")
+    if target.is_floating_point() and target.shape == input.shape:
+        shares = _by_class(name, target, None) * (1 - smoothing) + smoothing / scores.shape[-1]
+        shares = shares if weight is None else shares * weight
+        return _reduced(name, -(shares * scores.log_softmax(-1)).sum(-1), reduction)
+    if smoothing or weight is not None:
+        logs = scores.log_softmax(-1)
+        return _from_log_probabilities(
+            name, logs, target, weight, ignore_index, reduction, smoothing
+        )
+    may_ignore = _check_labels(name, scores, target, ignore_index)
+    losses = row_losses(scores, target.long(), ignored=int(ignore_index))
+    if reduction == "mean" and may_ignore:
+        return losses.sum() / (target != ignore_index).sum()
+    return _reduced(name, losses, reduction)
+
+
+def _errors(name: str, input: Tensor, target: Tensor) -> Tensor:
+    tensors(name, input, target)
+    errors = input - target
+    if input.shape != target.shape:
+        warn(
+            f"{name}: input {input.shape} and target {target.shape} were broadcast to "
+            f"{errors.shape}, which is seldom meant"
+        )
+    return errors
+
+
+def mse_loss(input: Tensor, target: Tensor, *, reduction: str = "mean") -> Tensor:
+    """(input - target)^2."""
+    return _reduced("mse_loss", _errors("mse_loss", input, target) ** 2, reduction)
+
+
+def l1_loss(input: Tensor, target: Tensor, *, reduction: str = "mean") -> Tensor:
+    """|input - target|."""
+    return _reduced("l1_loss", _errors("l1_loss", input, target).abs(), reduction)
+
+
+def smooth_l1_loss(
+    input: Tensor, target: Tensor, *, reduction: str = "mean", beta: float = 1.0
+) -> Tensor:
+    """|input - target|, with its corner rounded into a parabola within `beta` of zero."""
+    if beta < 0:
+        raise ValueError(f"smooth_l1_loss: beta must be at least 0, got {beta}")
+    size = (errors := _errors("smooth_l1_loss", input, target)).abs()
+    losses = (errors**2 / (2 * beta)).where(size < beta, size - beta / 2) if beta else size
+    return _reduced("smooth_l1_loss", losses, reduction)
+
+
+def huber_loss(
+    input: Tensor, target: Tensor, reduction: str = "mean", delta: float = 1.0
+) -> Tensor:
+    """`delta` times `smooth_l1_loss`."""
+    return delta * smooth_l1_loss(input, target, reduction=reduction, beta=delta)
+
+
+def kl_div(
+    input: Tensor, target: Tensor, *, reduction: str = "mean", log_target: bool = False
+) -> Tensor:
+    """target (log target - input), for log-probabilities `input`. "batchmean" is the usual mean."""
+    tensors("kl_div", input, target)
+    logs = target if log_target else target.masked_fill(target == 0, 1).log()
+    losses = (target.exp() if log_target else target) * (logs - input)
+    if reduction == "batchmean":
+        return losses.sum() / (len(input) if input.ndim else 1)
+    return _reduced("kl_div", losses, reduction)
+
+
+def _check_pair(name: str, input: Tensor, target: Tensor) -> None:
+    tensors(name, input, target)
+    if input.shape != target.shape:
+        raise ValueError(f"{name}: input {input.shape} does not fit target {target.shape}")
+
+
+def binary_cross_entropy(
+    input: Tensor, target: Tensor, weight: Tensor | None = None, *, reduction: str = "mean"
+) -> Tensor:
+    """-target log(input) - (1 - target) log(1 - input). It is NaN for an input outside [0, 1]."""
+    _check_pair("binary_cross_entropy", input, target)
+    return _reduced("binary_cross_entropy", ew.log_loss(input, target), reduction, weight)
+
+
+def binary_cross_entropy_with_logits(
+    input: Tensor, target: Tensor, weight: Tensor | None = None, *, reduction: str = "mean",
+    pos_weight: Tensor | None = None,
+) -> Tensor:  # fmt: skip
+    """`binary_cross_entropy` of sigmoid(input), without overflow."""
+    _check_pair(name := "binary_cross_entropy_with_logits", input, target)
+    losses = ew.softplus(input) - input * target
+    if pos_weight is not None:
+        losses = losses + (pos_weight - 1) * target * ew.softplus(-input)
+    return _reduced(name, losses, reduction, weight)

@@ -1,0 +1,218 @@
+"""Recurrent layers: one step at a time as cells, or over whole sequences."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import groupby
+from typing import Any
+
+from ..core.tensor import Tensor
+from ..ops import recurrent
+from ..ops.arguments import floats
+from ..ops.joining import cat, stack
+from . import functional as F
+from .layers import uniform
+from .module import Module
+from .utils.rnn import PackedSequence
+
+
+class _Recurrent(Module):
+    _shown: tuple[str, ...] = ("input_size", "hidden_size")
+    _gates, _states = 1, 1
+    hidden_size: int
+
+    def _add_weights(self, suffix: str, inputs: int, bias: bool, device: Any, dtype: Any) -> None:
+        for name, shape in zip(recurrent.WEIGHTS, self._shapes(inputs)):
+            is_wanted = bias or name.startswith("weight")
+            setattr(
+                self,
+                name + suffix,
+                uniform(self.hidden_size, shape, device, dtype) if is_wanted else None,
+            )
+
+    def _shapes(self, inputs: int) -> list[tuple[int, ...]]:
+        rows = self._gates * self.hidden_size
+        return [(rows, inputs), (rows, self.hidden_size), (rows,), (rows,)]
+
+    def _weights(self, suffix: str, x: Tensor) -> list[Tensor]:
+        weights = [getattr(self, name + suffix) for name in recurrent.WEIGHTS]
+        floats(type(self).__name__, x, *weights)
+        if any(w is not None and w.shape != s for w, s in zip(weights, self._shapes(x.shape[-1]))):
+            raise RuntimeError(f"{self!r}: the parameters do not fit an input of shape {x.shape}")
+        return weights
+
+    def _state(self, given: Any, x: Tensor, shape: tuple[int, ...]) -> list[Tensor]:
+        """h, or h and c. A missing state is zeros."""
+        if (
+            self._states == 2
+            and given is not None
+            and (isinstance(given, Tensor) or len(given) != 2)
+        ):
+            raise TypeError(f"{type(self).__name__}: the state must be a pair (h, c)")
+        state = (
+            [x.new_zeros(shape)] * self._states
+            if given is None
+            else [given]
+            if self._states == 1
+            else given
+        )
+        floats(type(self).__name__, x, *state)
+        if any(each.shape != shape for each in state):
+            found = " and ".join(str(each.shape) for each in state)
+            raise RuntimeError(
+                f"{self!r}: input {x.shape} needs a state of shape {shape}, got {found}"
+            )
+        return list(state)
+
+
+class _Cell(_Recurrent):
+    _step: Any
+
+    def __init__(
+        self, input_size: int, hidden_size: int, bias: bool = True, device: Any = None,
+        dtype: Any = None,
+    ) -> None:  # fmt: skip
+        self.input_size, self.hidden_size = input_size, hidden_size
+        self._add_weights("", input_size, bias, device, dtype)
+
+    def forward(self, input: Tensor, hx: Any = None) -> Any:
+        floats(type(self).__name__, input)
+        if input.ndim not in (1, 2):
+            raise RuntimeError(f"{self!r}: expected 1 or 2 dimensions, got shape {input.shape}")
+        state = self._state(hx, input, (*input.shape[:-1], self.hidden_size))
+        x, h, *c = (input, *state) if input.ndim == 2 else [each[None] for each in (input, *state)]
+        new = self._step(x, h, *self._weights("", x), *c)
+        return new if input.ndim == 2 else (new[0][0], new[1][0]) if c else new[0]
+
+
+class GRUCell(_Cell):
+    """One step of a gated recurrent unit: `h = cell(x, h)`."""
+
+    _gates, _step = 3, recurrent.gru_cell
+
+
+class LSTMCell(_Cell):
+    """One step of a long short-term memory: `h, c = cell(x, (h, c))`."""
+
+    _gates, _states, _step = 4, 2, recurrent.lstm_cell
+
+
+class _Stack(_Recurrent):
+    _shown = ("input_size", "hidden_size", "num_layers", "batch_first", "bidirectional")
+    _scan: Any  # runs one layer, one way, over (time, batch, feature) inputs
+
+    def __init__(
+        self, input_size: int, hidden_size: int, num_layers: int = 1, bias: bool = True,
+        batch_first: bool = False, dropout: float = 0.0, bidirectional: bool = False, *,
+        device: Any = None, dtype: Any = None,
+    ) -> None:  # fmt: skip
+        self.input_size, self.hidden_size, self.num_layers = input_size, hidden_size, num_layers
+        self.batch_first, self.dropout, self.bidirectional = batch_first, dropout, bidirectional
+        self._ways = ["", "_reverse"] if bidirectional else [""]
+        for layer in range(num_layers):
+            for way in self._ways:
+                inputs = hidden_size * len(self._ways) if layer else input_size
+                self._add_weights(f"_l{layer}{way}", inputs, bias, device, dtype)
+
+    def flatten_parameters(self) -> None:
+        """A hint, which is not needed here."""
+
+    def forward(self, input: Any, hx: Any = None) -> tuple[Any, Any]:
+        is_packed, count = isinstance(input, PackedSequence), self.num_layers * len(self._ways)
+        if is_packed:  # cut it into stretches of time over which the batch stays the same
+            runs = [(len([*steps]), batch) for batch, steps in groupby(input.batch_sizes.tolist())]
+            pieces = input.data.split([steps * batch for steps, batch in runs])
+            parts = [piece.unflatten(0, run) for piece, run in zip(pieces, runs)]
+        elif getattr(input, "ndim", 0) in (2, 3) and input.numel():
+            parts = [
+                input[:, None] if input.ndim == 2 else input.transpose(0, int(self.batch_first))
+            ]
+        else:
+            raise RuntimeError(
+                f"{self!r}: expected a packed sequence, or 2 or 3 dimensions that are not empty"
+            )
+        batch = parts[0].shape[1:2] if is_packed or input.ndim == 3 else ()
+        state = self._state(hx, parts[0], (count, *batch, self.hidden_size))
+        order = input.sorted_indices if is_packed else None
+        state = [
+            s.view(count, 1, -1) if not batch else s if order is None else s[:, order]
+            for s in state
+        ]
+        parts, state = self._layers(parts, state)
+        state = [
+            s[:, 0] if not batch else s if order is None else s[:, input.unsorted_indices]
+            for s in state
+        ]
+        if is_packed:
+            output = input._replace(data=cat([part.flatten(0, 1) for part in parts]))
+        else:
+            output = parts[0].transpose(0, int(self.batch_first)) if batch else parts[0][:, 0]
+        return output, tuple(state) if self._states == 2 else state[0]
+
+    def _layers(
+        self, parts: list[Tensor], state: list[Tensor]
+    ) -> tuple[list[Tensor], list[Tensor]]:
+        starts, ends = zip(*state), []
+        for layer in range(self.num_layers):
+            parts = [F.dropout(x, self.dropout if layer else 0, self.training) for x in parts]
+            outputs = []
+            for way in self._ways:
+                weights = self._weights(f"_l{layer}{way}", parts[0])
+                ordered = _backwards(parts) if way else parts
+                out, end = self._one_way(ordered, next(starts), weights)
+                outputs.append(_backwards(out) if way else out)
+                ends.append(end)
+            parts = [cat(both, -1) for both in zip(*outputs)] if self.bidirectional else outputs[0]
+        return parts, [stack(each) for each in zip(*ends)]
+
+    def _one_way(
+        self, parts: list[Tensor], state: Sequence[Tensor], weights: list[Tensor]
+    ) -> tuple[list[Tensor], Sequence[Tensor]]:
+        """Sequences that are not in a part, being over or not yet begun, keep their state."""
+        outputs = []
+        for xs in parts:
+            batch = xs.shape[1]
+            h, *c = (each[:batch] for each in state)
+            result = self._scan(xs, h, *weights, *c)
+            hs, *c = result if c else [result]
+            state = [
+                new if len(new) == len(old) else cat([new, old[batch:]])
+                for new, old in zip([hs[-1], *c], state)
+            ]
+            outputs.append(hs)
+        return outputs, state
+
+
+def _backwards(parts: list[Tensor]) -> list[Tensor]:
+    return [part.flip(0) for part in reversed(parts)]
+
+
+class RNN(_Stack):
+    """h = tanh(x W_ih^T + b_ih + h W_hh^T + b_hh) along sequences: `outputs, h = rnn(xs, h)`."""
+
+    def __init__(
+        self, input_size: int, hidden_size: int, num_layers: int = 1, nonlinearity: str = "tanh",
+        *args: Any, **named: Any,
+    ) -> None:  # fmt: skip
+        if nonlinearity not in ("tanh", "relu"):
+            raise ValueError(f"RNN: nonlinearity must be 'tanh' or 'relu', got {nonlinearity!r}")
+        super().__init__(input_size, hidden_size, num_layers, *args, **named)
+        self.nonlinearity = nonlinearity
+
+    def _scan(self, xs: Tensor, h: Tensor, *weights: Tensor) -> Tensor:
+        squash = getattr(F, self.nonlinearity)
+        return stack(
+            [h := squash(x + F.linear(h, *weights[1::2])) for x in F.linear(xs, *weights[::2])]
+        )
+
+
+class GRU(_Stack):
+    """Gated recurrent units along sequences: `outputs, h = gru(xs, h)`."""
+
+    _gates, _scan = 3, recurrent.gru
+
+
+class LSTM(_Stack):
+    """Long short-term memory along sequences: `outputs, (h, c) = lstm(xs, (h, c))`."""
+
+    _gates, _states, _scan = 4, 2, recurrent.lstm

@@ -1,0 +1,198 @@
+"""Attention with several heads, and the Transformer that is built from it."""
+
+from __future__ import annotations
+
+import copy
+import math
+from collections.abc import Callable
+from typing import Any
+
+from ..core.tensor import Tensor
+from ..ops import attention
+from ..ops.creation import full, zeros
+from . import functional as F
+from . import init
+from .containers import ModuleList
+from .functional.layers import as_bias
+from .layers import Linear
+from .module import Module, Parameter
+from .norms import LayerNorm
+from .stateless import Dropout
+
+Mask = Tensor | None  # true, or -inf, where a key may not be seen
+
+
+class MultiheadAttention(Module):
+    """Attention on `num_heads` slices of the features. Gives the output and the weights."""
+
+    def __init__(
+        self, embed_dim: int, num_heads: int, dropout: float = 0.0, bias: bool = True, *,
+        batch_first: bool = False,
+    ) -> None:  # fmt: skip
+        if embed_dim % num_heads:
+            raise ValueError(f"MultiheadAttention: {num_heads} heads do not divide {embed_dim}")
+        self.embed_dim, self.num_heads, self.head_dim = embed_dim, num_heads, embed_dim // num_heads
+        self.dropout, self.batch_first = dropout, batch_first
+        self.in_proj_weight = Parameter(init.xavier_uniform_(zeros(3 * embed_dim, embed_dim)))
+        self.in_proj_bias = Parameter(zeros(3 * embed_dim)) if bias else None
+        self.out_proj = Linear(embed_dim, embed_dim, bias)
+        if self.out_proj.bias is not None:
+            init.zeros_(self.out_proj.bias)
+
+    def forward(
+        self, query: Tensor, key: Tensor, value: Tensor, key_padding_mask: Mask = None,
+        need_weights: bool = True, attn_mask: Mask = None, average_attn_weights: bool = True,
+        is_causal: bool = False,
+    ) -> tuple[Tensor, Tensor | None]:  # fmt: skip
+        time = int(self.batch_first and query.ndim == 3)
+        biases = [None] * 3 if self.in_proj_bias is None else self.in_proj_bias.chunk(3)
+        q, k, v = (  # each becomes (batch, head, time, feature)
+            F.linear(x, w, b).unflatten(-1, (self.num_heads, -1)).movedim(time, -2)
+            for x, w, b in zip((query, key, value), self.in_proj_weight.chunk(3), biases)
+        )
+        bias, padding = as_bias(attn_mask, True, q), as_bias(key_padding_mask, True, q)
+        if bias is not None and bias.ndim == 3:
+            bias = bias.unflatten(0, q.shape[:-2])
+        if padding is not None:
+            bias = padding[..., None, None, :] + (0 if bias is None else bias)
+        is_causal, rate = bool(is_causal) and attn_mask is None, self.dropout * self.training
+        if need_weights:
+            weights = F.dropout(attention.weights(q, k, bias, self.head_dim**-0.5, is_causal), rate)
+            mixed, shown = weights @ v, weights.mean(-3) if average_attn_weights else weights
+        else:
+            mixed, shown = F.scaled_dot_product_attention(q, k, v, bias, rate, is_causal), None
+        return self.out_proj(mixed.movedim(-2, time).flatten(-2)), shown
+
+
+class _Block(Module):
+    _attentions: tuple[str, ...]
+    self_attn: MultiheadAttention
+    multihead_attn: MultiheadAttention
+
+    def __init__(
+        self, d_model: int, nhead: int, dim_feedforward: int = 2048, dropout: float = 0.1,
+        activation: Any = "relu", layer_norm_eps: float = 1e-5, batch_first: bool = False,
+        norm_first: bool = False, bias: bool = True,
+    ) -> None:  # fmt: skip
+        for name in self._attentions:
+            self.add_module(
+                name, MultiheadAttention(d_model, nhead, dropout, bias, batch_first=batch_first)
+            )
+        self.linear1, self.dropout = Linear(d_model, dim_feedforward, bias), Dropout(dropout)
+        self.linear2, self.norm_first = Linear(dim_feedforward, d_model, bias), norm_first
+        for n in range(1, len(self._attentions) + 2):
+            self.add_module(f"norm{n}", LayerNorm(d_model, layer_norm_eps, bias=bias))
+            self.add_module(f"dropout{n}", Dropout(dropout))
+        self.activation = getattr(F, activation) if activation in ("relu", "gelu") else activation
+
+    def _through(self, x: Tensor, *attentions: Callable[[Tensor], Tensor]) -> Tensor:
+        """Each part adds its result to x, and is normalised before or after."""
+        for n, part in enumerate([*attentions, self._feed_forward], 1):
+            norm, drop = getattr(self, f"norm{n}"), getattr(self, f"dropout{n}")
+            x = x + drop(part(norm(x))) if self.norm_first else norm(x + drop(part(x)))
+        return x
+
+    def _feed_forward(self, x: Tensor) -> Tensor:
+        return self.linear2(self.dropout(self.activation(self.linear1(x))))
+
+
+class TransformerEncoderLayer(_Block):
+    """Self-attention, and then a small network at each position."""
+
+    _attentions = ("self_attn",)
+
+    def forward(
+        self, src: Tensor, src_mask: Mask = None, src_key_padding_mask: Mask = None,
+        is_causal: bool = False,
+    ) -> Tensor:  # fmt: skip
+        how = src_key_padding_mask, False, src_mask, True, is_causal
+        return self._through(src, lambda x: self.self_attn(x, x, x, *how)[0])
+
+
+class TransformerDecoderLayer(_Block):
+    """Self-attention, attention to the encoder's `memory`, and a small network at each position."""
+
+    _attentions = ("self_attn", "multihead_attn")
+
+    def forward(
+        self, tgt: Tensor, memory: Tensor, tgt_mask: Mask = None, memory_mask: Mask = None,
+        tgt_key_padding_mask: Mask = None, memory_key_padding_mask: Mask = None,
+        tgt_is_causal: bool = False,
+    ) -> Tensor:  # fmt: skip
+        return self._through(
+            tgt,
+            lambda x: self.self_attn(
+                x, x, x, tgt_key_padding_mask, False, tgt_mask, True, tgt_is_causal
+            )[0],
+            lambda x: self.multihead_attn(
+                x, memory, memory, memory_key_padding_mask, False, memory_mask
+            )[0],
+        )
+
+
+class _Copies(Module):
+    def _copy(self, layer: Module, num_layers: int, norm: Module | None) -> None:
+        self.layers = ModuleList(copy.deepcopy(layer) for _ in range(num_layers))
+        self.num_layers, self.norm = num_layers, norm
+
+    def _through(self, x: Tensor, *args: Any, **named: Any) -> Tensor:
+        for layer in self.layers:
+            x = layer(x, *args, **named)
+        return x if self.norm is None else self.norm(x)
+
+
+class TransformerEncoder(_Copies):
+    """Copies of one encoder layer, in a row."""
+
+    def __init__(
+        self, encoder_layer: Module, num_layers: int, norm: Module | None = None,
+        enable_nested_tensor: bool = True,
+    ) -> None:  # fmt: skip
+        self._copy(encoder_layer, num_layers, norm)
+
+    def forward(
+        self, src: Tensor, mask: Mask = None, src_key_padding_mask: Mask = None,
+        is_causal: bool | None = None,
+    ) -> Tensor:  # fmt: skip
+        return self._through(src, mask, src_key_padding_mask, is_causal)
+
+
+class TransformerDecoder(_Copies):
+    """Copies of one decoder layer, in a row. It takes the arguments that they take."""
+
+    def __init__(self, decoder_layer: Module, num_layers: int, norm: Module | None = None) -> None:
+        self._copy(decoder_layer, num_layers, norm)
+
+    def forward(self, tgt: Tensor, *args: Any, **named: Any) -> Tensor:
+        return self._through(tgt, *args, **named)
+
+
+class Transformer(Module):
+    """An encoder and a decoder. Further arguments are those of their layers."""
+
+    def __init__(
+        self, d_model: int = 512, nhead: int = 8, num_encoder_layers: int = 6,
+        num_decoder_layers: int = 6, *args: Any, **named: Any,
+    ) -> None:  # fmt: skip
+        encoder = TransformerEncoderLayer(d_model, nhead, *args, **named)
+        decoder, norm = (
+            TransformerDecoderLayer(d_model, nhead, *args, **named),
+            vars(encoder)["norm1"],
+        )
+        self.encoder = TransformerEncoder(encoder, num_encoder_layers, copy.deepcopy(norm))
+        self.decoder = TransformerDecoder(decoder, num_decoder_layers, copy.deepcopy(norm))
+        self.d_model, self.nhead = d_model, nhead
+        for matrix in (p for p in self.parameters() if p.ndim > 1):
+            init.xavier_uniform_(matrix)
+
+    def forward(
+        self, src: Tensor, tgt: Tensor, src_mask: Mask = None, tgt_mask: Mask = None,
+        memory_mask: Mask = None, src_key_padding_mask: Mask = None, *args: Any, **named: Any,
+    ) -> Tensor:  # fmt: skip
+        memory = self.encoder(src, src_mask, src_key_padding_mask, named.pop("src_is_causal", None))
+        return self.decoder(tgt, memory, tgt_mask, memory_mask, *args, **named)
+
+    @staticmethod
+    def generate_square_subsequent_mask(sz: int, device: Any = None, dtype: Any = None) -> Tensor:
+        """The mask that hides from each position all those after it."""
+        return full((sz, sz), -math.inf, device=device, dtype=dtype).triu(1)

@@ -1,0 +1,77 @@
+"""Batches of sequences that differ in length: padded to one length, or packed without gaps."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...core.tensor import Tensor
+from ...ops.creation import constant
+from ...ops.joining import cat, stack
+
+__all__ = [
+    "PackedSequence",
+    "pack_padded_sequence",
+    "pack_sequence",
+    "pad_packed_sequence",
+    "pad_sequence",
+]
+
+
+class PackedSequence(NamedTuple):
+    """The sequences' first elements, longest sequence first; then their second ones; and so on."""
+
+    data: Tensor
+    batch_sizes: Tensor  # how many sequences reach each step
+    sorted_indices: Tensor | None = None
+    unsorted_indices: Tensor | None = None
+
+
+def pad_sequence(
+    sequences: Sequence[Tensor], batch_first: bool = False, padding_value: float = 0.0
+) -> Tensor:
+    """Stack sequences, after filling each up to the length of the longest."""
+    longest = max(map(len, sequences))
+    padded = [
+        cat([x, x.new_full((longest - len(x), *x.shape[1:]), padding_value)]) for x in sequences
+    ]
+    return stack(padded, 0 if batch_first else 1)
+
+
+def pack_padded_sequence(
+    input: Tensor, lengths: Any, batch_first: bool = False, enforce_sorted: bool = True
+) -> PackedSequence:
+    """Leave the padding out, so that a recurrent layer stops at each sequence's own end."""
+    input, lengths = input.transpose(0, int(batch_first)), np.asarray(lengths, int)
+    if lengths.shape != input.shape[1:2] or not 0 < lengths.min() <= lengths.max() <= len(input):
+        raise RuntimeError(
+            f"pack: the lengths {lengths} do not fit (time, batch) {input.shape[:2]}"
+        )
+    if enforce_sorted and (np.diff(lengths) > 0).any():
+        raise RuntimeError("pack: put the longest sequence first, or pass enforce_sorted=False")
+    order = (-lengths).argsort(kind="stable")
+    steps, places = np.nonzero(np.arange(len(input))[:, None] < lengths[order])
+    facts = [np.bincount(steps)] if enforce_sorted else [np.bincount(steps), order, order.argsort()]
+    return PackedSequence(input[steps, order[places]], *(constant(each, input) for each in facts))
+
+
+def pack_sequence(sequences: Sequence[Tensor], enforce_sorted: bool = True) -> PackedSequence:
+    """Pack a list of sequences."""
+    return pack_padded_sequence(
+        pad_sequence(sequences), [*map(len, sequences)], False, enforce_sorted
+    )
+
+
+def pad_packed_sequence(
+    sequence: PackedSequence, batch_first: bool = False, padding_value: float = 0.0,
+    total_length: int | None = None,
+) -> tuple[Tensor, Tensor]:  # fmt: skip
+    """The reverse of `pack_padded_sequence`: the padded batch, and the lengths."""
+    data, sizes, order = sequence.data, sequence.batch_sizes.numpy(), sequence.sorted_indices
+    steps, places = np.nonzero(np.arange(sizes[0]) < sizes[:, None])
+    places = places if order is None else order.numpy()[places]
+    out = data.new_full((total_length or len(sizes), int(sizes[0]), *data.shape[1:]), padding_value)
+    out[steps, places] = data
+    return out.transpose(0, int(batch_first)), constant(np.bincount(places), data)

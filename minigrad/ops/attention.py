@@ -1,0 +1,33 @@
+"""Attention: each query takes a weighted mean of the values, by how well it matches their keys."""
+
+from __future__ import annotations
+
+import math
+
+from ..core.tensor import Tensor
+from .creation import positions
+from .fused import Fused
+
+
+def weights(q: Tensor, k: Tensor, bias: Tensor | None, scale: float, is_causal: bool) -> Tensor:
+    """A query from which every key is hidden gets weights of 0."""
+    scores = (q * scale) @ k.mT
+    if is_causal:
+        scores = scores.masked_fill(positions(scores, -1) > positions(scores, -2), -math.inf)
+    if bias is None:
+        return scores.softmax(-1)
+    scores = scores + bias
+    is_blind = (scores == -math.inf).all(-1, keepdim=True)
+    return scores.masked_fill(is_blind, 0).softmax(-1).masked_fill(is_blind, 0)
+
+
+class Attention(Fused):
+    inputs = ("q", "k", "v", "bias")
+
+    def composite(
+        self, q: Tensor, k: Tensor, v: Tensor, bias: Tensor | None, *, scale: float, is_causal: bool
+    ) -> Tensor:
+        return weights(q, k, bias, scale, is_causal) @ v
+
+
+attention = Attention("attention")

@@ -1,0 +1,135 @@
+"""Repeating elements, and sending them to the places that an index names."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+
+from ..core.arguments import dim_of, integers, tensors
+from ..core.tensor import Tensor
+from . import indexing
+from .creation import constant, positions
+
+
+def repeat(x: Tensor, *sizes: Any) -> Tensor:
+    """Whole copies of `x`, so many along each dimension."""
+    counts = integers("repeat", sizes)
+    if len(counts) < x.ndim or min(counts, default=0) < 0:
+        raise RuntimeError(f"repeat: cannot repeat shape {x.shape} {counts} times")
+    x = x.reshape((1,) * (len(counts) - x.ndim) + x.shape)
+    for dim in (d for d, count in enumerate(counts) if count != 1):
+        x = _repeated(x, dim, counts[dim], whole=True)
+    return x.clone()
+
+
+def _repeated(x: Tensor, dim: int, count: int, whole: bool) -> Tensor:
+    """A new dimension of stride 0, before `dim` or after it, is merged with it."""
+    rows = x.reshape(math.prod(x.shape[:dim]), x.shape[dim], math.prod(x.shape[dim + 1 :]))
+    rows = (
+        rows[:, None].expand(-1, count, -1, -1)
+        if whole
+        else rows[:, :, None].expand(-1, -1, count, -1)
+    )
+    return rows.clone().view(*x.shape[:dim], x.shape[dim] * count, *x.shape[dim + 1 :])
+
+
+def tile(x: Tensor, *dims: Any) -> Tensor:
+    """`repeat`, where missing counts at the front are 1."""
+    counts = integers("tile", dims)
+    return repeat(x, (1,) * (x.ndim - len(counts)) + counts)
+
+
+def repeat_interleave(x: Tensor, repeats: Any, dim: int | None = None) -> Tensor:
+    """Each element along `dim` so many times. `repeats` may have a count for each."""
+    x, dim = (x.flatten(), 0) if dim is None else (x, dim_of("repeat_interleave", dim, x.ndim))
+    if isinstance(repeats, Tensor):
+        return index_select(x, dim, constant(np.arange(x.size(dim)).repeat(repeats.numpy()), x))
+    return _repeated(x, dim, repeats, whole=False)
+
+
+def meshgrid(*tensors: Any, indexing: str | None = None) -> tuple[Tensor, ...]:
+    """Each vector, stretched over the grid of all. With "xy" the first runs along the columns."""
+    vectors = tensors[0] if isinstance(tensors[0], (list, tuple)) else tensors
+    if indexing not in (None, "ij", "xy") or any(x.ndim > 1 for x in vectors):
+        raise RuntimeError("meshgrid: expected vectors, and the indexing 'ij' or 'xy'")
+    shape = [x.numel() for x in vectors]
+    grids = [x.reshape(-1, *[1] * len(shape[d + 1 :])).expand(shape) for d, x in enumerate(vectors)]
+    return tuple(g.transpose(0, 1) if indexing == "xy" and g.ndim > 1 else g for g in grids)
+
+
+def index_select(x: Tensor, dim: int, index: Tensor) -> Tensor:
+    """The slices along `dim` that the vector `index` names."""
+    indexing.check_range("index_select", index, 0, x.size(dim))
+    return x[(*[slice(None)] * (dim % x.ndim), _vector("index_select", index))]
+
+
+def _vector(name: str, index: Tensor) -> Tensor:
+    if index.ndim > 1:
+        raise IndexError(f"{name}: the index must be a vector, got shape {index.shape}")
+    return index.flatten()
+
+
+def index_add_(x: Tensor, dim: int, index: Tensor, source: Tensor, *, alpha: float = 1) -> Tensor:
+    """Add the slices of `source` along `dim` to those that `index` names."""
+    indexing.check_range("index_add", index, 0, x.size(dim))
+    rows, whole, source = (
+        _vector("index_add", index).long(),
+        x.movedim(dim, 0),
+        source.movedim(dim, 0),
+    )
+    if source.shape != rows.shape + whole.shape[1:] or source.dtype is not x.dtype:
+        raise RuntimeError(
+            f"index_add: {len(rows)} slices of {x._array} cannot take {source._array}"
+        )
+    total = indexing.scatter_add(source, rows, lead=1, shape=whole.shape)
+    return x.add_(total.movedim(0, dim), alpha=alpha)
+
+
+def _aimed(name: str, x: Tensor, dim: int, index: Tensor, src: Any) -> tuple[Tensor, Any]:
+    """Where in the flattened `x` each element of `index` points, and the value that goes there."""
+    tensors(name, index)
+    dim, source = dim_of(name, dim, x.ndim), src if isinstance(src, Tensor) else index
+    sizes = enumerate(zip(index.shape, source.shape, x.shape))
+    fits = all(n <= given and (n <= room or d == dim) for d, (n, given, room) in sizes)
+    if not (
+        fits
+        and 0 < x.ndim == index.ndim == source.ndim
+        and (source is not src or src.dtype is x.dtype)
+    ):
+        raise RuntimeError(f"{name}: index {index.shape} and {source._array} do not fit {x._array}")
+    indexing.check_range(name, index, 0, x.shape[dim])
+    places: Any = 0
+    for d, n in enumerate(x.shape):
+        places = places * n + (index.long() if d == dim else positions(index, d))
+    return places, src[tuple(map(slice, index.shape))] if source is src else src
+
+
+def scatter(x: Tensor, dim: int, index: Tensor, src: Any = None, *, value: Any = None) -> Tensor:
+    """`x` with out[index[i][j]][j] = src[i][j] for dim 0, and likewise for the others."""
+    places, values = _aimed("scatter", x, dim, index, value if src is None else src)
+    out = x.clone()
+    out.view(-1)[places] = values
+    return out
+
+
+def scatter_add(x: Tensor, dim: int, index: Tensor, src: Tensor) -> Tensor:
+    """`scatter` with += in place of =."""
+    places, values = _aimed("scatter_add", x, dim, index, src)
+    return x + indexing.scatter_add(values, places, lead=1, shape=(x.numel(),)).view(x.shape)
+
+
+def scatter_(x: Tensor, dim: int, index: Tensor, src: Any = None, *, value: Any = None) -> Tensor:
+    """`scatter`, in place."""
+    return x.copy_(scatter(x, dim, index, src, value=value))
+
+
+def scatter_add_(x: Tensor, dim: int, index: Tensor, src: Tensor) -> Tensor:
+    """`scatter_add`, in place."""
+    return x.copy_(scatter_add(x, dim, index, src))
+
+
+def masked_select(x: Tensor, mask: Tensor) -> Tensor:
+    """The elements where `mask` holds, as a vector."""
+    return x[mask.expand(x.shape)]

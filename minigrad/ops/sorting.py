@@ -1,0 +1,81 @@
+"""Sorting, and results whose size depends on the values.
+
+The host works out which elements go where. The device then gathers them, so gradients flow.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from ..core.arguments import dim_of, integer
+from ..core.tensor import Tensor
+from .creation import constant
+from .indexing import check_range
+from .reductions import Selection
+
+
+def _order(x: Tensor, dim: int, descending: bool) -> np.ndarray:
+    host = np.atleast_1d(x._array.numpy())
+    if not descending:
+        return host.argsort(dim, "stable")
+    # Sorting the mirror image keeps equal elements in their order, and NaN first.
+    return host.shape[dim] - 1 - np.flip(np.flip(host, dim).argsort(dim, "stable"), dim)
+
+
+def argsort(x: Tensor, dim: int = -1, descending: bool = False, stable: bool = False) -> Tensor:
+    """The indices that would sort `x`. Equal elements always keep their order."""
+    return constant(_order(x, dim_of("sort", dim, x.ndim), descending).reshape(x.shape), x)
+
+
+def sort(x: Tensor, dim: int = -1, descending: bool = False, stable: bool = False) -> Selection:
+    """(values, indices), in order along `dim`."""
+    indices = argsort(x, dim, descending)
+    return Selection(x.gather(dim, indices), indices)
+
+
+def topk(x: Tensor, k: int, dim: int = -1, largest: bool = True, sorted: bool = True) -> Selection:
+    """The `k` largest elements along `dim`, in order, and their indices."""
+    order = _order(x, dim := dim_of("topk", dim, x.ndim), largest)
+    if not 0 <= integer("topk", k) <= order.shape[dim]:
+        raise RuntimeError(f"topk: k = {k} is out of range for dim {dim} of shape {x.shape}")
+    order = order.take(range(k), dim)
+    indices = constant(order if x.ndim else order.reshape(()), x)
+    return Selection(x.gather(dim, indices), indices)
+
+
+def median(x: Tensor, dim: int | None = None, keepdim: bool = False) -> Any:
+    """The middle element, or the lower of two, or NaN; along `dim`, (values, indices)."""
+    if dim is None:
+        return median(x.flatten(), 0).values
+    order = argsort(x, dim)  # NaN comes last
+    middle, last = order.narrow(dim, (x.size(dim) - 1) // 2, 1), order.narrow(dim, -1, 1)
+    index = last.where(x.isnan().any(dim, True), middle)
+    return Selection(*(y if keepdim else y.squeeze(dim) for y in (x.gather(dim, index), index)))
+
+
+def nonzero(x: Tensor, *, as_tuple: bool = False) -> Any:
+    """A row of indices for each element that is not zero; or one tensor for each dimension."""
+    found = constant(np.argwhere(x._array.numpy()), x)
+    return found.unbind(1) if as_tuple else found
+
+
+def unique(
+    x: Tensor, sorted: bool = True, return_inverse: bool = False, return_counts: bool = False,
+    dim: int | None = None,
+) -> Any:  # fmt: skip
+    """The distinct values in order and, if asked, which each element is, and their counts."""
+    values, inverse, counts = np.unique(x._array.numpy(), False, True, True, dim, equal_nan=False)
+    more = [inverse.reshape(x.shape if dim is None else -1)] * return_inverse + [
+        counts
+    ] * return_counts
+    return tuple(constant(each, x) for each in (values, *more)) if more else constant(values, x)
+
+
+def bincount(x: Tensor, weights: Tensor | None = None, minlength: int = 0) -> Tensor:
+    """How often each of 0, 1, 2, ... occurs, or the sum of its `weights`."""
+    check_range("bincount", x, 0, 2**31)
+    weights = x.new_ones(x.shape).long() if weights is None else weights
+    count = max(int(x.max()) + 1 if x.numel() else 0, minlength)
+    return weights.new_zeros(count).index_add_(0, x, weights)
