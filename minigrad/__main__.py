@@ -1,56 +1,65 @@
-"""`python -m minigrad`: list the devices, and check a gradient on the one that will be used."""
+"""`python -m minigrad` checks the device; with `run train.py`, it runs a PyTorch script."""
 
-from __future__ import annotations
-
-import os
-import subprocess
+import argparse
+import runpy
 import sys
+from contextlib import ExitStack
+from importlib import import_module
 from pathlib import Path
+from typing import Any
 
-from . import __version__
-from .opencl import drivers
-
-# This runs in a process of its own, because a broken driver may crash or hang rather than raise.
-_CHECK = """
-import math, minigrad
-x = minigrad.tensor([[0.5]], requires_grad=True)
-(x @ x).tanh().sum().backward()
-found, expected = x.grad.item(), 1 - math.tanh(0.25) ** 2
-print(f"Using {x.device} ({x.device.description})")
-if not abs(found - expected) < 1e-5:
-    raise SystemExit(f"the gradient is {found}, but should be {expected}")
-print(f"The gradient of tanh(x^2) at 0.5 is {found:.6f}, as it should be.")
-"""
+from . import __version__, memory, trace, viz
+from .core.mode import Observer
+from .core.pool import in_units
+from .opencl.doctor import examine
+from .tools.extras import require
 
 
-def main() -> int:
-    print(f"minigrad {__version__}\nDevices:")
-    try:
-        for n, device in enumerate(drivers.installed()):
-            floats = "" if device.double_fp_config else ", no float64"
-            print(f"  opencl:{n}  {drivers.describe(device)} ({drivers.kind(device)}{floats})")
-    except drivers.DriverError as error:
-        print(f"  {error}")
-    print("  numpy     the reference device, on the host", flush=True)
+class _Report(Observer):
+    """Traces the first `blocks` allocations: the rest of a long run would only repeat them."""
 
-    settings = dict(os.environ, MINIGRAD_DEVICE=os.environ.get("MINIGRAD_DEVICE") or "opencl")
-    python = [sys.executable, *(f"-W{option}" for option in sys.warnoptions)]
-    try:
-        child = subprocess.run(
-            [*python, "-c", _CHECK], cwd=Path(__file__).parent.parent, env=settings,
-            capture_output=True, text=True, timeout=120,
-        )  # fmt: skip
-        print(child.stdout, end="")
-        if child.returncode == 0:
-            return 0
-        fault = child.stderr.rpartition("DriverError: ")[2].strip() or "the driver crashed"
-    except subprocess.TimeoutExpired:
-        fault = "the driver did not answer"
-    print(f"The check failed: {fault}")
-    if drivers.advice() not in fault and "the OpenCL devices are" not in fault:
-        print(f"For another driver, {drivers.advice()}. MINIGRAD_DEVICE chooses among devices.")
-    return 1
+    def __init__(self, stack: ExitStack, blocks: int, picture: Path | None, show: bool) -> None:
+        self.blocks, self.picture, self.show = blocks, picture, show
+        stack.callback(self.write)
+        self.tracing = stack.enter_context(ExitStack())
+        self.record = self.tracing.enter_context(trace())
+        self.tracing.enter_context(self)
+
+    def ran(self, *event: Any) -> None:
+        if len(self.record.allocations) >= self.blocks:
+            self.tracing.close()
+
+    def write(self) -> None:
+        if self.show:
+            peak, count = in_units(memory.stats().peak_allocated), len(self.record.allocations)
+            print(f"\nThe run peaked at {peak}. Its first {count:,} blocks:\n\n{self.record}")
+        if self.picture:
+            viz.memory(self.record, self.picture)
+
+
+def run(script: Path, args: list[str], show: bool, picture: Path | None) -> None:
+    import_module(f"{__package__}.torch").install()
+    sys.argv, sys.path[0] = [str(script), *args], str(script.resolve().parent)
+    with ExitStack() as stack:
+        if picture:
+            require("matplotlib", "viz")  # better to hear of it before the training than after
+        if show or picture:
+            _Report(stack, 3_000 if picture else 50_000, picture and picture.resolve(), show)
+        runpy.run_path(str(script), run_name="__main__")
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    parser = argparse.ArgumentParser("python -m minigrad", description=__doc__)
+    command = parser.add_subparsers(dest="command").add_parser("run", help="run a PyTorch script")
+    command.add_argument("--trace", action="store_true", help="then print where its bytes went")
+    command.add_argument("--picture", type=Path, metavar="FILE", help="or draw that")
+    command.add_argument("script", type=Path)
+    command.add_argument("args", nargs=argparse.REMAINDER, help="passed to the script")
+    given = parser.parse_args()
+    if not given.command:
+        print(f"minigrad {__version__}")
+        sys.exit(examine())
+    for needed in filter(None, [given.script, given.picture and given.picture.parent]):
+        if not needed.exists():
+            command.error(f"{needed} does not exist")
+    run(given.script, given.args, given.trace, given.picture)

@@ -22,12 +22,10 @@ __all__ = [
 
 
 def _as_function(name: str) -> Callable[..., Any]:
-    method = getattr(Tensor, name)
-
-    @functools.wraps(method)
+    @functools.wraps(getattr(Tensor, name))
     def function(input: Tensor, *args: Any, **named: Any) -> Any:
         tensors(name, input)
-        return method(input, *args, **named)
+        return getattr(Tensor, name)(input, *args, **named)
 
     return function
 

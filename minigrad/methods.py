@@ -43,14 +43,14 @@ def _take(module: ModuleType, functions: str = "", methods: str = "") -> None:
     FUNCTIONS.extend(functions.split())
 
 
-_take(algebra, "bmm diag diagonal dot mm mv outer")
+_take(algebra, "bmm cdist diag diagonal dot mm mv outer")
 _take(copying, methods="contiguous copy_ cpu fill_ to type_as zero_")
 _take(creation, methods="new_empty new_full new_ones new_tensor new_zeros")
 _take(hooks, methods="detach_ requires_grad_ retain_grad")
 _take(hooks, methods="register_hook register_post_accumulate_grad_hook")
 _take(host, methods="item tolist")
 _take(indexing, "flip gather tril triu")
-_take(joining, "chunk roll split unbind")
+_take(joining, "chunk roll split unbind", methods="unfold")
 _take(pointwise, "add allclose clamp div equal isclose isfinite isinf isnan lerp masked_fill")
 _take(pointwise, "logical_and logical_not logical_or logical_xor nan_to_num reciprocal round sub")
 _take(pointwise, methods="add_ addcdiv_ addcmul_ clamp_ masked_fill_ pow pow_ sub_")

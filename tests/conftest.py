@@ -2,6 +2,7 @@
 
 import gc
 import os
+import sys
 
 import pytest
 from hypothesis import HealthCheck, Phase, settings
@@ -48,6 +49,18 @@ def _conditions(request):
     mg.manual_seed(0)
     yield
     mg.set_default_device(default)
+
+
+@pytest.fixture(autouse=True)
+def _habits(request):
+    """Importing minigrad.torch changes the whole process. Only tests/compat/ is to see that."""
+    patches = getattr(sys.modules.get("minigrad.torch.habits"), "PATCHES", [])
+    is_wanted = request.path.parent.name == "compat"
+    for owner, name, old, new in patches if is_wanted else reversed(patches):
+        if is_wanted or old is not None:
+            setattr(owner, name, new if is_wanted else old)
+        elif name in vars(owner):
+            delattr(owner, name)
 
 
 @pytest.fixture(params=["opencl", "numpy"])

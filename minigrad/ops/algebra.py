@@ -45,6 +45,11 @@ def outer(x: Tensor, vec2: Tensor) -> Tensor:
     return einsum("i,j->ij", x, vec2)
 
 
+def cdist(x: Tensor, x2: Tensor, p: float = 2.0) -> Tensor:
+    """The distance from each row of one matrix to each row of another."""
+    return (x.unsqueeze(-2) - x2.unsqueeze(-3)).norm(p, -1)
+
+
 def diagonal(x: Tensor, offset: int = 0, dim1: int = 0, dim2: int = 1) -> Tensor:
     """A view of a diagonal, as the last dimension. Stepping along it steps in both dimensions."""
     first, second = (d % x.ndim for d in (dim1, dim2) if x.size(d) >= 0)

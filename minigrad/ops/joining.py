@@ -132,6 +132,12 @@ def chunk(x: Tensor, chunks: int, dim: int = 0) -> tuple[Tensor, ...]:
     return split(x, -(-x.size(dim) // chunks) or [0] * chunks, dim)
 
 
+def unfold(x: Tensor, dimension: int, size: int, step: int) -> Tensor:
+    """Copies of the windows along a dimension, with their elements along a new last one."""
+    starts, dim = range(0, max(x.size(dimension) - size, 0) + 1, step), dimension % x.ndim
+    return stack([x.narrow(dim, start, size).movedim(dim, -1) for start in starts], dim)
+
+
 def roll(x: Tensor, shifts: int | Sequence[int], dims: Any = None) -> Tensor:
     """Shift elements along `dims`. Those that fall off the end come back at the start."""
     if dims is None:

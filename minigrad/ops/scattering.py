@@ -90,6 +90,8 @@ def index_add_(x: Tensor, dim: int, index: Tensor, source: Tensor, *, alpha: flo
 def _aimed(name: str, x: Tensor, dim: int, index: Tensor, src: Any) -> tuple[Tensor, Any]:
     """Where in the flattened `x` each element of `index` points, and the value that goes there."""
     tensors(name, index)
+    index = index.reshape(index.shape or 1)
+    src = src.reshape(src.shape or 1) if isinstance(src, Tensor) else src
     dim, source = dim_of(name, dim, x.ndim), src if isinstance(src, Tensor) else index
     sizes = enumerate(zip(index.shape, source.shape, x.shape))
     fits = all(n <= given and (n <= room or d == dim) for d, (n, given, room) in sizes)

@@ -150,14 +150,14 @@ def row_losses(x, labels):
 
 
 @st.composite
-def normalizing(draw):
-    shape = draw(shapes(1))
-    parameter = st.none() | arrays(shape[-1:])
+def normalizing(draw, least=1, dim=-1):
+    shape = draw(shapes(least, min_side=least))
+    parameter = st.none() | arrays((shape[dim],))
     return draw(args(arrays(shape), parameter, parameter))
 
 
-def layer_norm(x, weight, bias):
-    return normalized(x, -1) * (1 if weight is None else weight) + (0 if bias is None else bias)
+def layer_norm(x, weight, bias, dims=-1):
+    return normalized(x, dims) * (1 if weight is None else weight) + (0 if bias is None else bias)
 
 
 @st.composite
@@ -184,6 +184,45 @@ def lstm(x, h, w_ih, w_hh, b_ih, b_hh, c):
     i, f, g, o = np.add(*gate_inputs(4, x, h, w_ih, w_hh, b_ih, b_hh))
     c = sigmoid(f) * c + sigmoid(i) * np.tanh(g)
     return sigmoid(o) * np.tanh(c), c
+
+
+def with_steps(drawn):
+    return args(sizes.flatmap(lambda steps: arrays((steps, *drawn[0].shape))), *drawn[1:])
+
+
+def over_time(step):
+    def run(xs, h, *rest):
+        weights, c, hs = rest[:4], rest[4:], []
+        for x in xs:
+            h, *c = step(x, h, *weights, *c) if c else [step(x, h, *weights)]
+            hs.append(h)
+        return np.stack(hs), *c
+
+    return run
+
+
+@st.composite
+def attending(draw):
+    batch, queries, keys, width, values = draw(st.tuples(*[st.integers(1, 3)] * 5))
+    q, k = arrays((batch, queries, width)), arrays((batch, keys, width))
+    bias = draw(st.none() | arrays((queries, keys)))
+    return draw(args(q, k, arrays((batch, keys, values)), bias, bias is None and st.booleans()))
+
+
+def attend(q, k, v, bias, is_causal):
+    scores = q @ k.swapaxes(1, 2) / q.shape[-1] ** 0.5 + (0 if bias is None else bias)
+    return softmax(scores - 1e3 * is_causal * np.triu(np.ones(scores.shape), 1), -1) @ v
+
+
+def stamped(x, weight, bias, stride, padding):
+    size = [(n - 1) * s + k for n, s, k in zip(x.shape[2:], stride, weight.shape[2:])]
+    out = np.zeros((len(x), weight.shape[1], *size))
+    for i, j in np.ndindex(x.shape[2:]):
+        spot = out[:, :, i * stride[0] :, j * stride[1] :][
+            ..., : weight.shape[2], : weight.shape[3]
+        ]
+        spot += np.einsum("bc,coij->boij", x[:, :, i, j], weight)
+    return out[..., padding[0] : size[0] - padding[0], padding[1] : size[1] - padding[1]]
 
 
 def pairs(low, high):
@@ -308,6 +347,26 @@ REGISTERED = {
     ),
     "gru_cell": Case(recurrent.gru_cell, gru, cell(3, 1)),
     "lstm_cell": Case(recurrent.lstm_cell, lstm, cell(4, 2)),
+    "gru": Case(recurrent.gru, over_time(gru), cell(3, 1).flatmap(with_steps)),
+    "lstm": Case(recurrent.lstm, over_time(lstm), cell(4, 2).flatmap(with_steps)),
+    "batch_norm": Case(
+        lambda x, w, b: F.batch_norm(x, None, None, w, b, training=True, eps=0.1),
+        lambda x, w, b: layer_norm(x.swapaxes(1, -1), w, b, (*range(x.ndim - 1),)).swapaxes(1, -1),
+        normalizing(2, 1),
+    ),
+    "attention": Case(
+        lambda *xs: F.scaled_dot_product_attention(*xs[:-1], is_causal=xs[-1]), attend, attending()
+    ),
+    "conv_transpose2d": Case(
+        F.conv_transpose2d,
+        stamped,
+        args(arrays((1, 2, 2, 3)), arrays((2, 2, 3, 2)), None, pairs(1, 2), pairs(0, 1)),
+    ),
+    "log_loss": Case(
+        lambda p, y: F.binary_cross_entropy(p, y, reduction="none"),
+        lambda p, y: -y * np.log(p) - (1 - y) * np.log(1 - p),
+        args(arrays((3,), 0.2, 0.8), arrays((3,), 0, 1)),
+    ),
     "conv2d": Case(F.conv2d, conv2d, convolving()),
     "max_pool2d": Case(
         F.max_pool2d,
@@ -391,14 +450,65 @@ COMPOSED = {
         lambda x, y: row_losses(x, y).sum() / (y != -1).sum(),
         labelled().filter(lambda drawn: drawn[1].max() >= 0),
     ),
-    "batch_norm": Case(
-        lambda x: F.batch_norm(x, None, None, training=True, eps=0.1),
-        lambda x: normalized(x, (0, *range(2, x.ndim))),
-        wide,
-    ),
     "fuse": Case(
         mg.fuse(lambda a, b: mg.where(a > b, (a * b).tanh(), a / 2) + b * b),
         lambda a, b: np.where(a > b, np.tanh(a * b), a / 2) + b * b,
         two.map(apart),
     ),
 }
+
+# The values of these are compared with PyTorch's in tests/pytorch/. Here their gradients are tried.
+INDEX, LABELS = np.array([[1, 0, 1], [1, 1, 0]]), np.array([2, -100])
+OF_TWO_MATRICES = {
+    "products": lambda a, b: [a.mm(b.T), a[None].bmm(b.T[None]), a.mv(b[0]), a[0].dot(b[1])],
+    "einsum": lambda a, b: [mg.einsum("ij,kj,ii->k", a, b, a[:, :2]), a[0].outer(b[1])],
+    "diagonals": lambda a, b: [a.diag(1), b[0].diag(-1), a.cdist(b + 5)],
+    "repeats": lambda a, b: [
+        a.repeat(2, 1, 2),
+        b.repeat_interleave(2, 1),
+        *mg.meshgrid(a[0], b[1]),
+    ],
+    "windows": lambda a, b: [a.unfold(1, 2, 1), b.narrow(1, 1, 2), mg.column_stack([a, b[:, 0]])],
+    "scatter": lambda a, b: [
+        f(a, 1, mg.tensor(INDEX).to(a.device), b) for f in (mg.scatter, mg.scatter_add)
+    ],
+    "index_add_": lambda a, b: (
+        (a * 1).index_add_(1, mg.tensor(INDEX[0]), b).index_select(0, mg.tensor([1, 1]))
+    ),
+    "sorting": lambda a, b: [a.sort(1, True).values, b.median()],
+    "scans": lambda a, b: [a.cumsum(1), b.cumprod(1), a.lerp(b, a)],
+    "activations": lambda a, b: (
+        [f(a) for f in (F.leaky_relu, F.hardtanh, F.selu, F.mish, F.logsigmoid)]
+        + [F.prelu(a, b[0])]
+    ),
+    "norms": lambda a, b: [
+        F.rms_norm(a, 3, b[0], 0.1),
+        F.group_norm(a[None], 1, b[:, 0], eps=0.1),
+        F.cosine_similarity(a + 3, b - 3),
+    ],
+    "padding": lambda a, b: [
+        F.pad(a, (2, 1), mode) for mode in ("constant", "reflect", "replicate", "circular")
+    ],
+    "resizing": lambda a, b: [
+        F.interpolate(a[None, None], (3, 5), mode=m) for m in ("nearest", "bilinear")
+    ],
+    "pooling": lambda a, b: [
+        F.avg_pool2d(a[None], 2, 1, 1),
+        F.adaptive_avg_pool2d(a[None], 2),
+        F.adaptive_max_pool2d(b[None], 2),
+    ],
+    "conv1d": lambda a, b: F.conv1d(a, b[:, None, :2], None, 1, "same", 2, 2),
+    "weighted losses": lambda a, b: [
+        F.cross_entropy(a, mg.tensor(LABELS).to(a.device), b[0] + 3, label_smoothing=0.2),
+        F.cross_entropy(a, b, a[1], label_smoothing=0.1),
+        F.binary_cross_entropy_with_logits(a, b, a, pos_weight=b[0]),
+    ],
+    "distances": lambda a, b: [F.l1_loss(a, b), F.huber_loss(a, b, delta=0.7), F.kl_div(a, b + 3)],
+    "distributions": lambda a, b: [
+        mg.distributions.Categorical(logits=a).entropy(),
+        mg.distributions.Categorical(b + 3).log_prob(mg.tensor([2, 0]).to(a.device)),
+        mg.distributions.Normal(a, b + 3).log_prob(b),
+    ],
+}
+for name, function in OF_TWO_MATRICES.items():
+    COMPOSED[name] = Case(function, None, args(arrays((2, 3)), arrays((2, 3))).map(apart))

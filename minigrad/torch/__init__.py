@@ -1,0 +1,54 @@
+"""What `import torch` means under `python -m minigrad run`: all of minigrad, and PyTorch's habits.
+
+Importing this claims no other module's name; `install()` does that. But for the whole process it
+makes "cpu" name the default device, and teaches Tensor the habits in habits.py.
+"""
+
+import minigrad
+from minigrad import *  # noqa: F403
+
+from . import habits, hints, lazy, tensorboard, vision
+from .files import load, save
+from .habits import *  # noqa: F403
+from .hints import *  # noqa: F403
+from .modules import absent, install, missing, module
+
+__version__ = "2.13.0+minigrad"
+__getattr__ = missing("torch", globals())
+concat = concatenate = minigrad.cat
+multiply, divide, subtract = minigrad.mul, minigrad.div, minigrad.sub
+get_default_device = minigrad.device
+
+_softmaxes = {"softmax": habits.softmax, "log_softmax": habits.log_softmax}
+nn = module(
+    "nn", minigrad.nn, lazy, parts="parameter", parallel=absent("nn.parallel"),
+    functional=module("nn.functional", minigrad.nn.functional, **_softmaxes),
+)  # fmt: skip
+optim = module("optim", minigrad.optim)
+module("optim.optimizer", Optimizer=optim.Optimizer)
+_data = module(
+    "utils.data", minigrad.utils.data, parts="dataloader dataset sampler",
+    distributed=absent("utils.data.distributed"),
+)  # fmt: skip
+utils = module(
+    "utils", minigrad.utils, data=_data, tensorboard=module("utils.tensorboard", tensorboard)
+)
+autograd = module("autograd", minigrad.autograd, Variable=habits.variable)
+distributions = module(
+    "distributions", minigrad.distributions, parts="categorical multinomial normal"
+)
+random = module("random", manual_seed=minigrad.manual_seed)
+testing = module("testing", assert_close=habits.assert_close)
+_solvers = {name: habits.on_host(name) for name in ("det", "eigh", "inv", "pinv", "solve", "svd")}
+linalg = module("linalg", norm=habits.linalg_norm, **_solvers)
+det, inverse = linalg.det, linalg.inv
+onnx, multiprocessing = absent("onnx"), absent("multiprocessing")
+distributed = absent("distributed", is_available=hints.no, is_initialized=hints.no)
+
+vars(vision)["models"] = absent("vision.models")
+for _name in ("functional", "v2"):
+    vars(vision.transforms)[_name] = module(f"vision.transforms.{_name}", vision.transforms)
+for _each in (vision, vision.datasets, vision.transforms, vision.utils):
+    vars(_each)["__getattr__"] = missing(
+        _each.__name__.replace(f"{__name__}.", "torch"), vars(_each)
+    )

@@ -1,0 +1,203 @@
+"""Old spellings and loose habits that PyTorch allows, and that minigrad itself does not teach."""
+
+import functools
+import inspect
+import re
+from abc import ABC
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .. import devices, functions, nn, optim
+from ..autograd.modes import is_grad_enabled
+from ..caller import warn
+from ..core import dtypes
+from ..core.device import Device
+from ..core.tensor import Tensor
+from ..ops import creation
+from ..ops.arguments import numpy_names
+from .modules import lacking
+
+__all__ = [
+    "BoolTensor", "DoubleTensor", "FloatTensor", "IntTensor", "LongTensor", "Size", "bfloat16",
+    "device", "float16", "half", "is_tensor", "int8", "matmul", "mul", "uint8",
+]  # fmt: skip
+
+PATCHES: list[tuple[Any, str, Any, Any]] = []  # (owner, name, what was there, what is there now)
+
+
+def patch(owner: Any, **members: Any) -> None:
+    for name, new in members.items():
+        PATCHES.append((owner, name, vars(owner).get(name), new))
+        setattr(owner, name, new)
+
+
+class Size(creation.Size):
+    def __getitem__(self, key: Any) -> Any:
+        found = tuple.__getitem__(self, key)
+        return Size(found) if type(key) is slice else found
+
+    def __repr__(self) -> str:
+        return f"torch.Size({list(self)})"
+
+
+class device(ABC):  # noqa: B024
+    """A class, so that it can stand in an annotation or in isinstance."""
+
+    def __new__(cls, type: Any = None, index: int | None = None) -> Any:
+        return devices.get_device(type if index is None else f"{type}:{index}")
+
+
+device.register(Device)
+
+
+class _Narrow(NamedTuple):
+    """A dtype that is only a name. It computes in a wider one, and says so once."""
+
+    name: str
+    dtype: dtypes.DType
+    warning: str = "minigrad has no half precision: it computes in float32"
+
+
+half = float16 = _Narrow("float16", dtypes.float32)
+bfloat16 = _Narrow("bfloat16", dtypes.float32)
+uint8, int8 = (
+    _Narrow(n, dtypes.int64, f"minigrad has no {n}: it computes in int64")
+    for n in ("uint8", "int8")
+)
+_checked, _said = dtypes.checked, functools.cache(warn)
+
+
+class _Typed(type):
+    """FloatTensor and its kin."""
+
+    dtype: dtypes.DType
+
+    def __call__(cls, *data: Any, device: Any = None) -> Tensor:
+        if len(data) == 1 and not isinstance(data[0], (int, np.integer, creation.Size)):
+            return creation.tensor(data[0], dtype=cls.dtype, device=device)
+        return creation.zeros(*data or [0], dtype=cls.dtype, device=device)
+
+    def __instancecheck__(cls, x: Any) -> bool:
+        return isinstance(x, Tensor) and x.dtype is cls.dtype
+
+
+_KINDS = {
+    "Float": "float32",
+    "Double": "float64",
+    "Int": "int32",
+    "Long": "int64",
+    "Bool": "boolean",
+}
+_TYPED = {
+    getattr(dtypes, t): _Typed(f"{k}Tensor", (), {"dtype": getattr(dtypes, t)})
+    for k, t in _KINDS.items()
+}
+FloatTensor, DoubleTensor, IntTensor, LongTensor, BoolTensor = _TYPED.values()
+
+
+def _dtype(given: Any) -> dtypes.DType:
+    if isinstance(given, _Narrow):
+        _said(given.warning)
+    return given.dtype if isinstance(given, (_Narrow, _Typed)) else _checked(given)
+
+
+def _type(x: Tensor, dtype: Any = None) -> Any:
+    names = {f"torch.{each.__name__}": each for each in _TYPED.values()}
+    return f"torch.{_TYPED[x.dtype].__name__}" if dtype is None else x.to(names.get(dtype, dtype))
+
+
+def is_tensor(x: Any) -> bool:
+    return isinstance(x, Tensor)
+
+
+def variable(data: Tensor, requires_grad: bool = False) -> Tensor:
+    return data.detach().requires_grad_(requires_grad)
+
+
+def softmax(input: Tensor, dim: int | None = None, dtype: Any = None) -> Tensor:
+    return input.to(dtype).softmax(int(input.ndim not in (0, 1, 3)) if dim is None else dim)
+
+
+def log_softmax(input: Tensor, dim: int | None = None, dtype: Any = None) -> Tensor:
+    return input.to(dtype).log_softmax(int(input.ndim not in (0, 1, 3)) if dim is None else dim)
+
+
+@numpy_names
+def linalg_norm(x: Tensor, ord: Any = None, dim: Any = None, keepdim: bool = False) -> Tensor:
+    if ord not in (None, "fro") and x.ndim > 1 and not isinstance(dim, int):
+        raise NotImplementedError("minigrad has only the Frobenius norm of a matrix")
+    return x.norm(ord, dim, keepdim)
+
+
+def assert_close(actual: Any, expected: Any, *, rtol: float = 1.3e-6, atol: float = 1e-5) -> None:
+    both = (creation.as_tensor(x).numpy() for x in (actual, expected))
+    np.testing.assert_allclose(next(both), next(both), rtol, atol, equal_nan=False, strict=True)
+
+
+def on_host(name: str) -> Callable[..., Any]:
+    """A function of NumPy's linear algebra, for tensors that need no gradient."""
+
+    def call(*xs: Tensor, **settings: Any) -> Any:
+        if is_grad_enabled() and any(x.requires_grad for x in xs):
+            raise NotImplementedError(f"minigrad has no gradient for linalg.{name}")
+        result = getattr(np.linalg, name)(*(x.numpy() for x in xs), **settings)
+        parts = result if isinstance(result, tuple) else [result]
+        made = [creation.tensor(part, device=xs[0].device) for part in parts]
+        return getattr(result, "_make", tuple)(made) if parts is result else made[0]
+
+    return call
+
+
+def _with_out(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
+    return lambda *args, out=None: function(*args) if out is None else out.copy_(function(*args))
+
+
+matmul, mul = _with_out(functions.matmul), _with_out(functions.mul)
+
+
+def _taking_arrays(method: Callable[..., Any]) -> Callable[..., Any]:
+    def call(x: Tensor, other: Any) -> Any:
+        is_array = type(other) is np.ndarray and other.ndim
+        return method(x, creation.tensor(other, device=x.device) if is_array else other)
+
+    return call
+
+
+def _taking_hints(method: Callable[..., Any], *hints: str) -> Callable[..., Any]:
+    @functools.wraps(method)
+    def call(*args: Any, **named: Any) -> Any:
+        return method(*args, **{name: x for name, x in named.items() if name not in hints})
+
+    return call
+
+
+def _initialise(x: Tensor, *data: Any, device: Any = None) -> None:
+    x._array = _TYPED[creation.get_default_dtype()](*data, device=device)._array
+
+
+def _refuse(x: Tensor, name: str) -> Any:
+    raise AttributeError(lacking(f"Tensor.{name}", dir(Tensor)))
+
+
+patch(devices, cpu_is_default=True)
+patch(dtypes, checked=_dtype)
+patch(dtypes.DType, __repr__=lambda dtype: f"torch.{dtype.name}")
+patch(nn.Module, half=lambda module: module.to(half), cuda=lambda module: module.to("cuda"))
+for name, method in [*vars(Tensor).items()]:
+    if re.fullmatch(r"__[ri]?(add|sub|mul|truediv|matmul|eq|ne|[lg][te])__", name):
+        patch(Tensor, **{name: _taking_arrays(method)})
+    elif inspect.isfunction(method) and "dim" in inspect.signature(method).parameters:
+        patch(Tensor, **{name: numpy_names(method)})
+for each in (optim.SGD, optim.Adam, optim.AdamW, optim.RMSprop, nn.Embedding):
+    patch(each, __init__=_taking_hints(each.__init__, "foreach", "fused", "sparse"))
+patch(
+    Tensor, __getattr__=_refuse, is_cuda=False, type=_type, pin_memory=lambda x: x,
+    shape=property(lambda x: Size(x._array.shape)),
+    half=lambda x: x.to(half), byte=lambda x: x.to(uint8), cuda=lambda x: x.to("cuda"),
+    new=lambda x, *data: _TYPED[x.dtype](*data, device=x.device),
+    data_ptr=lambda x: (id(x._array.storage.buffer) << 32) + x._array.offset * x.dtype.itemsize,
+    __init__=_initialise, to=_taking_hints(Tensor.to, "memory_format"),
+    __array_wrap__=lambda x, array, *_: creation.tensor(array, device=x.device),
+)  # fmt: skip

@@ -1,0 +1,63 @@
+"""Layers that learn their input's size from their first input, and other loose layers."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from .. import nn
+from ..core.tensor import Tensor
+from ..nn.stateless import _Layer
+from . import habits
+
+__all__ = [
+    "LazyBatchNorm1d",
+    "LazyBatchNorm2d",
+    "LazyConv2d",
+    "LazyLinear",
+    "LogSoftmax",
+    "Softmax",
+]
+
+
+class _Lazy(nn.Module):
+    """It starts with no inputs, and then grows in place: an optimizer may have its parameters."""
+
+    def __init__(self, *args: Any, **named: Any) -> None:
+        self._kind: Any = type(self).__bases__[1]
+        self._make = args, named
+        self._kind.__init__(self, 0, *args, **named)
+
+    def __call__(self, input: Tensor) -> Any:
+        self.grow(
+            input.shape[-1 if self._kind is nn.Linear else -3 if self._kind is nn.Conv2d else 1]
+        )
+        return self(input)
+
+    def grow(self, inputs: int) -> None:
+        grown = self._kind(inputs, *self._make[0], **self._make[1])
+        for name, value in vars(grown).items():
+            if isinstance(value, Tensor):
+                vars(self)[name].data = value.to(vars(self)[name])
+            else:
+                vars(self)[name] = value
+        self.__class__ = self._kind
+
+
+# fmt: off
+class LazyLinear(_Lazy, nn.Linear): ...
+class LazyConv2d(_Lazy, nn.Conv2d): ...
+class LazyBatchNorm1d(_Lazy, nn.BatchNorm1d): ...
+class LazyBatchNorm2d(_Lazy, nn.BatchNorm2d): ...
+class Softmax(_Layer, of=habits.softmax, shown="dim"): ...
+class LogSoftmax(_Layer, of=habits.log_softmax, shown="dim"): ...
+# fmt: on
+
+
+def _load(module: nn.Module, state_dict: Mapping[str, Tensor], *args: Any, **named: Any) -> Any:
+    for prefix, each in module._tree():
+        if isinstance(each, _Lazy) and (weight := state_dict.get(f"{prefix}weight")) is not None:
+            each.grow(weight.shape[:2][-1] * getattr(each, "groups", 1))
+    return _load_sized(module, state_dict, *args, **named)
+
+
+_load_sized = nn.Module.load_state_dict
+habits.patch(nn.Module, load_state_dict=_load)

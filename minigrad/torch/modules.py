@@ -1,0 +1,87 @@
+"""The modules under `torch`, and claiming their names."""
+
+import difflib
+import sys
+from collections.abc import Callable, Iterable
+from importlib.machinery import ModuleSpec
+from types import ModuleType
+from typing import Any
+
+from ..caller import warn
+
+_OURS = {"torchvision": f"{__package__}.vision", "torch": f"{__package__}"}
+
+
+def lacking(name: str, among: Iterable[str]) -> str:
+    """One line that says what is missing, and what comes nearest."""
+    owner, _, last = name.rpartition(".")
+    nearest = difflib.get_close_matches(last, [n for n in among if not n.startswith("_")], 1, 0)
+    return f"minigrad has no {name}" + "".join(f"; the nearest is {owner}.{n}" for n in nearest)
+
+
+def missing(owner: str, names: dict[str, Any]) -> Callable[[str], Any]:
+    """A module's `__getattr__`."""
+
+    def refuse(name: str) -> Any:
+        raise AttributeError(lacking(f"{owner}.{name}", names))
+
+    return refuse
+
+
+def _public(path: str) -> str:
+    return f"torch.{path}".replace("torch.vision", "torchvision")
+
+
+def module(path: str, *sources: ModuleType, parts: str = "", **more: Any) -> Any:
+    """The module `torch.path`, with the public names of the `sources`, and `more`.
+
+    A module among those names is mirrored in turn. PyTorch's `parts` of it have the same names.
+    """
+    made = sys.modules[f"{__package__}.{path}"] = ModuleType(f"{__package__}.{path}")
+    names = {name: getattr(each, name) for each in sources for name in each.__all__}
+    inner = {name: x for name, x in names.items() if type(x) is ModuleType and name not in more}
+    names |= {name: module(f"{path}.{name}", x) for name, x in inner.items()} | more
+    names |= {part: module(f"{path}.{part}", *sources) for part in parts.split()}
+    spec, refuse = ModuleSpec(made.__name__, None), missing(_public(path), names)
+    vars(made).update({"__path__": [], "__spec__": spec, "__getattr__": refuse} | names)
+    return made
+
+
+def absent(path: str, **more: Any) -> Any:
+    """A module from which anything can be imported, but nothing used."""
+
+    def stand_in(name: str) -> Any:
+        def refuse(*args: Any, **named: Any) -> None:
+            raise NotImplementedError(f"minigrad has no {_public(path)}.{name}")
+
+        if name.startswith("__"):
+            raise AttributeError(name)
+        return type(name, (), {"__new__": refuse})
+
+    return module(path, __getattr__=stand_in, **more)
+
+
+class _Finder:
+    """Asked for what is not there, by `import torch.name` or `from torch import name`."""
+
+    @staticmethod
+    def find_spec(name: str, path: Any = None, target: Any = None) -> None:
+        for theirs, ours in _OURS.items():
+            name = name.replace(ours, theirs)
+        if name.startswith(("torch.", "torchvision.")):
+            raise ModuleNotFoundError(lacking(name, dir(sys.modules[name.rpartition(".")[0]])))
+
+
+def install() -> None:
+    """Make `torch` and `torchvision` mean minigrad, wherever they are imported from now on."""
+    if sys.modules.get("torch", sys.modules[__package__]) is not sys.modules[__package__]:
+        warn("PyTorch was imported already, and what has it keeps it: restart, and load this first")
+    for name in [*sys.modules]:
+        if name.partition(".")[0] in _OURS:
+            del sys.modules[name]
+    for name, each in [*sys.modules.items()]:
+        for theirs, ours in _OURS.items():
+            if f"{name}.".startswith(f"{ours}."):
+                sys.modules[name.replace(ours, theirs)] = each
+    if _Finder not in sys.meta_path:
+        sys.meta_path.insert(0, _Finder)

@@ -1,0 +1,90 @@
+"""minigrad.torch: what PyTorch programs take for granted."""
+
+import numpy as np
+import pytest
+
+import minigrad as mg
+import minigrad.torch as torch
+from minigrad.torch import nn
+
+
+def test_the_cpu_is_the_default_device():
+    x = torch.ones(2, device="cpu")
+    assert x.cpu() is x and x.device is torch.device("cpu") is mg.device()
+    assert isinstance(x.device, torch.device) and x.device.type == "opencl"
+    assert not (torch.cuda.is_available() or torch.backends.mps.is_available())
+    with pytest.raises(RuntimeError, match="unknown device 'cuda'"):
+        x.cuda()
+
+
+def test_old_spellings():
+    x = torch.FloatTensor([[1, 2], [3, 4]])
+    assert x.type() == "torch.FloatTensor" and isinstance(
+        x.type(torch.LongTensor), torch.LongTensor
+    )
+    assert torch.Tensor(x.shape).shape == x.new(2, 2).shape == (2, 2) != torch.Tensor((2, 2)).shape
+    assert f"{x.size()[1:]} {x.dtype}" == "torch.Size([2]) torch.float32" and x.shape.numel() == 4
+    assert torch.cumsum(x, axis=1)[1, 1] == 7 and torch.autograd.Variable(x, True).requires_grad
+    assert nn.Softmax()(x).equal(x.softmax(1)) and x[1].data_ptr() == x.data_ptr() + 8
+    assert torch.mul(x, x, out=x) is x and x[1, 1] == 16
+
+
+def test_numpy_arrays_as_operands():
+    x = torch.tensor([1, 2])
+    assert (x == np.array([1, 3])).tolist() == [True, False] and (x @ np.array([1, 1])) == 3
+    assert np.square(x).equal(x * x)
+    assert torch.linalg.inv(torch.eye(2) * 2)[0, 0] == 0.5
+    with pytest.raises(NotImplementedError, match="no gradient for linalg.det"):
+        torch.det(torch.eye(2, requires_grad=True))
+
+
+def test_half_precision_warns_once(recwarn):
+    torch.habits._said.cache_clear()
+    with torch.autocast("cpu", torch.bfloat16):
+        x = torch.ones(1, dtype=torch.float16).half()
+    assert x.dtype is torch.float32 and len(recwarn) == 1
+
+
+def test_hints_change_nothing():
+    model = nn.Linear(1, 1)
+    torch.backends.cudnn.benchmark = True
+    assert torch.compile(model) is torch.compile(mode="fast")(model) is model
+    optimizer, scaler = torch.optim.SGD([model.bias], 1, foreach=True), torch.amp.GradScaler()
+    before = model.bias.item()
+    scaler.scale(model(torch.zeros(1).pin_memory())).backward()
+    scaler.step(optimizer), scaler.update()
+    assert model.bias.item() == pytest.approx(before - 1)
+
+
+def test_lazy_layers_grow_under_an_optimizer_or_a_state_dict():
+    def make():
+        layers = nn.LazyConv2d(2, 3), nn.LazyBatchNorm2d(), nn.Flatten(), nn.LazyLinear(1)
+        return nn.Sequential(*layers)
+
+    model, twin, x = make(), make(), torch.randn(4, 3, 5, 5)
+    optimizer = torch.optim.SGD(model.parameters(), 0.1)
+    model(x).sum().backward()
+    before = model[3].weight.clone()
+    optimizer.step()
+    assert (
+        type(model[3]) is nn.Linear
+        and before.shape == (1, 18)
+        and not before.equal(model[3].weight)
+    )
+    twin.load_state_dict(model.state_dict())
+    assert twin(x).equal(model(x)) and not hasattr(mg.nn, "LazyLinear")
+
+
+@pytest.mark.parametrize(
+    ("use", "message"),
+    [
+        (lambda: torch.nn.Conv3d, "no torch.nn.Conv3d; the nearest is torch.nn.Conv.d$"),
+        (lambda: torch.cummax, "no torch.cummax; the nearest is torch.\\w+$"),
+        (lambda: torch.ones(1).arctan, "no Tensor.arctan; the nearest is Tensor.atan$"),
+        (lambda: torch.vision.datasets.CIFAR100, "nearest is torchvision.datasets.CIFAR10$"),
+        (lambda: torch.onnx.export(), "no torch.onnx.export$"),
+    ],
+)
+def test_what_is_missing_says_so_in_one_line(use, message):
+    with pytest.raises((AttributeError, NotImplementedError), match=message):
+        use()

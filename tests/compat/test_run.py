@@ -1,0 +1,84 @@
+"""`python -m minigrad run`, on scripts that were written for PyTorch."""
+
+import struct
+from importlib.util import find_spec
+from pathlib import Path
+
+import numpy as np
+import pytest
+from helpers import output_of, run_python
+
+SCRIPTS = sorted(Path(__file__).with_name("scripts").glob("*.py"))
+
+
+def run(folder, code, *options, args=()):
+    (folder / "train.py").write_text(code)
+    return run_python(None, "-m", "minigrad", "run", *options, folder / "train.py", *args)
+
+
+def write_pictures(folder):
+    """In Fashion-MNIST's format. The class says which rows are bright."""
+    folder.mkdir(parents=True)
+    labels = np.arange(300, dtype="u1") % 10
+    noise = np.random.default_rng(0).integers(100, size=(300, 28, 28), dtype="u1")
+    pixels = noise + np.uint8(150) * (np.arange(28)[:, None] // 3 == labels[:, None, None])
+    for part in ("train", "t10k"):
+        for name, data in (("images-idx3", pixels), ("labels-idx1", labels)):
+            header = struct.pack(f">{data.ndim + 1}i", 0x800 + data.ndim, *data.shape)
+            (folder / f"{part}-{name}-ubyte").write_bytes(header + data.tobytes())
+
+
+@pytest.mark.parametrize("script", SCRIPTS, ids=lambda script: script.stem)
+def test_a_script_learns_here_as_it_does_under_pytorch(script, tmp_path):
+    """Each ends by asserting that it has learnt."""
+    write_pictures(tmp_path / "data/FashionMNIST/raw")
+    args = ["--limit", "200"] if "fashion" in script.name else []
+    assert output_of(None, "-m", "minigrad", "run", script, *args, cwd=tmp_path)
+    if find_spec("torch") and "torchvision" not in script.read_text():
+        assert output_of(None, script, *args, cwd=tmp_path)
+
+
+def test_every_module_sees_minigrad_and_the_script_its_own_arguments(tmp_path):
+    (tmp_path / "model.py").write_text(
+        "import torch.nn.functional as F, torch.onnx, torch.nn.parallel, torch.distributed\n"
+        "from torch.utils.data.sampler import RandomSampler\n"
+        "from torch.optim.lr_scheduler import StepLR\n"
+        "from torchvision.transforms import v2\n"
+    )
+    code = (
+        "import sys, torch, model\n"
+        "print(__name__, sys.argv[1:], model.F.relu(torch.ones(1).cpu()).device.type)\n"
+        "sys.exit(3)"
+    )
+    done = run(tmp_path, code, args=["--trace", "x"])
+    assert (done.stdout, done.returncode) == ("__main__ ['--trace', 'x'] opencl\n", 3)
+
+
+def test_a_report_and_a_picture_of_where_the_bytes_went(tmp_path):
+    step = "torch.ones(9, requires_grad=True).tanh().sum().backward()"
+    code = f"import torch\nfor _ in range(2000):\n    {step}"
+    done = run(tmp_path, code, "--trace", "--picture", tmp_path / "memory.png")
+    assert "first 3,00" in done.stdout and "tanh at train.py:3" in done.stdout
+    assert (tmp_path / "memory.png").read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize("code", ["from torch.nn import Conv3d", "import torch.nn.Conv3d"])
+def test_a_missing_import_names_the_nearest(code, tmp_path):
+    assert "no torch.nn.Conv3d; the nearest is" in run(tmp_path, code).stderr.splitlines()[-1]
+
+
+def test_importing_claims_no_name_but_the_notebook_extension_does():
+    code = """
+        import sys, minigrad, minigrad.torch
+        print("torch" in sys.modules)
+        minigrad.load_ipython_extension(None)
+        import torch
+        print(torch is minigrad.torch)
+    """
+    assert output_of(code).split() == ["False", "True"]
+
+
+def test_without_it_the_first_large_product_on_the_cpu_is_pointed_out():
+    code = "import minigrad as mg\nfor n in (9, 300, 300): x = mg.ones(n, n, device={!r}); x @ x"
+    assert run_python(code.format("cpu")).stderr.count("python -m minigrad run") == 1
+    assert not run_python(code.format("numpy")).stderr
