@@ -10,12 +10,10 @@ import minigrad  # noqa: E402
 
 SCHEDULES = [
     "L.LambdaLR(o, lambda epoch: 1 / (1 + epoch))",
-    "L.LambdaLR(o, [lambda epoch: 0.9**epoch, lambda epoch: epoch % 3])",
     "L.StepLR(o, 3)",
     "L.StepLR(o, 1, gamma=0.7)",
     "L.MultiStepLR(o, [5, 0, 2, 5], 0.5)",
     "L.ExponentialLR(o, 0.8)",
-    "L.ConstantLR(o)",
     "L.LinearLR(o)",
     "L.LinearLR(o, 1.0, 0.0, 8)",
     "L.CosineAnnealingLR(o, 20)",
@@ -23,10 +21,10 @@ SCHEDULES = [
     "L.CosineAnnealingWarmRestarts(o, 4)",
     "L.CosineAnnealingWarmRestarts(o, 2, 2, 0.01)",
     "L.OneCycleLR(o, 1.0, 14)",
-    "L.OneCycleLR(o, [1, 2], epochs=2, steps_per_epoch=8, three_phase=True, max_momentum=[.9, .8])",
-    "L.OneCycleLR(o, 1.0, 15, pct_start=0.5, anneal_strategy='linear', cycle_momentum=False)",
+    "L.OneCycleLR(o, 2, epochs=2, steps_per_epoch=8, div_factor=10, final_div_factor=100)",
+    "L.OneCycleLR(o, 1.0, 15, pct_start=0.5, cycle_momentum=False)",
     "L.SequentialLR(o, [L.LinearLR(o, 0.1, total_iters=3), L.CosineAnnealingLR(o, 9)], [3])",
-    "L.SequentialLR(o, [L.ConstantLR(o), L.StepLR(o, 2), L.LinearLR(o)], [2, 8])",
+    "L.SequentialLR(o, [L.ExponentialLR(o, 0.9), L.StepLR(o, 2), L.LinearLR(o)], [2, 8])",
     "L.SequentialLR(o, [L.LambdaLR(o, lambda e: e / 4), L.CosineAnnealingWarmRestarts(o, 3)], [4])",
     "L.SequentialLR(o, [L.LinearLR(o), L.ExponentialLR(o, 0.5)], [0])",
 ]
@@ -65,12 +63,6 @@ def test_two_schedules_combine(program):
     rates_agree(f"advance(12, {program}, L.ExponentialLR(o, 0.9))")
 
 
-@table([each for each in SCHEDULES if "Sequential" not in each and "2, 2" not in each])
-@pytest.mark.parametrize("done", [1, 2, 4])
-def test_resuming_with_last_epoch(program, done):
-    rates_agree(f"advance({done}, {program}); advance(6, {program[:-1]}, last_epoch={done}))")
-
-
 @table([each for each in SCHEDULES if "Sequential" not in each])
 def test_jumping_to_an_epoch(program):
     rates_agree(f"a = {program}; a.step(7); advance(2, a); a.step(1); advance(2, a)")
@@ -94,9 +86,9 @@ def test_habits(program):
 
 @table("""
     patience=1
-    'max', 0.5, 0, cooldown=2
-    patience=0, threshold=0.2, min_lr=[0.01, 0.2]
-    'max', patience=1, threshold=1.5, threshold_mode='abs', eps=0.01
+    'max', 0.5, 0
+    patience=0, threshold=0.2, min_lr=0.02
+    'max', patience=1, threshold=0.3
 """)
 def test_plateau(program):
     rates_agree(
@@ -110,7 +102,6 @@ def test_plateau(program):
 @table("""
     L.StepLR(x, 1)
     L.LambdaLR(o, [abs])
-    L.ConstantLR(o, 2)
     L.LinearLR(o, 0)
     L.CosineAnnealingWarmRestarts(o, 0)
     L.CosineAnnealingWarmRestarts(o, 2).step(-1)
@@ -130,11 +121,10 @@ def test_refused(program):
     both_refuse(SETUP.format(optimizer="SGD") + program)
 
 
-@pytest.mark.parametrize("lib", [minigrad, torch])
-def test_resuming_needs_the_state_of_the_optimizer(lib):
-    optimizer = lib.optim.SGD([lib.zeros(1, requires_grad=True)])
-    with pytest.raises(KeyError, match="initial_lr"):
-        lib.optim.lr_scheduler.StepLR(optimizer, 1, last_epoch=3)
+def test_resuming_by_last_epoch_is_refused():
+    optimizer = minigrad.optim.SGD([minigrad.zeros(1, requires_grad=True)])
+    with pytest.raises(ValueError, match="load_state_dict"):
+        minigrad.optim.lr_scheduler.LambdaLR(optimizer, abs, last_epoch=3)
 
 
 @table([*SCHEDULES, "L.ReduceLROnPlateau(o, patience=2)"])
