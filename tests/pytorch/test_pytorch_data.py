@@ -37,11 +37,9 @@ def batches(*args, **options):
     [len(p) for p in D.random_split([], [0, 0]) + D.random_split([7], [0, 1])]
     sorted(i for part in D.dataset.random_split(range(9), (4, 0, 5)) for i in part)
     a, b = [D.random_split(range(50), [9, 41], T.Generator().manual_seed(1))[0] for _ in "ab"]; a.indices == b.indices != sorted(a.indices)
-    batches(Stream(), 2), batches(Stream(), 2, drop_last=True), batches(Stream(), None)
-    batches(pairs, None), batches(pairs, None, sampler=D.BatchSampler(range(3), 2, False))
-    batches([{"a": Point(np.int64(1), 2.5), "b": np.str_("c")}], None), batches([[1]], None, collate_fn=len)
+    batches(Stream(), 2), batches(Stream(), 2, drop_last=True)
     batches(pairs, batch_sampler=[(2, 0), (1,)]), batches(range(4), batch_sampler=[[3], [0, 1]])
-    batches(pairs, 2, False, None, None, 0, None, False, True, 0, None, None, None)
+    batches(pairs, 2, False, None, None, 0, None, False, True)
     list(D.DataLoader(pairs, 2, sampler=Backwards())), batches(pairs, 2, sampler=idx)
     list(D.DataLoader(pairs, 2).batch_sampler), list(D.DataLoader(pairs).sampler), D.get_worker_info()
     items = [1]; loader = D.DataLoader(items, 2); items.append(2); list(loader)

@@ -1,15 +1,11 @@
 """A dataset is anything with a length and items. Some datasets are made of others."""
 
-from __future__ import annotations
-
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate, islice
 from typing import Any, Generic, TypeVar
 
 from ...core import arguments
 from ...core.tensor import Tensor
-from ...ops.sampling import Generator
 from .sampler import RandomSampler  # pickles from 0.1.0 look for it here
 
 Item = TypeVar("Item")
@@ -21,15 +17,12 @@ class Dataset(Generic[Item]):
     def __getitem__(self, index: Any) -> Item:
         raise NotImplementedError("a Dataset needs a __getitem__ method")
 
-    def __add__(self, other: Dataset[Item]) -> ConcatDataset[Item]:
+    def __add__(self, other: "Dataset[Item]") -> "ConcatDataset[Item]":
         return ConcatDataset([self, other])
 
 
 class IterableDataset(Dataset[Item]):
     """A stream of items that have no indices. Subclass it, and define `__iter__`."""
-
-    def __iter__(self) -> Iterator[Item]:
-        raise NotImplementedError("an IterableDataset needs an __iter__ method")
 
 
 class TensorDataset(Dataset[tuple[Tensor, ...]]):
@@ -66,11 +59,9 @@ class Subset(Dataset[Item]):
 class ConcatDataset(Dataset[Item]):
     """Several datasets, one after another."""
 
-    def __init__(self, datasets: Iterable[Any]) -> None:
+    def __init__(self, datasets: Any) -> None:
         self.datasets = list(datasets)
         self.cumulative_sizes = list(accumulate(len(each) for each in self.datasets))
-        if not self.datasets:
-            raise ValueError("ConcatDataset: expected at least one dataset")
 
     def __getitem__(self, index: Any) -> Item:
         index = range(len(self))[index]  # counts from the end if negative, and checks the range
@@ -81,9 +72,7 @@ class ConcatDataset(Dataset[Item]):
         return self.cumulative_sizes[-1]
 
 
-def random_split(
-    dataset: Any, lengths: Sequence[Any], generator: Generator | None = None
-) -> list[Subset[Any]]:
+def random_split(dataset: Any, lengths: Any, generator: Any = None) -> list[Subset[Any]]:
     """Subsets that share no item, of the given lengths or of fractions that add up to 1."""
     total, sizes = len(dataset), list(lengths)
     if abs(sum(sizes) - 1) < 1e-9 and min(sizes) >= 0:

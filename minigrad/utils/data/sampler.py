@@ -1,7 +1,5 @@
 """A sampler says in which order to visit a dataset. Any iterable of indices will do as one."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sized
 from itertools import islice
 from typing import Any, Generic, TypeVar
@@ -15,9 +13,6 @@ Index = TypeVar("Index")
 
 class Sampler(Generic[Index]):
     """Subclass it, and define `__iter__` and usually `__len__`."""
-
-    def __iter__(self) -> Iterator[Index]:
-        raise NotImplementedError("a Sampler needs an __iter__ method")
 
 
 class SequentialSampler(Sampler[int]):
@@ -43,8 +38,7 @@ class RandomSampler(Sampler[int]):
         self.data_source, self.replacement, self.generator = data_source, replacement, generator
         self._count = num_samples
         if not len(data_source) or arguments.integer("RandomSampler", self.num_samples) < 1:
-            sizes = f"{self.num_samples} samples from {len(data_source)} items"
-            raise ValueError(f"RandomSampler: cannot draw {sizes}")
+            raise ValueError(f"cannot draw {self.num_samples} samples of {len(data_source)} items")
 
     @property
     def num_samples(self) -> int:
@@ -56,12 +50,10 @@ class RandomSampler(Sampler[int]):
 
     def __iter__(self) -> Iterator[int]:
         n, left, draw = len(self.data_source), self.num_samples, stream(self.generator)
-        while left:
-            indices = (draw.integers(n, size=32) if self.replacement else draw.permutation(n))[
-                :left
-            ]
+        while left > 0:
+            indices = draw.integers(n, size=32) if self.replacement else draw.permutation(n)
+            yield from indices[:left].tolist()
             left -= len(indices)
-            yield from indices.tolist()
 
 
 class SubsetRandomSampler(Sampler[int]):
@@ -81,14 +73,12 @@ class WeightedRandomSampler(Sampler[int]):
     """Draws index i with a probability in proportion to `weights[i]`."""
 
     def __init__(
-        self, weights: Any, num_samples: int, replacement: bool = True,
-        generator: Generator | None = None,
-    ) -> None:  # fmt: skip
+        self, weights: Any, num_samples: int, replacement: bool = True, generator: Any = None
+    ) -> None:
         self.weights = tensor(weights, dtype=float, device="numpy")  # the host does the drawing
         self.num_samples, self.replacement, self.generator = num_samples, replacement, generator
-        if self.weights.ndim != 1 or arguments.integer("WeightedRandomSampler", num_samples) < 1:
-            sizes = f"{num_samples} samples from weights of shape {self.weights.shape}"
-            raise ValueError(f"WeightedRandomSampler: cannot draw {sizes}")
+        if self.weights.ndim != 1 or arguments.integer("num_samples", num_samples) < 1:
+            raise ValueError("WeightedRandomSampler needs a row of weights and num_samples >= 1")
 
     def __len__(self) -> int:
         return self.num_samples
