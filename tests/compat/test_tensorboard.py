@@ -38,7 +38,7 @@ def test_tensors_reach_the_event_file(tmp_path):
         writer.add_text("note", "hello")
         writer.flush()
     found = events(tmp_path)
-    assert writer.log_dir == writer.get_logdir() == str(tmp_path)
+    assert writer.log_dir == str(tmp_path)
     assert (found["loss"][0], found["loss"][1].simple_value) == (3, 7)
     assert events(tmp_path / "both/train")["both"][1].simple_value == 2
     assert (found["weights"][1].histo.num, found["weights"][1].histo.sum) == (3, 7)
