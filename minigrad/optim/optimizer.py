@@ -1,7 +1,5 @@
 """What all optimizers share: groups of parameters, their settings, and state that can be saved."""
 
-from __future__ import annotations
-
 import functools
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
@@ -17,11 +15,12 @@ from ..nn.module import clear_gradients
 class Optimizer:
     """Takes parameters, or dicts of "params" and settings. `param_groups` may be edited later."""
 
+    _state_keys: tuple[str, ...] = ()  # what a parameter's state holds, if that is fixed
+
     def __init__(self, params: Iterable[Any], defaults: dict[str, Any]) -> None:
         if isinstance(params, Tensor):
             raise TypeError(f"{type(self).__name__}: expected a list of tensors, got one Tensor")
-        given = list(params)
-        if not given:
+        if not (given := list(params)):
             raise ValueError(f"{type(self).__name__}: got an empty list of parameters")
         self.defaults = defaults
         self.param_groups: list[dict[str, Any]] = []
@@ -85,13 +84,9 @@ class Optimizer:
     def state_dict(self) -> dict[str, Any]:
         """The settings and state, laid out as in PyTorch, with parameters replaced by numbers."""
         number = {p: i for i, p in enumerate(self._parameters())}
-        return {
-            "state": {number[p]: dict(state) for p, state in self.state.items() if state},
-            "param_groups": [
-                {**group, "params": [number[p] for p in group["params"]]}
-                for group in self.param_groups
-            ],
-        }
+        state = {number[p]: dict(entries) for p, entries in self.state.items() if entries}
+        groups = [{**g, "params": [number[p] for p in g["params"]]} for g in self.param_groups]
+        return {"state": state, "param_groups": groups}
 
     def load_state_dict(self, state_dict: Mapping[str, Any]) -> None:
         """Take over saved settings and state. If anything does not fit, nothing is changed."""
@@ -99,9 +94,7 @@ class Optimizer:
         if not isinstance(state_dict, Mapping) or not {"state", "param_groups"} <= set(state_dict):
             raise ValueError(f"{name}: expected a dict with the keys 'state' and 'param_groups'")
         saved = state_dict["param_groups"]
-        sizes = [
-            [len(group["params"]) for group in groups] for groups in (saved, self.param_groups)
-        ]
+        sizes = [[len(g["params"]) for g in groups] for groups in (saved, self.param_groups)]
         if sizes[0] != sizes[1]:
             raise ValueError(f"{name}: the groups have {sizes[0]} parameters, not {sizes[1]}")
         for group in saved:
@@ -110,15 +103,15 @@ class Optimizer:
             self._check_settings(group)
         owner = dict(zip([i for group in saved for i in group["params"]], self._parameters()))
         state: dict[Tensor, dict[str, Any]] = defaultdict(dict)
+        keys = set(self._state_keys)
+        required = keys - {"momentum_buffer"} or keys  # beside other state, momentum is optional
         for i, entries in state_dict["state"].items():
-            if i not in owner or (self._state_keys and set(entries) != self._state_keys):
+            if i not in owner or (keys and not required <= set(entries) <= keys):
                 raise ValueError(f"{name}: unexpected state {list(entries)} for parameter {i}")
             state[owner[i]] = {key: _restored(name, key, x, owner[i]) for key, x in entries.items()}
         self.state = state
         for group, settings in zip(self.param_groups, saved):
             group.update(settings, params=group["params"])
-
-    _state_keys: frozenset[str] = frozenset()  # what a parameter's state holds, if that is fixed
 
 
 def _restored(name: str, key: str, value: Any, p: Tensor) -> Any:
