@@ -76,8 +76,6 @@ def test_a_file_of_torch_save_loads():
     assert [x.tolist() for x in saved["narrow"]] == [[0, 1, 2]] * 3 + [[False, True, True]]
     assert [x.dtype for x in saved["narrow"]] == [mg.float32, mg.float32, mg.int64, mg.bool]
     assert type(saved["parameter"]) is mg.nn.Parameter and saved["parameter"].requires_grad
-    assert saved["numpy"][0] == 0.5
-    np.testing.assert_array_equal(saved["numpy"][1], np.array([[0, 2], [1, 3]], "i2"), strict=True)
     assert saved["plain"] == [(2, 3), "cpu", mg.float32, {1, 2}, b"\xff", {(1, "é"): None}, 2**70]
 
 
@@ -143,12 +141,13 @@ REFUSED = {
     "a module": (holding(b"c__main__\nNet\n)\x81"), "__main__.Net.*state_dict"),
     "a function by its name": (holding(steps_of("builtins.print") + b")R"), "damaged"),
     "attributes of a stand-in": (holding(b"ctorch\nSize\n}b"), "damaged"),
-    "objects in an array": (holding(steps_of(np.array([None]))), "not real numbers"),
+    "objects in an array": (holding(steps_of(np.array([None]))), "NumPy values"),
+    "a NumPy scalar": (holding(steps_of(np.float64(0.5))), "NumPy values"),
     "past the end": (holding(view(1, (12,), (1,))), "exceeds its storage"),
     "backwards": (holding(view(0, (2,), (-1,))), "damaged shape"),
     "expanded": (holding(view(0, (2**30,), (0,))), "far more data"),
     "doubling key": (holding(b"}" + DOUBLING + b"Ns"), "far more data"),
-    "doubling argument": (holding(b"cnumpy\ndtype\n" + DOUBLING + b"R"), "far more data"),
+    "doubling argument": (holding(b"ctorch\nSize\n" + DOUBLING + b"R"), "far more data"),
     "deep key": (holding(b"})" + b"\x85" * 20_000 + b"Ns"), "RecursionError"),
     "colliding keys": (holding(steps_of(dict.fromkeys(COLLIDING))), "far more data"),
     "rows as a set": (holding(b"c__builtin__\nset\n" + ENDLESS + b"\x85R"), "damaged"),

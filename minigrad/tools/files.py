@@ -7,7 +7,6 @@ is an outline in JSON, in the file's metadata. docs/files.md describes the forma
 
 import json
 import os
-import secrets
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext
@@ -20,7 +19,7 @@ from ..core.tensor import Tensor
 from ..devices import get_device
 from ..ops.creation import tensor
 from .pytorch_files import Archive
-from .safetensors_files import CODES, check, read_arrays, read_bytes, read_header, write
+from .safetensors_files import CODES, MAX_HEADER, check, read_arrays, read_bytes, write
 
 FORMAT_VERSION = 1
 PICKLED = b"MGPICKLE"  # how a whole object from minigrad.torch.save begins
@@ -42,9 +41,7 @@ def save(obj: Any, f: File) -> None:
         write(file, values, {"format": "pt", "minigrad": outline})
 
 
-def load(
-    f: File, map_location: Any = None, *, weights_only: bool = True, mmap: bool | None = None
-) -> Any:
+def load(f: File, map_location: Any = None, *, weights_only: bool = True, mmap: Any = None) -> Any:
     """Read what `save` wrote, a safetensors file, or the tensors and plain data of `torch.save`.
 
     `map_location` is a device; a dict or a function means the default one. `mmap` has no effect.
@@ -92,7 +89,7 @@ def replacing(f: File) -> Iterator[IO[bytes]]:
     # A rename ignores the file's permissions, and os.access lets root write to anything.
     if path.exists() and not (path.stat().st_mode & 0o222 and os.access(path, os.W_OK)):
         raise PermissionError(f"save: {path} is read-only")
-    draft = path.with_name(f".minigrad-{secrets.token_hex(8)}.tmp")
+    draft = path.with_name(f".minigrad-{os.urandom(8).hex()}.tmp")
     try:
         with open(draft, "xb") as file:
             if path.exists():
@@ -111,7 +108,9 @@ def _read(file: IO[bytes], device: Any) -> Any:
     check(first_eight != PICKLED, f"it is a whole object, and opening it runs code. {IF_TRUSTED}")
     if first_eight.startswith(b"PK\x03\x04"):
         return Archive(file, file.tell() - 8, device).load()
-    header = read_header(file, first_eight)
+    length = int.from_bytes(first_eight, "little")
+    check(0 < length <= MAX_HEADER, "it is not a whole safetensors or torch.save file")
+    header = json.loads(read_bytes(file, length).decode())
     metadata = header.pop("__metadata__", None) or {}
     flat = {"version": 1, "tree": {"dict": [[name, {"tensor": name}] for name in sorted(header)]}}
     check(all(type(text) is str for text in metadata.values()), "its metadata is damaged")

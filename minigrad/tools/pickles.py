@@ -11,11 +11,8 @@ import pickletools
 from collections import Counter, OrderedDict, defaultdict
 from typing import Any
 
-import numpy as np
+from .safetensors_files import check
 
-from .safetensors_files import CODES, check
-
-NUMPY_DTYPES = {np.dtype(name).str[1:]: np.dtype(name) for name in CODES if name != "bfloat16"}
 NOT_DATA = "which is not plain data. If this is a whole model, save its state_dict() instead"
 
 
@@ -32,16 +29,11 @@ class Unpickler:
             "__builtin__.set": lambda items: set(map(self.key, list.copy(items))),
             "__builtin__.bytes": lambda: b"",
             "_codecs.encode": lambda text, _: text.encode("latin1"),
-            "numpy.dtype": lambda code, *_: NUMPY_DTYPES.get(code),
-            "numpy.ndarray": "numpy.ndarray",
-            "numpy.core.multiarray._reconstruct": lambda *_: np.empty(0),
-            "numpy.core.multiarray.scalar": lambda dtype, data: _elements(data, dtype).item(),
         }
 
     def load(self, program: bytes) -> Any:
         stacks: list[list[Any]] = [[]]  # a MARK opens a new stack, which a later step takes whole
         memo: dict[Any, Any] = {}
-        places: dict[int, Any] = {}  # in the memo, by the id of the value
         for step, argument, _ in pickletools.genops(program):
             needs = [operand.name for operand in step.stack_before]
             marked = stacks.pop() if "mark" in needs else []
@@ -50,12 +42,9 @@ class Unpickler:
             if step.name == "MARK":
                 stacks.append([])
             elif step.name in ("BINPUT", "LONG_BINPUT"):
-                memo[argument], places[id(stacks[-1][-1])] = stacks[-1][-1], argument
+                memo[argument] = stacks[-1][-1]
             elif step.name in ("BINGET", "LONG_BINGET"):
                 stacks[-1].append(memo[argument])
-            elif step.name == "BUILD":  # gives a new value, which later uses must see too
-                memo[places.get(id(operands[0]))] = built = _build(*self.paid(operands))
-                stacks[-1].append(built)
             elif step.name not in ("PROTO", "STOP"):
                 stacks[-1].append(self.result(step.name, argument, operands))
         return operands[0]  # what STOP took
@@ -76,8 +65,12 @@ class Unpickler:
             case "SETITEM" | "SETITEMS", [dict() as target, *items]:
                 target.update(dict(zip(map(self.key, items[::2]), items[1::2], strict=True)))
                 return target
+            case "BUILD", [OrderedDict() as target, {"_metadata": metadata}]:
+                vars(target)["_metadata"] = metadata
+                return target
             case "GLOBAL", _:
-                name = argument.replace(" ", ".").replace("numpy._core", "numpy.core")
+                name = argument.replace(" ", ".")
+                check(not name.startswith("numpy"), "it holds NumPy values; save them as tensors")
                 check(name in self.names, f"it needs {name}, {NOT_DATA}")
                 return name if callable(self.names[name]) else self.names[name]
             case "REDUCE", [str(name), tuple(arguments)]:
@@ -104,21 +97,3 @@ class Unpickler:
         alike.add(value)
         self.paid(alike)
         return value
-
-
-def _build(target: Any, state: Any) -> Any:
-    """`target` with its state. NumPy's own `__setstate__` trusts its input, so it is never used."""
-    match target, state:
-        case OrderedDict(), {"_metadata": metadata}:
-            vars(target)["_metadata"] = metadata
-            return target
-        case np.dtype(), (3, "<" | ">" | "|" as byte_order, None, None, None, *_):
-            return target.newbyteorder(byte_order)
-        case np.ndarray(), (1, tuple(shape), dtype, is_fortran, data):
-            return _elements(data, dtype).reshape(shape, order="F" if is_fortran else "C").copy()
-    raise RuntimeError("it is damaged, or holds NumPy values that are not real numbers")
-
-
-def _elements(data: Any, dtype: Any) -> np.ndarray:
-    check(isinstance(data, bytes) and isinstance(dtype, np.dtype), "a NumPy value is damaged")
-    return np.frombuffer(data, dtype)

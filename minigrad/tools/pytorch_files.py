@@ -6,7 +6,6 @@ names a storage, an offset, a shape and strides. `Archive.tensor` stands in for 
 
 import math
 import os
-import struct
 import zipfile
 from typing import IO, Any
 
@@ -59,14 +58,14 @@ class Archive:
         check(record.compress_type == zipfile.ZIP_STORED, "it was compressed after torch.save")
         check(0 <= record.header_offset <= self.end - record.file_size, f"{name} is cut short")
         self.file.seek(record.header_offset)
-        name_and_extra = struct.unpack("<26xHH", read_bytes(self.file, 30))
-        self.file.seek(sum(name_and_extra), os.SEEK_CUR)
+        name_and_extra = np.frombuffer(read_bytes(self.file, 30), "<u2", offset=26)  # their lengths
+        self.file.seek(int(name_and_extra.sum()), os.SEEK_CUR)
         return record.file_size
 
     def tensor(self, storage: Any, offset: int, shape: Any, strides: Any, *rest: Any) -> Any:
         """Reads only the span of the storage between the first element and the last."""
-        dtype, key = storage[1], storage[2]
         self.unpickler.references -= 1
+        dtype, key = storage[1], storage[2]
         requires_grad, _, *extras = rest
         if extras and isinstance(extras[0], str):  # version 3 names the dtype separately
             dtype = extras.pop(0)

@@ -39,12 +39,6 @@ def write(file: IO[bytes], values: dict[str, Any], metadata: dict[str, str]) -> 
         file.write(np.asarray(values[name], little_endian, order="C").ravel().view("u1").data)
 
 
-def read_header(file: IO[bytes], first_eight: bytes) -> dict[str, Any]:
-    length = int.from_bytes(first_eight, "little")
-    check(0 < length <= MAX_HEADER, "it is not a whole safetensors or torch.save file")
-    return json.loads(read_bytes(file, length).decode())
-
-
 def read_arrays(file: IO[bytes], entries: dict[str, Any]) -> Iterator[tuple[str, np.ndarray]]:
     """The arrays that follow the header. They must leave no gap and must not overlap."""
     end = 0

@@ -56,14 +56,11 @@ def test_a_checkpoint_resumes(tmp_path, device):
         assert step(minigrad, ours, new) == pytest.approx(step(torch, theirs, old), rel=1e-3)
 
 
-def test_plain_data_and_numpy_values():
+def test_plain_data():
     plain = [Counter([3, 3]), b"", set(), -(2**40), 1e-3, "", (), {n: [n] for n in range(2500)}]
     assert minigrad.load(saved(plain)) == plain
-    named = [torch.device("cuda", 1), torch.float16, torch.int64, np.bool_(True)]
-    assert minigrad.load(saved(named)) == ["cuda", "float16", minigrad.int64, True]
-    arrays = [np.arange(3, dtype=">u4"), np.ones((0, 2)), np.array(2.5), np.eye(2, 3, 1, "f2").T]
-    for ours, theirs in zip(minigrad.load(saved(arrays * 2)), arrays * 2, strict=True):
-        np.testing.assert_array_equal(ours, theirs, strict=True)
+    named = [torch.device("cuda", 1), torch.float16, torch.int64]
+    assert minigrad.load(saved(named)) == ["cuda", "float16", minigrad.int64]
 
 
 def test_requires_grad_and_parameters_are_kept():
@@ -100,7 +97,8 @@ def test_the_host_holds_about_one_tensor():
         (lambda: saved(torch.eye(2).to_sparse()), "sparse"),
         (lambda: saved(torch._neg_view(torch.ones(1))), "flag"),
         (lambda: saved(torch.ones(1).untyped_storage()), "bare storage"),
-        (lambda: saved(np.array(["cat"])), "not real numbers"),
+        (lambda: saved(np.array(["cat"])), "NumPy values"),
+        (lambda: saved(np.arange(3)), "NumPy values"),
         (lambda: saved(torch.ones(1), pickle_protocol=4), "pickle_protocol=2"),
         (lambda: saved(1, _use_new_zipfile_serialization=False), "before 1.6"),
     ],
