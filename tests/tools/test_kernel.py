@@ -64,5 +64,5 @@ def test_explain_shows_the_rule_what_is_saved_and_both_directions():
     assert "sigmoid" not in text
     assert "gru_backward" in mg.explain("gru_cell")
     assert all("Saved for backward" in mg.explain(name) for name in REGISTRY)
-    with pytest.raises(ValueError, match="did you mean tanh"):
+    with pytest.raises(ValueError, match="did you mean tan or tanh"):
         mg.explain("tahn")
