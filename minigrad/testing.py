@@ -5,8 +5,6 @@
 Hypothesis draws shapes, strides and values, and shrinks a failure to the smallest it can find.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -30,9 +28,8 @@ hnp = require("hypothesis.extra.numpy", "test")
 
 def shapes(min_dims: int = 0, max_dims: int = 3, min_side: int = 1, max_side: int = 4) -> Any:
     """A strategy for small shapes."""
-    return hnp.array_shapes(
-        min_dims=min_dims, max_dims=max_dims, min_side=min_side, max_side=max_side
-    )
+    sides = {"min_side": min_side, "max_side": max_side}
+    return hnp.array_shapes(min_dims=min_dims, max_dims=max_dims, **sides)
 
 
 def arrays(shape: Any = None, low: float = -2.0, high: float = 2.0) -> Any:
@@ -43,13 +40,10 @@ def arrays(shape: Any = None, low: float = -2.0, high: float = 2.0) -> Any:
     """
 
     def build(draw: Any) -> np.ndarray:
-        size = draw(
-            shapes() if shape is None else st.just(shape) if isinstance(shape, tuple) else shape
-        )
+        size = shape if isinstance(shape, tuple) else draw(shapes() if shape is None else shape)
         middle = 128 if low < 0 < high else 0  # failures shrink towards here
-        steps = draw(
-            hnp.arrays(int, size, elements=st.integers(-middle, 256 - middle), fill=st.nothing())
-        )
+        grid = st.integers(-middle, 256 - middle)
+        steps = draw(hnp.arrays(int, size, elements=grid, fill=st.nothing()))
         order, gap = draw(st.permutations(range(len(size)))), draw(st.integers(1, 2))
         memory = np.zeros([size[d] for d in order] + [gap])
         out = memory[..., 0].transpose(np.argsort(order))
@@ -62,9 +56,7 @@ def arrays(shape: Any = None, low: float = -2.0, high: float = 2.0) -> Any:
 def broadcastable(count: int, low: float = -2.0, high: float = 2.0) -> Any:
     """A strategy for tuples of `count` arrays whose shapes broadcast together."""
     together = hnp.mutually_broadcastable_shapes(num_shapes=count, max_dims=3, max_side=4)
-    return together.flatmap(
-        lambda s: st.tuples(*(arrays(each, low, high) for each in s.input_shapes))
-    )
+    return together.flatmap(lambda s: st.tuples(*(arrays(x, low, high) for x in s.input_shapes)))
 
 
 def to_tensor(array: np.ndarray, dtype: Any = None, device: Any = None) -> Tensor:
@@ -93,33 +85,31 @@ def check(
     """
     device = get_device(device)
 
-    def made(dtype: Any, where: Any) -> list[Any]:
-        return [
-            x if not isinstance(x, np.ndarray)
-            else to_tensor(x, dtype, where).requires_grad_() if x.dtype.kind == "f"
-            else to_tensor(x, None, where)
-            for x in inputs
-        ]  # fmt: skip
+    def made(x: Any, dtype: Any, where: Any) -> Any:
+        if isinstance(x, np.ndarray) and x.dtype.kind == "f":
+            return to_tensor(x, dtype, where).requires_grad_()
+        return to_tensor(x, None, where) if isinstance(x, np.ndarray) else x
 
     def outcome(f: Callable[..., Any], xs: list[Any]) -> list[np.ndarray]:
-        results = [*listed("check", f(*xs)), *analytic(f, xs)]
-        return [y.numpy() for y in results]
+        return [y.numpy() for y in [*listed("check", f(*xs)), *analytic(f, xs)]]
 
-    wide = made(dtypes.float64, device if device.has_float64 else "numpy")
+    wide = [made(x, dtypes.float64, device if device.has_float64 else "numpy") for x in inputs]
     twin = twin or function
     exact = outcome(twin, wide)
     if reference is not None:
-        expected = reference(*inputs)
-        for ours, theirs in zip(
-            exact, expected if isinstance(expected, (tuple, list)) else [expected]
-        ):
+        for ours, theirs in zip(exact, _several(reference(*inputs))):
             _assert_close(ours, np.asarray(theirs), 1e-9, "the result differs from the reference")
     if any(getattr(x, "requires_grad", False) for x in wide):
         gradcheck(twin, wide, atol=1e-6, rtol=1e-5)
         if order > 1:
             gradgradcheck(twin, wide, atol=1e-5, rtol=1e-4)
-    for ours, theirs in zip(outcome(function, made(dtypes.float32, device)), exact, strict=True):
+    narrow = [made(x, dtypes.float32, device) for x in inputs]
+    for ours, theirs in zip(outcome(function, narrow), exact, strict=True):
         _assert_close(ours, theirs, 1e-4, "float32 differs from float64")
+
+
+def _several(x: Any) -> Sequence[Any]:
+    return x if isinstance(x, (tuple, list)) else [x]
 
 
 def _assert_close(ours: np.ndarray, theirs: np.ndarray, tolerance: float, message: str) -> None:
@@ -145,7 +135,6 @@ def check_gradients(
     )  # fmt: skip
     @hypothesis.given(arrays() if inputs is None else inputs)
     def gradient_is_right(drawn: Any) -> None:
-        xs = drawn if isinstance(drawn, (tuple, list)) else [drawn]
-        check(function, xs, reference, order, twin=twin)
+        check(function, _several(drawn), reference, order, twin=twin)
 
     gradient_is_right()

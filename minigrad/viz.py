@@ -1,7 +1,5 @@
 """Pictures: the graph behind a Value or Tensor, and the memory that a trace recorded."""
 
-from __future__ import annotations
-
 import os
 import warnings
 from itertools import groupby
@@ -19,12 +17,8 @@ from .tools.tracing import Allocation, Trace
 
 __all__ = ["graph", "memory"]
 
-_COLOURS = {
-    "parameter": "#4477aa",
-    "activation": "#eeaa33",
-    "gradient": "#cc3366",
-    "scratch": "#aaaaaa",
-}
+_ROLES = "parameter", "activation", "gradient", "scratch"
+_COLOURS = "#4477aa", "#eeaa33", "#cc3366", "#aaaaaa"
 _INSTALL = "install Graphviz (`apt-get install graphviz`, `brew install graphviz`, or graphviz.org)"
 
 
@@ -47,9 +41,8 @@ class Drawing:
         """
         path = Path(path)
         if path.suffix not in (".svg", ".png", ".pdf", ".dot"):
-            raise ValueError(
-                f"save: expected a name ending in .svg, .png, .pdf or .dot, got {path}"
-            )
+            endings = ".svg, .png, .pdf or .dot"
+            raise ValueError(f"save: expected a name ending in {endings}, got {path}")
         picture = self.source.encode() if path.suffix == ".dot" else self._render(path.suffix[1:])
         if picture is None:
             warnings.warn(f"saving the source only; to draw it, {_INSTALL}", stacklevel=2)
@@ -78,9 +71,7 @@ def graph(x: Value | Tensor, path: str | os.PathLike[str] | None = None) -> Draw
     nodes = sorted(Walk([root]).waiting, key=lambda node: node.born)
     names = {node: f"n{i}" for i, node in enumerate(nodes)}
     for node, name in names.items():
-        lines = [
-            graphviz.escape(str(line).replace("&", "&amp;")) for line in _describe(node) if line
-        ]
+        lines = [graphviz.escape(line.replace("&", "&amp;")) for line in _describe(node) if line]
         colour = "#fdeecf" if node.edges else "#dbe7f3"
         digraph.node(name, graphviz.nohtml(r"\n".join(lines)), fillcolor=colour)
         digraph.edges((names[edge], name) for edge in node.edges if edge is not None)
@@ -96,33 +87,25 @@ def _describe(node: Any) -> list[str]:
         return [title, f"data {node.data:.4g}", f"grad {node.grad:.4g}"]
     form = f"{node.dtype.name}{list(node.shape)}"
     if isinstance(node, Leaf):
-        tensor = node.tensor()
-        grad = None if tensor is None else tensor.grad
+        grad = getattr(node.tensor(), "grad", None)  # the tensor may be gone
         if grad is None:
             return ["leaf", form]
-        return [
-            "leaf",
-            form,
-            f"grad {grad.item():.4g}" if grad.numel() == 1 else f"|grad| {grad.norm():.4g}",
-        ]
+        shown = f"grad {grad.item():.4g}" if grad.numel() == 1 else f"|grad| {grad.norm():.4g}"
+        return ["leaf", form, shown]
     saved = getattr(node, "saved", {})
     if saved is None:
         return [node.name, form, "freed"]
     arrays = {name: x for name, x in saved.items() if type(x) is Array}
     size = sum({x.storage: x.storage.size * x.dtype.itemsize for x in arrays.values()}.values())
-    return [
-        node.name,
-        form,
-        f"keeps {', '.join(arrays)}: {in_units(size)}" if arrays else "keeps nothing",
-    ]
+    kept = f"{', '.join(arrays)}: {in_units(size)}" if arrays else "nothing"
+    return [node.name, form, f"keeps {kept}"]
 
 
 def memory(trace: Trace, path: str | os.PathLike[str] | None = None) -> Any:
     """Draw each block as a rectangle, address against time. Returns the matplotlib figure."""
     if not isinstance(trace, Trace):
-        raise TypeError(
-            f"memory: expected what `with trace() as t` gives, got {type(trace).__name__}"
-        )
+        found = type(trace).__name__
+        raise TypeError(f"memory: expected what `with trace() as t` gives, got {found}")
     blocks = trace.existing + trace.allocations
     events = sorted([*trace.launches, *trace.allocations, *trace.frees], key=lambda e: e.time)
     end = len(events) + 1
@@ -131,7 +114,7 @@ def memory(trace: Trace, path: str | os.PathLike[str] | None = None) -> Any:
 
     pyplot = require("matplotlib.pyplot", "viz")
     figure, axes = pyplot.subplots(figsize=(9, 4.5), layout="constrained")
-    for role, colour in _COLOURS.items():
+    for role, colour in zip(_ROLES, _COLOURS):
         if chosen := [a for a in blocks if a.role == role]:
             axes.bar(
                 x=[a.time for a in chosen],
@@ -142,21 +125,12 @@ def memory(trace: Trace, path: str | os.PathLike[str] | None = None) -> Any:
             )  # fmt: skip
     phases = groupby(events, key=lambda e: e.phase)
     starts = [next(run).time for phase, run in phases if phase == "backward"]
-    axes.vlines(
-        starts,
-        0,
-        top / scale * 1.04,
-        "black",
-        "--",
-        linewidth=1,
-        label="backward starts" if starts else None,
-    )
-    axes.axvline(
-        trace.peak_time, color="black", linestyle=":", label=f"peak, {in_units(trace.peak_bytes)}"
-    )
-    axes.set(
-        xlim=(0, end), xlabel="time (launches, allocations and frees)", ylabel=f"address ({unit})"
-    )
+    label = "backward starts" if starts else None
+    axes.vlines(starts, 0, top / scale * 1.04, "black", "--", linewidth=1, label=label)
+    peak = f"peak, {in_units(trace.peak_bytes)}"
+    axes.axvline(trace.peak_time, color="black", linestyle=":", label=peak)
+    axes.set(xlim=(0, end), xlabel="time (launches, allocations and frees)")
+    axes.set_ylabel(f"address ({unit})")
     axes.spines[["top", "right"]].set_visible(False)
     figure.legend(loc="outside upper center", ncols=6, frameon=False)
     if path is not None:

@@ -1,7 +1,5 @@
 """`explain`: an operation's gradient, what it saves, and its kernels, read from the source."""
 
-from __future__ import annotations
-
 import ast
 import difflib
 import inspect
@@ -40,35 +38,29 @@ def explain(name: str) -> str:
     if name not in REGISTRY:
         close = difflib.get_close_matches(str(name), REGISTRY, 3)
         hint = f"did you mean {' or '.join(close)}? " if close else ""
-        raise ValueError(
-            f"explain: {name!r} is not a basic operation; {hint}Other functions are composed "
-            f"from these: {', '.join(sorted(REGISTRY))}"
-        )
+        others = f"Other functions are composed from these: {', '.join(sorted(REGISTRY))}"
+        raise ValueError(f"explain: {name!r} is not a basic operation; {hint}{others}")
     op = REGISTRY[name]
-    sections = {
-        "The gradient, given the gradient g of the result `out`": "\n".join(derivatives(op)),
-        "Saved for backward": saved(op),
-    }
+    sections = {"The gradient, given the gradient g of the result `out`": derivatives(op)}
+    sections["Saved for backward"] = saved(op)
     if isinstance(op, Elementwise):
-        functions = [f"{name}_value", *(f"{name}_d{x}" for x in op.inputs)]
-        pattern = rf"^static real (?:{'|'.join(functions)})\(.*?}}$"
-        found = re.findall(pattern, source.read("elementwise"), re.DOTALL | re.MULTILINE)
-        sections["OpenCL C, from cl_kernels/elementwise.cl (map.cl is the kernel)"] = "\n".join(
-            found
-        )
+        functions = "|".join([f"{name}_value", *(f"{name}_d{x}" for x in op.inputs)])
+        pattern = re.compile(rf"^static real (?:{functions})\(.*?}}$", re.DOTALL | re.MULTILINE)
+        title = "OpenCL C, from cl_kernels/elementwise.cl (map.cl is the kernel)"
+        sections[title] = "\n".join(pattern.findall(source.read("elementwise")))
     for file in (file for file, names in _FILES.items() if name in names):
         sections[f"OpenCL C, from cl_kernels/{file}.cl"] = source.read(file).strip()
     parts = [f"{title}:\n{textwrap.indent(text, '    ')}" for title, text in sections.items()]
     return _Text("\n\n".join([name, *parts]))
 
 
-def derivatives(op: Op) -> list[str]:
+def derivatives(op: Op) -> str:
     if isinstance(op, Primitive):
         lines = [f"d{x} = {_code(rule)}" for x, rule in zip(op.inputs, op.rules) if rule]
-        return lines or ["none"]
+        return "\n".join(lines) or "none"
     if isinstance(op, Fused):
-        return ["that of this composite, which its kernels match:", _code(op.composite)]
-    return [_code(op.backward)]
+        return f"that of this composite, which its kernels match:\n{_code(op.composite)}"
+    return _code(op.backward)
 
 
 def saved(op: Op) -> str:
@@ -82,13 +74,11 @@ def saved(op: Op) -> str:
 def _code(function: Any) -> str:
     """A rule's expression if it is only one, else its whole definition."""
     code = function.__code__
-    lines, _ = inspect.findsource(code)
-    for node in ast.walk(ast.parse("".join(lines))):
+    for node in ast.walk(ast.parse("".join(inspect.findsource(code)[0]))):
         if isinstance(node, (ast.Lambda, ast.FunctionDef)) and node.lineno == code.co_firstlineno:
             if isinstance(node, ast.FunctionDef):
-                only = node.body[0]
-                is_short = isinstance(only, ast.Return) and only.value
-                return ast.unparse(only.value if is_short else node)  # type: ignore[attr-defined]
+                expression = node.body[0].value if isinstance(node.body[0], ast.Return) else None
+                return ast.unparse(expression or node)
             if tuple(arg.arg for arg in node.args.args) == code.co_varnames[: code.co_argcount]:
                 return ast.unparse(node.body)
     raise OSError(f"explain: the source of {function} is not available")

@@ -15,7 +15,5 @@ def require(module: str, extra: str) -> Any:
     except (ImportError, RuntimeError) as error:
         package = module.partition(".")[0]
         packages = {"mpi4py": _MPI, "PIL": "pillow"}.get(package, package)
-        raise ImportError(
-            f"this needs {package}: run `pip install {packages}`, or "
-            f'`pip install ".[{extra}]"` in a clone of minigrad'
-        ) from error
+        ways = f'`pip install {packages}`, or `pip install ".[{extra}]"` in a clone of minigrad'
+        raise ImportError(f"this needs {package}: run {ways}") from error

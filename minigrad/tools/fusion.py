@@ -14,13 +14,12 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from ..caller import caller
-from ..core import dtypes, layout
 from ..core.arguments import as_number
-from ..core.array import Array, Operand
+from ..core.array import Array
 from ..core.device import FastPath, Formula
-from ..core.dtypes import DType
+from ..core.dtypes import INTEGER, DType, boolean, float32, float64
 from ..core.elementwise import Elementwise, result_form
-from ..core.layout import Shape
+from ..core.layout import Shape, remembered
 from ..core.mode import changed, mode
 from ..core.op import Op
 from ..core.tensor import Tensor
@@ -72,10 +71,9 @@ class _Symbol(Tensor):
 
     @property
     def _array(self) -> Array:  # type: ignore[override]
-        raise self.notes.refusal(
-            f"`{caller()[1].strip('_')}` needs real numbers or is not elementwise. Reductions, "
-            "matmul, views, casts, writes in place and `if` on a tensor belong outside"
-        )
+        why = f"`{caller()[1].strip('_')}` needs real numbers or is not elementwise"
+        outside = "Reductions, matmul, views, casts, writes in place and `if` on a tensor"
+        raise self.notes.refusal(f"{why}. {outside} belong outside")
 
     def __repr__(self) -> str:
         return f"<{self.name} of fuse({self.notes.name})>"
@@ -86,8 +84,8 @@ class _Notes:
         self.function, self.name = function, getattr(function, "__name__", "function")
         self.inputs: dict[str, Any] = {}
         self.steps: list[Step] = []
-        self.names: dict[int, str] = {}  # of the tensors among the inputs, by id
-        self.states: dict[str, tuple[Array, int]] = {}  # and as they were when first used
+        # The tensors among the inputs, by id: each one's name, array and version when first used.
+        self.tensors: dict[int, tuple[str, Array, int]] = {}
 
     def refusal(self, why: str) -> TypeError:
         return TypeError(f"cannot fuse {self.name}: {why}")
@@ -106,7 +104,7 @@ class _Notes:
                 used.update(step.operands)
                 steps.append(step)
         inputs = {name: x for name, x in self.inputs.items() if name in used}
-        for name, (array, version) in self.states.items():
+        for name, array, version in self.tensors.values():
             if name in used and (inputs[name]._array, array.storage.version) != (array, version):
                 raise self.refusal("it writes in place to a tensor that it reads; do that outside")
         if sum(isinstance(x, Tensor) for x in inputs.values()) > MAX_TENSORS:
@@ -118,10 +116,9 @@ class _Notes:
         """A tensor, passed in or captured, becomes an input. Anything else is left as it is."""
         if not isinstance(x, Tensor) or (type(x) is _Symbol and x.notes is self):
             return x
-        if id(x) not in self.names:
-            self.names[id(x)] = name = self.input(x)
-            self.states[name] = x._array, x._array.storage.version
-        return _Symbol(self, self.names[id(x)], x._array.dtype, x.shape)
+        if id(x) not in self.tensors:
+            self.tensors[id(x)] = self.input(x), x._array, x._array.storage.version
+        return _Symbol(self, self.tensors[id(x)][0], x._array.dtype, x.shape)
 
     def input(self, x: Any) -> str:
         self.inputs[name := f"u{len(self.inputs)}"] = x
@@ -137,7 +134,7 @@ class _Notes:
         xs = [self.symbol(x) if isinstance(x, Tensor) else as_number(op.name, x) for x in operands]
         forms: list[Any] = [x.form if type(x) is _Symbol else type(x) for x in xs]
         compute, dtype, shape = result_form(op, *forms)
-        if compute.kind == dtypes.INTEGER or (compute is dtypes.boolean and op.name == "add"):
+        if compute.kind == INTEGER or (compute is boolean and op.name == "add"):
             raise self.refusal(f"{op.name} would compute in {compute.name}; pass floats")
         names = tuple([x.name if type(x) is _Symbol else self.input(x) for x in xs])
         is_recorded = mode.grad_enabled and dtype.is_floating_point
@@ -154,9 +151,8 @@ class _Fusion(Fused, FastPath):
         self.lines = [f"real {name} = x{i};" for i, name in enumerate(inputs)]
         for result, op, operands, _ in steps:
             self.lines.append(f"real {result} = {op.name}_value({', '.join(operands)});")
-        self.value = Formula(
-            "fused", "\n".join([*self.lines, f"y0 = {self.last};"]), None, "elementwise"
-        )
+        body = "\n".join([*self.lines, f"y0 = {self.last};"])
+        self.value = Formula("fused", body, None, "elementwise")
         self.derivative = functools.cache(self.derivative)  # type: ignore[method-assign]
 
     def derivative(self, needed: tuple[bool, ...]) -> tuple[Formula, list[int]]:
@@ -196,9 +192,7 @@ class _Fusion(Fused, FastPath):
         out.device.map(self.value, _widest([*values, out]), [out], values)
         return out
 
-    def gradients(
-        self, g: Array, needed: list[bool], *values: Operand, **_: Any
-    ) -> list[Array | None]:
+    def gradients(self, g: Array, needed: list[bool], *values: Any, **_: Any) -> list[Array | None]:
         formula, outputs = self.derivative(tuple(needed))
         grads = {i: g.new() for i in outputs}
         if grads:
@@ -215,8 +209,7 @@ class _Fusion(Fused, FastPath):
 
 
 def _widest(values: Sequence[Any]) -> DType:
-    is_wide = any(getattr(x, "dtype", None) is dtypes.float64 for x in values)
-    return dtypes.float64 if is_wide else dtypes.float32
+    return float64 if any(getattr(x, "dtype", None) is float64 for x in values) else float32
 
 
-_fusion = layout.remembered(_Fusion)
+_fusion = remembered(_Fusion)

@@ -1,7 +1,5 @@
 """Who holds a block? Nothing keeps a record, so a report looks through Python's objects."""
 
-from __future__ import annotations
-
 import gc
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Running your own OpenCL C on tensors. Wrap it in an autograd.Function to differentiate it."""
 
-from __future__ import annotations
-
 import linecache
 import math
 import re
@@ -44,17 +42,17 @@ class Kernel:
         device = next(iter(devices))
         if len(devices) > 1 or not isinstance(device, Runtime):
             raise RuntimeError(f"{self.name}: needs tensors on one OpenCL device, got {devices}")
-        kernel, size = self._compile(device), integers(self.name, size)
+        if device not in self._compiled:
+            self._compiled[device] = self._compile(device)
+        kernel, size = self._compiled[device], integers(self.name, size)
         if 0 in size:
             return
         try:
-            device.launch(
-                kernel, size, group and integers(self.name, group), values, math.prod(size)
-            )
+            sides = group and integers(self.name, group)
+            device.launch(kernel, size, sides, values, math.prod(size))
         except (device.cl.Error, TypeError) as error:
-            raise RuntimeError(
-                f"{self.name}: cannot run size {size}, group {group}: {error}"
-            ) from None
+            what = f"size {size}, group {group}"
+            raise RuntimeError(f"{self.name}: cannot run {what}: {error}") from None
         for p, x in zip(self._parameters, values):
             if p.is_pointer:
                 tell("escaped", x if p.is_const else x.wrote(), "kernel")
@@ -72,29 +70,20 @@ class Kernel:
         if not x.is_contiguous():
             raise RuntimeError(f"{name} is not contiguous; pass it through .contiguous()")
         if x.requires_grad and mode.grad_enabled and mode.walk is None:
-            raise RuntimeError(
-                f"{name} requires grad, but a kernel has no gradient: "
-                "call it inside an autograd.Function, or detach() the tensor"
-            )
+            advice = "call it inside an autograd.Function, or detach() the tensor"
+            raise RuntimeError(f"{name} requires grad, but a kernel has no gradient: {advice}")
         return x._array
 
     def _compile(self, device: Runtime) -> Compiled:
-        if device not in self._compiled:
-            file = re.sub(r'["\\]|/(?=[/*])', "_", self._file)
-            try:
-                kernels = device.compile(f'#line {self._line} "{file}"\n{self.source}')
-            except DriverError as error:
-                raise RuntimeError(
-                    f"{self.name}, defined at {self._file}:{self._line}: {error}"
-                ) from None
-            self._compiled[device] = kernels[self.name]
-        return self._compiled[device]
+        file, where = re.sub(r'["\\]|/(?=[/*])', "_", self._file), f"{self._file}:{self._line}"
+        try:
+            return device.compile(f'#line {self._line} "{file}"\n{self.source}')[self.name]
+        except DriverError as error:
+            raise RuntimeError(f"{self.name}, defined at {where}: {error}") from None
 
 
 def _first_line(text: str, file: str, near: int) -> int:
     """The line of the user's file on which `text` starts, so that compile errors point there."""
     whole = "".join(linecache.getlines(file))
-    starts = [
-        whole.count("\n", 0, found.start()) + 1 for found in re.finditer(re.escape(text), whole)
-    ]
+    starts = [whole.count("\n", 0, at.start()) + 1 for at in re.finditer(re.escape(text), whole)]
     return min(starts, key=lambda line: abs(line - near), default=near)

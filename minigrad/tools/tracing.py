@@ -80,37 +80,26 @@ class Trace:
     def __repr__(self) -> str:
         rows: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
         for e in sorted([*self.launches, *self.allocations], key=lambda e: e.time):
+            row = rows[e.operation, e.phase]
             if isinstance(e, Launch):
-                rows[e.operation, e.phase].update(launches=1, ns=round(e.seconds * 1e9))
+                row.update(launches=1, ns=round(e.seconds * 1e9))
             elif isinstance(e, Allocation):
-                rows[e.operation, e.phase].update(
-                    blocks=1, bytes=e.bytes, reused=int(bool(e.reused))
-                )
-        form = "{:<18}{:<10}{:>9}{:>11}{:>8}{:>12}{:>8}"
-        lines = [
-            form.format(
-                "operation", "phase", "launches", "device ms", "blocks", "allocated", "reused"
-            )
-        ]
+                row.update(blocks=1, bytes=e.bytes, reused=int(bool(e.reused)))
+        line = "{:<18}{:<10}{:>9}{:>11}{:>8}{:>12}{:>8}".format
+        out = [line("operation", "phase", "launches", "device ms", "blocks", "allocated", "reused")]
         for names, row in rows.items():
             time, size = f"{row['ns'] / 1e6:.3f}", in_units(row["bytes"])
-            lines.append(
-                form.format(*names, row["launches"], time, row["blocks"], size, row["reused"])
-            )
+            out.append(line(*names, row["launches"], time, row["blocks"], size, row["reused"]))
 
         groups: dict[str, list[int]] = defaultdict(list)
         for a in self.live_at_peak():
-            made = (
-                f" from {a.operation} at {Path(a.line).name}"
-                if a.time
-                else " from before the trace"
-            )
+            made = f"{a.operation} at {Path(a.line).name}" if a.time else "before the trace"
             held = f", held by {' and '.join(dict.fromkeys(a.held_by))}" if a.held_by else ""
-            groups[f"{a.role}{made}{held}"].append(a.bytes)
-        lines += ["", f"Live at the peak of {in_units(self.peak_bytes)}:"]
+            groups[f"{a.role} from {made}{held}"].append(a.bytes)
+        out += ["", f"Live at the peak of {in_units(self.peak_bytes)}:"]
         for what, sizes in sorted(groups.items(), key=lambda group: -sum(group[1])):
-            lines.append(f"{in_units(sum(sizes)):>12} in {len(sizes):>3}  {what}")
-        return "\n".join(lines)
+            out.append(f"{in_units(sum(sizes)):>12} in {len(sizes):>3}  {what}")
+        return "\n".join(out)
 
 
 class _Recorder(Observer):
@@ -121,10 +110,8 @@ class _Recorder(Observer):
         self.running: str | None = None  # the operation whose forward this is
         self.live: dict[weakref.ref[Storage], Allocation] = {}
         self.vacant: list[Allocation] = []  # freed, and not yet wholly built over
-        for storage, block in device.pool.live():
-            record.existing.append(
-                self.follow(storage, block, (0, "", "forward", ""), "activation")
-            )
+        before = 0, "", "forward", ""
+        record.existing += [self.follow(*each, before, "activation") for each in device.pool.live()]
         self.name_roles()
 
     def name_roles(self) -> None:
@@ -153,15 +140,12 @@ class _Recorder(Observer):
             return
         # Inside an operation a block is scratch, unless it turns out to be a result or is saved.
         role = "scratch" if self.running or mode.walk else "activation"
-        if mode.walk and isinstance(mode.walk.current, Leaf):
-            role = "gradient"
-        new = self.follow(storage, block, self.now(), role)
+        is_at_leaf = mode.walk and isinstance(mode.walk.current, Leaf)
+        new = self.follow(storage, block, self.now(), "gradient" if is_at_leaf else role)
         start, end = new.address, new.address + new.bytes
         under = [a for a in self.vacant if a.address < end and start < a.address + a.bytes]
         new.reused = under[-1] if under else None
-        for old in under:
-            if start <= old.address and old.address + old.bytes <= end:
-                self.vacant.remove(old)
+        self.vacant = [a for a in self.vacant if a.address < start or end < a.address + a.bytes]
         self.record.allocations.append(new)
 
     def freed(self, storage: weakref.ref[Storage]) -> None:
@@ -176,14 +160,14 @@ class _Recorder(Observer):
             name, sizes = kernel.removeprefix("map_"), [x.shape for x in args if type(x) is Array]
             self.record.launches.append(Launch(*self.now(), name, sizes, seconds))
 
-    def find(self, arrays: Any) -> list[Allocation]:
-        found = [self.live.get(weakref.ref(x.storage)) for x in arrays if type(x) is Array]
-        return [allocation for allocation in found if allocation is not None]
-
-    def promote(self, arrays: Any) -> None:
-        for allocation in self.find(arrays):
-            if allocation.role == "scratch":
-                allocation.role = "activation" if allocation.phase == "forward" else "gradient"
+    def promote(self, arrays: Any, holder: str | None = None) -> None:
+        """These are results, gradients or saved by a `holder`, and so no scratch."""
+        for x in arrays:
+            if type(x) is Array and (allocation := self.live.get(weakref.ref(x.storage))):
+                if allocation.role == "scratch":
+                    allocation.role = "activation" if allocation.phase == "forward" else "gradient"
+                if holder is not None:
+                    allocation.held_by.append(holder)
 
     def began(self, op: Op, operands: Sequence[Any], settings: dict[str, Any]) -> None:
         # One that makes a tensor from nothing goes by the name that the user called it by.
@@ -194,9 +178,7 @@ class _Recorder(Observer):
         self.promote(results)
         if node is not None:
             node.origin = caller()[0]
-            self.promote(node.saved.values())
-            for allocation in self.find(node.saved.values()):
-                allocation.held_by.append(node.name)
+            self.promote(node.saved.values(), holder=node.name)
 
     def differentiated(self, node: Operation, grads: Sequence[Tensor | None]) -> None:
         self.promote(grad._array for grad in grads if grad is not None)
