@@ -8,8 +8,6 @@ same weights and step along the same averaged gradient, so they stay the same. S
 Without `-m mpi4py`, an exception on one rank leaves the others waiting for ever.
 """
 
-from __future__ import annotations
-
 import weakref
 from collections.abc import Sequence
 from functools import partial

@@ -1,7 +1,5 @@
 """Look into, and steer, the memory pool of the default device."""
 
-from __future__ import annotations
-
 from .core.pool import OutOfMemoryError, Stats
 from .devices import get_device
 

@@ -1,7 +1,5 @@
 """Tracing a fault in backward to the line of forward that caused it."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from contextlib import ContextDecorator
 
@@ -13,7 +11,7 @@ from ..core.tensor import Tensor
 
 
 class _Detective(Observer, ContextDecorator):
-    def _recreate_cm(self) -> _Detective:  # each call of a decorated function gets its own
+    def _recreate_cm(self) -> "_Detective":  # each call of a decorated function gets its own
         return _Detective()
 
     def ran(self, op: Op, results: Sequence[Array], node: Operation | None) -> None:
@@ -24,10 +22,8 @@ class _Detective(Observer, ContextDecorator):
         for i, grad in enumerate(grads):
             if grad is not None and grad.isnan().any():
                 origin = node.origin or "a line outside detect_anomaly()"
-                raise RuntimeError(
-                    f"backward: {node.name} gave a NaN gradient for its input {i}. "
-                    f"Its forward was called at {origin}"
-                )
+                fault = f"{node.name} gave a NaN gradient for its input {i}"
+                raise RuntimeError(f"backward: {fault}. Its forward was called at {origin}")
 
 
 def detect_anomaly() -> _Detective:

@@ -4,8 +4,6 @@ The outputs are weighted by a random upstream gradient and added. Weighting by o
 backward that ignores its upstream gradient, or hands it to the wrong element.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -38,10 +36,8 @@ def analytic(
     """Backward's gradient of the weighted sum, for each input that requires one."""
     xs = [x for x in inputs if getattr(x, "requires_grad", False)]
     ys = _floats(func(*inputs))
-    weights = [
-        tensor(_upstream(y, seed + i), dtype=y.dtype, device=y.device) for i, y in enumerate(ys)
-    ]
-    return pull_back(ys, xs, weights, create_graph)
+    v = [tensor(_upstream(y, seed + i), dtype=y.dtype, device=y.device) for i, y in enumerate(ys)]
+    return pull_back(ys, xs, v, create_graph)
 
 
 def numeric(func: Callable[..., Any], inputs: Sequence[Any], i: int, eps: float) -> np.ndarray:
@@ -62,38 +58,25 @@ def numeric(func: Callable[..., Any], inputs: Sequence[Any], i: int, eps: float)
     return slopes
 
 
-def _variables(inputs: Any) -> list[Any]:
-    """The inputs, with a leaf of its own for each that requires a gradient."""
-    inputs = [inputs] if isinstance(inputs, Tensor) else list(inputs)
-    return [
-        x.detach().requires_grad_() if getattr(x, "requires_grad", False) else x for x in inputs
-    ]
-
-
 @enable_grad()
 def gradcheck(
-    func: Callable[..., Any],
-    inputs: Any,
-    *,
-    eps: float = 1e-6,
-    atol: float = 1e-5,
-    rtol: float = 1e-3,
-    raise_exception: bool = True,
-) -> bool:
+    func: Callable[..., Any], inputs: Any, *, eps: float = 1e-6, atol: float = 1e-5,
+    rtol: float = 1e-3, raise_exception: bool = True,
+) -> bool:  # fmt: skip
     """Compare backward with central differences, for the float64 inputs that require grad."""
-    inputs = _variables(inputs)
+    inputs = [inputs] if isinstance(inputs, Tensor) else list(inputs)
     wanted = [i for i, x in enumerate(inputs) if getattr(x, "requires_grad", False)]
     if not wanted or any(inputs[i].dtype is not float64 for i in wanted):
-        raise ValueError(
-            "gradcheck: give float64 inputs with requires_grad=True; "
-            "in float32, rounding drowns the differences"
-        )
+        why = "in float32, rounding drowns the differences"
+        raise ValueError(f"gradcheck: give float64 inputs with requires_grad=True; {why}")
+    # Each gets a leaf of its own, even if one tensor was given twice.
+    inputs = [x.detach().requires_grad_() if i in wanted else x for i, x in enumerate(inputs)]
     for i, gradient in zip(wanted, analytic(func, inputs)):
         ours, true = gradient.numpy(), numeric(func, inputs, i, eps)
         right = np.abs(ours - true) <= atol + rtol * np.abs(true)
-        if not right.all() and raise_exception:
-            raise GradcheckError(_report(inputs, i, ours, true, right))
         if not right.all():
+            if raise_exception:
+                raise GradcheckError(_report(inputs, i, ours, true, right))
             return False
     return True
 
@@ -108,9 +91,7 @@ def gradgradcheck(func: Callable[..., Any], inputs: Any, **options: Any) -> bool
     return gradcheck(gradient, inputs, **options)
 
 
-def _report(
-    inputs: Sequence[Any], i: int, ours: np.ndarray, true: np.ndarray, right: np.ndarray
-) -> str:
+def _report(inputs: list[Any], i: int, ours: np.ndarray, true: np.ndarray, right: Any) -> str:
     x = inputs[i].numpy()
     lines = [f"the gradient of input {i} is wrong at"]
     lines += [f"  input {n} = {each!r}" for n, each in enumerate(inputs)]

@@ -1,7 +1,5 @@
 """Operations of your own: subclass Function, and write a forward and a backward."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 
@@ -59,9 +57,8 @@ class _Call(Op):
         self.function = function
 
     def run(self, inputs: Sequence[Any]) -> Any:
-        edges = [
-            x._history() if isinstance(x, Tensor) and mode.grad_enabled else None for x in inputs
-        ]
+        recording = mode.grad_enabled
+        edges = [x._history() if recording and isinstance(x, Tensor) else None for x in inputs]
         ctx = Context()
         ctx.needs_input_grad = tuple(map(bool, edges))
         in_graph = [x for x, edge in zip(inputs, edges) if edge]
@@ -81,9 +78,7 @@ class _Call(Op):
         results = self.wrap(arrays, node)
         return results if isinstance(result, tuple) else results[0]
 
-    def take_apart(
-        self, ctx: Context, inputs: Sequence[Any], outputs: Sequence[Tensor], node: Operation
-    ) -> None:
+    def take_apart(self, ctx: Context, inputs: Any, outputs: Any, node: Operation) -> None:
         """Saves the context's arrays, and notes how to put it together again."""
         kept = vars(ctx) | {f"saved_tensors[{i}]": x for i, x in enumerate(ctx.saved_tensors)}
         self.count = len(kept.pop("saved_tensors", ()))
@@ -101,20 +96,17 @@ class _Call(Op):
         for name, (kind, i) in self.sources.items():
             x = from_array(array := node.saved[name])
             if mode.grad_enabled and kind != "inside" and array.dtype.is_floating_point:
-                x = fresh(
-                    from_array(array, node.edges[i] if kind == "input" else Output(node, i, array))
-                )
+                history = node.edges[i] if kind == "input" else Output(node, i, array)
+                x = fresh(from_array(array, history))
                 traced.add(x._array)
             setattr(ctx, name, x)
         ctx.saved_tensors = tuple(vars(ctx).pop(f"saved_tensors[{i}]") for i in range(self.count))
         return ctx
 
     def backward(self, node: Operation, g: Pieces, needed: list[bool]) -> Sequence[Tensor | None]:
-        name, like = f"{self.name}.backward", next(iter(g.values()))
-        grads = [
-            g[i] if i in g else like.new_zeros(shape, dtype=dtype)
-            for i, (shape, dtype) in enumerate(self.forms)
-        ]
+        name, zeros = f"{self.name}.backward", next(iter(g.values())).new_zeros
+        forms = enumerate(self.forms)
+        grads = [g[i] if i in g else zeros(shape, dtype=dtype) for i, (shape, dtype) in forms]
         code = getattr(self.function.backward, "__code__", None)
         auditor = audit.Backward(self.witness, node, code.co_consts if code else ())
 
@@ -138,9 +130,8 @@ class _Call(Op):
             if not isinstance(x, Tensor):
                 raise TypeError(f"{name} returned a {type(x).__name__} for input {i}")
             if not layout.stretches(edge.shape, x.shape):
-                raise RuntimeError(
-                    f"{name} returned shape {x.shape} for input {i} of shape {edge.shape}"
-                )
+                expected = f"input {i} of shape {edge.shape}"
+                raise RuntimeError(f"{name} returned shape {x.shape} for {expected}")
             if auditor.is_opaque:
                 results[i] = from_array(x._array, audit.Barrier(node, grads, x._array))
         return results

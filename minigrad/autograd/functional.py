@@ -3,8 +3,6 @@
 A function takes one tensor or a tuple, and returns one or a tuple; results are nested to match.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -19,10 +17,8 @@ __all__ = ["hessian", "jacobian", "jvp", "vjp"]
 
 def _fresh(name: str, inputs: Any, create_graph: bool) -> list[Tensor]:
     """Stand-ins for the inputs, so that each is a variable of its own."""
-    return [
-        x.view(x.shape) if create_graph and x.requires_grad else x.detach().requires_grad_()
-        for x in listed(name, inputs)
-    ]
+    xs = [x if create_graph else x.detach() for x in listed(name, inputs)]
+    return [x.view(x.shape) if x.requires_grad else x.detach().requires_grad_() for x in xs]
 
 
 def _vector(name: str, v: Any, like: Sequence[Tensor]) -> list[Tensor]:
@@ -47,9 +43,8 @@ def vjp(func: Callable[..., Any], inputs: Any, v: Any = None, create_graph: bool
     """(func(inputs), v^T J): one backward pass."""
     xs = _fresh("vjp", inputs, create_graph)
     ys = listed("vjp", result := func(*xs))
-    return _value(result, create_graph), _nested(
-        pull_back(ys, xs, _vector("vjp", v, ys), create_graph), inputs
-    )
+    pulled = pull_back(ys, xs, _vector("vjp", v, ys), create_graph)
+    return _value(result, create_graph), _nested(pulled, inputs)
 
 
 @enable_grad()

@@ -1,7 +1,5 @@
 """`grad`: a backward pass that returns the gradients it was asked for, and touches no `.grad`."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -14,22 +12,16 @@ from .hooks import node_of
 
 def listed(name: str, given: Any) -> list[Tensor]:
     """One tensor or several, as a list."""
-    items = (
-        list(given) if isinstance(given, Iterable) and not isinstance(given, Tensor) else [given]
-    )
+    is_several = isinstance(given, Iterable) and not isinstance(given, Tensor)
+    items = list(given) if is_several else [given]
     tensors(name, *items)
     return items
 
 
 def grad(
-    outputs: Tensor | Iterable[Tensor],
-    inputs: Tensor | Iterable[Tensor],
-    grad_outputs: Any = None,
-    retain_graph: bool | None = None,
-    create_graph: bool = False,
-    *,
-    allow_unused: bool = False,
-) -> tuple[Any, ...]:
+    outputs: Tensor | Iterable[Tensor], inputs: Tensor | Iterable[Tensor], grad_outputs: Any = None,
+    retain_graph: bool | None = None, create_graph: bool = False, *, allow_unused: bool = False,
+) -> tuple[Any, ...]:  # fmt: skip
     """The gradient of the outputs' sum, weighted by `grad_outputs`, for each of the inputs.
 
     Only the part of the graph between the two runs. With `create_graph` the gradients have a
@@ -45,12 +37,10 @@ def grad(
     keep_graph = create_graph if retain_graph is None else retain_graph
     found = graph.run("grad", outputs, grad_outputs, wanted, keep_graph, create_graph)
     grads = [found.get(node) for node in wanted]
-    unused = [i for i, g in enumerate(grads) if g is None]
-    if unused and not allow_unused:
-        raise RuntimeError(
-            f"grad: the outputs do not depend on input {unused[0]}; "
-            "pass allow_unused=True to get None for it"
-        )
+    for i, g in enumerate(grads):
+        if g is None and not allow_unused:
+            advice = "pass allow_unused=True to get None for it"
+            raise RuntimeError(f"grad: the outputs do not depend on input {i}; {advice}")
     return tuple(g if g is None or create_graph else g.detach() for g in grads)
 
 
@@ -59,8 +49,8 @@ def pull_back(
 ) -> list[Tensor]:
     """v^T J, with zeros where the outputs do not depend on an input."""
     live = [(y, weight) for y, weight in zip(outputs, v) if y.requires_grad]
-    grads: Sequence[Any] = [None] * len(inputs)
-    if live:
-        ys, weights = zip(*live)
-        grads = grad(ys, inputs, weights, True, create_graph, allow_unused=True)
+    if not live:
+        return [zeros_like(x) for x in inputs]
+    ys, weights = zip(*live)
+    grads = grad(ys, inputs, weights, True, create_graph, allow_unused=True)
     return [zeros_like(x) if g is None else g for g, x in zip(grads, inputs)]

@@ -1,10 +1,8 @@
 """A hook that waits for several gradients."""
 
-from __future__ import annotations
-
 import functools
 import weakref
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from ..core.graph import Pass
@@ -15,9 +13,7 @@ from .hooks import LOOKS, Handle, hooks_of, read_only
 __all__ = ["register_multi_grad_hook"]
 
 
-def register_multi_grad_hook(
-    tensors: Iterable[Tensor], fn: Callable[[Sequence[Tensor | None]], None]
-) -> Handle:
+def register_multi_grad_hook(tensors: Iterable[Tensor], fn: Callable[[list[Any]], None]) -> Handle:
     """Call `fn(grads)` once in each backward pass, when the last of these gradients has arrived.
 
     A tensor that the pass does not reach gets None. By then each leaf's `grad` has been updated.

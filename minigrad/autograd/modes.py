@@ -1,13 +1,12 @@
 """Turning the recording of a graph off, and on again."""
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Callable
 from inspect import isgeneratorfunction
 from typing import Any
 
-from ..core.mode import changed, mode
+from ..core.mode import changed
+from ..core.mode import mode as current
 
 
 class no_grad(changed):
@@ -53,22 +52,17 @@ class set_grad_enabled(no_grad):
 
     def __init__(self, mode: bool) -> None:
         changed.__init__(self, grad_enabled=bool(mode))
-        self._was = _swap(bool(mode))
+        self._was, current.grad_enabled = current.grad_enabled, bool(mode)
 
     def __enter__(self) -> Any:
-        _swap(self._was)
+        current.grad_enabled = self._was
         super().__enter__()
 
     def __call__(self, function: Callable[..., Any]) -> Callable[..., Any]:
-        _swap(self._was)
+        current.grad_enabled = self._was
         return inference_mode(not self._settings["grad_enabled"])(function)
-
-
-def _swap(enabled: bool) -> bool:
-    was, mode.grad_enabled = mode.grad_enabled, enabled
-    return was
 
 
 def is_grad_enabled() -> bool:
     """Whether operations on this thread are being recorded."""
-    return mode.grad_enabled
+    return current.grad_enabled

@@ -1,7 +1,5 @@
 """Modules that hold other modules."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 from itertools import count

@@ -1,10 +1,7 @@
 """Ways to fill a parameter with its first values. Each writes in place, outside the graph."""
 
-from __future__ import annotations
-
 import math
 from statistics import NormalDist
-from typing import Any
 
 import numpy as np
 
@@ -14,9 +11,10 @@ from ..ops.sampling import Generator, stream
 
 __all__ = [
     "calculate_gain", "constant_", "kaiming_normal_", "kaiming_uniform_", "normal_", "ones_",
-    "orthogonal_", "trunc_normal_",
-    "uniform_", "xavier_normal_", "xavier_uniform_", "zeros_",
+    "orthogonal_", "trunc_normal_", "uniform_", "xavier_normal_", "xavier_uniform_", "zeros_",
 ]  # fmt: skip
+
+Rng = Generator | None  # None means the default generator
 
 
 def constant_(tensor: Tensor, val: float) -> Tensor:
@@ -35,17 +33,13 @@ def ones_(tensor: Tensor) -> Tensor:
     return constant_(tensor, 1)
 
 
-def uniform_(
-    tensor: Tensor, a: float = 0.0, b: float = 1.0, generator: Generator | None = None
-) -> Tensor:
+def uniform_(tensor: Tensor, a: float = 0.0, b: float = 1.0, generator: Rng = None) -> Tensor:
     """Fill with draws from [a, b)."""
     tensor.detach().uniform_(a, b, generator=generator)
     return tensor
 
 
-def normal_(
-    tensor: Tensor, mean: float = 0.0, std: float = 1.0, generator: Generator | None = None
-) -> Tensor:
+def normal_(tensor: Tensor, mean: float = 0.0, std: float = 1.0, generator: Rng = None) -> Tensor:
     """Fill with draws from a normal distribution."""
     tensor.detach().normal_(mean, std, generator=generator)
     return tensor
@@ -53,17 +47,16 @@ def normal_(
 
 def trunc_normal_(
     tensor: Tensor, mean: float = 0.0, std: float = 1.0, a: float = -2.0, b: float = 2.0,
-    generator: Generator | None = None,
+    generator: Rng = None,
 ) -> Tensor:  # fmt: skip
     """Fill with draws from the part of a normal distribution that lies between `a` and `b`."""
     bell = NormalDist(mean, std)
-    shares = (
-        stream(generator).uniform(bell.cdf(a), bell.cdf(b), tensor.shape).clip(1e-300, 1 - 1e-16)
-    )
-    return _filled(tensor, np.vectorize(bell.inv_cdf, [float])(shares).clip(a, b))
+    shares = stream(generator).uniform(bell.cdf(a), bell.cdf(b), tensor.shape)
+    values = np.vectorize(bell.inv_cdf, [float])(shares.clip(1e-300, 1 - 1e-16))
+    return _filled(tensor, values.clip(a, b))
 
 
-def orthogonal_(tensor: Tensor, gain: float = 1, generator: Generator | None = None) -> Tensor:
+def orthogonal_(tensor: Tensor, gain: float = 1, generator: Rng = None) -> Tensor:
     """Fill with rows, or if there are more of those then columns, that are orthonormal."""
     sides = len(tensor), _fan(tensor, "fan_in")
     q, r = np.linalg.qr(stream(generator).standard_normal((max(sides), min(sides))))
@@ -80,12 +73,8 @@ def calculate_gain(nonlinearity: str, param: float | None = None) -> float:
     """How much larger weights must be to make up for what a nonlinearity squashes."""
     slope = 0.01 if param is None else param
     gains = dict.fromkeys(["linear", "conv1d", "conv2d", "conv_transpose2d", "sigmoid"], 1.0)
-    gains |= {
-        "selu": 3 / 4,
-        "tanh": 5 / 3,
-        "relu": math.sqrt(2),
-        "leaky_relu": math.sqrt(2 / (1 + slope**2)),
-    }
+    gains.update(selu=3 / 4, tanh=5 / 3, relu=math.sqrt(2))
+    gains["leaky_relu"] = math.sqrt(2 / (1 + slope**2))
     if nonlinearity not in gains:
         raise ValueError(f"calculate_gain: expected one of {list(gains)}, got {nonlinearity!r}")
     return gains[nonlinearity]
@@ -102,35 +91,32 @@ def _xavier(tensor: Tensor, gain: float) -> float:
     return gain * math.sqrt(2 / (_fan(tensor, "fan_in") + _fan(tensor, "fan_out")))
 
 
-def _uniform_with_std(tensor: Tensor, std: float, generator: Any) -> Tensor:
+def _uniform_with_std(tensor: Tensor, std: float, generator: Rng) -> Tensor:
     return uniform_(tensor, -math.sqrt(3) * std, math.sqrt(3) * std, generator)
 
 
-def xavier_normal_(tensor: Tensor, gain: float = 1.0, generator: Generator | None = None) -> Tensor:
+def xavier_normal_(tensor: Tensor, gain: float = 1.0, generator: Rng = None) -> Tensor:
     """Variance 2 gain^2 / (fan_in + fan_out)."""
     return normal_(tensor, 0, _xavier(tensor, gain), generator)
 
 
-def xavier_uniform_(
-    tensor: Tensor, gain: float = 1.0, generator: Generator | None = None
-) -> Tensor:
+def xavier_uniform_(tensor: Tensor, gain: float = 1.0, generator: Rng = None) -> Tensor:
     """Variance 2 gain^2 / (fan_in + fan_out)."""
     return _uniform_with_std(tensor, _xavier(tensor, gain), generator)
 
 
 def kaiming_normal_(
     tensor: Tensor, a: float = 0, mode: str = "fan_in", nonlinearity: str = "leaky_relu",
-    generator: Generator | None = None,
+    generator: Rng = None,
 ) -> Tensor:  # fmt: skip
     """Variance gain^2 / fan."""
-    return normal_(
-        tensor, 0, calculate_gain(nonlinearity, a) / _fan(tensor, mode) ** 0.5, generator
-    )
+    std = calculate_gain(nonlinearity, a) / _fan(tensor, mode) ** 0.5
+    return normal_(tensor, 0, std, generator)
 
 
 def kaiming_uniform_(
     tensor: Tensor, a: float = 0, mode: str = "fan_in", nonlinearity: str = "leaky_relu",
-    generator: Generator | None = None,
+    generator: Rng = None,
 ) -> Tensor:  # fmt: skip
     """Variance gain^2 / fan."""
     std = calculate_gain(nonlinearity, a) / _fan(tensor, mode) ** 0.5

@@ -62,11 +62,10 @@ class Module:
         return Handle()._add(vars(self).setdefault("_hooks_after", {}), hook)
 
     def __setattr__(self, name: str, value: Any) -> None:
-        if isinstance(vars(self).get(name), Parameter) and not isinstance(
-            value, (Parameter, type(None))
-        ):
+        old = vars(self).get(name)
+        if isinstance(old, Parameter) and not isinstance(value, Parameter | None):
             raise TypeError(f"{name} is a parameter: assign a Parameter, or copy_ into it")
-        if vars(self).get(name) is None:
+        if old is None:
             vars(self).pop(name, None)  # a placeholder does not fix a parameter's place in line
         super().__setattr__(name, value)
 
@@ -115,9 +114,7 @@ class Module:
         self, prefix: str = "", recurse: bool = True
     ) -> Iterator[tuple[str, Parameter]]:
         """`parameters()`, each with its dotted name."""
-        found = self._tensors(
-            lambda m, name, x: isinstance(x, Parameter) and (recurse or m is self)
-        )
+        found = self._tensors(lambda m, _, x: isinstance(x, Parameter) and (recurse or m is self))
         return _once((f"{prefix}.{name}" if prefix else name, p) for name, p in found)
 
     def named_buffers(self) -> Iterator[tuple[str, Tensor]]:
@@ -211,9 +208,8 @@ class Module:
         if not isinstance(state_dict, Mapping):
             raise TypeError(f"load_state_dict: expected a dict, got {type(state_dict).__name__}")
         own = self.state_dict()
-        keys = Mismatch(
-            [k for k in own if k not in state_dict], [k for k in state_dict if k not in own]
-        )
+        missing = [name for name in own if name not in state_dict]
+        keys = Mismatch(missing, [name for name in state_dict if name not in own])
         faults = [f"{kind}: {names}" for kind, names in keys._asdict().items() if names and strict]
         shared = {name: state_dict[name] for name in own if name in state_dict}
         for name, x in shared.items():

@@ -1,7 +1,5 @@
 """Finding an OpenCL driver that works, and saying what to do when none does."""
 
-from __future__ import annotations
-
 import atexit
 import contextlib
 import itertools
@@ -19,6 +17,7 @@ from typing import Any
 
 _owner: int | None = None  # the process that started OpenCL
 _building = threading.Lock()  # all threads share the warning filters, which `build` changes
+_INSTALL_POCL = {"apt-get": "install pocl-opencl-icd", "dnf": "install pocl", "pacman": "-S pocl"}
 
 
 class DriverError(RuntimeError):
@@ -32,24 +31,18 @@ def advice() -> str:
         rootless = f"run `{intel}` (Intel's CPU runtime: large, and under Intel's licence)"
     else:
         rootless = "run `conda install -c conda-forge pyopencl pocl-cpu` in a conda environment"
-    for tool, packages in [
-        ("apt-get", "install pocl-opencl-icd binutils"),
-        ("dnf", "install pocl binutils"),
-        ("pacman", "-S pocl binutils"),
-    ]:
+    for tool, install in _INSTALL_POCL.items():
         if sys.platform == "linux" and shutil.which(tool):
             sudo = "" if os.geteuid() == 0 else "sudo "
-            return f"{rootless}, or `{sudo}{tool} {packages}`"
+            return f"{rootless}, or `{sudo}{tool} {install} binutils`"
     return f"{rootless}, or install the OpenCL driver of your graphics card"
 
 
 def check_process() -> None:
     """A forked child inherits the driver's locks but not its threads, and would hang."""
     if _owner is not None and _owner != os.getpid():
-        raise DriverError(
-            "OpenCL cannot be used in a process forked after it started: "
-            "use multiprocessing.get_context('spawn')"
-        )
+        fix = "use multiprocessing.get_context('spawn')"
+        raise DriverError(f"OpenCL cannot be used in a process forked after it started: {fix}")
 
 
 @cache
