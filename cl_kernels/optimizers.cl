@@ -27,6 +27,14 @@ static void adam_step(real *new_p, real *new_m, real *new_v, real p, real m, rea
     *new_p = shrink * p - lr * *new_m / (sqrt(*new_v) * unbias + eps);
 }
 
+// The same, but it divides by the most that v has ever been.
+static void amsgrad_step(real *new_p, real *new_m, real *new_v, real *new_most, real p, real m, real v, real most,
+                         real g, real lr, real l2, real shrink, real m_rate, real v_rate, real unbias, real eps) {
+    adam_step(new_p, new_m, new_v, p, m, v, g, lr, l2, shrink, m_rate, v_rate, unbias, eps);
+    *new_most = most > *new_v ? most : *new_v;
+    *new_p = shrink * p - lr * *new_m / (sqrt(*new_most) * unbias + eps);
+}
+
 // Divides g by the root of v: for Adagrad the sum of g^2 (keep = rate = 1), for RMSprop its average.
 static void scaled_step(real *new_p, real *new_v, real p, real v, real g,
                         real lr, real l2, real keep, real rate, real eps) {

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from . import __version__, memory, trace, viz
-from .core.mode import Observer
+from .core import Observer
 from .core.pool import in_units
 from .opencl.doctor import examine
 from .tools.extras import require

@@ -10,8 +10,7 @@ import warnings
 from typing import Any
 
 from .caller import warn
-from .core.array import Array
-from .core.device import Device
+from .core import Array, Device
 from .core.numpy_device import NumpyDevice
 from .opencl import drivers
 from .opencl.device import OpenCLDevice

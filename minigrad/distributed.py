@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 
 from .autograd.graph import register_multi_grad_hook
-from .core.tensor import Tensor
+from .core import Tensor
 from .nn import Module
 from .ops.creation import tensor, zeros_like
 from .ops.joining import cat

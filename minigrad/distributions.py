@@ -5,8 +5,7 @@ from __future__ import annotations
 import math
 from typing import Any
 
-from .core.arguments import integers
-from .core.tensor import Tensor
+from .core import Tensor, integers
 from .nn import functional as F
 from .ops.creation import as_tensor
 from .ops.pointwise import finfo

@@ -6,8 +6,7 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
-from .core.arguments import tensors
-from .core.tensor import Tensor
+from .core import Tensor, tensors
 from .methods import FUNCTIONS
 from .ops.algebra import einsum
 from .ops.joining import cat, column_stack, hstack, stack, vstack

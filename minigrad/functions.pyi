@@ -31,6 +31,7 @@ __all__ = [
     "bitwise_xor",
     "bmm",
     "cat",
+    "cdist",
     "ceil",
     "chunk",
     "clamp",
@@ -234,6 +235,9 @@ def bmm(input: Tensor, mat2: Tensor) -> Tensor:
 
 def cat(tensors: Sequence[Tensor], dim: builtins.int = ...) -> Tensor:
     """Join tensors along a dimension that they have. One of shape (0,) fits anywhere."""
+
+def cdist(input: Tensor, x2: Tensor, p: builtins.float = ...) -> Tensor:
+    """The distance from each row of one matrix to each row of another."""
 
 def ceil(input: Tensor) -> Tensor:
     """`ceil`, element by element."""

@@ -9,11 +9,8 @@ import inspect
 from types import ModuleType
 
 from .autograd import hooks
-from .core import dtypes, sums
-from .core.elementwise import Elementwise
+from .core import dtypes, sums, Tensor, REGISTRY, Elementwise
 from .core.methods import bind, bind_elementwise
-from .core.op import REGISTRY
-from .core.tensor import Tensor
 from .ops import (
     algebra, copying, creation, host, indexing, joining, pointwise, printing, reductions, sampling,
     scattering, shapes, softmax, sorting, statistics,

@@ -13,8 +13,7 @@ import numpy as np
 from .autograd.checking import analytic, gradcheck, gradgradcheck
 from .autograd.gradients import listed
 from .autograd.modes import enable_grad
-from .core import dtypes
-from .core.tensor import Tensor
+from .core import Tensor, dtypes
 from .devices import get_device
 from .ops.creation import tensor
 from .tools.extras import require

@@ -7,10 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from .autograd.hooks import node_of
-from .core.array import Array
+from .core import Array, Leaf, Tensor
 from .core.engine import Walk
 from .core.pool import in_units
-from .core.tensor import Leaf, Tensor
 from .scalar import Value
 from .tools.extras import require
 from .tools.tracing import Allocation, Trace

@@ -79,17 +79,20 @@ def entry(name, thing):
 
 def page():
     top = {name: getattr(mg, name) for name in sorted(mg.__all__)}
+    numbers = [name for name, thing in top.items() if isinstance(thing, float)]
     dtypes = [name for name, thing in top.items() if isinstance(thing, mg.dtype)]
     twins = sorted(set(functions.FUNCTIONS))
     rest = {
         n: x
         for n, x in top.items()
-        if n not in (*dtypes, *twins, "Tensor") and not inspect.ismodule(x)
+        if n not in (*numbers, *dtypes, *twins, "Tensor") and not inspect.ismodule(x)
     }
     operators = sorted(n for n, x in vars(mg.Tensor).items() if n.startswith("__") and callable(x))
     parts = [
         INTRODUCTION,
-        table("minigrad", rest, f"The dtypes are {listed(dtypes)}.\n"),
+        table(
+            "minigrad", rest, f"The dtypes are {listed(dtypes)}; the numbers {listed(numbers)}.\n"
+        ),
         table(
             "Tensor",
             {"Tensor": mg.Tensor},

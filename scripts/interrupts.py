@@ -14,7 +14,7 @@ import time
 
 import minigrad as mg
 from minigrad import nn
-from minigrad.core.mode import mode, observers
+from minigrad.core.context import mode, observers
 from minigrad.utils.checkpoint import checkpoint
 
 model = nn.Sequential(nn.Linear(8, 200), nn.Tanh(), nn.Linear(200, 3))

@@ -30,6 +30,9 @@ def annotation(text, default):
     """A type in the words that the stub has. It cannot name a class from outside the core."""
     if text is inspect.Parameter.empty:
         return default
+    if not isinstance(text, str):
+        text = re.sub(r"\b(?!np|numpy)[a-z_][\w.]*\.", "", inspect.formatannotation(text))
+    text = text.replace("numpy.", "np.")
     text = re.sub(r"\b[A-Z]\w+", lambda found: found[0] if found[0] in KNOWN else "Any", text)
     return re.sub(r"\b(bool|int|float|type)\b", r"builtins.\1", text)  # methods hide these names
 

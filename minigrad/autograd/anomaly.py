@@ -4,10 +4,7 @@ from collections.abc import Sequence
 from contextlib import ContextDecorator
 
 from ..caller import caller
-from ..core.array import Array
-from ..core.mode import Observer
-from ..core.op import Op, Operation
-from ..core.tensor import Tensor
+from ..core import Array, Observer, Op, Operation, Tensor
 
 
 class _Detective(Observer, ContextDecorator):

@@ -10,10 +10,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from ..core.array import Array
+from ..core import Array, Observer, Op, Operation, mode
 from ..core.engine import tick
-from ..core.mode import Observer, mode
-from ..core.op import Op, Operation
 from ..core.tensor import Tensor, TensorNode
 
 

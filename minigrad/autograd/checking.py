@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
+from ..core import Tensor
 from ..core.dtypes import float64
-from ..core.tensor import Tensor
 from ..ops.creation import tensor
 from .gradients import listed, pull_back
 from .modes import enable_grad

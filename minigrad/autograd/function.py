@@ -3,11 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
-from ..core import layout
-from ..core.array import Array
-from ..core.mode import changed, mode, tell
+from ..core import Array, Tensor, changed, from_array, layout, mode, tell
 from ..core.op import Op, Operation, Output, Pieces
-from ..core.tensor import Tensor, from_array
 from . import audit
 from .hooks import fresh, lend, read_only
 

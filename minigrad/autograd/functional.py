@@ -6,7 +6,7 @@ A function takes one tensor or a tuple, and returns one or a tuple; results are 
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from ..core.tensor import Tensor
+from ..core import Tensor
 from ..ops.creation import eye, ones_like, zeros, zeros_like
 from ..ops.joining import stack
 from .gradients import listed, pull_back

@@ -3,9 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from ..core import graph
-from ..core.arguments import tensors
-from ..core.tensor import Tensor
+from ..core import Tensor, graph, tensors
 from ..ops.creation import zeros_like
 from .hooks import node_of
 

@@ -5,8 +5,8 @@ import weakref
 from collections.abc import Callable, Iterable
 from typing import Any
 
+from ..core import Tensor
 from ..core.graph import Pass
-from ..core.tensor import Tensor
 from .gradients import listed
 from .hooks import LOOKS, Handle, hooks_of, read_only
 

@@ -7,8 +7,8 @@ import weakref
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from ..core import mode
 from ..core.graph import Pass
-from ..core.mode import mode
 from ..core.tensor import Leaf, Tensor, TensorNode, check_gradient, from_array
 
 CHANGES, LOOKS = range(2)  # hooks that only look run last, and see what the others have made

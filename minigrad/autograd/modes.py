@@ -5,8 +5,8 @@ from collections.abc import Callable
 from inspect import isgeneratorfunction
 from typing import Any
 
-from ..core.mode import changed
-from ..core.mode import mode as current
+from ..core import changed
+from ..core.context import mode as current
 
 
 class no_grad(changed):

@@ -13,11 +13,11 @@ import numpy as np
 
 from . import bounds, dtypes, layout
 from .bounds import Bounds
+from .context import observers, tell
 from .device import Device, Formula
 from .dtypes import DType
 from .engine import tick
 from .layout import Shape
-from .mode import observers, tell
 
 Operand = Union["Array", float]  # what a kernel computes with
 COPY = Formula("copy", "y0 = x0;", lambda x: x)

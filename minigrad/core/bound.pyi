@@ -167,6 +167,8 @@ class Bound:
         """A batch of matrices times another."""
     def bool(self) -> Tensor:
         """`x` as bool. Copies only if needed."""
+    def cdist(self, x2: Tensor, p: builtins.float = ...) -> Tensor:
+        """The distance from each row of one matrix to each row of another."""
     def ceil(self) -> Tensor:
         """`ceil`, element by element."""
     def ceil_(self) -> Tensor:
@@ -589,6 +591,8 @@ class Bound:
         """Every slice along `dim`, as views without that dimension."""
     def unflatten(self, dim: builtins.int, sizes: Any) -> Tensor:
         """A view with one dimension split into several."""
+    def unfold(self, dimension: builtins.int, size: builtins.int, step: builtins.int) -> Tensor:
+        """Copies of the windows along a dimension, with their elements along a new last one."""
     def uniform_(
         self, a: builtins.float = ..., b: builtins.float = ..., *, generator: Any | None = ...
     ) -> Tensor:

@@ -15,9 +15,9 @@ import numpy as np
 
 from . import bounds, dtypes, layout
 from .array import Array, Operand, bounds_of
+from .context import mode
 from .device import Formula
 from .dtypes import BOOLEAN, FLOATING, INTEGER, DType
-from .mode import mode
 from .op import Operation, Primitive
 from .tensor import Tensor, from_array
 

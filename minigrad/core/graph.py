@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from .context import changed, mode
 from .elementwise import add
 from .engine import Node, Walk
-from .mode import changed, mode
 from .tensor import Tensor, check_gradient, from_array, is_owned
 
 

@@ -11,8 +11,8 @@ from typing import Any
 
 from . import layout
 from .array import Array, Operand
+from .context import mode, tell
 from .elementwise import Elementwise
-from .mode import mode, tell
 from .op import Op, Primitive
 from .tensor import Leaf, Tensor
 from .views import base_of, clone, paste, region

@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 
 from .array import Array, Operand
+from .context import observers, tell
 from .device import MAPPED, Device, Formula, host_memory
 from .dtypes import DType
 from .layout import Shape
-from .mode import observers, tell
 
 
 def _host(x: Array) -> np.ndarray:

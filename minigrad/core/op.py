@@ -17,8 +17,8 @@ from typing import Any
 
 from .arguments import as_number
 from .array import Array
+from .context import mode, observers, tell
 from .device import Device
-from .mode import mode, observers, tell
 from .tensor import Tensor, TensorNode, from_array
 
 Edges = list[TensorNode | None]

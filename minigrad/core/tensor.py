@@ -13,11 +13,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .array import Array
+from .context import mode, observers, tell
 from .device import Device
 from .dtypes import DType
 from .engine import Node, Walk, tick
 from .layout import Shape
-from .mode import mode, observers, tell
 
 if TYPE_CHECKING:
     from .bound import Bound  # declares, for editors and mypy, the methods that are bound later

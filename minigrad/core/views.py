@@ -13,9 +13,9 @@ from typing import Any
 from . import layout
 from .arguments import dim_of, integers
 from .array import Array, Operand
+from .context import changed
 from .dtypes import DType
 from .layout import Shape
-from .mode import changed
 from .op import Primitive
 from .tensor import Tensor, View
 

@@ -5,7 +5,7 @@ from statistics import NormalDist
 
 import numpy as np
 
-from ..core.tensor import Tensor
+from ..core import Tensor
 from ..ops.creation import constant
 from ..ops.sampling import Generator, stream
 

@@ -5,8 +5,7 @@ from __future__ import annotations
 import math
 from typing import Any
 
-from ..core.arguments import integers
-from ..core.tensor import Tensor
+from ..core import Tensor, integers
 from ..ops.creation import full, zeros
 from ..ops.sampling import randn
 from . import functional as F

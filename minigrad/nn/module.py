@@ -9,9 +9,8 @@ from typing import Any, NamedTuple, TypeVar
 
 from ..autograd.hooks import Handle
 from ..autograd.modes import no_grad
-from ..core.arguments import tensors
+from ..core import Tensor, tensors
 from ..core.dtypes import float32, float64
-from ..core.tensor import Tensor
 
 M = TypeVar("M", bound="Module")
 

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..core.arguments import integers
-from ..core.tensor import Tensor
+from ..core import Tensor, integers
 from ..ops.creation import ones, tensor, zeros
 from . import functional as F
 from .module import Module, Parameter

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from itertools import groupby
 from typing import Any
 
-from ..core.tensor import Tensor
+from ..core import Tensor
 from ..ops import recurrent
 from ..ops.arguments import floats
 from ..ops.joining import cat, stack

@@ -7,7 +7,7 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-from ..core.tensor import Tensor
+from ..core import Tensor
 from ..ops import attention
 from ..ops.creation import full, zeros
 from . import functional as F

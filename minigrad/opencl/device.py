@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..core.array import Array
-from ..core.device import FastPath
+from ..core import Array, FastPath
 from .fast import images, recurrent, rows
 from .kernels import Kernels
 

@@ -13,10 +13,7 @@ from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
-from ..core import dtypes
-from ..core.array import Array, Operand
-from ..core.device import Formula
-from ..core.dtypes import DType
+from ..core import Array, DType, Formula, Operand, dtypes
 from ..core.layout import MAX_DIMS, Shape, remembered
 from . import drivers, plans, source, tiles
 from .plans import ceil_div

@@ -12,9 +12,9 @@ from typing import Any
 
 import numpy as np
 
-from ..core.array import Array
+from ..core import Array
+from ..core.context import listeners, observers, tell
 from ..core.device import MAPPED, Device, host_memory
-from ..core.mode import listeners, observers, tell
 from ..core.pool import OutOfMemoryError
 from . import drivers, source
 

@@ -9,7 +9,7 @@ from functools import cache
 from pathlib import Path
 from string import Template
 
-from ..core.device import Formula
+from ..core import Formula
 from ..core.dtypes import DType, boolean
 from . import tiles
 

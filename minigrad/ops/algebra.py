@@ -5,9 +5,7 @@ from __future__ import annotations
 import math
 import re
 
-from ..core.arguments import tensors
-from ..core.array import Array
-from ..core.tensor import Tensor
+from ..core import Array, Tensor, tensors
 from ..core.views import linked, window
 
 Labelled = tuple[Tensor, str]  # with a letter for each dimension

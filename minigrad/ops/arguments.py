@@ -6,9 +6,7 @@ import functools
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
-from ..core.arguments import integers, tensors
-from ..core.layout import Shape
-from ..core.tensor import Tensor
+from ..core import Shape, Tensor, integers, tensors
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 

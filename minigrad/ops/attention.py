@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 
-from ..core.tensor import Tensor
+from ..core import Tensor
 from .creation import positions
 from .fused import Fused
 

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from itertools import product
 
-from ..core.tensor import Tensor
+from ..core import Tensor
 from ..core.views import paste
 from .fused import Fused
 from .joining import stack

@@ -5,12 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from ..core import dtypes, inplace
-from ..core.arguments import as_number
-from ..core.array import Array
-from ..core.device import Device
-from ..core.op import Primitive
-from ..core.tensor import Leaf, Tensor
+from ..core import Array, Device, Leaf, Primitive, Tensor, as_number, dtypes, inplace
 from ..devices import get_device
 
 _move = Primitive(

@@ -9,15 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from ..core import bounds, dtypes, layout
+from ..core import Array, Device, Primitive, Tensor, bounds, changed, dtypes, from_array, layout
 from ..core.arguments import as_number, integers, tensors
-from ..core.array import Array
-from ..core.device import Device
 from ..core.dtypes import DType, int64
 from ..core.elementwise import result_form
-from ..core.mode import changed
-from ..core.op import Primitive
-from ..core.tensor import Tensor, from_array
 from ..devices import get_device
 
 __all__ = [

@@ -8,10 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from ..core.array import Array, Operand, bounds_of
+from ..core import Array, Operand, Tensor, bounds_of
 from ..core.dtypes import INTEGER
 from ..core.elementwise import ANY, BITS, NUMBERS, REAL, TEST, Elementwise, flat, same
-from ..core.tensor import Tensor
 
 
 class Division(Elementwise):

@@ -10,12 +10,8 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from ..core import graph
-from ..core.array import Array
-from ..core.device import FastPath
-from ..core.mode import mode
+from ..core import Array, FastPath, Tensor, from_array, graph, mode
 from ..core.op import Edges, Op, Operation, Pieces, Result
-from ..core.tensor import Tensor, from_array
 
 
 class Fused(Op):

@@ -10,8 +10,7 @@ from typing import Any
 import numpy as np
 
 from ..caller import frames, warn
-from ..core.mode import mode
-from ..core.tensor import Tensor
+from ..core import Tensor, mode
 from .creation import tensor
 
 _LOST = (

@@ -13,13 +13,8 @@ from typing import Any
 
 import numpy as np
 
-from ..core import bounds, dtypes, inplace, layout
+from ..core import Array, Primitive, Shape, Tensor, bounds, bounds_of, dtypes, inplace, layout, mode
 from ..core.arguments import dim_of, dims_of, integer, integers, tensors
-from ..core.array import Array, bounds_of
-from ..core.layout import Shape
-from ..core.mode import mode
-from ..core.op import Primitive
-from ..core.tensor import Tensor
 from ..core.views import linked, window
 from .creation import constant, positions
 

@@ -6,13 +6,9 @@ from collections.abc import Sequence
 from itertools import accumulate
 from typing import Any
 
-from ..core import bounds, dtypes
-from ..core.arguments import dim_of, integer, integers
+from ..core import Op, Operation, Pieces, Shape, Tensor, bounds, dim_of, dtypes, integer, integers
 from ..core.arguments import tensors as check_tensors
 from ..core.array import Array, Operand, bounds_of
-from ..core.layout import Shape
-from ..core.op import Op, Operation, Pieces
-from ..core.tensor import Tensor
 from ..core.views import linked
 from .arguments import numpy_names
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..core.tensor import Tensor
+from ..core import Tensor
 from .fused import Fused
 from .joining import stack
 from .statistics import centred

@@ -8,9 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ..core import dtypes, elementwise, inplace
-from ..core.arguments import as_number, tensors
-from ..core.tensor import Tensor
+from ..core import Tensor, as_number, dtypes, elementwise, inplace, tensors
 from . import elementary as ew
 
 

@@ -6,8 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..core import dtypes
-from ..core.tensor import Tensor
+from ..core import Tensor, dtypes
 from ..devices import get_device
 
 _USUAL = {"precision": 4, "threshold": 1000, "edgeitems": 3, "linewidth": 80, "sci_mode": None}

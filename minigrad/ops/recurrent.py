@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..core.matmul import linear
-from ..core.tensor import Tensor
+from ..core import Tensor, linear
 from .fused import Fused
 from .joining import stack
 

@@ -8,14 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..core import dtypes
-from ..core.arguments import dim_of, dims_of
-from ..core.array import Array, bounds_of
-from ..core.elementwise import Elementwise
-from ..core.layout import Shape
-from ..core.op import Primitive
+from ..core import Array, Elementwise, Primitive, Shape, Tensor, bounds_of, dim_of, dims_of, dtypes
 from ..core.sums import fold, spread
-from ..core.tensor import Tensor
 from . import elementary as ew
 from .creation import positions
 

@@ -8,12 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from ..core import bounds, dtypes
-from ..core.arguments import integer
-from ..core.array import Array
+from ..core import Array, Primitive, Tensor, bounds, dtypes, from_array, integer
 from ..core.dtypes import int64
-from ..core.op import Primitive
-from ..core.tensor import Tensor, from_array
 from .arguments import floats
 from .creation import Form, constant, finished, form, like, tensor
 

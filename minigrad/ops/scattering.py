@@ -7,8 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..core.arguments import dim_of, integers, tensors
-from ..core.tensor import Tensor
+from ..core import Tensor, dim_of, integers, tensors
 from . import indexing
 from .creation import constant, positions
 

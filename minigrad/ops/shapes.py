@@ -5,9 +5,7 @@ from __future__ import annotations
 import math
 from typing import Any
 
-from ..core import layout
-from ..core.arguments import dim_of, dims_of, integers
-from ..core.tensor import Tensor
+from ..core import Tensor, dim_of, dims_of, integers, layout
 from ..core.views import resolved
 
 

@@ -5,9 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from ..core.arguments import dim_of
-from ..core.op import Operation
-from ..core.tensor import Tensor
+from ..core import Operation, Tensor, dim_of
 from . import elementary as ew
 from .arguments import floats, numpy_names
 from .creation import positions

@@ -9,8 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ..core.arguments import dim_of, integer
-from ..core.tensor import Tensor
+from ..core import Tensor, dim_of, integer
 from .creation import constant
 from .indexing import check_range
 from .reductions import Selection

@@ -8,9 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..core.arguments import dim_of, dims_of
-from ..core.layout import Shape
-from ..core.tensor import Tensor
+from ..core import Shape, Tensor, dim_of, dims_of
 from . import elementary as ew
 from .arguments import floats
 from .creation import constant

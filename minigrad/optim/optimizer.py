@@ -11,6 +11,8 @@ from ..core.inplace import check_distinct
 from ..core.tensor import Tensor, check_gradient
 from ..nn.module import clear_gradients
 
+OPTIONAL = {"momentum_buffer": "momentum", "max_exp_avg_sq": "amsgrad"}  # state, and its setting
+
 
 class Optimizer:
     """Takes parameters, or dicts of "params" and settings. `param_groups` may be edited later."""
@@ -104,7 +106,7 @@ class Optimizer:
         owner = dict(zip([i for group in saved for i in group["params"]], self._parameters()))
         state: dict[Tensor, dict[str, Any]] = defaultdict(dict)
         keys = set(self._state_keys)
-        required = keys - {"momentum_buffer"} or keys  # beside other state, momentum is optional
+        required = keys - set(OPTIONAL) or keys
         for i, entries in state_dict["state"].items():
             if i not in owner or (keys and not required <= set(entries) <= keys):
                 raise ValueError(f"{name}: unexpected state {list(entries)} for parameter {i}")

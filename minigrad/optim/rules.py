@@ -8,10 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from ..core.device import Formula
-from ..core.tensor import Tensor
+from ..core import Formula, Tensor
 from ..ops.creation import zeros_like
-from .optimizer import Optimizer
+from .optimizer import OPTIONAL, Optimizer
 
 
 def _decayed(g: Any, p: Any, l2: Any) -> Any:
@@ -41,6 +40,12 @@ def adam_step(
     return shrink * p - lr * m / (np.sqrt(v) * unbias + eps), m, v
 
 
+def amsgrad_step(p: Any, m: Any, v: Any, most: Any, g: Any, lr: Any, l2: Any, *rest: Any) -> Any:
+    (shrink, *_, unbias, eps), (_, m, v) = rest, adam_step(p, m, v, g, lr, l2, *rest)
+    most = np.maximum(most, v)
+    return shrink * p - lr * m / (np.sqrt(most) * unbias + eps), m, v, most
+
+
 def scaled_step(p: Any, v: Any, g: Any, lr: Any, l2: Any, keep: Any, rate: Any, eps: Any) -> Any:
     g = _decayed(g, p, l2)
     v = keep * v + rate * g * g
@@ -64,8 +69,8 @@ def adadelta_step(p: Any, v: Any, u: Any, g: Any, lr: Any, l2: Any, rate: Any, e
 
 
 @functools.cache
-def _formula(step: Any, outputs: int) -> Formula:
-    args = [f"&y{i}" for i in range(outputs)] + [f"x{i}" for i in range(step.__code__.co_argcount)]
+def _formula(step: Any, outputs: int, inputs: int) -> Formula:
+    args = [f"&y{i}" for i in range(outputs)] + [f"x{i}" for i in range(inputs)]
     return Formula(step.__name__, f"{step.__name__}({', '.join(args)});", step, "optimizers")
 
 
@@ -78,18 +83,18 @@ class _Rule(Optimizer):
             if key in self.defaults and not 0 <= group[key] < math.inf:
                 raise ValueError(f"{name}: {key} must be a number of at least 0, got {group[key]}")
         # A group or a saved file may ask for these.
-        for key in ("amsgrad", "centered", "dampening", "maximize"):
+        for key in ("centered", "dampening", "maximize"):
             if group.get(key):
                 raise ValueError(f"{name}: {key} is not supported")
 
     def _first_state(self, p: Tensor, group: dict[str, Any]) -> dict[str, Any]:
-        keys = [key for key in self._state_keys if key != "momentum_buffer" or group["momentum"]]
+        keys = [key for key in self._state_keys if group.get(OPTIONAL.get(key, "params"))]
         return {key: 0 if key == "step" else zeros_like(p) for key in keys}
 
     def _apply(self, step: Any, p: Tensor, keys: list[str], *settings: float) -> None:
         """Rewrite a parameter and these parts of its state in place, in one kernel."""
         written = [p._array, *(self.state[p][key]._array for key in keys)]
-        formula = _formula(step, len(written))
+        formula = _formula(step, len(written), len(written) + 1 + len(settings))
         p.device.map(formula, p.dtype, written, [*written, p.grad._array, *settings])
         for array in written:
             array.wrote()
@@ -124,13 +129,14 @@ class SGD(_Rule):
 class Adam(_Rule):
     """Steps along a moving average of the gradient, scaled by a moving average of its size."""
 
-    _state_keys = ("step", "exp_avg", "exp_avg_sq")
+    _state_keys = ("step", "exp_avg", "exp_avg_sq", "max_exp_avg_sq")
 
     def __init__(
         self, params: Iterable[Any], lr: float = 1e-3, betas: tuple[float, float] = (0.9, 0.999),
-        eps: float = 1e-8, weight_decay: float = 0,
+        eps: float = 1e-8, weight_decay: float = 0, amsgrad: bool = False,
     ) -> None:  # fmt: skip
         settings = {"lr": lr, "betas": betas, "eps": eps, "weight_decay": weight_decay}
+        settings |= {"amsgrad": True} if amsgrad else {}  # older saved files lack the key
         super().__init__(params, {**settings, "decoupled_weight_decay": isinstance(self, AdamW)})
 
     def _check_settings(self, group: dict[str, Any]) -> None:
@@ -144,7 +150,8 @@ class Adam(_Rule):
         l2, shrink = (0, 1 - lr * decay) if group["decoupled_weight_decay"] else (decay, 1)
         unbias = 1 / math.sqrt(1 - beta2**step)
         settings = lr / (1 - beta1**step), l2, shrink, 1 - beta1, 1 - beta2, unbias, group["eps"]
-        self._apply(adam_step, p, ["exp_avg", "exp_avg_sq"], *settings)
+        keys = [key for key in self._state_keys[1:] if key in self.state[p]]
+        self._apply(adam_step if len(keys) == 2 else amsgrad_step, p, keys, *settings)
 
 
 class AdamW(Adam):
@@ -152,9 +159,9 @@ class AdamW(Adam):
 
     def __init__(
         self, params: Iterable[Any], lr: float = 1e-3, betas: tuple[float, float] = (0.9, 0.999),
-        eps: float = 1e-8, weight_decay: float = 1e-2,
+        eps: float = 1e-8, weight_decay: float = 1e-2, amsgrad: bool = False,
     ) -> None:  # fmt: skip
-        super().__init__(params, lr, betas, eps, weight_decay)
+        super().__init__(params, lr, betas, eps, weight_decay, amsgrad)
 
 
 class Adagrad(_Rule):

@@ -7,8 +7,7 @@ import re
 import textwrap
 from typing import Any
 
-from ..core.elementwise import Elementwise
-from ..core.op import REGISTRY, Op, Primitive
+from ..core import REGISTRY, Elementwise, Op, Primitive
 from ..opencl import source
 from ..ops.fused import Fused
 

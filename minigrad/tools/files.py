@@ -15,7 +15,7 @@ from typing import IO, Any
 
 import numpy as np
 
-from ..core.tensor import Tensor
+from ..core import Tensor
 from ..devices import get_device
 from ..ops.creation import tensor
 from .pytorch_files import Archive

@@ -14,15 +14,10 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from ..caller import caller
-from ..core.arguments import as_number
-from ..core.array import Array
-from ..core.device import FastPath, Formula
+from ..core import Array, FastPath, Formula, Op, Tensor, as_number, changed, mode
 from ..core.dtypes import INTEGER, DType, boolean, float32, float64
 from ..core.elementwise import Elementwise, result_form
 from ..core.layout import Shape, remembered
-from ..core.mode import changed, mode
-from ..core.op import Op
-from ..core.tensor import Tensor
 from ..opencl import source
 from ..ops.fused import Fused
 

@@ -3,10 +3,8 @@
 import gc
 from typing import Any
 
-from ..core.array import Array, Storage
-from ..core.op import Operation
+from ..core import Array, Operation, Storage, Tensor
 from ..core.pool import Pool
-from ..core.tensor import Tensor
 from ..nn import Parameter
 from ..optim import Optimizer
 

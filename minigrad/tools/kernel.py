@@ -6,9 +6,7 @@ import re
 from typing import Any
 
 from ..caller import caller
-from ..core.arguments import as_number, integers
-from ..core.mode import mode, tell
-from ..core.tensor import Tensor
+from ..core import Tensor, as_number, integers, mode, tell
 from ..devices import get_device
 from ..opencl import source
 from ..opencl.drivers import DriverError

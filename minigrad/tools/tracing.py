@@ -11,12 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from ..caller import caller
-from ..core.array import Array, Storage
-from ..core.device import Device
-from ..core.mode import Observer, mode
-from ..core.op import Op, Operation
+from ..core import Array, Device, Leaf, Observer, Op, Operation, Storage, Tensor, mode
 from ..core.pool import Block, in_units
-from ..core.tensor import Leaf, Tensor
 from ..devices import get_device
 from .holders import labels
 

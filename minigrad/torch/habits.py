@@ -12,9 +12,7 @@ import numpy as np
 from .. import devices, functions, nn, optim
 from ..autograd.modes import is_grad_enabled
 from ..caller import warn
-from ..core import dtypes
-from ..core.device import Device
-from ..core.tensor import Tensor
+from ..core import Device, Tensor, dtypes
 from ..ops import creation
 from ..ops.arguments import numpy_names
 from .modules import lacking

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from .. import nn
-from ..core.tensor import Tensor
+from ..core import Tensor
 from ..nn.stateless import _Layer
 from . import habits
 

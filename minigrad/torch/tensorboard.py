@@ -3,7 +3,7 @@
 import warnings
 from typing import Any
 
-from ..core.tensor import Tensor
+from ..core import Tensor
 from ..tools.extras import require
 
 

@@ -12,12 +12,8 @@ import weakref
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
-from ..core.array import Array
+from ..core import Array, Observer, Op, Operation, Shape, Tensor, changed, from_array, mode, tell
 from ..core.engine import tick
-from ..core.layout import Shape
-from ..core.mode import Observer, changed, mode, tell
-from ..core.op import Op, Operation
-from ..core.tensor import Tensor, from_array
 
 __all__ = ["checkpoint"]
 

@@ -9,7 +9,7 @@ TRAINING = """
     import numpy as np
     from core import dtypes
     from core.array import Array
-    from core.mode import changed
+    from core.context import changed
     from core.numpy_device import NumpyDevice
     from core.tensor import from_array
 

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import minigrad as mg
 from minigrad import testing
-from minigrad.core.mode import Observer
+from minigrad.core.context import Observer
 from minigrad.core.op import REGISTRY
 
 CASES = {**REGISTERED, **{f"composed: {name}": case for name, case in COMPOSED.items()}}

@@ -26,7 +26,7 @@ pytestmark = pytest.mark.usefixtures("device")
     x.unflatten(1, (2, -1)), (x * 1).unsqueeze_(1), (col * 1).squeeze_(), (x * 1).detach_()
     x.index_select(1, idx), T.index_select(cube, -2, idx[0]), x.masked_select(mask[0])
     (x * 1).index_add_(0, idx, y), (x * 1).index_add_(-1, idx, y[:, :3], alpha=2)
-    x.scatter(1, idx[:, None], y), x.scatter(0, idx[None], 7), T.zeros(4).scatter_(0, idx[0], value=1)
+    x.scatter(1, idx[:, None], y[:, :1]), x.scatter(0, idx[None], 7), T.zeros(4).scatter_(0, idx[0], value=1)
     x.scatter_add(0, idx.expand(2, 3), y), (v * 1).scatter_add_(0, idx, v[:3]), ints.scatter_add(1, idx[None], ints)
     mask.nonzero(), ints.nonzero(as_tuple=True), T.where(mask), s.nonzero(), T.count_nonzero(ints, 0)
     ints.unique(), T.unique(ints, return_inverse=True, return_counts=True), T.unique(mask.long(), dim=1)
@@ -44,7 +44,7 @@ pytestmark = pytest.mark.usefixtures("device")
     T.vstack([v, x]), T.hstack([v, s]), T.hstack([x, col]), T.column_stack([col[:, 0], x])
     T.finfo(T.float32).eps, T.finfo(x.dtype).min, T.finfo(T.float64).tiny
     under(T.set_grad_enabled(False), lambda: x * 2), T.set_grad_enabled(False)(T.neg)(x), x * 2
-    T.normal(x, 0), T.normal(1.0, 0.0, (2,)), T.bernoulli(mask.float()), T.zeros(3).random_(1)
+    T.normal(x.detach(), 0), T.normal(1.0, 0.0, (2,)), T.bernoulli(mask.float()), T.zeros(3).random_(1)
     state = T.get_rng_state(); a = T.rand(3); T.set_rng_state(state); a == T.rand(3)
 """)
 def test_functions(program):

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from ...core import elementwise
-from ...core.tensor import Tensor
+from ...core import Tensor, elementwise
 from ...ops import elementary as ew
 from ...ops import sampling
 from ...ops.arguments import floats

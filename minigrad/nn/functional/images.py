@@ -6,9 +6,7 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-from ...core.arguments import integers
-from ...core.layout import Shape
-from ...core.tensor import Tensor
+from ...core import Shape, Tensor, integers
 from ...ops import convolution
 from ...ops.arguments import floats, pair
 from ...ops.creation import arange

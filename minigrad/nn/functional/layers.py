@@ -5,10 +5,7 @@ from __future__ import annotations
 import math
 from typing import Any
 
-from ...core import dtypes, layout
-from ...core.arguments import integers, tensors
-from ...core.matmul import linear
-from ...core.tensor import Tensor
+from ...core import Tensor, dtypes, integers, layout, linear, tensors
 from ...ops import attention, indexing, normalization
 from ...ops.arguments import floats
 from ...ops.creation import arange

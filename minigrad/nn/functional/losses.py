@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from ...caller import warn
-from ...core.arguments import integer, tensors
-from ...core.tensor import Tensor
+from ...core import Tensor, integer, tensors
 from ...ops import elementary as ew
 from ...ops import indexing
 from ...ops.arguments import floats

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from ...autograd.gradients import listed
 from ...autograd.modes import no_grad
-from ...core.tensor import Tensor
+from ...core import Tensor
 from ...ops.creation import tensor
 from ...ops.joining import stack
 

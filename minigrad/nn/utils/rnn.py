@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...core.tensor import Tensor
+from ...core import Tensor
 from ...ops.creation import constant
 from ...ops.joining import cat, stack
 

@@ -9,8 +9,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from ...core.array import Array
-from ...core.device import FastPath
+from ...core import Array, FastPath
 from ..kernels import Kernels
 
 

@@ -11,11 +11,7 @@ import math
 import struct
 from typing import Any
 
-from ...core import dtypes
-from ...core.array import Array
-from ...core.elementwise import add
-from ...core.matmul import contract
-from ...core.sums import fold
+from ...core import Array, add, contract, dtypes, fold
 from . import Path
 
 Pair = tuple[int, ...]  # (down, across)

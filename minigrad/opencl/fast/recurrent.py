@@ -4,10 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ...core.array import Array
-from ...core.elementwise import add
-from ...core.matmul import contract
-from ...core.sums import fold
+from ...core import Array, add, contract, fold
 from . import Path
 
 

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-from ...core.array import Array
-from ...core.elementwise import add
-from ...core.sums import fold
+from ...core import Array, add, fold
 from ..plans import ceil_div
 from ..tiles import SPAN
 from . import Path

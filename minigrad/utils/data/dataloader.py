@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from ...core.tensor import Tensor
+from ...core import Tensor
 from ...ops.creation import tensor
 from ...ops.joining import stack
 from ...ops.sampling import Generator

@@ -4,8 +4,7 @@ from bisect import bisect_right
 from itertools import accumulate, islice
 from typing import Any, Generic, TypeVar
 
-from ...core import arguments
-from ...core.tensor import Tensor
+from ...core import Tensor, arguments
 from .sampler import RandomSampler  # pickles from 0.1.0 look for it here
 
 Item = TypeVar("Item")
