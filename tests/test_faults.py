@@ -210,3 +210,10 @@ def test_a_driver_that_runs_out_only_at_a_launch():
 @pytest.mark.skipif(sys.version_info < (3, 11) or sys.platform == "win32", reason="needs setitimer")
 def test_interrupts_at_random_moments():
     assert "300 interrupts" in output_of(None, ROOT / "scripts/interrupts.py", "300")
+
+
+def test_a_seed_that_is_a_leafs_grad_stays_as_it_was():
+    x, z = leaf([1]), leaf([1])
+    x.grad = mg.ones(1)
+    (z * 3 + x).backward(x.grad)
+    assert (z.grad.item(), x.grad.item()) == (3, 2)

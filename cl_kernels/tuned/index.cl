@@ -31,3 +31,9 @@ kernel void count(global stored *out, int n, long first, long step) {
     FOR_MY_TASKS(task, CEIL_DIV(n, SPAN))
         FOR_MY_ELEMENTS(j, MIN(SPAN, n - task * SPAN)) out[task * SPAN + j] = first + (task * SPAN + j) * step;
 }
+
+// Stacks pieces that lie in one buffer with one layout. One task is one piece.
+typedef struct { int at[PIECES]; } Places;
+kernel void stack(global stored *out, global const stored *x, Places from, int count, Axis across, int width) {
+    FOR_MY_TASKS(i, count) FOR_MY_ELEMENTS(j, width) out[i * width + j] = x[from.at[i] + locate(&across, j)];
+}

@@ -1,7 +1,7 @@
-// ../map.cl for a CPU. One task is a span of neighbours in one row, taken a vector at a time.
+// ../map.cl for a CPU. One task is a span of neighbours in one row, or several short rows.
 //
 // The host has merged dimensions where it could, so a dense array of any shape is a single long
-// row, and the divisions that find a position are paid once a span, not once an element.
+// row, and the divisions that find a position are paid once a task, not once an element.
 
 typedef struct { int count, ndim, size[MAX_DIMS], stride[$arrays][MAX_DIMS]; } Grid;
 
@@ -12,25 +12,27 @@ kernel void $name(Grid grid, $parameters) {
     bool dense = true;
     for (int a = 0; a < $arrays; a++) dense &= grid.stride[a][0] == 1;
 
-    uint spans_in_row = CEIL_DIV(grid.size[0], SPAN);
-    FOR_MY_TASKS(task, grid.count / grid.size[0] * spans_in_row) {
-        uint row = task / spans_in_row;
-        int first = (task - row * spans_in_row) * SPAN, n = MIN(SPAN, grid.size[0] - first);
+    uint length = grid.size[0], height = grid.ndim > 1 ? grid.size[1] : 1, rows = CEIL_DIV(SPAN, length);
+    uint spans = CEIL_DIV(length, SPAN), bands = CEIL_DIV(height, rows);
+    FOR_MY_TASKS(task, grid.count / length / height * bands * spans) {
+        uint first = task % spans * SPAN, top = task / spans % bands * rows, plane = task / spans / bands;
+        int n = MIN(SPAN, length - first), start[$arrays];
+        for (int a = 0; a < $arrays; a++) start[a] = first * grid.stride[a][0] + top * grid.stride[a][1];
+        for (int d = 2; d < grid.ndim; plane /= grid.size[d++])
+            for (int a = 0; a < $arrays; a++) start[a] += plane % grid.size[d] * grid.stride[a][d];
 
-        int start[$arrays];
-        for (int a = 0; a < $arrays; a++) start[a] = first * grid.stride[a][0];
-        for (int d = 1; d < grid.ndim; row /= grid.size[d++])
-            for (int a = 0; a < $arrays; a++) start[a] += row % grid.size[d] * grid.stride[a][d];
-
-        // The same body twice. Knowing that vectors are whole and dense frees it of all branches.
-        int j = 0;
-        for (; dense && j + WIDTH <= n; j += WIDTH) {
-            const int known_dense = true, lanes = WIDTH;
-            $body
-        }
-        for (; j < n; j += WIDTH) {
-            const int known_dense = false, lanes = n - j;
-            $body
+        for (int left = MIN(rows, height - top); left > 0; left--) {
+            // The same body twice. Knowing that vectors are whole and dense frees it of all branches.
+            int j = 0;
+            for (; dense && j + WIDTH <= n; j += WIDTH) {
+                const int known_dense = true, lanes = WIDTH;
+                $body
+            }
+            for (; j < n; j += WIDTH) {
+                const int known_dense = false, lanes = n - j;
+                $body
+            }
+            for (int a = 0; a < $arrays; a++) start[a] += grid.stride[a][1];
         }
     }
 }

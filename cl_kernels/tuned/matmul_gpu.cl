@@ -23,7 +23,7 @@ INLINE void fetch(local real *slice, global const real *x, const Matrix *m, int 
     }
 }
 
-kernel void matmul(Product p, int height, global real *out, global const real *a,
+kernel void matmul(Product p, int height, int width, global real *out, global const real *a,
                    global const real *b, global const real *plus) {
     local real a_slice[SQUARE * (SQUARE + 1)], b_slice[SQUARE * (SQUARE + 1)];  // + 1 spreads the banks
     int panels = CEIL_DIV(p.columns, SQUARE), blocks = CEIL_DIV(p.rows, SQUARE);

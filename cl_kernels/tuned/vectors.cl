@@ -4,10 +4,11 @@
 // the sizes in minigrad/opencl/tiles.py, and the shape of a team.
 // A kernel cuts its work into tasks, and a team does one at a time:
 //
-//     on a CPU   TEAM = 1 work-item,    each with a vector of WIDTH = 8 neighbouring elements
+//     on a CPU   TEAM = 1 work-item,    each with a vector of WIDTH = 8 or 16 neighbouring elements
 //     on a GPU   TEAM = 64 work-items,  each with WIDTH = 1 element, beside its neighbour's
 
 #define INLINE static inline __attribute__((always_inline))
+#define OUT_OF_LINE static __attribute__((noinline))  // many copies would be slow to compile
 #define MIN(a, b) ((a) < (b) ? (a) : (b))  // some drivers do not inline their own min()
 #define CEIL_DIV(a, b) (((a) - 1) / (b) + 1)
 #define PASTE_(a, b) a##b
@@ -31,20 +32,24 @@
     INLINE vec load_##T(global const T *p, int step, int lanes) { return *p; }              \
     INLINE void store_##T(vec v, global T *p, int step, int lanes) { *p = tidy; }
 #else
-#define VECTOR(T) PASTE(T, 8)
-#define LANE_NUMBERS (vec)(0, 1, 2, 3, 4, 5, 6, 7)
+#define VECTOR(T) PASTE(T, WIDTH)
+#define EIGHT(f, l) f(l), f(l + 1), f(l + 2), f(l + 3), f(l + 4), f(l + 5), f(l + 6), f(l + 7)
+#define LANES_8(f) (vec)(EIGHT(f, 0))
+#define LANES_16(f) (vec)(EIGHT(f, 0), EIGHT(f, 8))
+#define LANES(f) PASTE(LANES_, WIDTH)(f)  // the vector of f(0), f(1), ...
+#define LANE_NUMBERS LANES((real))
 #define LANE(l) (real)p[MIN(l, lanes - 1) * step]
 #define ACCESS(T, tidy)                                                                     \
-    typedef T##8 __attribute__((aligned(sizeof(T)))) unaligned_##T;                         \
+    typedef VECTOR(T) __attribute__((aligned(sizeof(T)))) unaligned_##T;                    \
     INLINE vec load_##T(global const T *p, int step, int lanes) {                           \
-        if (step == 1 && lanes >= 8) return CONVERT(*(global const unaligned_##T *)p, real); \
+        if (step == 1 && lanes >= WIDTH) return CONVERT(*(global const unaligned_##T *)p, real); \
         if (step == 0) return (real)*p;                                                     \
-        return (vec)(LANE(0), LANE(1), LANE(2), LANE(3), LANE(4), LANE(5), LANE(6), LANE(7)); \
+        return LANES(LANE);                                                                 \
     }                                                                                       \
     INLINE void store_##T(vec v, global T *p, int step, int lanes) {                        \
-        union { T##8 all; T lane[8]; } result = {CONVERT(tidy, T)};                         \
-        if (step == 1 && lanes >= 8) *(global unaligned_##T *)p = result.all;               \
-        else _Pragma("nounroll") for (int l = 0; l < MIN(lanes, 8); l++) p[l * step] = result.lane[l];          \
+        union { VECTOR(T) all; T lane[WIDTH]; } result = {CONVERT(tidy, T)};                \
+        if (step == 1 && lanes >= WIDTH) *(global unaligned_##T *)p = result.all;           \
+        else _Pragma("nounroll") for (int l = 0; l < MIN(lanes, WIDTH); l++) p[l * step] = result.lane[l]; \
     }
 #endif
 
@@ -74,11 +79,11 @@ ACCESS(double, v)
 
 // ACROSS_TEAM(name, f) defines name(v, shared): f folded over every lane of every member's v.
 #if TEAM == 1
-#define ACROSS_TEAM(name, f)                     \
-    INLINE real name(vec v, local real *shared) { \
-        v = f(v, v.s45670123);                   \
-        v = f(v, v.s23016745);                   \
-        return f(v, v.s10325476).s0;             \
+#define ACROSS_TEAM(name, f)                                                 \
+    INLINE real name(vec v, local real *shared) {                            \
+        for (int left = WIDTH; left > 1; left /= 2)                          \
+            v = f((vec)(v.even, v.even), (vec)(v.odd, v.odd));               \
+        return v.s0;                                                         \
     }
 #else
 #define ACROSS_TEAM(name, f)                                                 \

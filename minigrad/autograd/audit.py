@@ -10,6 +10,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from ..core import Array, Observer, Op, Operation, mode
 from ..core.engine import tick
 from ..core.tensor import Tensor, TensorNode
@@ -37,7 +39,7 @@ class Backward(Observer):
         self.has_escaped, self.is_suspect, self.is_opaque = forward.has_escaped, False, False
 
     def can_trace(self, x: Any) -> bool:
-        if isinstance(x, float):  # once values have been on the host, it may be made from them
+        if isinstance(x, (float, np.floating, np.ndarray)):  # it may be made from what escaped
             return not self.has_escaped or id(x) in self.constants
         if not isinstance(x, Tensor) or not x.is_floating_point() or x._array in self.traced:
             return True

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import mmap
 from abc import abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -33,6 +33,7 @@ class FastPath:
 
     forward: Callable[..., Any]
     gradients: Callable[..., Sequence[Array | None]]
+    totals: Mapping[int, Array | None] = {}  # inputs whose gradient it adds to the sum so far
 
 
 class Device(Driver):

@@ -19,7 +19,7 @@ from .context import mode
 from .device import Formula
 from .dtypes import BOOLEAN, FLOATING, INTEGER, DType
 from .op import Operation, Primitive
-from .tensor import Tensor, from_array
+from .tensor import Tensor, from_array, spare
 
 # What an operation does with each kind of element.
 ANY = "any"  # takes every kind, and keeps it
@@ -59,13 +59,19 @@ class Elementwise(Primitive):
         out.device.map(self.value, compute, (out,), values)
         return out.wrote(known)
 
-    def gradient(self, i: int, node: Operation, g: Tensor) -> Tensor:
-        f, device = self.derivatives[i], g._array.device
-        if mode.grad_enabled or self.rules[i] is same or not device.can_map(f, 5, 0):
-            return super().gradient(i, node, g)
-        out, saved = g._array.new(), [node.saved[name] for name in self.reads[i]]
-        device.map(f, out.dtype, (out,), (g._array, *saved))
-        return from_array(out)
+    def backward(self, node: Operation, g: Tensor, needed: list[bool]) -> Sequence[Tensor | None]:
+        upstream = g._array
+        if mode.grad_enabled or not upstream.device.can_map(self.derivatives[0], 5, 0):
+            return super().backward(node, g, needed)
+        grads = [g if wanted else None for wanted in needed]
+        kernels = [i for i, wanted in enumerate(needed) if wanted and self.rules[i] is not same]
+        for i in kernels:
+            is_last_use = i == kernels[-1] and len(kernels) == sum(needed)
+            out = spare(upstream) if is_last_use else upstream.new()
+            saved = [node.saved[name] for name in self.reads[i]]
+            out.device.map(self.derivatives[i], out.dtype, (out,), (upstream, *saved))
+            grads[i] = from_array(out)
+        return grads
 
 
 def _calling(function: str, count: int, name: str, numpy: Any) -> Formula:

@@ -38,6 +38,7 @@ class Walk:
         self.roots, self.wanted = roots, set(wanted)
         self.waiting = _count_users(roots) if not wanted else _count_useful(roots, self.wanted)
         self.current = roots[0]
+        self.grads: dict[Node, Any] = {}  # the sum so far, for each node that is still waiting
 
     def needed(self, node: Node) -> list[bool]:
         """For each edge of `node`, whether this walk has a use for its gradient."""
@@ -49,8 +50,7 @@ class Walk:
 
     def run(self, seeds: Iterable[Any]) -> dict[Node, Any]:
         """Send one seed gradient into each root. Returns the gradients of the wanted nodes."""
-        waiting, wanted = self.waiting, self.wanted
-        grads: dict[Node, Any] = {}
+        waiting, wanted, grads = self.waiting, self.wanted, self.grads
         ready: list[tuple[bool, int, Node]] = []
         found = {}
 

@@ -11,9 +11,11 @@ from .op import Primitive
 from .tensor import Tensor
 
 
-def contract(spec: str, a: Array, b: Array, plus: Array | None = None) -> Array:
+def contract(
+    spec: str, a: Array, b: Array, plus: Array | None = None, out: Array | None = None
+) -> Array:
     """einsum(spec, a, b) + plus. "mk,kn->mn" is the ordinary product; "..." is any dimensions."""
-    out = a.new(_result_shape(spec, a.shape, b.shape))
+    out = out or a.new(_result_shape(spec, a.shape, b.shape))
     if a.size and b.size:
         out.device.contract(spec, out, a, b, plus)
         return out

@@ -119,10 +119,10 @@ class Primitive(Op):
         return self._kept[needed]
 
     def backward(self, node: Operation, g: Tensor, needed: list[bool]) -> Sequence[Tensor | None]:
-        return [self.gradient(i, node, g) if wanted else None for i, wanted in enumerate(needed)]
-
-    def gradient(self, i: int, node: Operation, g: Tensor) -> Tensor:
-        return self.rules[i](g, *[node.recall(name, i) for name in self.reads[i]])
+        return [
+            self.rules[i](g, *[node.recall(name, i) for name in self.reads[i]]) if wanted else None
+            for i, wanted in enumerate(needed)
+        ]
 
 
 class Operation(TensorNode):

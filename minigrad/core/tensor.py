@@ -171,23 +171,28 @@ class Leaf(TensorNode):
         tensor = self.tensor()
         if tensor is not None and tensor._node is not None:
             check_gradient("backward", grad, tensor._array)  # its `data` may have been replaced
-            if tensor._grad is not None:
-                tensor._grad += grad
-            else:
-                tensor._grad = from_array(grad._array if is_owned(grad) else grad._array.copy())
+            old, new = tensor._grad, grad._array
+            if old is None:
+                tensor._grad = from_array(new if is_owned(new) else new.copy())
+            else:  # the old one may be in this pass too, as its seed
+                tensor._grad = old + grad if old._array.storage.is_shared else old.add_(grad)
             for hook in list(self.afterwards.values()):
                 hook(tensor)
         return []
 
 
-def is_owned(grad: Tensor) -> bool:
+def is_owned(grad: Array) -> bool:
     """Whether backward may keep this gradient, or write over it, rather than make a copy.
 
     A gradient belongs to the pass that made it. Whoever lets a second party have it (two inputs of
     one node, or the user) says so by setting `is_shared`.
     """
-    array = grad._array
-    return not array.storage.is_shared and array.size == array.storage.size and array.is_dense
+    return not grad.storage.is_shared and grad.size == grad.storage.size and grad.is_dense
+
+
+def spare(grad: Array) -> Array:
+    """Where to write the next gradient: over this one, if nothing else can see it."""
+    return grad if is_owned(grad) else grad.new()
 
 
 def check_gradient(name: str, grad: object, of: Array) -> None:

@@ -5,18 +5,21 @@ from __future__ import annotations
 from typing import Any
 
 from ..core import Array, FastPath
-from .fast import images, recurrent, rows
+from .fast import attention, images, recurrent, rows
 from .kernels import Kernels
 
 PATHS = {
     "softmax": rows.Softmax, "cross_entropy": rows.CrossEntropy, "layer_norm": rows.LayerNorm,
-    "coin_flips": rows.CoinFlips, "gru_cell": recurrent.GRU, "lstm_cell": recurrent.LSTM,
-    "conv2d": images.Conv2d, "max_pool2d": images.MaxPool2d,
+    "batch_norm": rows.BatchNorm, "stack": rows.Stack, "coin_flips": rows.CoinFlips,
+    "gru_cell": recurrent.GRU, "lstm_cell": recurrent.LSTM, "gru": recurrent.GRU,
+    "lstm": recurrent.LSTM, "attention": attention.Attention, "conv2d": images.Conv2d,
+    "conv_transpose2d": images.ConvTranspose2d, "max_pool2d": images.MaxPool2d,
 }  # fmt: skip
 
 
 class OpenCLDevice(Kernels):
     def fast_path(self, name: str, *values: Any, **settings: Any) -> FastPath | None:
-        if name not in PATHS or any(type(x) is Array and not x.size for x in values):
+        if name not in PATHS or 0 in [x.size for x in values if type(x) is Array]:
             return None
-        return PATHS[name](self)
+        path = PATHS[name](self)
+        return path if path.accepts(*values, **settings) else None

@@ -17,6 +17,7 @@ from ..core import Array, DType, Formula, Operand, dtypes
 from ..core.layout import MAX_DIMS, Shape, remembered
 from . import drivers, plans, source, tiles
 from .plans import ceil_div
+from .products import Product
 from .runtime import Compiled, Runtime
 
 WORTH_SHARING = 1 << 14  # less work than this is done sooner by one core than by waking another
@@ -25,11 +26,12 @@ WORTH_SHARING = 1 << 14  # less work than this is done sooner by one core than b
 class Kernels(Runtime):
     def __init__(self, name: str, hardware: Any) -> None:
         super().__init__(name, hardware)
+        lanes = 16 if hardware.native_vector_width_float >= 16 else 8
         style = os.environ.get("MINIGRAD_KERNELS") or ("gpu" if drivers.is_gpu(hardware) else "cpu")
-        if style not in ("cpu", "gpu"):
-            raise ValueError(f"MINIGRAD_KERNELS must be cpu or gpu, got {style!r}")
-        self.gpu_style = style == "gpu"
-        self.width, self.team = (1, 64) if self.gpu_style else (8, 1)
+        forms = {"gpu": (1, 64), "cpu": (lanes, 1), "cpu8": (8, 1), "cpu16": (16, 1)}
+        if style not in forms:
+            raise ValueError(f"MINIGRAD_KERNELS must be one of {list(forms)}, got {style!r}")
+        self.gpu_style, (self._lanes, self.team) = style == "gpu", forms[style]
         self.units, self.argument_bytes = hardware.max_compute_units, hardware.max_parameter_size
         self.most_teams = self.units * (64 if self.gpu_style else 8)
         self.program, self._map_kernel = cache(self._program), cache(self._compile_map)
@@ -37,10 +39,14 @@ class Kernels(Runtime):
         self._product_plan = remembered(self._plan_product)
         Array(self, dtypes.float32, ()).write(0)  # a driver that cannot compile fails here
 
+    def width(self, dtype: DType) -> int:
+        """The lanes in a vector. Eight of 64 bits already fill the widest register."""
+        return self._lanes if dtype.itemsize <= 4 else min(self._lanes, 8)
+
     def _program(self, dtype: DType, *files: str, defines: str = "") -> dict[str, Compiled]:
         """The kernels of some files in cl_kernels/tuned/, by name."""
         text = defines + "".join(source.read(f"tuned/{file}") for file in files)
-        text = source.tuned_program(text, "elementwise", dtype, self.width, self.team)
+        text = source.tuned_program(text, "elementwise", dtype, self.width(dtype), self.team)
         return self.compile(text, source.real(dtype))
 
     def run(self, kernel: Compiled, tasks: int, work: int, *args: Any) -> None:
@@ -86,7 +92,7 @@ class Kernels(Runtime):
         if self.gpu_style:
             text = source.plain_program(text, f.source, dtype)
         else:
-            text = source.tuned_program(text, f.source, dtype, self.width, self.team)
+            text = source.tuned_program(text, f.source, dtype, self.width(dtype), self.team)
         return self.compile(text, source.real(dtype))[f"map_{f.name}"]
 
     def reduce(self, f: Formula, identity: float, out: Array, x: Array, sizes: Shape) -> None:
@@ -105,21 +111,22 @@ class Kernels(Runtime):
             self.reduce(f, identity, out, partial, partial.shape)
 
     def contract(self, spec: str, out: Array, a: Array, b: Array, plus: Array | None) -> None:
-        layouts = [(x.shape, x.strides) for x in (a, b, out, plus or out)]
-        self.run(*self._product_plan(spec, out.dtype, *layouts), out, a, b, plus)
+        more = plus or out
+        kernel, items, group, work, swapped, plan = self._product_plan(
+            spec, out.dtype, (a.shape, a.strides), (b.shape, b.strides), (out.shape, out.strides),
+            (more.shape, more.strides),
+        )  # fmt: skip
+        self.launch(
+            kernel, items, group, (*plan, out, *((b, a) if swapped else (a, b)), plus), work
+        )
 
     def _plan_product(self, spec: str, dtype: DType, *layouts: Any) -> tuple[Any, ...]:
-        product, (batch, rows, columns, depth) = plans.product(spec, *layouts)
-        if self.gpu_style:
-            file, height = "matmul_gpu", tiles.SQUARE
-            panels = batch * ceil_div(columns, tiles.SQUARE)
-        else:  # tall blocks repay the packing of b best, but every core needs a few
-            file, panels = "matmul", batch * ceil_div(columns, tiles.PANEL)
-            blocks = max(ceil_div(rows, tiles.MAX_HEIGHT), ceil_div(2 * self.units, panels))
-            height = tiles.TILE * ceil_div(rows, tiles.TILE * blocks)
-        kernel = self.program(dtype, "product", file)["matmul"]
-        work = batch * rows * columns * depth // 8
-        return kernel, panels * ceil_div(rows, height), work, product, height
+        width, both = self.width(dtype), [Product.of(spec, way, *layouts) for way in (False, True)]
+        p = both[swapped := both[1].cost(width) < both[0].cost(width)]
+        file, name, tasks, *sizes = p.cut(width, self.units)
+        kernel = self.program(dtype, "product", *["tile"] * (width > 1), file)[name]
+        work = p.batch * max(p.rows, 8) * p.columns * p.depth // 16
+        return kernel, *self._share(tasks, work), work, swapped, (p.struct, *sizes)
 
     def take(self, out: Array, x: Array, rows: Array, lead: int) -> None:
         kernel = self.program(x.dtype, "index")["take"]

@@ -69,7 +69,7 @@ def tuned_program(text: str, functions: str, dtype: DType, width: int, team: int
     helpers = (
         read("tuned/vectors") + read("tuned/math") + _for_vectors(functions and read(functions))
     )
-    return _start(dtype, WIDTH=width, TEAM=team) + helpers + text
+    return _start(dtype, WIDTH=width, TEAM=team, TILE=tiles.tile_height(width)) + helpers + text
 
 
 def map_kernel(

@@ -4,11 +4,19 @@ from ..core.layout import MAX_DIMS  # noqa: F401  (the kernels need it too)
 
 SPAN = 4096  # the most neighbouring elements in one task
 BAND = 128  # columns in one task of reduce.cl
+PIECES = 128  # tensors that one launch stacks
 
-TILE = 6  # rows of sums that matmul.cl keeps in registers
-PANEL = 16  # and columns: two vectors
-MAX_HEIGHT = 384  # the most rows in one of its tasks
+PANELS = 4  # the most in one task of matmul.cl. A panel is two vectors of columns
+MAX_HEIGHT = 192  # and the most rows: a multiple of every tile's height
 SLICE = 256  # so much of the depth is packed at a time
 SQUARE = 32  # the side of a tile in matmul_gpu.cl
 
+KEYS = 48  # positions that attention.cl scores at a time: a multiple of every tile's height
+MAX_FEATURES = 264  # the widest head that it takes, and a tile to spare
+
 DEFINES = {name: size for name, size in globals().items() if name.isupper()}
+
+
+def tile_height(width: int) -> int:
+    """Rows of sums to keep in registers. With 8 lanes there are 16 of those, and with 16, 32."""
+    return 6 if width <= 8 else 8

@@ -7,6 +7,7 @@ differentiated, so no fused kernel needs a derivative of its own derivative.
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -59,6 +60,10 @@ class Fused(Op):
         if mode.grad_enabled:
             return self.differentiable_gradients(node, g, needed, settings)
         upstream = {i: piece._array for i, piece in g.items()} if type(g) is Pieces else g._array
+        walk: Any = mode.walk
+        if path.totals:
+            path = copy.copy(path)  # the node's own is not to keep them
+            path.totals = {i: walk.take_total(node.edges[i]) for i in path.totals}
         grads = path.gradients(upstream, needed, *node.saved.values(), **settings)
         return [grad and from_array(grad) for grad in grads]
 

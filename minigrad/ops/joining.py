@@ -24,8 +24,15 @@ class Join(Op):
     def forward(self, *pieces: Operand, dim: int, places: Places, shape: Shape) -> Array:
         arrays = [piece for piece in pieces if type(piece) is Array]
         out = arrays[0].new(shape, dtypes.promote((piece.dtype, 1) for piece in arrays))
-        for piece, place in zip(pieces, places):
-            _piece(out, dim, place).write(piece)
+        if (
+            dim == 0
+            and type(places) is range
+            and (path := out.device.fast_path("stack", *pieces, out=out))
+        ):
+            path.forward(*pieces, out=out)
+        else:
+            for piece, place in zip(pieces, places):
+                _piece(out, dim, place).write(piece)
         return out.wrote(bounds.union(*map(bounds_of, [x for x in arrays if x.size])))
 
     def backward(self, node: Operation, g: Tensor, needed: list[bool]) -> Sequence[Tensor]:

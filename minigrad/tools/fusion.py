@@ -18,6 +18,7 @@ from ..core import Array, FastPath, Formula, Op, Tensor, as_number, changed, mod
 from ..core.dtypes import INTEGER, DType, boolean, float32, float64
 from ..core.elementwise import Elementwise, result_form
 from ..core.layout import Shape, remembered
+from ..core.tensor import spare
 from ..opencl import source
 from ..ops.fused import Fused
 
@@ -189,7 +190,7 @@ class _Fusion(Fused, FastPath):
 
     def gradients(self, g: Array, needed: list[bool], *values: Any, **_: Any) -> list[Array | None]:
         formula, outputs = self.derivative(tuple(needed))
-        grads = {i: g.new() for i in outputs}
+        grads = {i: spare(g) if i == outputs[0] else g.new() for i in outputs}
         if grads:
             g.device.map(formula, _widest([*values, g]), list(grads.values()), [*values, g])
         return [grads.get(i) for i in range(len(values))]

@@ -61,6 +61,7 @@ HIDDEN = {
         lambda ctx, x, y: types.SimpleNamespace(c=math.cos(x.item())),
         lambda ctx, g: g * ctx.kept.c,
     ),
+    "a NumPy scalar": (lambda ctx, x, y: np.cos(x.numpy()[0]), lambda ctx, g: g * ctx.kept),
     "a float in full": (nothing, lambda ctx, g: g * mg.full((1,), math.cos(saved(ctx).item()))),
     "a float in fill_": (nothing, lambda ctx, g: g * (g * 0).fill_(math.cos(saved(ctx).item()))),
     "NumPy": (nothing, lambda ctx, g: mg.tensor(g.numpy() * np.cos(saved(ctx).numpy()))),

@@ -16,7 +16,7 @@ from minigrad.opencl.device import OpenCLDevice
 from minigrad.ops import recurrent
 
 
-@pytest.fixture(scope="module", params=["cpu", "gpu"])
+@pytest.fixture(scope="module", params=["cpu8", "cpu16", "gpu"])
 def styled(request):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("MINIGRAD_KERNELS", request.param)
@@ -84,7 +84,9 @@ def test_reduce_integers_and_booleans(agree):
     agree(lambda x: x.argmax(1) + (x > 2).any(1), (3, 70))
 
 
-@pytest.mark.parametrize(("m", "k", "n"), [(1, 1, 1), (7, 9, 17), (13, 260, 16), (390, 2, 33)])
+@pytest.mark.parametrize(
+    ("m", "k", "n"), [(1, 1, 1), (7, 9, 17), (13, 260, 16), (390, 2, 33), (20, 9, 150)]
+)
 @pytest.mark.parametrize("transposed", [False, True])
 def test_matmul(agree, m, k, n, transposed):
     if transposed:
@@ -131,6 +133,60 @@ def test_cells(agree):
     agree(recurrent.gru_cell, *shapes(3))
     for outputs in (slice(0, 1), slice(1, 2), slice(0, 2)):
         agree(lambda *xs, at=outputs: mg.cat(recurrent.lstm_cell(*xs)[at]), *shapes(4), (2, 9))
+
+
+@pytest.mark.parametrize("kind", ["gru", "lstm"])
+def test_sequences(agree, kind):
+    rows = {"gru": 27, "lstm": 36}[kind]
+    shapes = [(4, 2, 3), (2, 9), (rows, 3), (rows, 9), (rows,), (rows,), (2, 9)]
+
+    def twice(xs, h, *rest):  # the second use adds into the weights' gradients
+        both = [getattr(recurrent, kind)(part, h, *rest) for part in (xs, xs[:1])]
+        return mg.cat(both if kind == "gru" else [both[0][0], both[1][1][None], both[0][1][None]])
+
+    agree(twice, *shapes[: 6 + (kind == "lstm")])
+
+
+@pytest.mark.parametrize(("m", "k", "n"), [(1, 300, 70), (3, 5, 4200), (70, 37, 2), (1, 140, 1)])
+def test_thin_products(agree, m, k, n):
+    agree(lambda a, b: a @ b, (m, k), (k, n))
+    agree(F.linear, (m, k), (n, k), (n,))
+
+
+@pytest.mark.parametrize(
+    ("channels", "how"),
+    [(4, (2, 1, 1, 4)), (4, (3, 2, 2, 2)), (2, ((2, 4), 0, (2, 2), 1)), (18, (1, 1, 1, 1))],
+)
+def test_groups_dilation_and_transposing(agree, channels, how):
+    stride, padding, dilation, groups = how
+    image, weight = (2, channels, 7, 10), (channels, channels // groups, 3, 2)
+    agree(lambda x, w: F.conv2d(x, w, None, *how), image, weight)
+    agree(
+        lambda *xs: F.conv_transpose2d(*xs, None, stride, padding, 0, groups, dilation),
+        image,
+        weight,
+    )
+
+
+def test_batch_norm(agree):
+    agree(lambda x, w, b: F.batch_norm(x, None, None, w, b, True), (3, 2, 5, 15), (2,), (2,))
+    agree(lambda x: F.batch_norm(x.mT, None, None, training=True), (2, 7, 3))
+
+
+@pytest.mark.parametrize(("queries", "keys", "width"), [(5, 3, 1), (35, 52, 7), (67, 40, 18)])
+def test_attention(agree, queries, keys, width):
+    attend, shapes = F.scaled_dot_product_attention, [(n, 2, width) for n in (queries, keys, keys)]
+    agree(lambda *xs: attend(*(x.transpose(0, 1) for x in xs), is_causal=True), *shapes)
+
+    def masked(*xs):
+        seen = (mg.arange(queries)[:, None] * mg.arange(1, keys + 1)) % 3 > 0  # a third see nothing
+        return attend(*(x.transpose(0, 1) for x in xs), seen)
+
+    agree(masked, *shapes)
+
+
+def test_stacking_many_pieces(agree):
+    agree(lambda x: mg.stack([x[i % 5, :, ::2] for i in range(131)]), (5, 2, 6))
 
 
 def test_take_and_put(agree):

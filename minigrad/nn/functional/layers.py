@@ -5,11 +5,12 @@ from __future__ import annotations
 import math
 from typing import Any
 
-from ...core import Tensor, dtypes, integers, layout, linear, tensors
+from ...core import Tensor, dtypes, integers, layout, tensors
 from ...ops import attention, indexing, normalization
 from ...ops.arguments import floats
 from ...ops.creation import arange
 from ...ops.pointwise import finfo
+from ...ops.recompute import linear
 from .activations import dropout
 
 __all__ = [

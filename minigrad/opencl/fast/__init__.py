@@ -14,12 +14,15 @@ from ..kernels import Kernels
 
 
 class Path(FastPath):
-    file: str  # in cl_kernels/tuned/
+    files: tuple[str, ...]  # in cl_kernels/tuned/
 
     def __init__(self, device: Kernels) -> None:
         self.device = device
 
+    def accepts(self, *values: Any, **settings: Any) -> bool:
+        return True
+
     def run(self, name: str, tasks: int, work: int, out: Array, *args: Any) -> None:
-        """Launch a kernel of the file, for the dtype of `out`, with every array made dense."""
+        """Launch a kernel of the files, for the dtype of `out`, with every array made dense."""
         dense = [x.dense() if type(x) is Array else x for x in args]
-        self.device.run(self.device.program(out.dtype, self.file)[name], tasks, work, out, *dense)
+        self.device.run(self.device.program(out.dtype, *self.files)[name], tasks, work, out, *dense)

@@ -7,11 +7,12 @@ a strided view of the image, and the matmul kernel reads any strides.
 
 from __future__ import annotations
 
+import itertools
 import math
-import struct
 from typing import Any
 
 from ...core import Array, add, contract, dtypes, fold
+from ..plans import ints
 from . import Path
 
 Pair = tuple[int, ...]  # (down, across)
@@ -23,11 +24,11 @@ def _split(x: Array, dim: int, groups: int) -> Array:
     return x.reshape((*x.shape[:dim], groups, x.shape[dim] // groups, *x.shape[dim + 1 :]))
 
 
-def _placed(x: Array, size: Pair, start: Pair, stride: Pair = (1, 1)) -> Array:
-    """Images of zeros, with the pixels of `x` laid out in them, `stride` apart."""
-    out = x.new((*x.shape[:2], *size)).write(0)
-    spots = [slice(a, a + (n - 1) * s + 1, s) for a, n, s in zip(start, x.shape[2:], stride)]
-    out.index([ALL, ALL, *spots]).write(x)
+def _padded(x: Array, before: Pair, after: Pair) -> Array:
+    if not any(before + after):
+        return x
+    out = x.new((*x.shape[:2], *map(sum, zip(before, x.shape[2:], after)))).write(0)
+    out.index([ALL, ALL, *(slice(a, a + n) for a, n in zip(before, x.shape[2:]))]).write(x)
     return out
 
 
@@ -35,8 +36,7 @@ def _windows(
     x: Array, window: Pair, stride: Pair, padding: Pair, dilation: Pair, groups: int
 ) -> Array:
     """Every window as a view: (batch, group, channel, row, column, and the same in the window)."""
-    if any(padding):
-        x = _placed(x, tuple(n + 2 * p for n, p in zip(x.shape[2:], padding)), padding)
+    x = _padded(x, padding, padding)
     sizes = zip(x.shape[2:], window, stride, dilation)
     counts = [(n - 1 - d * (k - 1)) // s + 1 for n, k, s, d in sizes]
     x = _split(x, 1, groups)
@@ -47,6 +47,14 @@ def _windows(
 def _merged(x: Array, dim: int) -> Array:
     """The reverse of `_split`."""
     return x.reshape((*x.shape[:dim], x.shape[dim] * x.shape[dim + 1], *x.shape[dim + 2 :]))
+
+
+def _taps(y: int, size: int, stride: int, padding: int, dilation: int) -> tuple[slice, int, int]:
+    """The weights that reach pixel y, the pixel of g that the first meets, and the step from it."""
+    apart = stride // math.gcd(stride, dilation)
+    first = next((k for k in range(size) if (y + padding - k * dilation) % stride == 0), size)
+    start = (y + padding - first * dilation) // stride
+    return slice(first, size, apart), start, -apart * dilation // stride
 
 
 class Conv2d(Path):
@@ -70,18 +78,24 @@ class Conv2d(Path):
         self, g: Array, size: Pair, weight: Array, stride: Pair, padding: Pair, dilation: Pair,
         groups: int,
     ) -> Array:  # fmt: skip
-        """Another convolution: of g, spread out by the stride, with the weights turned around."""
-        window = weight.shape[2:]
-        reach = [d * (k - 1) for k, d in zip(window, dilation)]
-        lead = tuple(max(r - p, 0) for r, p in zip(reach, padding))
-        skip = tuple(max(p - r, 0) for r, p in zip(reach, padding))
-        spread = _placed(
-            g, tuple(n + r + 2 * s for n, r, s in zip(size, reach, skip)), lead, stride
-        )
-        spread = spread.index([ALL, ALL, *(slice(s, -s or None) for s in skip)])
-        turned = weight.index([ALL, ALL, slice(None, None, -1), slice(None, None, -1)])
-        windows = _windows(spread, window, (1, 1), (0, 0), dilation, groups)
-        return _merged(contract("bgohwij,gocij->bgchw", windows, _split(turned, 0, groups)), 1)
+        """Pixel y gets weight k times pixel (y + padding - k dilation) / stride of g, if that is
+        whole. So the pixels that are alike modulo the stride use the same few weights, and each
+        such phase is a convolution of its own, over a view of g that runs backwards in the window.
+        """
+        ways = list(zip(size, g.shape[2:], weight.shape[2:], stride, padding, dilation))
+        before = tuple(max(0, -((p - d * (k - 1)) // s)) for _, _, k, s, p, d in ways)
+        after = tuple(max(0, (n - 1 + p) // s + 1 - m) for n, m, _, s, p, _ in ways)
+        g, weight = _split(_padded(g, before, after), 1, groups), _split(weight, 0, groups)
+        out = g.new((g.shape[0], groups, weight.shape[2], *size))
+        for phase in itertools.product(*(range(min(n, s)) for n, s in zip(size, stride))):
+            pixels = out.index([ALL] * 3 + [slice(y, None, s) for y, s in zip(phase, stride)])
+            taps, starts, steps = zip(*(_taps(y, *way[2:]) for y, way in zip(phase, ways)))
+            few = weight.index([ALL] * 3 + list(taps))
+            corner = g.index([ALL] * 3 + [a + b for a, b in zip(starts, before)])
+            strides = (*g.strides, *(step * s for step, s in zip(steps, g.strides[3:])))
+            windows = corner.view((*corner.shape, *pixels.shape[3:], *few.shape[3:]), strides)
+            contract("bgohwij,gocij->bgchw", windows, few, out=pixels)
+        return _merged(out, 1)
 
     def by_weight(self, g: Array, x: Array, weight: Array, **how: Any) -> Array:
         """Small weights give the cores too little to share, so then each image is done apart."""
@@ -91,8 +105,29 @@ class Conv2d(Path):
         return _merged(fold(add, 0, contract("bgchwij,bgohw->bgocij", windows, g), (0,)), 0)
 
 
+class ConvTranspose2d(Conv2d):
+    """The same three products, in other roles."""
+
+    def forward(self, x: Array, weight: Array, *, size: Pair, **how: Any) -> Array:  # type: ignore[override]
+        return self.by_image(x, size, weight, **how)
+
+    def accepts(self, *values: Any, size: Pair, **how: Any) -> bool:
+        (x, weight), ways = values, zip(size, how["stride"], how["padding"], how["dilation"])
+        counts = [
+            (n + 2 * p - 1 - d * (k - 1)) // s + 1
+            for (n, s, p, d), k in zip(ways, weight.shape[2:])
+        ]
+        return tuple(counts) == x.shape[2:]
+
+    def gradients(
+        self, g: Array, needed: list[bool], x: Array, weight: Array, size: Pair, **how: Any
+    ) -> Any:  # type: ignore[override]
+        by_x = super().forward(g, weight, None, **how) if needed[0] else None
+        return by_x, self.by_weight(x, g, weight, **how) if needed[1] else None
+
+
 class MaxPool2d(Path):
-    file = "pooling"
+    files = ("pooling",)
 
     def forward(self, x: Array, *, window: Pair, stride: Pair) -> tuple[Array, Array]:
         counts = [(n - k) // s + 1 for n, k, s in zip(x.shape[2:], window, stride)]
@@ -110,5 +145,5 @@ class MaxPool2d(Path):
 
     def pool(self, name: str, x: Array, y: Array, window: Pair, stride: Pair, *args: Array) -> None:
         planes = x.shape[0] * x.shape[1]
-        plan = struct.pack("9i", planes, *x.shape[2:], *y.shape[2:], *window, *stride)
+        plan = ints(planes, *x.shape[2:], *y.shape[2:], *window, *stride)
         self.run(name, planes, 4 * x.size, args[0], *args[1:], plan)

@@ -1,65 +1,116 @@
-"""The GRU and LSTM cells: two matrix products and one kernel for all the gates (law 2)."""
+"""The GRU and the LSTM: a matrix product and one kernel for all the gates, at each step (law 2).
 
-from __future__ import annotations
+The inputs' products, and the weights' gradients, are done for all the steps at once. A cell is a
+sequence of one step, without the dimension for time.
+"""
 
-from collections.abc import Sequence
+from typing import Any
 
 from ...core import Array, add, contract, fold
 from . import Path
 
 
-def _products(x: Array, h: Array, weights: Sequence[Array]) -> tuple[Array, Array]:
-    w_ih, w_hh, b_ih, b_hh = weights
-    return contract("bk,nk->bn", x, w_ih, b_ih), contract("bk,nk->bn", h, w_hh, b_hh)
+def _steps(x: Array) -> list[Array]:
+    return [x] if len(x.shape) == 2 else [x.index([t]) for t in range(x.shape[0])]
 
 
-def _linear_gradients(
-    g: Array, x: Array, weight: Array, needed: list[bool], plus: Array | None = None
-) -> list[Array | None]:
-    """The gradients of x W^T + b: for x (added to `plus`), W and b."""
-    return [
-        contract("bn,nk->bk", g, weight, plus) if needed[0] else None,
-        contract("bn,bk->nk", g, x) if needed[1] else None,
-        fold(add, 0, g, (0,)) if needed[2] else None,
-    ]
+def _rows(x: Array) -> Array:
+    return x if len(x.shape) == 2 else x.reshape((x.size // x.shape[-1], x.shape[-1]))
 
 
-class _Cell(Path):
-    file = "recurrent"
+def _by_weight(g: Array, x: Array, plus: Array | None = None) -> Array:
+    return contract("bn,bk->nk", _rows(g), _rows(x), plus, plus)
+
+
+class _Recurrent(Path):
+    files, totals = ("recurrent",), {2: None, 3: None}
 
     def gates(self, name: str, state: Array, out: Array, *arrays: Array | None) -> None:
-        self.run(name, state.shape[0], 16 * state.size, out, *arrays, *state.shape)
+        self.run(name, state.shape[0], 4 * state.size, out, *arrays, *state.shape)
+
+    def start(self, xs: Array, h: Array, w_ih: Array, w_hh: Array, b_ih: Array) -> list[Array]:
+        """Room for every h and workspace, the inputs' products, and W_hh^T."""
+        hs, workspace = (h.new((*xs.shape[:-1], n * h.shape[1])) for n in (1, 4))
+        turned = w_hh.permute((1, 0))  # over many steps, a dense copy repays its making
+        turned = turned.copy() if hs.size > 2 * h.size else turned
+        return [hs, workspace, contract("...k,nk->...n", xs, w_ih, b_ih), turned]
+
+    def finish(
+        self,
+        needed: list[bool],
+        d_x: Array,
+        d_h: Array,
+        xs: Array,
+        h: Array,
+        w_ih: Array,
+        *hs: Array,
+    ) -> list[Any]:
+        """The gradients of xs and of the four weights, from those of the two products."""
+        dw_ih, dw_hh = self.totals.values()
+        if needed[3]:
+            dw_hh = _by_weight(_steps(d_h)[0], h, dw_hh)
+            if hs:  # step t multiplied the h of step t - 1
+                _by_weight(d_h.index([slice(1, None)]), hs[0].index([slice(-1)]), dw_hh)
+        return [
+            contract("...n,nk->...k", d_x, w_ih) if needed[0] else None,
+            _by_weight(d_x, xs, dw_ih) if needed[2] else None,
+            dw_hh if needed[3] else None,
+            *(
+                fold(add, 0, _rows(d), (0,)) if wanted else None
+                for d, wanted in zip((d_x, d_h), needed[4:])
+            ),
+        ]
 
 
-class GRU(_Cell):
-    def forward(self, x: Array, h: Array, *weights: Array) -> tuple[Array, ...]:
-        new_h, workspace = h.new(), h.new((h.shape[0], 4, h.shape[1]))
-        self.gates("gru", h, new_h, workspace, *_products(x, h, weights), h)
-        return new_h, workspace
+class GRU(_Recurrent):
+    def forward(self, xs: Array, h: Array, w_ih: Array, w_hh: Array, *biases: Array) -> Any:
+        hs, workspace, from_x, turned = self.start(xs, h, w_ih, w_hh, biases[0])
+        for new_h, kept, part in zip(*map(_steps, (hs, workspace, from_x))):
+            self.gates("gru", h, new_h, kept, part, contract("bk,kn->bn", h, turned, biases[1]), h)
+            h = new_h
+        return (hs, workspace, hs) if hs.size > h.size else (hs, workspace)
 
-    def gradients(self, g: Array, needed: list[bool], *saved: Array) -> list[Array | None]:
-        x, h, w_ih, w_hh, _, _, workspace = saved
-        wide = (h.shape[0], 3 * h.shape[1])
-        d_from_x, d_from_h, direct = h.new(wide), h.new(wide), h.new()
-        self.gates("gru_backward", h, d_from_x, d_from_h, direct, g, workspace, h)
-        dx, dw_ih, db_ih = _linear_gradients(d_from_x, x, w_ih, needed[0::2])
-        dh, dw_hh, db_hh = _linear_gradients(d_from_h, h, w_hh, needed[1::2], plus=direct)
-        return [dx, dh, dw_ih, dw_hh, db_ih, db_hh]
+    def gradients(self, g: Array, needed: list[bool], *saved: Array) -> Any:
+        xs, h, w_ih, w_hh, _, _, workspace, *hs = saved
+        d_x, d_h = (h.new((*xs.shape[:-1], w_hh.shape[0])) for _ in range(2))
+        before, dh = [h, *_steps(hs[0])] if hs else [h], None
+        for old, upstream, kept, by_x, by_h in reversed(
+            [*zip(before, *map(_steps, (g, workspace, d_x, d_h)))]
+        ):
+            upstream, dh = add.forward(dh, upstream, out=dh) if dh else upstream, h.new()
+            self.gates("gru_backward", h, by_x, by_h, dh, upstream, kept, old)
+            if old is not h or needed[1]:
+                contract("bn,nk->bk", by_h, w_hh, dh, dh)
+        dxs, *weights = self.finish(needed, d_x, d_h, xs, h, w_ih, *hs)
+        return dxs, dh, *weights
 
 
-class LSTM(_Cell):
-    def forward(self, x: Array, h: Array, *rest: Array) -> tuple[Array, ...]:
-        *weights, c = rest
-        new_h, new_c, workspace = h.new(), h.new(), h.new((h.shape[0], 4, h.shape[1]))
-        self.gates("lstm", h, new_h, new_c, workspace, *_products(x, h, weights), c)
-        return new_h, new_c, workspace
+class LSTM(_Recurrent):
+    def forward(self, xs: Array, h: Array, w_ih: Array, w_hh: Array, *rest: Array) -> Any:
+        b_ih, b_hh, c = rest
+        hs, workspace, from_x, turned = self.start(xs, h, w_ih, w_hh, b_ih)
+        cs = hs.new()
+        for new_h, new_c, kept, part in zip(*map(_steps, (hs, cs, workspace, from_x))):
+            self.gates(
+                "lstm", h, new_h, new_c, kept, part, contract("bk,kn->bn", h, turned, b_hh), c
+            )
+            h, c = new_h, new_c
+        return (hs, c.copy(), workspace, hs, cs) if hs.size > h.size else (hs, c, workspace)
 
-    def gradients(
-        self, g: dict[int, Array], needed: list[bool], *saved: Array
-    ) -> list[Array | None]:
-        x, h, w_ih, w_hh, _, _, c, workspace = saved
-        d_gates, dc = h.new((h.shape[0], 4 * h.shape[1])), h.new()
-        self.gates("lstm_backward", h, d_gates, dc, g.get(0), g.get(1), workspace, c)
-        dx, dw_ih, db_ih = _linear_gradients(d_gates, x, w_ih, needed[0::2])
-        dh, dw_hh, db_hh = _linear_gradients(d_gates, h, w_hh, needed[1::2])
-        return [dx, dh, dw_ih, dw_hh, db_ih, db_hh, dc]
+    def gradients(self, g: dict[int, Array], needed: list[bool], *saved: Array) -> Any:
+        xs, h, w_ih, w_hh, _, _, c, workspace, *states = saved
+        d_gates, dh, dc = workspace.new(), None, g.get(1)
+        before = [c, *_steps(states[1])] if states else [c]
+        upstreams: list[Any] = _steps(g[0]) if 0 in g else [None] * len(before)
+        for t, (old, kept, by_gates) in reversed(
+            [*enumerate(zip(before, *map(_steps, (workspace, d_gates))))]
+        ):
+            later, dc = dc, h.new()
+            self.gates("lstm_backward", h, by_gates, dc, dh or upstreams[t], later, kept, old)
+            dh = (
+                contract("bn,nk->bk", by_gates, w_hh, upstreams[t - 1] if t else None)
+                if t or needed[1]
+                else None
+            )
+        dxs, *weights = self.finish(needed, d_gates, d_gates, xs, h, w_ih, *states[:1])
+        return dxs, dh, *weights, dc

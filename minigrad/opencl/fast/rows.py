@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from ...core import Array, add, fold
-from ..plans import ceil_div
-from ..tiles import SPAN
+from ...core.tensor import spare
+from ..plans import axis, ceil_div, ints
+from ..tiles import PIECES, SPAN
 from . import Path
 
 Gradients = list[Array | None]
@@ -16,7 +19,7 @@ def _rows(x: Array) -> tuple[int, int]:
 
 
 class Softmax(Path):
-    file = "softmax"
+    files = ("softmax",)
 
     def forward(self, x: Array) -> Array:
         out, (rows, n) = x.new(), _rows(x)
@@ -24,13 +27,13 @@ class Softmax(Path):
         return out
 
     def gradients(self, g: Array, needed: list[bool], out: Array) -> Gradients:
-        dx, (rows, n) = out.new(), _rows(out)
+        dx, (rows, n) = spare(g), _rows(out)
         self.run("softmax_backward", rows, 4 * out.size, dx, g, out, rows, n)
         return [dx]
 
 
 class CrossEntropy(Path):
-    file = "softmax"
+    files = ("softmax",)
 
     def forward(self, x: Array, labels: Array, *, ignored: int) -> Array:
         loss, (rows, n) = x.new(labels.shape), _rows(x)
@@ -50,7 +53,7 @@ class CrossEntropy(Path):
 
 
 class LayerNorm(Path):
-    file = "layer_norm"
+    files = ("layer_norm",)
     group = 32  # rows whose shares of the parameters' gradients are added up inside the kernel
 
     def forward(self, x: Array, weight: Array | None, bias: Array | None, *, eps: float) -> Array:
@@ -63,15 +66,62 @@ class LayerNorm(Path):
     ) -> Gradients:
         rows, n = _rows(x)
         groups = ceil_div(rows, self.group)
-        dx, shares = x.new(), x.new((groups, 2, n))
+        dx, shares = spare(g), x.new((groups, 2, n))
         arrays = dx, shares, g, x, weight
         self.run("layer_norm_backward", groups, 4 * x.size, *arrays, eps, rows, n, self.group)
         totals = fold(add, 0, shares, (0,))
         return [dx, totals.index([0]), totals.index([1])]
 
 
+class BatchNorm(Path):
+    files = ("batch_norm",)
+
+    def accepts(self, x: Array, *_: Any, **__: Any) -> bool:
+        return x.size > 4 * x.shape[0] * x.shape[1]  # its lanes run along the last dimensions
+
+    def forward(self, x: Array, *parameters: Array, eps: float) -> tuple[Array, Array]:
+        out, moments = x.new(), x.new((2, x.shape[1]))
+        self.channels("batch_norm", x, out, moments, x, *parameters, eps)
+        return out, moments
+
+    def gradients(self, g: Any, needed: Any, x: Array, weight: Array, _: Any, eps: float) -> Any:
+        grads = spare(g[0]), x.new(x.shape[1:2]), x.new(x.shape[1:2])
+        self.channels("batch_norm_backward", x, *grads, g[0], x, weight, eps)
+        return grads
+
+    def channels(self, name: str, x: Array, *args: Any) -> None:
+        batch, channels = x.shape[:2]
+        sizes = ints(batch, channels, x.size // batch // channels)
+        self.run(name, channels, 3 * x.size, args[0], *args[1:], sizes)
+
+
+class Stack(Path):
+    """Many small pieces, such as the items of a batch, in a launch or two rather than one each."""
+
+    def accepts(self, *pieces: Any, out: Array) -> bool:
+        if len(pieces) < 8 or out.size > SPAN * len(pieces) or set(map(type, pieces)) != {Array}:
+            return False
+        is_near = all(abs(x.offset - pieces[0].offset) < 2**30 for x in pieces)
+        return is_near and len({(id(x.storage.buffer), x.dtype, x.strides) for x in pieces}) == 1
+
+    def forward(self, *pieces: Array, out: Array) -> None:
+        first, kernel = pieces[0], self.device.program(out.dtype, "index")["stack"]
+        for done in range(0, len(pieces), PIECES):
+            places = [x.offset - first.offset for x in pieces[done : done + PIECES]]
+            count, across = len(places), axis(first.shape, first.strides)
+            args = (
+                out.index([done]),
+                first,
+                ints(*places).ljust(4 * PIECES),
+                count,
+                across,
+                first.size,
+            )
+            self.device.run(kernel, count, count * first.size, *args)
+
+
 class CoinFlips(Path):
-    file = "random"
+    files = ("random",)
 
     def forward(self, out: Array, seed: int, threshold: int) -> Array:
         self.run("coin_flips", ceil_div(out.size, SPAN), out.size, out, out.size, seed, threshold)

@@ -1,0 +1,117 @@
+// Attention that never writes its scores down, so that memory grows only with the length.
+//
+// One task is a panel of positions of one head, each with a lane of its own. The positions of the
+// other side go past, KEYS at a time. Every product is then the `multiply` of tile.cl, and what
+// softmax does along a row is done lane by lane.
+
+typedef struct { Axis batch; int row, column; } Rows;  // the strides of (..., position, feature)
+typedef struct { int heads, queries, keys, width, is_causal; Rows q, k, v, bias, g; } Attention;
+typedef struct { global const real *start; int row, column; } Head;
+
+#define HEAD(x) {x ? x + locate(&p.x.batch, head) : 0, p.x.row, p.x.column}
+#define EVERY(i, count) for (int i = 0; i < (count); i++) UNROLLED(s, 2)
+
+OUT_OF_LINE int *steps(int *table, int first, int count, int step, int length) {
+    for (int i = 0; i < length; i++) table[i] = (first + MIN(i, count - 1)) * step;
+    return table;
+}
+
+// strips[f] = feature f of `count` positions; and the reverse, into a dense array.
+static void fetch(Strip *strips, const Head *x, int first, int count, int width) {
+    int down[MAX_FEATURES], across[PANEL];
+    pack(strips, x->start, steps(down, 0, width, x->column, width), steps(across, first, count, x->row, PANEL), width, true);
+}
+
+static void store(global real *x, const Strip *strips, int first, int count, int width) {
+    int down[MAX_FEATURES], across[PANEL];
+    unpack(x, strips, steps(down, 0, width, 1, width), steps(across, first, count, width, PANEL), width, count);
+}
+
+// out[i] = position first + i of x, times each lane's own.
+static void match(Strip *out, const Head *x, int first, int count, const Strip *mine, int width) {
+    int rows[KEYS], columns[MAX_FEATURES];
+    multiply(out, x->start, steps(rows, first, count, x->row, KEYS), steps(columns, 0, width, x->column, width), mine, count, width, true);
+}
+
+// out[f] += feature f of those positions, mixed by each lane's weights.
+static void mix(Strip *out, const Head *x, int first, int count, const Strip *weights, int width) {
+    int rows[MAX_FEATURES], columns[KEYS];
+    multiply(out, x->start, steps(rows, 0, width, x->column, width + TILE - 1), steps(columns, first, count, x->row, count), weights, width, count, false);
+}
+
+// Scales, adds the bias, and hides the keys after each query. `later` is 1 if the lanes are queries.
+static void finish(Strip *scores, real scale, const Head *bias, int other, int count, int first, int lanes, int later) {
+    int down[KEYS], across[PANEL];
+    EVERY(i, count) scores[i].side[s] *= scale;
+    if (bias->start)
+        pack(scores, bias->start, steps(down, other, count, bias->column, count), steps(across, first, lanes, bias->row, PANEL), count, false);
+    if (later && other < first + PANEL && first < other + count) EVERY(i, count) {
+        vec ahead = ((vec)(real)(other + i - first - s * WIDTH) - LANE_NUMBERS) * (vec)(real)later;
+        scores[i].side[s] = ahead > 0 ? -INFINITY : scores[i].side[s];
+    }
+}
+
+// Softmax is kept running: when a larger score turns up, what was summed so far is scaled down.
+// `logs` gets log(sum(exp(scores))) for each query, from which backward finds the weights again.
+kernel void attention(global real *out, global real *logs, global const real *q, global const real *k,
+                      global const real *v, global const real *bias, real scale, Attention p) {
+    Strip mine[MAX_FEATURES], sums[MAX_FEATURES], weights[KEYS];
+    int panels = CEIL_DIV(p.queries, PANEL);
+    FOR_MY_TASKS(task, p.heads * panels) {
+        int head = task / panels, first = task % panels * PANEL, lanes = MIN(PANEL, p.queries - first);
+        Head my_q = HEAD(q), my_k = HEAD(k), my_v = HEAD(v), my_bias = HEAD(bias);
+        vec top[2] = {-MAXFLOAT, -MAXFLOAT}, total[2] = {0, 0};
+        fetch(mine, &my_q, first, lanes, p.width);
+        EVERY(f, p.width + TILE - 1) sums[f].side[s] = 0;
+        for (int key = 0, stop = p.is_causal ? MIN(p.keys, first + lanes) : p.keys; key < stop; key += KEYS) {
+            int count = MIN(KEYS, stop - key);
+            match(weights, &my_k, key, count, mine, p.width);
+            finish(weights, scale, &my_bias, key, count, first, lanes, p.is_causal);
+            vec was[2] = {top[0], top[1]};
+            EVERY(i, count) top[s] = maximum_value(top[s], weights[i].side[s]);
+            UNROLLED(s, 2) was[s] = exp(was[s] - top[s]), total[s] *= was[s];
+            EVERY(i, count) total[s] += weights[i].side[s] = exp(weights[i].side[s] - top[s]);
+            EVERY(f, p.width) sums[f].side[s] *= was[s];
+            mix(sums, &my_v, key, count, weights, p.width);
+        }
+        UNROLLED(s, 2) total[s] = total[s] == 0 ? 1 : total[s];  // every key was hidden
+        EVERY(f, p.width) sums[f].side[s] /= total[s];
+        store(out + head * p.queries * p.width, sums, first, lanes, p.width);
+        UNROLLED(s, 2) STORE(top[s] + log(total[s]), logs + head * p.queries + first, s * WIDTH, lanes);
+    }
+}
+
+// With w the weights, and d = sum(g * out) for each query, the scores' gradient is w (g v^T - d).
+// A task whose lanes are queries makes dq from that. One whose lanes are keys makes dk and dv.
+kernel void attention_backward(global real *dq, global real *dk, global real *dv, global const real *logs,
+                               global const real *d, global const real *g, global const real *q, global const real *k,
+                               global const real *v, global const real *bias, real scale, Attention p) {
+    Strip mine[2][MAX_FEATURES], sums[2][MAX_FEATURES], weights[KEYS], slopes[KEYS];
+    int of_queries = CEIL_DIV(p.queries, PANEL), panels = of_queries + CEIL_DIV(p.keys, PANEL);
+    FOR_MY_TASKS(task, p.heads * panels) {
+        int head = task / panels, keyed = task % panels >= of_queries, length[2] = {p.queries, p.keys};
+        int first = (task % panels - keyed * of_queries) * PANEL, lanes = MIN(PANEL, length[keyed] - first);
+        Head scored[2] = {HEAD(q), HEAD(k)}, mixed[2] = {HEAD(g), HEAD(v)}, my_bias = HEAD(bias);
+        if (keyed) my_bias.row = p.bias.column, my_bias.column = p.bias.row;
+        global const real *my_logs = logs + head * p.queries, *my_d = d + head * p.queries;
+        fetch(mine[0], &scored[keyed], first, lanes, p.width);
+        fetch(mine[1], &mixed[keyed], first, lanes, p.width);
+        EVERY(f, p.width + TILE - 1) sums[0][f].side[s] = sums[1][f].side[s] = 0;
+        int stop = p.is_causal && !keyed ? MIN(p.keys, first + lanes) : length[!keyed];
+        for (int other = p.is_causal && keyed ? first : 0; other < stop; other += KEYS) {
+            int count = MIN(KEYS, stop - other);
+            match(weights, &scored[!keyed], other, count, mine[0], p.width);
+            match(slopes, &mixed[!keyed], other, count, mine[1], p.width);
+            finish(weights, scale, &my_bias, other, count, first, lanes, keyed ? -p.is_causal : p.is_causal);
+            #define OF_QUERY(x) (keyed ? (vec)x[other + i] : LOAD(x + first, MIN(s * WIDTH, lanes - 1), lanes))
+            EVERY(i, count) {
+                weights[i].side[s] = exp(weights[i].side[s] - OF_QUERY(my_logs));
+                slopes[i].side[s] = weights[i].side[s] * (slopes[i].side[s] - OF_QUERY(my_d)) * scale;
+            }
+            mix(sums[0], &scored[!keyed], other, count, slopes, p.width);
+            if (keyed) mix(sums[1], &mixed[0], other, count, weights, p.width);
+        }
+        store((keyed ? dk : dq) + head * length[keyed] * p.width, sums[0], first, lanes, p.width);
+        if (keyed) store(dv + head * p.keys * p.width, sums[1], first, lanes, p.width);
+    }
+}

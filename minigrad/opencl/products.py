@@ -1,0 +1,96 @@
+"""Planning a matrix product: which way round to take it, by which kernel, and in what blocks."""
+
+import math
+from typing import NamedTuple
+
+from ..core.layout import merged, stretched
+from ..core.matmul import letters
+from . import tiles
+from .plans import Layout, axis, ceil_div, ints
+
+THIN = 3  # with no more rows than this, packing b would cost more than it saves
+
+
+class Product(NamedTuple):
+    """A letter in all three arrays is a batch dimension. One that out shares only with a is a row,
+    one that it shares only with b is a column, and one that it lacks is summed over."""
+
+    struct: bytes  # a `Product` of product.cl
+    batch: int
+    rows: int
+    columns: int
+    depth: int
+    along_depth: tuple[int, tuple[int, ...]]  # the innermost run, and its strides in a and b
+    along_columns: tuple[int, tuple[int, ...]]  # the same in b, out and plus
+
+    @staticmethod
+    def of(spec: str, swapped: bool, a: Layout, b: Layout, out: Layout, plus: Layout) -> "Product":
+        in_a, in_b, in_out = letters(spec, len(a[0]))
+        if swapped:  # out^T = b^T a^T
+            a, b, in_a, in_b = b, a, in_b, in_a
+        size = dict(zip(in_a + in_b, a[0] + b[0]))
+        batch = [x for x in in_out if x in in_a and x in in_b]
+        rows, columns = [x for x in in_out if x not in in_b], [x for x in in_out if x not in in_a]
+        depth = [x for x in in_a if x not in in_out]
+        of_a, of_b, of_out = dict(zip(in_a, a[1])), dict(zip(in_b, b[1])), dict(zip(in_out, out[1]))
+        of_plus = dict(zip(in_out, stretched(*plus, len(in_out))))
+
+        def pick(group: list[str], *tables: dict[str, int]) -> list[tuple[int, ...]]:
+            return [tuple(table[x] for x in group) for table in (size, *tables)]
+
+        matrices = [
+            (of_a, rows, depth),
+            (of_b, depth, columns),
+            (of_out, rows, columns),
+            (of_plus, rows, columns),
+        ]
+        axes = [
+            axis(*pick(group, table)) for table, *sides in matrices for group in (batch, *sides)
+        ]
+        b_, m, n, k = sizes = [math.prod(*pick(group)) for group in (batch, rows, columns, depth)]
+        runs = merged(*pick(depth, of_a, of_b))[0], merged(*pick(columns, of_b, of_out, of_plus))[0]
+        return Product(ints(*sizes) + b"".join(axes), b_, m, n, k, *runs)
+
+    def cost(self, width: int) -> float:
+        """About how many cycles the tiles take, with their spare lanes, and packing and storing."""
+        tile, (run, (b_step, out_step, _)) = tiles.tile_height(width), self.along_columns
+        height, panels = tile * ceil_div(self.rows, tile), ceil_div(self.columns, 2 * width)
+        if self.rows <= THIN:
+            return self.rows * self.columns * self.depth / width
+        is_dense = run % width == 0 or run == self.columns
+        packing = (
+            3 if is_dense and b_step == 1 else width if self.along_depth[1][1] == 1 else 3 * width
+        )
+        storing = 3 if is_dense and out_step == 1 else width
+        return panels * (
+            self.depth * (height + packing * ceil_div(height, tiles.MAX_HEIGHT)) + height * storing
+        )
+
+    def cut(self, width: int, cores: int) -> tuple[str, str, int, int, int]:
+        """The kernel's file and name, its number of tasks, and its two sizes."""
+        if width == 1:
+            squares = ceil_div(self.rows, tiles.SQUARE) * ceil_div(self.columns, tiles.SQUARE)
+            return "matmul_gpu", "matmul", self.batch * squares, 0, 0
+        (run, (b_step, *_)), (depth_run, (_, depth_step)) = self.along_columns, self.along_depth
+        if self.rows <= THIN and (
+            run == 1 or (depth_step == 1 and (b_step != 1 or depth_run > run))
+        ):
+            return "thin", "dots", self.batch * self.rows * self.columns, depth_run, 0
+        if self.rows <= THIN:
+            lines = self.batch * self.columns // run
+            band = width * ceil_div(
+                run, width * max(ceil_div(run, tiles.SPAN), ceil_div(cores, lines))
+            )
+            return "thin", "streams", lines * ceil_div(run, band) * self.rows, run, band
+        # Large blocks repay packing best, but the cores need equal shares of them.
+        tile, panels = tiles.tile_height(width), ceil_div(self.columns, 2 * width)
+        bands, blocks = ceil_div(panels, tiles.PANELS), ceil_div(self.rows, tiles.MAX_HEIGHT)
+        while (tasks := self.batch * bands * blocks) % cores and tasks < 8 * cores:
+            splits_columns = bands < panels and self.columns / bands > self.rows / blocks
+            bands, blocks = (bands + 1, blocks) if splits_columns else (bands, blocks + 1)
+        height, band = (
+            tile * ceil_div(self.rows, tile * blocks),
+            2 * width * ceil_div(panels, bands),
+        )
+        tasks = self.batch * ceil_div(self.rows, height) * ceil_div(self.columns, band)
+        return "matmul", "matmul", tasks, height, band
