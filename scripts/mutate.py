@@ -1,12 +1,17 @@
 """Can the tests fail? Plant small faults one at a time, and count those that are caught.
 
-    python scripts/mutate.py [WORD]      only the faults whose description contains WORD
+    python scripts/mutate.py                        every group of sites
+    python scripts/mutate.py engine pool            these groups
+    python scripts/mutate.py rules --only tanh      the faults whose description has this pattern
+    python scripts/mutate.py --list                 show the faults, and run nothing
 
-Faults go into a copy of the source: into every derivative, in C and in Python, and into the pool.
-Each site (a line of C, a rule, a statement) gets one fault, chosen at random with a fixed seed.
+Faults go into a copy of the source. Each site (a line of C, a rule, a statement, a condition) gets
+one fault, chosen at random with a fixed seed. Its tests must first pass without the fault.
 """
 
+import argparse
 import ast
+import compileall
 import os
 import random
 import re
@@ -15,104 +20,64 @@ import subprocess
 import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 ROOT = Path(__file__).resolve().parent.parent
 sys.path.insert(0, str(ROOT))
 
-from minigrad.core.op import REGISTRY, Primitive  # noqa: E402
+from minigrad.core.op import REGISTRY  # noqa: E402
 
 SWAPS = [
     (r" \+ ", " - "), (r" - ", " + "), (r" \* ", " / "), (r" / ", " * "), (r" <= ", " < "),
     (r" >= ", " > "), (r" < ", " <= "), (r" > ", " >= "), (r" == ", " != "), (r" != ", " == "),
-    (r" \+= ", " -= "), (r" -= ", " += "), (r" and ", " or "), (r"\bnot ", ""),
+    (r" \+= ", " -= "), (r" -= ", " += "), (r" and ", " or "), (r" or ", " and "), (r"\bnot ", ""),
+    (r" is (?!not )", " is not "), (r"\bany\(", "all("), (r"\bmin\(", "max("), (r"\bmax\(", "min("),
     (r"\bTrue\b", "False"), (r"\bFalse\b", "True"), (r"\bZERO\b", "ONE"),
+    (r"write\(0\)", "write(1)"), (r"write\(1\)", "write(2)"),
 ]  # fmt: skip
 GRADIENT = (r"\b(g|upstream|d_[a-z]+)\b(?![.\[(=]| =|, (?:[134]|j),)", r"(\1 * 2)")
-BACKWARD_KERNELS = {
-    "softmax": ["softmax", "cross_entropy"], "layer_norm": ["layer_norm"],
-    "recurrent": ["gru_cell", "lstm_cell"], "pooling": ["max_pool2d"],
-}  # fmt: skip
-BACKWARD_METHODS = {
-    "joining": ["cat", "split"], "softmax": ["softmax"], "normalization": ["layer_norm"],
-    "recurrent": ["gru_cell", "lstm_cell"], "convolution": ["conv2d"],
-}  # fmt: skip
+FUNCTIONS = (ast.FunctionDef, ast.Lambda)
+KERNEL_TESTS = "tests/opencl/test_kernels.py"
+SECONDS = {"numpy": 30, "opencl": 600}  # a run that takes longer is in an endless loop
 
 
-def tests_of(*names):
-    properties = "tests/ops/test_properties.py::test_value_and_gradients"
-    chosen = [f"{properties}[{device}-{name}]" for name in names for device in ("numpy", "opencl")]
-    return [*chosen, "tests/ops/test_edges.py::test_gradient_at_an_edge"]
+class Tests(NamedTuple):
+    device: str
+    chosen: tuple[str, ...]  # the likeliest to fail comes first
 
 
-def c_sites():
-    """(file, start, end, tests) for each derivative function and each line of a backward kernel."""
-    path = "cl_kernels/elementwise.cl"
-    for found in re.finditer(r"vec (\w+)_d[a-z]+\(vec g.*?\{(.*?)\}", read(path), re.DOTALL):
-        is_identity = found[2].strip() == "return g;"  # only `fuse` calls those
-        fused = ["tests/opencl/test_kernels.py::test_every_elementwise_function[cpu]"]
-        yield path, *found.span(2), fused if is_identity else tests_of(found[1])
-    for file, names in BACKWARD_KERNELS.items():
-        path = f"cl_kernels/{file}.cl"
-        for body in re.finditer(r"_backward\(.*?\{(.*?)^\}", read(path), re.DOTALL | re.MULTILINE):
-            for line in re.compile(r"(?:vec \w+ =|real \w+ =|SET|STORE|include|\] \+=).*").finditer(
-                read(path), *body.span(1)
-            ):
-                yield path, *line.span(), [*tests_of(*names), "tests/opencl/test_kernels.py"]
+class Fault(NamedTuple):
+    path: str
+    start: int
+    end: int
+    faulty: str
+    tests: Tests
+
+    def planted(self):
+        return read(self.path)[: self.start] + self.faulty + read(self.path)[self.end :]
+
+    def __str__(self):
+        text = read(self.path)
+        place = f"{self.path}:{text.count(chr(10), 0, self.start) + 1}"
+        return " ".join(f"{place} {text[self.start : self.end]} -> {self.faulty}".split())
 
 
-def python_sites():
-    """The same for each gradient rule, each statement of a fused backward, and of the pool."""
-    rules = {}
-    for name, op in REGISTRY.items():
-        for code in (
-            [rule.__code__ for rule in op.rules if rule] if isinstance(op, Primitive) else []
-        ):
-            arguments = code.co_varnames[: code.co_argcount]
-            rules.setdefault((Path(code.co_filename).stem, code.co_firstlineno, arguments), name)
-    for file in sorted((ROOT / "minigrad/ops").glob("*.py")):
-        path = str(file.relative_to(ROOT))
-        for node in ast.walk(ast.parse(read(path))):
-            if isinstance(node, (ast.Lambda, ast.FunctionDef)):
-                key = file.stem, node.lineno, tuple(a.arg for a in node.args.args)
-                is_method = re.search("gradients|backward|^by_", getattr(node, "name", ""))
-                if key in rules:
-                    yield from statements(path, node, tests_of(rules[key]))
-                elif is_method and file.stem in BACKWARD_METHODS:
-                    tests = [
-                        *tests_of(*BACKWARD_METHODS[file.stem]),
-                        "tests/opencl/test_kernels.py",
-                    ]
-                    yield from statements(path, node, tests)
-    path = "minigrad/scalar.py"
-    for node in ast.walk(ast.parse(read(path))):
-        if isinstance(node, ast.Call) and getattr(node.func, "id", "") == "_result":
-            for slope in node.args[3].elts:
-                yield path, *span(path, slope), ["tests/test_scalar.py"]
-    path = "minigrad/pool.py"
-    for node in ast.walk(ast.parse(read(path))):
-        if isinstance(node, ast.FunctionDef) and node.name not in (
-            "__init__",
-            "_excuse",
-            "in_units",
-        ):
-            yield from statements(path, node, ["tests/test_pool.py", "tests/test_tracing.py"])
+# Finding the sites.
 
 
-def statements(path, function, tests):
-    if isinstance(function, ast.Lambda):
-        yield path, *span(path, function.body), tests
-    for node in ast.walk(function):
-        if isinstance(node, (ast.If, ast.While)):
-            yield path, *span(path, node.test), tests
-        elif isinstance(node, (ast.Assign, ast.AugAssign, ast.Return)) or (
-            isinstance(node, ast.Expr) and isinstance(node.value, ast.Call)
-        ):
-            yield path, *span(path, node), tests
-
-
+@cache
 def read(path):
     return (ROOT / path).read_text()
+
+
+def files(pattern):
+    return [path.relative_to(ROOT).as_posix() for path in sorted(ROOT.glob(pattern))]
+
+
+def nodes(path, kind):
+    return [node for node in ast.walk(ast.parse(read(path))) if isinstance(node, kind)]
 
 
 def span(path, node):
@@ -121,75 +86,227 @@ def span(path, node):
     return [sum(map(len, lines[: line - 1])) + column for line, column in ends]
 
 
-def fault(path, text):
-    """One changed operator or doubled gradient; failing that, a dropped call or doubled value."""
+def fault(path, start, end, tests, otherwise=None):
+    """One changed operator or constant, or a doubled gradient. Failing that, `otherwise`."""
+    text = read(path)[start:end]
     changes = [
         text[: found.start()] + found.expand(new) + text[found.end() :]
         for old, new in [*SWAPS, GRADIENT]
         for found in re.finditer(old, text)
     ]
     if changes:
-        return random.Random(text).choice(changes)
-    if path.endswith("scalar.py") or text.startswith(("paste(", "_flat")):
-        return f"({text}) + 0.5"
-    return (
-        text.replace("write(0)", "write(1)")
-        if "write(0)" in text
-        else "pass"
-        if is_statement(text)
-        else None
-    )
+        yield Fault(path, start, end, random.Random(text).choice(changes), tests)
+    elif otherwise:
+        yield Fault(path, start, end, otherwise.format(text), tests)
 
 
-def is_statement(text):
-    return (
-        re.match(r"(del |self\.|block\.|rest\.|after\.|before\.|insort)[^\n]*(\)| = .*)$", text)
-        and "if " not in text
-    )
+def statements(path, function, tests):
+    """A fault in each condition and statement. Only a statement with a side effect is dropped."""
+    if isinstance(function, ast.Lambda):
+        yield from fault(path, *span(path, function.body), tests)
+    for node in ast.walk(function):
+        match node:
+            case ast.If() | ast.While():
+                yield from fault(path, *span(path, node.test), tests, "not ({})")
+            case (
+                ast.Assign(targets=[ast.Attribute() | ast.Subscript(), *_])
+                | ast.Assign(targets=[ast.Tuple(elts=[ast.Attribute(), *_])])
+                | ast.Expr(value=ast.Call())
+                | ast.AugAssign()
+                | ast.Delete()
+                | ast.Continue()
+            ):
+                yield from fault(path, *span(path, node), tests, "pass")
+            case ast.Assign() | ast.AnnAssign() | ast.Return():
+                yield from fault(path, *span(path, node), tests)
 
 
-def is_caught(path, start, end, tests, faulty):
-    with tempfile.TemporaryDirectory() as folder:
-        for part in ("minigrad", "cl_kernels", "tests"):
-            shutil.copytree(ROOT / part, Path(folder, part))
-        shutil.copy(ROOT / "setup.cfg", folder)
-        Path(folder, path).write_text(read(path)[:start] + faulty + read(path)[end:])
-        command = [
-            sys.executable,
-            "-m",
-            "pytest",
-            "-xq",
-            "--hypothesis-profile=first-failure",
-            *tests,
-        ]
-        try:
-            settings = {**os.environ, "PYTHONPATH": folder}
-            done = subprocess.run(
-                command, cwd=folder, env=settings, capture_output=True, timeout=600
-            )
-        except subprocess.TimeoutExpired:
-            return True
-    if done.returncode > 1 or b"could not compile" in done.stdout:
-        return None  # not a program at all, so not counted
-    return done.returncode != 0
+def tests_of(names, *more):
+    properties = "tests/ops/test_properties.py::test_value_and_gradients"
+    chosen = [f"{properties}[{device}-{name}]" for name in names for device in ("numpy", "opencl")]
+    return Tests("opencl", (*chosen, "tests/ops/test_edges.py::test_gradient_at_an_edge", *more))
 
 
-def trial(site):
-    path, start, end, _ = site
-    text = read(path)[start:end]
-    faulty = fault(path, text)
-    line = read(path).count("\n", 0, start) + 1
-    description = " ".join(f"{path}:{line}  {text}  ->  {faulty}".split())
-    if faulty is None or "".join(sys.argv[1:]) not in description:
-        return None
-    caught = is_caught(*site, faulty)
-    print({True: "caught  ", False: "SURVIVED", None: "invalid "}[caught], description, flush=True)
+def operations(*words):
+    """Those that kernels or classes are named after: max_pool and MaxPool2d give max_pool2d."""
+    starts = tuple(word.replace("_", "").lower() for word in words)
+    names = [name for name in REGISTRY if name.replace("_", "").startswith(starts)]
+    return names or sys.exit(f"mutate: no operation is named after {' or '.join(words)}")
+
+
+def derivatives():
+    path = "cl_kernels/elementwise.cl"
+    fused = Tests("opencl", (f"{KERNEL_TESTS}::test_every_elementwise_function[cpu]",))
+    for found in re.finditer(r"static real (\w+)_d[a-z]+\(real g.*?\{(.*?)\}", read(path), re.S):
+        is_identity = found[2].strip() == "return g;"  # only `fuse` calls those
+        yield from fault(path, *found.span(2), fused if is_identity else tests_of([found[1]]))
+
+
+def kernels():
+    assignment = re.compile(r"(?:vec \w+ =|real \w+ =|SET|STORE|include|\] \+=).*")
+    for path in files("cl_kernels/**/*.cl"):
+        for body in re.finditer(r"void (\w+)_backward\(.*?\{(.*?)^\}", read(path), re.S | re.M):
+            for line in assignment.finditer(read(path), *body.span(2)):
+                yield from fault(path, *line.span(), tests_of(operations(body[1]), KERNEL_TESTS))
+
+
+def rules():
+    """Each rule of a registered operation, and each `backward` that one defines in ops/."""
+    users = {}
+    for name, op in REGISTRY.items():
+        methods = [getattr(op, each, None) for each in ("backward", "differentiable_gradients")]
+        methods = [each for each in methods if each and ".ops." in each.__module__]
+        for function in filter(None, [*getattr(op, "rules", ()), *methods]):
+            code = function.__code__
+            key = Path(code.co_filename), code.co_firstlineno, code.co_varnames[: code.co_argcount]
+            users.setdefault(key, {})[name] = None
+    for path in files("minigrad/**/*.py"):
+        for node in nodes(path, FUNCTIONS):
+            if names := users.get((ROOT / path, node.lineno, tuple(a.arg for a in node.args.args))):
+                yield from statements(path, node, tests_of(names))
+
+
+def fast_paths():
+    for path in files("minigrad/opencl/fast/*.py"):
+        classes = nodes(path, ast.ClassDef)
+        for node in nodes(path, ast.FunctionDef):
+            if re.search("gradients|backward|^by_", node.name):
+                owners = [c for c in classes if c.lineno < node.lineno <= c.end_lineno] or classes
+                names = operations(*(owner.name for owner in owners))
+                yield from statements(path, node, tests_of(names, KERNEL_TESTS))
+
+
+def slopes():
+    path, tests = "minigrad/scalar.py", Tests("numpy", ("tests/test_scalar.py",))
+    for node in nodes(path, ast.Call):
+        if getattr(node.func, "id", "") == "_result":
+            for slope in node.args[3].elts:
+                yield from fault(path, *span(path, slope), tests, "({}) + 0.5")
+
+
+def source(path, *tests, only=(), skip=()):
+    """Every function of a file, or of `only` these functions and classes, on the NumPy device."""
+    path, tests = f"minigrad/{path}", Tests("numpy", tuple(f"tests/{each}" for each in tests))
+    parts = {node.name: node for node in nodes(path, (ast.FunctionDef, ast.ClassDef))}
+    if missing := {*only, *skip} - set(parts):
+        sys.exit(f"mutate: {path} has no {', '.join(sorted(missing))}")
+    for part in [parts[name] for name in only] or [ast.parse(read(path))]:
+        for node in ast.walk(part):
+            if isinstance(node, ast.FunctionDef) and node.name not in skip:
+                yield from statements(path, node, tests)
+
+
+ENGINE, VIEWS, INPLACE = (f"core/test_{name}.py" for name in ("engine", "views", "inplace"))
+GROUPS = {
+    "derivatives": [derivatives()],
+    "kernels": [kernels()],
+    "rules": [rules()],
+    "fast-paths": [fast_paths()],
+    "slopes": [slopes()],
+    "pool": [source("core/pool.py", "core/test_pool.py", skip=["_excuse", "in_units"])],
+    "engine": [
+        source("core/engine.py", ENGINE),
+        source("core/graph.py", ENGINE),
+        source("core/tensor.py", ENGINE, only=["Leaf", "is_owned"]),
+    ],
+    "views": [
+        source("core/views.py", VIEWS, INPLACE),
+        source("core/tensor.py", VIEWS, INPLACE, only=["View", "_history"]),
+    ],
+    "inplace": [source("core/inplace.py", INPLACE, VIEWS)],
+    "checkpoint": [source("utils/checkpoint.py", "utils/test_checkpoint.py")],
+}
+
+
+def faults_of(group):
+    searches = [list(search) for search in GROUPS[group]]
+    if not all(searches):
+        sys.exit(f"mutate: a search for the sites of '{group}' found none; has the source moved?")
+    return list(dict.fromkeys(each for search in searches for each in search))
+
+
+# Trying them.
+
+
+def run(folder, tests):
+    """Pytest's exit status, or None if it did not end; and its output."""
+    command = [sys.executable, "-m", "pytest", "-xq", "--tb=line", "--assert=plain", *tests.chosen]
+    command += ["--hypothesis-profile=first-failure", "-p", "no:cacheprovider"]
+    command += ["-k", "not opencl"] if tests.device == "numpy" else []
+    settings = {**os.environ, "PYTHONPATH": str(folder), "MINIGRAD_DEVICE": tests.device}
+    try:
+        done = subprocess.run(
+            command, cwd=folder, env=settings, capture_output=True, text=True,
+            timeout=SECONDS[tests.device],
+        )  # fmt: skip
+    except subprocess.TimeoutExpired:
+        return None, f"no end after {SECONDS[tests.device]} s"
+    return done.returncode, done.stdout + done.stderr
+
+
+def trial(clean, fault):
+    """Whether the tests catch it, or None if it is not a program at all."""
+    try:
+        if fault.path.endswith(".py"):
+            compile(fault.planted(), fault.path, "exec")
+    except SyntaxError:
+        caught = None
+    else:
+        with tempfile.TemporaryDirectory() as folder:
+            shutil.copytree(clean, folder, dirs_exist_ok=True)
+            Path(folder, fault.path).write_text(fault.planted())
+            status, output = run(folder, fault.tests)
+        is_invalid = fault.path.endswith(".cl") and "could not compile" in output
+        caught = None if is_invalid else status != 0
+    print({True: "caught  ", False: "SURVIVED", None: "invalid "}[caught], fault, flush=True)
     return caught
 
 
-if __name__ == "__main__":
-    with ThreadPoolExecutor(2) as workers:
-        outcomes = [x for x in workers.map(trial, [*c_sites(), *python_sites()]) if x is not None]
-    share = sum(outcomes) / len(outcomes)
-    print(f"{sum(outcomes)} of {len(outcomes)} faults were caught ({share:.1%})")
+def try_all(groups):
+    """The outcomes of each group's valid faults."""
+    with tempfile.TemporaryDirectory() as clean, ThreadPoolExecutor(2) as workers:
+        for part in ("minigrad", "cl_kernels", "tests"):
+            shutil.copytree(ROOT / part, Path(clean, part))
+        shutil.copy(ROOT / "setup.cfg", clean)
+        compileall.compile_dir(clean, quiet=1)  # once, rather than for each fault
+        selections = list({each.tests: None for faults in groups.values() for each in faults})
+        for status, output in workers.map(lambda tests: run(clean, tests), selections):
+            if status != 0:
+                sys.exit(f"{output}\nmutate: these tests do not pass even without a fault")
+        return {
+            group: [x for x in workers.map(lambda f: trial(clean, f), faults) if x is not None]
+            for group, faults in groups.items()
+        }
+
+
+def main():
+    parser = argparse.ArgumentParser(usage=__doc__)
+    parser.add_argument("groups", nargs="*", help=", ".join(GROUPS))
+    parser.add_argument("--only", default="", metavar="PATTERN")
+    parser.add_argument("--list", action="store_true")
+    options = parser.parse_args()
+    if unknown := set(options.groups) - set(GROUPS):
+        sys.exit(f"mutate: no group {', '.join(sorted(unknown))}; there are {', '.join(GROUPS)}")
+    groups = {
+        group: faults
+        for group in dict.fromkeys(options.groups or GROUPS)
+        if (faults := [each for each in faults_of(group) if re.search(options.only, str(each))])
+    }
+    if not groups:
+        sys.exit(f"mutate: no fault matches '{options.only}'")
+    if options.list:
+        print(*(f"{group}: {each}" for group in groups for each in groups[group]), sep="\n")
+        return
+    outcomes = try_all(groups)
+    for group, caught in outcomes.items():
+        print(f"{group}: {sum(caught)} of {len(caught)}")
+    if not all(outcomes.values()):
+        sys.exit("mutate: every fault of a group was invalid")
+    caught = [x for group in outcomes.values() for x in group]
+    share = sum(caught) / len(caught)
+    print(f"{sum(caught)} of {len(caught)} faults were caught ({share:.1%})")
     sys.exit(share < 0.95)
+
+
+if __name__ == "__main__":
+    main()
