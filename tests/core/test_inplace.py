@@ -1,7 +1,7 @@
 """Writes in place give the right gradient, or are refused and change nothing."""
 
 import pytest
-from helpers import close, leaf
+from helpers import allocated, close, leaf
 
 import minigrad as mg
 
@@ -98,3 +98,77 @@ def test_a_retained_gradient_is_that_of_the_newest_value(device):
     y *= 3
     (y * 2).backward()
     close(y.grad, [2])
+
+
+@pytest.mark.parametrize("write", ["add_", "copy_"])
+def test_a_constant_that_is_written_in_the_graph_joins_it(write, device):
+    x, target = leaf([1, 2]), mg.zeros(2)
+    assert getattr(target, write)(x * 3) is target
+    target.sum().backward()
+    close(x.grad, [3, 3])
+
+
+def test_what_was_overwritten_gets_a_gradient_of_zero(device):
+    x = leaf([1, 2])
+    (x * 3).fill_(1).sum().backward()
+    close(x.grad, [0, 0])
+
+
+def test_integers_that_are_copied_from_the_graph_stay_out_of_it(device):
+    counts = mg.zeros(2, dtype=mg.int64)
+    counts[:1] = leaf([1.5])
+    assert counts.tolist() == [1, 0] and not counts.requires_grad
+
+
+@pytest.mark.parametrize("write", ["add_", "copy_"])
+def test_a_view_made_under_no_grad_may_be_written_only_outside_the_graph(write, device):
+    constant, x = mg.zeros(2), leaf([0, 0])
+    with mg.no_grad():
+        of_constant, of_leaf = constant[0], x[0]
+        getattr(of_leaf, write)(1)
+    getattr(of_constant, write)(1)
+    with pytest.raises(RuntimeError, match="made under no_grad"):
+        getattr(of_constant, write)(leaf(5))
+    assert constant.tolist() == x.tolist() == [1, 0]
+
+
+def test_only_elements_that_really_repeat_are_refused(device):
+    x = mg.zeros(2)
+    x.expand(1, 2).add_(1)
+    x.expand(3, 2)[0:1].add_(1)
+    x.expand(3, 2)[:, :0].add_(1)
+    assert x.tolist() == [2, 2]
+
+
+@pytest.mark.parametrize(
+    "write", [lambda x: x.add_(x), lambda x: x.mul_(x), lambda x: x.copy_(x[:])]
+)
+def test_a_write_that_is_safe_as_it_is_copies_nothing(write, device):
+    x = mg.ones(4)
+    before = mg.memory.stats().allocations
+    write(x)
+    assert mg.memory.stats().allocations == before
+
+
+def test_assigning_a_tensor_to_itself_is_no_write(device):
+    x, w = mg.ones(2), leaf([1, 2])
+    loss = (x * w).sum()
+    x[:] = x
+    loss.backward()
+    close(w.grad, [1, 1])
+
+
+def test_the_graph_does_not_keep_a_written_tensor_alive(device, no_collector):
+    y = leaf([1] * 1024) * 1
+    y += 1
+    loss, before = y.sum(), allocated()
+    del y
+    assert allocated() == before - 4096 and loss.requires_grad
+
+
+def test_anomaly_detection_names_the_line_of_a_write_through_a_view(device):
+    with mg.autograd.detect_anomaly():
+        y = leaf([1, 2]) * 1
+        y[0] = 5
+        with pytest.raises(RuntimeError, match=r"(?s)paste.*test_inplace\.py"):
+            y.backward(mg.tensor([1, float("nan")]))
