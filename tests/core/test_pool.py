@@ -2,7 +2,8 @@
 
 import gc
 import random
-from itertools import pairwise
+import sys
+from itertools import count, pairwise
 
 import pytest
 from hypothesis import settings
@@ -28,6 +29,7 @@ class Driver:
         self.pool = Pool(self)
 
     def spoil(self, buffer, offset, size):
+        assert 0 <= offset <= buffer.size - size
         self.spoiled.append(size)
 
     def synchronize(self):
@@ -250,6 +252,8 @@ def test_nan_fill_spoils_fresh_and_freed_blocks():
     assert driver.spoiled == [64]
     driver.pool.stats()
     assert driver.spoiled == [64, 64]
+    Owner(driver.pool, SMALL)  # in a second segment, where offsets start again
+    assert driver.spoiled == [64, 64, SMALL]
 
 
 def test_the_collector_may_run_in_the_middle_of_a_request(no_collector):
@@ -260,3 +264,78 @@ def test_the_collector_may_run_in_the_middle_of_a_request(no_collector):
     driver.new_segment = lambda size: (gc.collect(), Driver.new_segment(driver, size))[1]
     kept = Owner(pool, SMALL)
     assert pool.stats().allocated == kept.block.size
+
+
+def test_small_segments_grow_by_an_eighth():
+    driver = Driver()
+    owners = [Owner(driver.pool, SMALL // 2) for _ in range(2000)]
+    assert driver.calls < 60 and driver.out <= 1.125 * SMALL // 2 * len(owners)
+
+
+@pytest.mark.parametrize(("before", "spare"), [(767, 0), (768, 128), (1023, 128)])
+def test_what_grows_by_up_to_a_third_gets_an_eighth_to_spare(before, spare):
+    pool = Driver().pool
+    Owner(pool, before * SMALL)
+    assert Owner(pool, 1024 * SMALL).block.segment.buffer.size == (1024 + spare) * SMALL
+
+
+@pytest.mark.parametrize(("size", "is_let_in"), [(63, False), (64, True)])
+def test_the_spare_room_is_only_for_a_sixteenth_of_the_size_or_more(size, is_let_in):
+    pool = Driver().pool
+    Owner(pool, 1000 * SMALL)
+    grown = Owner(pool, 1024 * SMALL)
+    assert (Owner(pool, size * SMALL).block.segment is grown.block.segment) == is_let_in
+
+
+def test_queued_kernels_are_waited_for_before_a_segment_is_given_back():
+    driver, out_while_waiting = Driver(), []
+    driver.synchronize = lambda: out_while_waiting.append(driver.out)
+    Owner(driver.pool, SMALL)
+    driver.pool.empty_cache()
+    assert out_while_waiting == [SMALL] and driver.out == 0
+
+
+def is_interrupted(function, after_lines):
+    """Call `function`, and press Ctrl-C once it has run that many lines of the pool."""
+    lines, file = count(), Pool.allocate.__code__.co_filename
+
+    def tracer(frame, event, _):
+        if event == "line" and frame.f_code.co_filename == file and next(lines) == after_lines:
+            raise KeyboardInterrupt
+        return tracer
+
+    before = sys.gettrace()
+    sys.settrace(tracer)
+    try:
+        function()
+    except KeyboardInterrupt:
+        return True
+    finally:
+        sys.settrace(before)
+    return False
+
+
+@pytest.mark.parametrize(
+    "call", [lambda pool: Owner(pool, SMALL), lambda pool: Owner(pool, 64), Pool.empty_cache]
+)
+def test_ctrl_c_at_any_line_loses_no_memory(call):
+    for line in count():
+        driver = Driver()
+        pool = driver.pool
+        Owner(pool, 4 * SMALL)
+        if not is_interrupted(lambda pool=pool: call(pool), line):
+            break
+        assert pool.stats().allocated == 0
+        pool.empty_cache()
+        assert pool.reserved == driver.out == 0
+    assert line > 10
+
+
+def test_the_pool_takes_stock_only_after_an_interruption(monkeypatch):
+    """It sorts every live block, which would make each request as slow as the pool is full."""
+    pool = Driver().pool
+    monkeypatch.setattr(pool, "_take_stock", lambda: pytest.fail("nothing was interrupted"))
+    for _ in range(2):
+        Owner(pool, SMALL)
+        pool.stats()
+        pool.empty_cache()

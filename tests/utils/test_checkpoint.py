@@ -138,3 +138,76 @@ def test_overwriting_inside_what_was_saved_inside_is_still_refused():
     y = checkpoint(lambda x: x.exp().mul_(2), leaf([1]))
     with pytest.raises(RuntimeError, match="inplace"):
         y.backward()
+
+
+def chain(x, length=8):
+    for _ in range(length):
+        x = x.sin()
+    return x
+
+
+def test_only_the_input_and_the_output_stay_in_memory(device):
+    x = leaf([1] * 1024)
+    before = allocated()
+    y = checkpoint(chain, x, length=5)
+    assert allocated() - before == 4096
+    assert mg.autograd.grad(y.sum(), x)[0].equal(mg.autograd.grad(chain(x, 5).sum(), x)[0])
+
+
+def test_the_replay_drops_what_no_node_needs_as_it_goes(device):
+    x = leaf([1] * 1024)
+    loss = checkpoint(lambda x: sum([1] * 20, x).sin().sum(), x)
+    mg.memory.reset_peak()
+    before = allocated()
+    loss.backward()
+    assert mg.memory.stats().peak_allocated - before < 4 * 4096
+
+
+def test_only_what_backward_needs_is_replayed_and_only_once(device):
+    x = leaf([1, 2])
+    loss = checkpoint(lambda x: (x * 2).cos().sin().sum(), x)
+    with mg.trace() as trace:
+        loss.backward(retain_graph=True)
+        loss.backward()
+    replayed = [each for each in trace.allocations if each.phase == "forward"]
+    assert [(each.operation, each.role) for each in replayed] == [
+        ("mul", "activation"), ("cos", "activation"),
+    ]  # fmt: skip
+
+
+def test_writing_to_what_the_function_read_is_refused(device):
+    x, shift = leaf([1, 2]), mg.ones(2)
+    y = checkpoint(lambda x: (x + shift).sin().sum(), x)
+    shift += 1
+    with pytest.raises(RuntimeError, match="would give another result now"):
+        y.backward()
+
+
+def test_views_and_several_results_are_found_again(device):
+    def function(x):
+        first, rest = (x * 2).split([1, 2])
+        values, _ = (rest * first).sort(descending=True)
+        return (values[1:].sin() * x[2:]).sum()
+
+    x = leaf([1, 2, 3])
+    expected = mg.autograd.grad(function(x), x)[0]
+    assert mg.autograd.grad(checkpoint(function, x), x)[0].equal(expected)
+
+
+@pytest.mark.parametrize("function", [chain, lambda x: checkpoint(chain, x.cos()).tanh()])
+def test_second_derivatives_and_checkpoints_within_checkpoints(function, device):
+    x, outcomes = leaf(1), []
+    for y in (function(x), checkpoint(function, x)):
+        (first,) = mg.autograd.grad(y, x, create_graph=True)
+        outcomes.append((first.item(), mg.autograd.grad(first, x)[0].item()))
+    assert outcomes[0] == outcomes[1]
+
+
+def test_under_no_grad_it_is_a_plain_call():
+    with mg.no_grad():
+        assert not checkpoint(chain, leaf(1), length=1).requires_grad
+
+
+def test_the_reentrant_form_is_refused():
+    with pytest.raises(ValueError, match="use_reentrant"):
+        checkpoint(chain, leaf(1), use_reentrant=True)
