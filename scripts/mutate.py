@@ -3,6 +3,7 @@
     python scripts/mutate.py                        every group of sites
     python scripts/mutate.py engine pool            these groups
     python scripts/mutate.py rules --only tanh      the faults whose description has this pattern
+    python scripts/mutate.py views --every          every fault that a site offers, not just one
     python scripts/mutate.py --list                 show the faults, and run nothing
 
 Faults go into a copy of the source. Each site (a line of C, a rule, a statement, a condition) gets
@@ -37,7 +38,7 @@ SWAPS = [
     (r"\bTrue\b", "False"), (r"\bFalse\b", "True"), (r"\bZERO\b", "ONE"),
     (r"write\(0\)", "write(1)"), (r"write\(1\)", "write(2)"),
 ]  # fmt: skip
-GRADIENT = (r"\b(g|upstream|d_[a-z]+)\b(?![.\[(=]| =|, (?:[134]|j),)", r"(\1 * 2)")
+GRADIENT = r"\b(g|upstream|d_[a-z]+)\b(?![.\[(=]| =|, (?:[134]|j),)"
 FUNCTIONS = (ast.FunctionDef, ast.Lambda)
 KERNEL_TESTS = "tests/opencl/test_kernels.py"
 SECONDS = {"numpy": 30, "opencl": 600}  # a run that takes longer is in an endless loop
@@ -54,6 +55,7 @@ class Fault(NamedTuple):
     end: int
     faulty: str
     tests: Tests
+    is_drawn: bool  # it is the one fault of its site that is tried without --every
 
     def planted(self):
         return read(self.path)[: self.start] + self.faulty + read(self.path)[self.end :]
@@ -87,17 +89,19 @@ def span(path, node):
 
 
 def fault(path, start, end, tests, otherwise=None):
-    """One changed operator or constant, or a doubled gradient. Failing that, `otherwise`."""
+    """Each changed operator or constant, or doubled gradient. Failing those, `otherwise`."""
     text = read(path)[start:end]
+    doubled = r"(\1 * 2)"
+    if "/fast/" in path:  # there a gradient is an Array, which has no `*`
+        doubled = r"__import__('minigrad').core.elementwise.mul.forward(\1, 2)"
     changes = [
         text[: found.start()] + found.expand(new) + text[found.end() :]
-        for old, new in [*SWAPS, GRADIENT]
+        for old, new in [*SWAPS, (GRADIENT, doubled)]
         for found in re.finditer(old, text)
     ]
-    if changes:
-        yield Fault(path, start, end, random.Random(text).choice(changes), tests)
-    elif otherwise:
-        yield Fault(path, start, end, otherwise.format(text), tests)
+    changes = changes or ([otherwise.format(text)] if otherwise else [])
+    for faulty in changes:
+        yield Fault(path, start, end, faulty, tests, faulty == random.Random(text).choice(changes))
 
 
 def statements(path, function, tests):
@@ -218,11 +222,12 @@ GROUPS = {
 }
 
 
-def faults_of(group):
+def faults_of(group, every):
     searches = [list(search) for search in GROUPS[group]]
     if not all(searches):
         sys.exit(f"mutate: a search for the sites of '{group}' found none; has the source moved?")
-    return list(dict.fromkeys(each for search in searches for each in search))
+    found = dict.fromkeys(each for search in searches for each in search)
+    return [each for each in found if every or each.is_drawn]
 
 
 # Trying them.
@@ -283,14 +288,16 @@ def main():
     parser = argparse.ArgumentParser(usage=__doc__)
     parser.add_argument("groups", nargs="*", help=", ".join(GROUPS))
     parser.add_argument("--only", default="", metavar="PATTERN")
+    parser.add_argument("--every", action="store_true")
     parser.add_argument("--list", action="store_true")
     options = parser.parse_args()
     if unknown := set(options.groups) - set(GROUPS):
         sys.exit(f"mutate: no group {', '.join(sorted(unknown))}; there are {', '.join(GROUPS)}")
+    found = {group: faults_of(group, options.every) for group in options.groups or GROUPS}
     groups = {
         group: faults
-        for group in dict.fromkeys(options.groups or GROUPS)
-        if (faults := [each for each in faults_of(group) if re.search(options.only, str(each))])
+        for group in found
+        if (faults := [each for each in found[group] if re.search(options.only, str(each))])
     }
     if not groups:
         sys.exit(f"mutate: no fault matches '{options.only}'")

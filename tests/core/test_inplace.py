@@ -108,6 +108,11 @@ def test_a_constant_that_is_written_in_the_graph_joins_it(write, device):
     close(x.grad, [3, 3])
 
 
+def test_a_write_to_a_whole_tensor_adds_one_node(device):
+    y = leaf([1, 2]) * 1
+    assert y.tanh_().grad_fn.name == "tanh"
+
+
 def test_what_was_overwritten_gets_a_gradient_of_zero(device):
     x = leaf([1, 2])
     (x * 3).fill_(1).sum().backward()

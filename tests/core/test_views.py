@@ -39,7 +39,7 @@ def test_a_view_has_the_values_and_history_that_its_base_has_now(name, written, 
     [
         (lambda x: x.reshape(4), "does not fit"),
         (lambda x: x.reshape(-1, 4), "does not fit"),
-        (lambda x: x.reshape(-2, -3), "does not fit"),
+        (lambda x: x.reshape(-2, -3, 1), "does not fit"),
         (lambda x: x.reshape(-1, 0), "does not fit"),
         (lambda x: x[0, 0].reshape(-1, -1), "does not fit"),
         (lambda x: x.permute(0, 0), "not an order"),

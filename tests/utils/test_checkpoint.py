@@ -96,6 +96,11 @@ def differentiates_inside(x, outside):
     return mg.autograd.grad(x.sin().tanh().sum(), x, create_graph=True)[0].tanh()
 
 
+def differentiates_a_checkpoint_inside(x, outside):
+    inner = checkpoint(lambda x: (x * 2).sin().tanh(), x)
+    return mg.autograd.grad(inner.sum(), x, create_graph=True)[0].tanh()
+
+
 def uses_a_function(x, outside):
     class Cube(mg.autograd.Function):
         forward = staticmethod(lambda ctx, x: (setattr(ctx, "square", x * x), x * x * x)[1])
@@ -114,7 +119,7 @@ def assigns_by_index(x, outside):
     "function",
     [
         in_place, reads_then_writes_outside, writes_into_noise, differentiates_inside,
-        uses_a_function, assigns_by_index,
+        differentiates_a_checkpoint_inside, uses_a_function, assigns_by_index,
     ],
 )  # fmt: skip
 def test_whatever_the_function_does_it_happens_once(function, device):
