@@ -245,6 +245,12 @@ def test_with_caching_off_every_request_is_an_exact_segment():
     assert driver.pool.stats().reserved == 0 and driver.calls == 3
 
 
+def test_nothing_is_spoilt_unless_asked():
+    driver = Driver()
+    Owner(driver.pool, 64)
+    assert driver.spoiled == []
+
+
 def test_nan_fill_spoils_fresh_and_freed_blocks():
     driver = Driver()
     driver.pool.nan_fill = True
