@@ -188,10 +188,12 @@ def test_a_limit_is_met_by_giving_back_even_what_would_usually_be_kept():
     assert Owner(pool, 20 * SMALL).block.size == pool.reserved
 
 
-def test_idle_segments_are_kept_within_a_quarter_of_the_most_needed():
+@pytest.mark.parametrize(("idle", "reserved"), [(10, 110), (25, 125), (26, 100)])
+def test_idle_segments_are_kept_within_a_quarter_of_the_most_needed(idle, reserved):
     pool = Driver().pool
-    Owner(pool, 10 * SMALL)
-    assert Owner(pool, 100 * SMALL).block.size < pool.reserved == 110 * SMALL
+    Owner(pool, idle * SMALL)
+    Owner(pool, 100 * SMALL)
+    assert pool.reserved == reserved * SMALL
 
 
 @pytest.mark.parametrize("fresh_start", ["empty_cache", "refusal"])
@@ -274,8 +276,12 @@ def test_the_collector_may_run_in_the_middle_of_a_request(no_collector):
 
 def test_small_segments_grow_by_an_eighth():
     driver = Driver()
-    owners = [Owner(driver.pool, SMALL // 2) for _ in range(2000)]
-    assert driver.calls < 60 and driver.out <= 1.125 * SMALL // 2 * len(owners)
+    owners = []
+    for _ in range(2000):
+        owners.append(Owner(driver.pool, SMALL // 2))
+        needed = len(owners) * SMALL // 2
+        assert driver.out <= needed + max(2 * SMALL, needed // 8)
+    assert driver.calls < 60
 
 
 @pytest.mark.parametrize(("before", "spare"), [(767, 0), (768, 128), (1023, 128)])
@@ -291,6 +297,13 @@ def test_the_spare_room_is_only_for_a_sixteenth_of_the_size_or_more(size, is_let
     Owner(pool, 1000 * SMALL)
     grown = Owner(pool, 1024 * SMALL)
     assert (Owner(pool, size * SMALL).block.segment is grown.block.segment) == is_let_in
+
+
+def test_a_request_that_is_kept_out_of_spare_room_is_not_taken_for_growth():
+    pool = Driver().pool
+    Owner(pool, 1000 * SMALL)
+    held = [Owner(pool, n * SMALL) for n in (1024, 96, 32)]  # the last would just fill the room
+    assert held[-1].block.segment.buffer.size == 4 * 32 * SMALL  # the usual eighth of what is live
 
 
 def test_queued_kernels_are_waited_for_before_a_segment_is_given_back():
