@@ -2,7 +2,8 @@
 
 import gc
 import random
-from itertools import pairwise
+import sys
+from itertools import count, pairwise
 
 import pytest
 from hypothesis import settings
@@ -28,6 +29,7 @@ class Driver:
         self.pool = Pool(self)
 
     def spoil(self, buffer, offset, size):
+        assert 0 <= offset <= buffer.size - size
         self.spoiled.append(size)
 
     def synchronize(self):
@@ -186,10 +188,12 @@ def test_a_limit_is_met_by_giving_back_even_what_would_usually_be_kept():
     assert Owner(pool, 20 * SMALL).block.size == pool.reserved
 
 
-def test_idle_segments_are_kept_within_a_quarter_of_the_most_needed():
+@pytest.mark.parametrize(("idle", "reserved"), [(10, 110), (25, 125), (26, 100)])
+def test_idle_segments_are_kept_within_a_quarter_of_the_most_needed(idle, reserved):
     pool = Driver().pool
-    Owner(pool, 10 * SMALL)
-    assert Owner(pool, 100 * SMALL).block.size < pool.reserved == 110 * SMALL
+    Owner(pool, idle * SMALL)
+    Owner(pool, 100 * SMALL)
+    assert pool.reserved == reserved * SMALL
 
 
 @pytest.mark.parametrize("fresh_start", ["empty_cache", "refusal"])
@@ -243,6 +247,12 @@ def test_with_caching_off_every_request_is_an_exact_segment():
     assert driver.pool.stats().reserved == 0 and driver.calls == 3
 
 
+def test_nothing_is_spoilt_unless_asked():
+    driver = Driver()
+    Owner(driver.pool, 64)
+    assert driver.spoiled == []
+
+
 def test_nan_fill_spoils_fresh_and_freed_blocks():
     driver = Driver()
     driver.pool.nan_fill = True
@@ -250,6 +260,8 @@ def test_nan_fill_spoils_fresh_and_freed_blocks():
     assert driver.spoiled == [64]
     driver.pool.stats()
     assert driver.spoiled == [64, 64]
+    Owner(driver.pool, SMALL)  # in a second segment, where offsets start again
+    assert driver.spoiled == [64, 64, SMALL]
 
 
 def test_the_collector_may_run_in_the_middle_of_a_request(no_collector):
@@ -260,3 +272,89 @@ def test_the_collector_may_run_in_the_middle_of_a_request(no_collector):
     driver.new_segment = lambda size: (gc.collect(), Driver.new_segment(driver, size))[1]
     kept = Owner(pool, SMALL)
     assert pool.stats().allocated == kept.block.size
+
+
+def test_small_segments_grow_by_an_eighth():
+    driver = Driver()
+    owners = []
+    for _ in range(2000):
+        owners.append(Owner(driver.pool, SMALL // 2))
+        needed = len(owners) * SMALL // 2
+        assert driver.out <= needed + max(2 * SMALL, needed // 8)
+    assert driver.calls < 60
+
+
+@pytest.mark.parametrize(("before", "spare"), [(767, 0), (768, 128), (1023, 128)])
+def test_what_grows_by_up_to_a_third_gets_an_eighth_to_spare(before, spare):
+    pool = Driver().pool
+    Owner(pool, before * SMALL)
+    assert Owner(pool, 1024 * SMALL).block.segment.buffer.size == (1024 + spare) * SMALL
+
+
+@pytest.mark.parametrize(("size", "is_let_in"), [(63, False), (64, True)])
+def test_the_spare_room_is_only_for_a_sixteenth_of_the_size_or_more(size, is_let_in):
+    pool = Driver().pool
+    Owner(pool, 1000 * SMALL)
+    grown = Owner(pool, 1024 * SMALL)
+    assert (Owner(pool, size * SMALL).block.segment is grown.block.segment) == is_let_in
+
+
+def test_a_request_that_is_kept_out_of_spare_room_is_not_taken_for_growth():
+    pool = Driver().pool
+    Owner(pool, 1000 * SMALL)
+    held = [Owner(pool, n * SMALL) for n in (1024, 96, 32)]  # the last would just fill the room
+    assert held[-1].block.segment.buffer.size == 4 * 32 * SMALL  # the usual eighth of what is live
+
+
+def test_queued_kernels_are_waited_for_before_a_segment_is_given_back():
+    driver, out_while_waiting = Driver(), []
+    driver.synchronize = lambda: out_while_waiting.append(driver.out)
+    Owner(driver.pool, SMALL)
+    driver.pool.empty_cache()
+    assert out_while_waiting == [SMALL] and driver.out == 0
+
+
+def is_interrupted(function, after_lines):
+    """Call `function`, and press Ctrl-C once it has run that many lines of the pool."""
+    lines, file = count(), Pool.allocate.__code__.co_filename
+
+    def tracer(frame, event, _):
+        if event == "line" and frame.f_code.co_filename == file and next(lines) == after_lines:
+            raise KeyboardInterrupt
+        return tracer
+
+    before = sys.gettrace()
+    sys.settrace(tracer)
+    try:
+        function()
+    except KeyboardInterrupt:
+        return True
+    finally:
+        sys.settrace(before)
+    return False
+
+
+@pytest.mark.parametrize(
+    "call", [lambda pool: Owner(pool, SMALL), lambda pool: Owner(pool, 64), Pool.empty_cache]
+)
+def test_ctrl_c_at_any_line_loses_no_memory(call):
+    for line in count():
+        driver = Driver()
+        pool = driver.pool
+        Owner(pool, 4 * SMALL)
+        if not is_interrupted(lambda pool=pool: call(pool), line):
+            break
+        assert pool.stats().allocated == 0
+        pool.empty_cache()
+        assert pool.reserved == driver.out == 0
+    assert line > 10
+
+
+def test_the_pool_takes_stock_only_after_an_interruption(monkeypatch):
+    """It sorts every live block, which would make each request as slow as the pool is full."""
+    pool = Driver().pool
+    monkeypatch.setattr(pool, "_take_stock", lambda: pytest.fail("nothing was interrupted"))
+    for _ in range(2):
+        Owner(pool, SMALL)
+        pool.stats()
+        pool.empty_cache()
