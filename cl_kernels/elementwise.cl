@@ -114,6 +114,9 @@ static real log1p_dx(real g, real x) { return g / (1 + x); }
 static real sqrt_value(real x) { return sqrt(x); }
 static real sqrt_dx(real g, real out) { return g / (2 * out); }
 
+static real root_value(real x) { return sqrt(x); }
+static real root_dx(real g, real out) { return out == 0 ? 0 : g / (2 * out); }
+
 static real rsqrt_value(real x) { return 1 / sqrt(x); }
 static real rsqrt_dx(real g, real out) { return -g * out * out * out / 2; }
 

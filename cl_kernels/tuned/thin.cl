@@ -3,6 +3,7 @@
 
 #define LOAD_BY(p, step, j, n) PASTE(load_, real)((p) + (j) * (step), step, (n) - (j))
 #define AT(m, r, c) (locate(&p.m.batch, batch) + locate(&p.m.row, r) + locate(&p.m.column, c))
+#define BACKED_UP(j, n) ((n) < WIDTH ? 0 : MIN(j, (n) - WIDTH))  // the last vector overlaps, to be whole
 ACROSS_TEAM(lane_sum, add_value)
 
 // b is dense along the depth, in runs of `run`. One task is one element of the result.
@@ -21,8 +22,11 @@ kernel void dots(Product p, int run, int unused, global real *out, global const 
                 UNROLLED(n, 4) sum += READ(x + k + n * WIDTH) * READ(y + k + n * WIDTH);
                 include(&total, sum);
             }
-            for (; k < run; k += WIDTH)
-                include(&total, PAD(LOAD_BY(x, a_step, k, run) * LOAD_BY(y, b_step, k, run), k, run, 0));
+            for (; k < run; k += WIDTH) {
+                int at = BACKED_UP(k, run);
+                vec terms = PAD(LOAD_BY(x, a_step, at, run) * LOAD_BY(y, b_step, at, run), at, run, 0);
+                include(&total, LANE_NUMBERS < (vec)(real)(k - at) ? 0 : terms);
+            }
         }
         out[AT(out, i, j)] = lane_sum(value_of(total), 0) + (plus ? plus[AT(plus, i, j)] : 0);
     }
@@ -54,5 +58,29 @@ kernel void streams(Product p, int run, int width, global real *out, global cons
         global real *to = out + AT(out, i, left);
         int out_step = p.out.column.stride[0];
         FOR_MY_VECTORS(j, n) PASTE(store_, real)(totals[j / WIDTH], to + j * out_step, out_step, n - j);
+    }
+}
+
+// The same for many short runs and a small depth, as in a depthwise convolution: the sums stay in
+// a register. One task is a whole row of the result.
+kernel void stencil(Product p, int run, int unused, global real *out, global const real *a,
+                    global const real *b, global const real *plus) {
+    int a_column[SLICE], b_row[SLICE], step = p.b.column.stride[0], out_step = p.out.column.stride[0];
+    tabulate(a_column, &p.a.column, 0, p.depth, p.depth), tabulate(b_row, &p.b.row, 0, p.depth, p.depth);
+    FOR_MY_TASKS(task, p.batches * p.rows) {
+        int i = task % p.rows, batch = task / p.rows;
+        global const real *x = a + AT(a, i, 0), *plane = b + AT(b, 0, 0), *start = plus ? plus + AT(plus, i, 0) : 0;
+        global real *result = out + AT(out, i, 0);
+        for (int left = 0; left < p.columns; left += run) {
+            global const real *y = plane + locate(&p.b.column, left);
+            global real *to = result + locate(&p.out.column, left);
+            FOR_MY_VECTORS(next, run) {
+                int j = plus == out ? next : BACKED_UP(next, run), k = 0;
+                vec sum = plus ? LOAD_BY(start + locate(&p.plus.column, left), p.plus.column.stride[0], j, run) : 0;
+                for (; step == 1 && j + WIDTH <= run && k < p.depth; k++) sum += x[a_column[k]] * READ(y + b_row[k] + j);
+                for (; k < p.depth; k++) sum += x[a_column[k]] * LOAD_BY(y + b_row[k], step, j, run);
+                PASTE(store_, real)(sum, to + j * out_step, out_step, run - j);
+            }
+        }
     }
 }

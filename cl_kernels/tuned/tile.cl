@@ -44,7 +44,9 @@ INLINE void transpose(vec v[WIDTH]) {
 OUT_OF_LINE void pack(Strip *strips, global const real *x, const int *down, const int *across, int rows, bool fresh) {
     #define PUT(k, v) strips[k].side[s] = fresh ? (v) : (v) + strips[k].side[s]
     #define GATHERED(l) x[down[k] + across[l]]
-    for (int s = 0; s < 2; s++, across += WIDTH) {
+    if (consecutive(across) && consecutive(across + WIDTH))
+        for (int k = 0; k < rows; k++) UNROLLED(s, 2) PUT(k, READ(x + down[k] + across[s * WIDTH]));
+    else for (int s = 0; s < 2; s++, across += WIDTH) {
         int k = 0;
         if (consecutive(across))
             for (; k < rows; k++) PUT(k, READ(x + down[k] + across[0]));
@@ -81,15 +83,25 @@ OUT_OF_LINE void unpack(global real *x, const Strip *strips, const int *down, co
     }
 }
 
-// The hot loop: out[i] += sum over k of a[i][k] * b[k], or = if `fresh`, a tile of rows at a time.
+// The hot loop: out[i] += the sum over k of factor * b[k], or = if `fresh`, for one tile of rows.
+#define MULTIPLY(factor)                                                                      \
+    vec sums[TILE][2];                                                                        \
+    UNROLLED(i, TILE) sums[i][0] = sums[i][1] = 0;                                            \
+    for (int k = 0; k < depth; k++)                                                           \
+        UNROLLED(i, TILE) UNROLLED(s, 2) sums[i][s] += (vec)factor * b[k].side[s];            \
+    UNROLLED(i, TILE) UNROLLED(s, 2) out[i].side[s] = fresh ? sums[i][s] : sums[i][s] + out[i].side[s];
+
 OUT_OF_LINE void multiply(Strip *out, global const real *a, const int *a_row, const int *a_column,
                           const Strip *b, int rows, int depth, bool fresh) {
     for (int top = 0; top < rows; top += TILE, out += TILE) {
         global const real *row[TILE];
-        vec sums[TILE][2];
-        UNROLLED(i, TILE) row[i] = a + a_row[top + i], sums[i][0] = sums[i][1] = 0;
-        for (int k = 0; k < depth; k++)
-            UNROLLED(i, TILE) UNROLLED(s, 2) sums[i][s] += (vec)row[i][a_column[k]] * b[k].side[s];
-        UNROLLED(i, TILE) UNROLLED(s, 2) out[i].side[s] = fresh ? sums[i][s] : sums[i][s] + out[i].side[s];
+        UNROLLED(i, TILE) row[i] = a + a_row[top + i];
+        MULTIPLY(row[i][a_column[k]])
     }
+}
+
+// The same, where the tile's part of a has been copied: one vector for each step of the depth.
+typedef union { vec all; real each[WIDTH]; } Copied;
+OUT_OF_LINE void multiply_copied(Strip *out, const Copied *a, const Strip *b, int depth, bool fresh) {
+    MULTIPLY(a[k].each[i])
 }

@@ -47,7 +47,7 @@ def integers(name: str, given: Any) -> Shape:
 
 def dim_of(name: str, dim: Any, ndim: int) -> int:
     """A dimension, counted from the front. A 0-d tensor answers to 0 and -1."""
-    dim, count = integer(name, dim), max(ndim, 1)
+    dim, count = dim if type(dim) is int else integer(name, dim), ndim or 1
     if not -count <= dim < count:
         raise IndexError(f"{name}: dim {dim} is out of range for {ndim} dimensions")
     return dim % count
@@ -55,6 +55,8 @@ def dim_of(name: str, dim: Any, ndim: int) -> int:
 
 def dims_of(name: str, dims: Any, ndim: int) -> Shape:
     """One dimension or several, in ascending order. None and () mean all."""
+    if type(dims) is int and ndim:
+        return (dim_of(name, dims, ndim),)
     found = sorted(dim_of(name, d, ndim) for d in integers(name, () if dims is None else dims))
     if len(set(found)) < len(found):
         raise RuntimeError(f"{name}: dims {dims} name a dimension twice")

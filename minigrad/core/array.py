@@ -83,7 +83,7 @@ class Array:
         """Set every element from a number, or from an array that broadcasts to this shape."""
         dtype = source.dtype if isinstance(source, Array) else self.dtype
         self.device.map(COPY, dtype, (self,), (source,))
-        return self.wrote(bounds_of(source))
+        return self.wrote(bounds_of(source) if self.dtype.kind == dtypes.INTEGER else None)
 
     def wrote(self, known: Bounds = None) -> Array:
         """Note that a kernel has written these elements, and what is known of their values."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import mmap
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
@@ -96,6 +97,9 @@ def host_memory(size: int) -> np.ndarray:
     """Bytes straight from the operating system. Unlike malloc's, they go back when dropped."""
     try:
         private = {"flags": mmap.MAP_PRIVATE} if hasattr(mmap, "MAP_PRIVATE") else {}
-        return np.frombuffer(mmap.mmap(-1, size, **private), np.uint8)
+        memory = mmap.mmap(-1, size, **private)
     except OSError as error:
         raise MemoryError from error
+    with contextlib.suppress(AttributeError, OSError):
+        memory.madvise(mmap.MADV_HUGEPAGE)  # where there are large pages, they spare the TLB
+    return np.frombuffer(memory, np.uint8)

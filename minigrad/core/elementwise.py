@@ -48,13 +48,14 @@ class Elementwise(Primitive):
 
     def _forward(self, *values: Operand, out: Array | None = None) -> Array:
         compute, dtype, shape = self.signature(values)
-        for x in values:
-            if out is None and type(x) is Array:
+        for x in values if out is None else ():
+            if type(x) is Array:
                 out = Array(x.device, dtype, shape)
+                break
         if out is None:
             raise TypeError(f"{self.name}: expected a Tensor, got only {list(values)}")
         known = None
-        if dtype.kind == INTEGER:
+        if dtype.kind == INTEGER and out.size == out.storage.size:
             known = bounds.of_result(self.name, [*map(bounds_of, values)])
         out.device.map(self.value, compute, (out,), values)
         return out.wrote(known)

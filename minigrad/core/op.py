@@ -177,8 +177,8 @@ class Operation(TensorNode):
             _conform(g, edge) if wanted and edge and g is not None else None
             for edge, g, wanted in zip(self.edges, grads, needed)
         ]
-        storages = [g._array.storage for g in grads if g is not None]
-        if len(storages) > 1 and len(set(storages)) < len(storages):
+        storages = [g._array.storage for g in grads if g is not None] if len(grads) > 1 else ()
+        if len(set(storages)) < len(storages):
             for storage in storages:  # as in x + y, two inputs were given one gradient
                 storage.is_shared = True
         if observers:

@@ -19,6 +19,7 @@ from typing import Any, NamedTuple, Protocol
 
 ALIGNMENT = 64  # one cache line
 SMALL = 4096  # requests under this many bytes are kept apart
+RECENT = 1 << 15  # a freed block under this size waits, unmerged, for a request just like it
 
 
 class OutOfMemoryError(RuntimeError, MemoryError):
@@ -86,6 +87,7 @@ class Pool:
         self._shelves: tuple[list[Block], list[Block]] = [], []  # large and small, sorted by size
         self._starting: dict[int, Block] = {}  # the same free blocks, by their two ends
         self._ending: dict[int, Block] = {}
+        self._recent: dict[int, list[Block]] = {}  # by size
         live = sorted(self._live.values(), key=lambda block: -block.address)
         for segment in self._segments.values():
             address = segment.start
@@ -117,15 +119,10 @@ class Pool:
             self._torn = True
             if self.caching:
                 size += -size % ALIGNMENT
-            shelf = self._shelves[size < SMALL]
-            best = bisect_left(shelf, (size,))
-            while best < len(shelf) and size < shelf[best].segment.least:
-                best += 1
-            free = shelf[best] if best < len(shelf) and self.caching else self._grow(size)
-            self._shelve(self._unshelve(free) - size, free.address + size, free.segment)
+            alike = self._recent.get(size)
+            block = alike.pop() if alike and self.caching else self._cut(size)
             # The owner may die anywhere, even in the middle of this method if the garbage
             # collector runs. So its death only joins a list, for the next request to act on.
-            block = free if free.size == size else Block(size, free.address, free.segment)
             self._live[weakref.ref(owner, self._dropped.append)] = block
             self._allocations += 1
             self._allocated += size
@@ -136,33 +133,59 @@ class Pool:
             self._torn = False
             return block
 
-    def _collect(self) -> None:
+    def _cut(self, size: int) -> Block:
+        """Take the front of the smallest free block that fits."""
+        shelf = self._shelves[size < SMALL]
+        best = bisect_left(shelf, (size,))
+        while best < len(shelf) and size < shelf[best].segment.least:
+            best += 1
+        if best == len(shelf) and self._recent:
+            self._merge_recent()
+            return self._cut(size)
+        free = shelf[best] if best < len(shelf) and self.caching else self._grow(size)
+        self._shelve(self._unshelve(free) - size, free.address + size, free.segment)
+        return Block(size, free.address, free.segment)
+
+    def _collect(self, merge_all: bool = False) -> None:
         """Free the blocks whose owners have died."""
         if self._torn:
             self._take_stock()
         self._torn = True
         while self._dropped:
             if block := self._live.pop(self._dropped.pop(), None):
-                size, start, segment = block
-                end = start + size
-                self._allocated -= size
+                self._allocated -= block.size
                 if self.nan_fill:
                     self._spoil(block)
-                if start != segment.start and start in self._ending:
-                    start -= self._unshelve(self._ending[start])
-                if end != segment.end and end in self._starting:
-                    end += self._unshelve(self._starting[end])
-                self._shelve(end - start, start, segment)
-        if not self.caching:
-            self._give_back()
+                if block.size < RECENT and block.segment.least <= block.size:
+                    self._recent.setdefault(block.size, []).append(block)
+                else:
+                    self._merge(*block)
+        if merge_all:
+            self._merge_recent()
         self._torn = False
+
+    def _merge_recent(self) -> None:
+        while self._recent:
+            for block in self._recent.popitem()[1]:
+                self._merge(*block)
+
+    def _merge(self, size: int, start: int, segment: Segment) -> None:
+        end = start + size
+        if start != segment.start and start in self._ending:
+            start -= self._unshelve(self._ending[start])
+        if end != segment.end and end in self._starting:
+            end += self._unshelve(self._starting[end])
+        self._shelve(end - start, start, segment)
+        if segment.least > size:  # it was made for this block alone, with caching off
+            self._release(self._starting[start])
 
     def _spoil(self, block: Block) -> None:
         self.driver.spoil(block.segment.buffer, block.address - block.segment.start, block.size)
 
     def _grow(self, size: int) -> Block:
         """A new segment, as one free block. This is the only place that asks for memory."""
-        roomy, least = self._roomy(size) if self.caching else (size, 0)
+        self._merge_recent()
+        roomy, least = self._roomy(size) if self.caching else (size, size + 1)
         # When shapes keep changing, idle segments of the wrong size would pile up.
         self._most_needed = max(self._most_needed, self._peak_allocated, self._allocated + size)
         self._give_back(down_to=self._most_needed * 5 // 4 - roomy)
@@ -202,9 +225,12 @@ class Pool:
         """Return wholly free segments to the driver until only `down_to` bytes are reserved."""
         for block in self._shelves[0] + self._shelves[1]:
             if self.reserved > down_to and block.size == block.segment.end - block.segment.start:
-                self.driver.synchronize()  # a queued kernel may still be using it
-                self.reserved -= self._unshelve(block)
-                del self._segments[block.address]
+                self._release(block)
+
+    def _release(self, whole: Block) -> None:
+        self.driver.synchronize()  # a queued kernel may still be using it
+        self.reserved -= self._unshelve(whole)
+        del self._segments[whole.address]
 
     def _excuse(self, size: int) -> str:
         largest = sorted(self.live(), key=lambda pair: -pair[1].size)[:5]
@@ -223,7 +249,7 @@ class Pool:
 
     def stats(self) -> Stats:
         with self._lock:
-            self._collect()
+            self._collect(merge_all=True)
             return Stats(
                 self._allocated, self._peak_allocated, self.reserved, self._peak_reserved,
                 self._allocations, self._driver_allocations,
@@ -236,7 +262,7 @@ class Pool:
 
     def empty_cache(self) -> None:
         with self._lock:
-            self._collect()
+            self._collect(merge_all=True)
             self._torn = True
             self._give_back()
             self._most_needed, self._torn = 0, False

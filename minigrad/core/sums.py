@@ -45,7 +45,9 @@ def _plan(shape: Shape, dims: Shape, keepdim: bool) -> tuple[Shape, Sequence[Sha
 
 def spread(g: Tensor, dims: Shape, shape: Shape) -> Tensor:
     """A reduced tensor, repeated back to `shape`."""
-    return g.reshape([1 if d in dims else n for d, n in enumerate(shape)]).expand(shape)
+    if len(g.shape) not in (0, len(shape)):
+        g = g.reshape([1 if d in dims else n for d, n in enumerate(shape)])
+    return g.expand(shape)
 
 
 def _add_up(x: Array, *, dims: Shape, keepdim: bool, over: int) -> Array:
@@ -80,5 +82,5 @@ def sum_to(x: Tensor, shape: Shape) -> Tensor:
         raise RuntimeError(f"backward: got a gradient of shape {x.shape} for shape {shape}")
     new = x.ndim - len(shape)
     dims = tuple(d for d, n in enumerate(x.shape) if d < new or n != shape[d - new])
-    total = _sum(x, dims=dims, keepdim=False, over=1)
+    total = _sum(x, dims=dims, keepdim=not new, over=1)
     return total if total.shape == shape else total.reshape(shape)

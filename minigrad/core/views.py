@@ -82,9 +82,9 @@ def permute(x: Tensor, dims: Any, *more: int) -> Tensor:
 
 def transpose(x: Tensor, dim0: int, dim1: int) -> Tensor:
     """A view with two dimensions swapped."""
-    a, b = dim_of("transpose", dim0, x.ndim), dim_of("transpose", dim1, x.ndim)
-    order = [b if d == a else a if d == b else d for d in range(x.ndim)]
-    return linked(_permute(x, order=order), x)
+    ndim = len(x._array.shape)
+    a, b = dim_of("transpose", dim0, ndim), dim_of("transpose", dim1, ndim)
+    return linked(_permute(x, order=[b if d == a else a if d == b else d for d in range(ndim)]), x)
 
 
 def expand(x: Tensor, *sizes: Any) -> Tensor:

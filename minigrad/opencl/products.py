@@ -8,7 +8,7 @@ from ..core.matmul import letters
 from . import tiles
 from .plans import Layout, axis, ceil_div, ints
 
-THIN = 3  # with no more rows than this, packing b would cost more than it saves
+THIN = 2  # with no more rows than this, packing b would cost more than it saves
 
 
 class Product(NamedTuple):
@@ -76,6 +76,8 @@ class Product(NamedTuple):
             run == 1 or (depth_step == 1 and (b_step != 1 or depth_run > run))
         ):
             return "thin", "dots", self.batch * self.rows * self.columns, depth_run, 0
+        if self.rows <= THIN and run < self.columns and self.depth <= tiles.SLICE:
+            return "thin", "stencil", self.batch * self.rows, run, 0
         if self.rows <= THIN:
             lines = self.batch * self.columns // run
             band = width * ceil_div(

@@ -6,12 +6,16 @@ are a strided view of the image. Pooling and convolution combine these views, on
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from itertools import product
+from typing import Any
 
-from ..core import Tensor
+from ..core import Operation, Tensor, from_array, graph
 from ..core.views import paste
+from .creation import positions
 from .fused import Fused
 from .joining import stack
+from .recompute import release_relu
 
 Pair = tuple[int, ...]  # (down, across)
 ALL = slice(None)
@@ -76,9 +80,27 @@ class ConvTranspose2d(Fused):
 class MaxPool2d(Fused):
     inputs = ("x",)
 
-    def composite(self, x: Tensor, *, window: Pair, stride: Pair) -> Tensor:
+    def composite(self, x: Tensor, *, window: Pair, stride: Pair, shape: Pair) -> Tensor:
         return stack(taps(x, window, stride), -1).max(-1).values
 
+    def keeps(self, needed: tuple[bool, ...]) -> Sequence[str]:
+        return ()  # the workspace says which element of each window won
 
-conv2d, max_pool2d = Conv2d("conv2d"), MaxPool2d("max_pool2d")
+    def differentiable_gradients(self, node: Operation, g: Tensor, _: Any, how: Any) -> list[Any]:
+        x = g.new_zeros(how["shape"], requires_grad=True)
+        windows = stack(taps(x, how["window"], how["stride"]), -1)
+        won = positions(windows, -1) == from_array(node.saved["workspace"])[..., None]
+        return [
+            *graph.run(
+                self.name, [windows], [g[..., None].where(won, 0)], [x._node], True, True
+            ).values()
+        ]
+
+
+conv2d, _max_pool2d = Conv2d("conv2d"), MaxPool2d("max_pool2d")
 conv_transpose2d = ConvTranspose2d("conv_transpose2d")
+
+
+def max_pool2d(x: Tensor, *, window: Pair, stride: Pair) -> Tensor:
+    release_relu(x)
+    return _max_pool2d(x, window=window, stride=stride, shape=x._array.shape)

@@ -90,6 +90,11 @@ log2 = Elementwise("log2", np.log2, REAL, x=lambda g, x: g / (x * math.log(2)))
 log10 = Elementwise("log10", np.log10, REAL, x=lambda g, x: g / (x * math.log(10)))
 log1p = Elementwise("log1p", np.log1p, REAL, x=lambda g, x: g / (1 + x))
 sqrt = Elementwise("sqrt", np.sqrt, REAL, x=lambda g, out: g / (2 * out))
+# sqrt with slope 0 at zero, where the true slope would spread NaN through a norm.
+root = Elementwise(
+    "root", np.sqrt, REAL, is_method=False,
+    x=lambda g, out: where(out == 0, 0, g / (2 * where(out == 0, 1, out))),
+)  # fmt: skip
 rsqrt = Elementwise("rsqrt", lambda x: 1 / np.sqrt(x), REAL, x=lambda g, out: -g * out**3 / 2)
 sin = Elementwise("sin", np.sin, REAL, x=lambda g, x: g * x.cos())
 cos = Elementwise("cos", np.cos, REAL, x=lambda g, x: -g * x.sin())

@@ -15,6 +15,8 @@ import numpy as np
 
 from ..core import Array, Primitive, Shape, Tensor, bounds, bounds_of, dtypes, inplace, layout, mode
 from ..core.arguments import dim_of, dims_of, integer, integers, tensors
+from ..core.context import observers
+from ..core.tensor import from_array
 from ..core.views import linked, window
 from .creation import constant, positions
 
@@ -164,14 +166,34 @@ def _select(name: str, x: Tensor, indices: dict[int, Tensor]) -> Tensor:
     return out if order == sorted(order) else out.permute(order).clone()
 
 
+def _element(x: Tensor, key: Any) -> Array | None:
+    """A short cut for x[i] and x[i, j], as in a Dataset, when there is nothing to record."""
+    array, key = x._array, key if type(key) is tuple else (key,)
+    if x._node or x._view or observers or len(key) > len(array.shape):
+        return None
+    skip = 0
+    for i, n, stride in zip(key, array.shape, array.strides):
+        if type(i) is not int or not 0 <= i < n:
+            return None
+        skip += i * stride
+    return array.view(array.shape[len(key) :], array.strides[len(key) :], skip)
+
+
 def getitem(x: Tensor, key: Any) -> Tensor:
-    if type(key) is int and x.ndim:  # the commonest case, as in a Dataset
-        return sliced(x, [_basic(key, x.shape, 0)])
+    if (array := _element(x, key)) is not None:
+        return linked(from_array(array), x)
     x, indices = _parse(x, key)
     return _select("index", x, indices) if indices else x
 
 
 def setitem(x: Tensor, key: Any, value: Any) -> None:
+    if (
+        type(value) is Tensor
+        and (array := _element(x, key))
+        and array.same_elements(value._array)
+        and not value._node
+    ):
+        return  # the end of x[i, j] += 1
     if isinstance(value, (list, tuple, np.ndarray)):
         value = constant(np.asarray(value, x.dtype.numpy), x)
     is_mask = isinstance(key, Tensor) and key.dtype is dtypes.boolean and key.shape == x.shape

@@ -5,27 +5,36 @@ activation or a normalisation, which has saved its own input anyway. Then the la
 instead, and backward runs the cheap operation once more.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
-from ..core import Op, Operation, Tensor, matmul
+from ..core import Op, Operation, Tensor, dtypes, matmul
 
 CHEAP = {"gelu", "gelu_tanh", "silu", "layer_norm"}
 WORTHWHILE = 1 << 14  # elements. For fewer, the Python would cost more than the memory is worth
 
 
+def _maker(x: Tensor, among: Collection[str]) -> Operation | None:
+    """The node of the operation whose result `x` still is, if it is one of these."""
+    node, array = x._node, x._array
+    if type(node) is not Operation or node.name not in among or array.size < WORTHWHILE:
+        return None
+    # The last write before a node's birth is that of its result.
+    is_as_made = array.storage.version == node.born - 1 and array.is_dense
+    return node if is_as_made and node.saved and array.shape == node.shape else None
+
+
+def release_relu(x: Tensor) -> None:
+    """For a layer that keeps nothing of `x`. A ReLU that made it needs only to know its zeros."""
+    if node := _maker(x, ["relu"]):
+        node.save("out", x._array.copy(dtypes.boolean))
+
+
 def linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """input @ weight.T + bias, in one kernel."""
     result = matmul.linear(input, weight, bias)
-    node, maker = result._node, input._node
-    if type(maker) is not Operation or maker.name not in CHEAP or type(node) is not Operation:
-        return result
-    array, name = input._array, node.op.inputs[0]
-    # If the last write before the maker's birth was to this storage, then it is the maker's result.
-    is_as_made = (
-        array.storage.version == maker.born - 1 and array.is_dense and array.shape == maker.shape
-    )
-    if is_as_made and array.size >= WORTHWHILE and name in node.saved and maker.saved:
+    node, maker, name = result._node, _maker(input, CHEAP), "x"
+    if maker and type(node) is Operation and name in node.saved:
         del node.saved[name]
         for key, value in maker.saved.items():
             node.saved[f"{maker.name}'s {key}"] = value
@@ -40,9 +49,11 @@ class _Recomputing(Op):
         self.op, self.inputs, self.maker, self.settings = op, op.inputs, maker.op, maker.settings
 
     def backward(self, node: Operation, g: Any, needed: list[bool]) -> Sequence[Tensor | None]:
+        first = self.inputs[0]
         values = [node.saved[f"{self.maker.name}'s {name}"] for name in self.maker.inputs]
-        node.save(self.inputs[0], self.maker.forward(*values, **self.settings))
+        node.save(first, self.maker.forward(*values, **self.settings))
         try:
-            return self.op.backward(node, g, needed)
+            others = self.op.backward(node, g, [False, *needed[1:]])[1:]
         finally:
-            del node.saved[self.inputs[0]]
+            del node.saved[first]  # before its own gradient is made, which can then take its place
+        return [self.op.backward(node, g, [needed[0], False, False])[0], *others]

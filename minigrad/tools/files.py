@@ -6,6 +6,7 @@ is an outline in JSON, in the file's metadata. docs/files.md describes the forma
 """
 
 import json
+import math
 import os
 from collections import Counter
 from collections.abc import Iterator, Mapping
@@ -16,10 +17,21 @@ from typing import IO, Any
 import numpy as np
 
 from ..core import Tensor
+from ..core.dtypes import float32
 from ..devices import get_device
 from ..ops.creation import tensor
+from ..ops.sampling import _drawn as in_pieces
 from .pytorch_files import Archive
-from .safetensors_files import CODES, MAX_HEADER, check, read_arrays, read_bytes, write
+from .safetensors_files import (
+    CODES,
+    MAX_HEADER,
+    check,
+    contents,
+    read_bytes,
+    read_elements,
+    width,
+    write,
+)
 
 FORMAT_VERSION = 1
 PICKLED = b"MGPICKLE"  # how a whole object from minigrad.torch.save begins
@@ -50,7 +62,9 @@ def load(f: File, map_location: Any = None, *, weights_only: bool = True, mmap: 
         raise ValueError("load: weights_only=False is not supported; loading never runs code")
     device = device_of(map_location)
     with opened(f, "rb") as file:
+        was_caching = device.pool.caching
         try:
+            device.pool.caching = False  # so the memory goes back once the weights are copied in
             result = _read(file, device)
             check(file is f or not file.read(1), "it is damaged: bytes follow the last tensor")
             return result
@@ -60,6 +74,8 @@ def load(f: File, map_location: Any = None, *, weights_only: bool = True, mmap: 
             known = type(error) is RuntimeError
             cause = str(error) if known else f"it is damaged or unsupported ({error!r})"
             raise RuntimeError(f"load: cannot read {f}: {cause:.400}") from None
+        finally:
+            device.pool.caching = was_caching
 
 
 def device_of(map_location: Any) -> Any:
@@ -118,10 +134,21 @@ def _read(file: IO[bytes], device: Any) -> Any:
     version, arrays = outline["version"], set(map(str, outline.get("arrays", [])))
     check(version == FORMAT_VERSION, f"it has format version {version}; upgrade minigrad")
     values: dict[str, Any] = {}
-    for name, array in read_arrays(file, header):
-        values[name] = array if name in arrays else tensor(array, device=device)
-        del array  # before the next is read
+    for name, dtype, shape in contents(header):
+        if name not in arrays and dtype.endswith(("float16", "float32")):
+            values[name] = _floats(file, dtype, shape, device)
+        else:
+            array = read_elements(file, dtype, math.prod(shape)).reshape(shape)
+            values[name] = array if name in arrays else tensor(array, device=device)
     return _decode(outline["tree"], values)
+
+
+def _floats(file: IO[bytes], dtype: str, shape: list[int], device: Any) -> Tensor:
+    """Read in pieces: one weight matrix may be half of the model."""
+    if file.seekable():
+        here, end = file.tell(), file.seek(0, os.SEEK_END)
+        check(math.prod(shape) * width(dtype) <= end - file.seek(here), "it is not a whole file")
+    return in_pieces((device, float32, tuple(shape)), lambda n: read_elements(file, dtype, n))
 
 
 def _encode(obj: Any, path: tuple[Any, ...], values: dict[str, Any]) -> Any:

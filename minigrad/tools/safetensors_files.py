@@ -39,8 +39,8 @@ def write(file: IO[bytes], values: dict[str, Any], metadata: dict[str, str]) -> 
         file.write(np.asarray(values[name], little_endian, order="C").ravel().view("u1").data)
 
 
-def read_arrays(file: IO[bytes], entries: dict[str, Any]) -> Iterator[tuple[str, np.ndarray]]:
-    """The arrays that follow the header. They must leave no gap and must not overlap."""
+def contents(entries: dict[str, Any]) -> Iterator[tuple[str, str, list[int]]]:
+    """The name, dtype and shape of what follows the header, which must have no gap or overlap."""
     end = 0
     for name in sorted(entries, key=lambda name: entries[name]["data_offsets"]):
         code, shape, offsets = (entries[name][key] for key in ("dtype", "shape", "data_offsets"))
@@ -48,7 +48,7 @@ def read_arrays(file: IO[bytes], entries: dict[str, Any]) -> Iterator[tuple[str,
         check(are_sizes(shape), f"{name!r} has a damaged shape")
         start, end = end, end + math.prod(shape) * width(DTYPES[code])
         check(are_sizes(offsets) and offsets == [start, end], f"{name!r} has damaged offsets")
-        yield name, read_elements(file, DTYPES[code], math.prod(shape)).reshape(shape)
+        yield name, DTYPES[code], shape
 
 
 def read_elements(file: IO[bytes], dtype: str, count: int) -> np.ndarray:

@@ -147,7 +147,7 @@ def test_sequences(agree, kind):
     agree(twice, *shapes[: 6 + (kind == "lstm")])
 
 
-@pytest.mark.parametrize(("m", "k", "n"), [(1, 300, 70), (3, 5, 4200), (70, 37, 2), (1, 140, 1)])
+@pytest.mark.parametrize(("m", "k", "n"), [(1, 300, 70), (2, 5, 4200), (70, 37, 2), (1, 140, 1)])
 def test_thin_products(agree, m, k, n):
     agree(lambda a, b: a @ b, (m, k), (k, n))
     agree(F.linear, (m, k), (n, k), (n,))

@@ -129,21 +129,17 @@ class ConvTranspose2d(Conv2d):
 class MaxPool2d(Path):
     files = ("pooling",)
 
-    def forward(self, x: Array, *, window: Pair, stride: Pair) -> tuple[Array, Array]:
-        counts = [(n - k) // s + 1 for n, k, s in zip(x.shape[2:], window, stride)]
-        out = x.new((*x.shape[:2], *counts))
-        winners = out.new(dtype=dtypes.int32)
-        self.pool("max_pool", x, out, window, stride, out, winners, x)
+    def forward(self, x: Array, *, window: Pair, stride: Pair, shape: Pair) -> tuple[Array, Array]:
+        counts = [(n - k) // s + 1 for n, k, s in zip(shape[2:], window, stride)]
+        out, winners = (x.new((*shape[:2], *counts), dtype) for dtype in (x.dtype, dtypes.int32))
+        self.pool("max_pool", out, winners, x, out, window, stride, shape)
         return out, winners
 
-    def gradients(
-        self, g: Array, needed: list[bool], x: Array, winners: Array, *, window: Pair, stride: Pair
-    ) -> list[Array | None]:
-        dx = x.new()
-        self.pool("max_pool_backward", x, g, window, stride, dx, g, winners)
+    def gradients(self, g: Array, needed: list[bool], winners: Array, **how: Pair) -> list[Array]:
+        self.pool("max_pool_backward", dx := g.new(how["shape"]), g, winners, g, *how.values())
         return [dx]
 
-    def pool(self, name: str, x: Array, y: Array, window: Pair, stride: Pair, *args: Array) -> None:
-        planes = x.shape[0] * x.shape[1]
-        plan = ints(planes, *x.shape[2:], *y.shape[2:], *window, *stride)
-        self.run(name, planes, 4 * x.size, args[0], *args[1:], plan)
+    def pool(self, name: str, *args: Any) -> None:
+        *arrays, small, window, stride, (batch, channels, *size) = args
+        plan = ints(batch * channels, *size, *small.shape[2:], *window, *stride)
+        self.run(name, batch * channels, 16 * small.size, *arrays, plan)
