@@ -4,6 +4,8 @@ Importing this claims no other module's name; `install()` does that. But for the
 makes "cpu" name the default device, and teaches Tensor the habits in habits.py.
 """
 
+import sys
+
 import minigrad
 from minigrad import *  # noqa: F403
 
@@ -25,18 +27,17 @@ nn = module(
     functional=module("nn.functional", minigrad.nn.functional, **_softmaxes),
 )  # fmt: skip
 optim = module("optim", minigrad.optim)
+optim.lr_scheduler._LRScheduler = optim.lr_scheduler.LRScheduler
 module("optim.optimizer", Optimizer=optim.Optimizer)
 _data = module(
     "utils.data", minigrad.utils.data, parts="dataloader dataset sampler",
     distributed=absent("utils.data.distributed"),
 )  # fmt: skip
-utils = module(
-    "utils", minigrad.utils, data=_data, tensorboard=module("utils.tensorboard", tensorboard)
-)
+_board = module("utils.tensorboard", tensorboard)
+utils = module("utils", minigrad.utils, data=_data, tensorboard=_board)
 autograd = module("autograd", minigrad.autograd, Variable=habits.variable)
-distributions = module(
-    "distributions", minigrad.distributions, parts="categorical multinomial normal"
-)
+_parts = "categorical multinomial normal"
+distributions = module("distributions", minigrad.distributions, parts=_parts)
 random = module("random", manual_seed=minigrad.manual_seed)
 testing = module("testing", assert_close=habits.assert_close)
 _solvers = {name: habits.on_host(name) for name in ("det", "eigh", "inv", "pinv", "solve", "svd")}
@@ -47,8 +48,7 @@ distributed = absent("distributed", is_available=hints.no, is_initialized=hints.
 
 vars(vision)["models"] = absent("vision.models")
 for _name in ("functional", "v2"):
-    vars(vision.transforms)[_name] = module(f"vision.transforms.{_name}", vision.transforms)
+    sys.modules[f"{vision.transforms.__name__}.{_name}"] = vision.transforms
 for _each in (vision, vision.datasets, vision.transforms, vision.utils):
-    vars(_each)["__getattr__"] = missing(
-        _each.__name__.replace(f"{__name__}.", "torch"), vars(_each)
-    )
+    _name = _each.__name__.replace(f"{__name__}.", "torch")
+    vars(_each)["__getattr__"] = missing(_name, vars(_each))

@@ -6,6 +6,8 @@ from typing import Any
 from ..core import Tensor
 from ..tools.extras import require
 
+__all__ = ["SummaryWriter"]
+
 
 class SummaryWriter:
     """Writes events for TensorBoard: `add_scalar`, `add_histogram`, `add_image` and the rest."""
