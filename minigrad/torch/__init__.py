@@ -11,8 +11,8 @@ from minigrad import *  # noqa: F403
 
 from . import habits, hints, lazy, tensorboard, vision
 from .files import load, save
-from .habits import *  # noqa: F403
-from .hints import *  # noqa: F403
+from .habits import *  # type: ignore[assignment]  # noqa: F403
+from .hints import *  # type: ignore[no-redef]  # noqa: F403
 from .modules import absent, install, missing, module
 
 __version__ = "2.13.0+minigrad"
@@ -21,27 +21,22 @@ concat = concatenate = minigrad.cat
 multiply, divide, subtract = minigrad.mul, minigrad.div, minigrad.sub
 get_default_device = minigrad.device
 
-_softmaxes = {"softmax": habits.softmax, "log_softmax": habits.log_softmax}
-nn = module(
-    "nn", minigrad.nn, lazy, parts="parameter", parallel=absent("nn.parallel"),
-    functional=module("nn.functional", minigrad.nn.functional, **_softmaxes),
-)  # fmt: skip
+nn = module("nn", minigrad.nn, lazy, parts="parameter", parallel=absent("nn.parallel"))
+nn.functional.softmax, nn.functional.log_softmax = habits.softmax, habits.log_softmax
 optim = module("optim", minigrad.optim)
 optim.lr_scheduler._LRScheduler = optim.lr_scheduler.LRScheduler
 module("optim.optimizer", Optimizer=optim.Optimizer)
-_data = module(
-    "utils.data", minigrad.utils.data, parts="dataloader dataset sampler",
-    distributed=absent("utils.data.distributed"),
-)  # fmt: skip
-_board = module("utils.tensorboard", tensorboard)
-utils = module("utils", minigrad.utils, data=_data, tensorboard=_board)
+_data = module("utils.data", minigrad.utils.data, parts="dataloader dataset sampler")
+_data.distributed = absent("utils.data.distributed")
+utils = module("utils", minigrad.utils, data=_data)
+utils.tensorboard = module("utils.tensorboard", tensorboard)
 autograd = module("autograd", minigrad.autograd, Variable=habits.variable)
 _parts = "categorical multinomial normal"
 distributions = module("distributions", minigrad.distributions, parts=_parts)
 random = module("random", manual_seed=minigrad.manual_seed)
 testing = module("testing", assert_close=habits.assert_close)
-_solvers = {name: habits.on_host(name) for name in ("det", "eigh", "inv", "pinv", "solve", "svd")}
-linalg = module("linalg", norm=habits.linalg_norm, **_solvers)
+linalg = module("linalg", norm=habits.linalg_norm)
+vars(linalg).update({n: habits.on_host(n) for n in ("det", "eigh", "inv", "pinv", "solve", "svd")})
 det, inverse = linalg.det, linalg.inv
 onnx, multiprocessing = absent("onnx"), absent("multiprocessing")
 distributed = absent("distributed", is_available=hints.no, is_initialized=hints.no)

@@ -10,10 +10,9 @@ from typing import Any
 
 from ..nn import Module
 from ..tools import files
-from ..tools.files import File
 
 
-def save(obj: Any, f: File, *, _use_new_zipfile_serialization: bool = True) -> None:
+def save(obj: Any, f: files.File, *, _use_new_zipfile_serialization: bool = True) -> None:
     try:
         return files.save(obj, f)
     except (TypeError, RecursionError):  # raised before anything is written
@@ -23,7 +22,7 @@ def save(obj: Any, f: File, *, _use_new_zipfile_serialization: bool = True) -> N
         pickle.dump(obj, file)
 
 
-def load(f: File, map_location: Any = None, *, weights_only: Any = None, mmap: Any = None) -> Any:
+def load(f: Any, map_location: Any = None, *, weights_only: Any = None, mmap: Any = None) -> Any:
     """Of a whole object, `map_location` moves only a module that was saved by itself."""
     if weights_only is False:
         with files.opened(f, "rb") as file:

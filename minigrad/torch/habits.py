@@ -13,14 +13,13 @@ from .. import devices, functions, nn, optim
 from ..autograd.modes import is_grad_enabled
 from ..caller import warn
 from ..core import Device, Tensor, dtypes
+from ..core.tensor import TensorNode
 from ..ops import creation
 from ..ops.arguments import numpy_names
 from .modules import lacking
 
-__all__ = [
-    "BoolTensor", "DoubleTensor", "FloatTensor", "IntTensor", "LongTensor", "Size", "bfloat16",
-    "device", "float16", "half", "is_tensor", "int8", "matmul", "mul", "uint8",
-]  # fmt: skip
+__all__ = ["BoolTensor", "DoubleTensor", "FloatTensor", "IntTensor", "LongTensor", "Size", "device"]
+__all__ += ["bfloat16", "float16", "half", "int8", "uint8", "is_tensor", "matmul", "mul"]
 
 PATCHES: list[tuple[Any, str, Any, Any]] = []  # (owner, name, what was there, what is there now)
 
@@ -47,7 +46,7 @@ class device(ABC):  # noqa: B024
         return devices.get_device(type if index is None else f"{type}:{index}")
 
 
-device.register(Device)
+device.register(Device)  # type: ignore[type-abstract]
 
 
 class _Narrow(NamedTuple):
@@ -60,10 +59,8 @@ class _Narrow(NamedTuple):
 
 half = float16 = _Narrow("float16", dtypes.float32)
 bfloat16 = _Narrow("bfloat16", dtypes.float32)
-uint8, int8 = (
-    _Narrow(n, dtypes.int64, f"minigrad has no {n}: it computes in int64")
-    for n in ("uint8", "int8")
-)
+uint8 = _Narrow("uint8", dtypes.int64, "minigrad has no uint8: it computes in int64")
+int8 = _Narrow("int8", dtypes.int64, "minigrad has no int8: it computes in int64")
 _checked, _said = dtypes.checked, functools.cache(warn)
 
 
@@ -81,18 +78,10 @@ class _Typed(type):
         return isinstance(x, Tensor) and x.dtype is cls.dtype
 
 
-_KINDS = {
-    "Float": "float32",
-    "Double": "float64",
-    "Int": "int32",
-    "Long": "int64",
-    "Bool": "boolean",
-}
-_TYPED = {
-    getattr(dtypes, t): _Typed(f"{k}Tensor", (), {"dtype": getattr(dtypes, t)})
-    for k, t in _KINDS.items()
-}
-FloatTensor, DoubleTensor, IntTensor, LongTensor, BoolTensor = _TYPED.values()
+_KINDS = {"Float": dtypes.float32, "Double": dtypes.float64, "Bool": dtypes.boolean}
+_KINDS |= {"Int": dtypes.int32, "Long": dtypes.int64}
+_TYPED = {dtype: _Typed(f"{kind}Tensor", (), {"dtype": dtype}) for kind, dtype in _KINDS.items()}
+FloatTensor, DoubleTensor, BoolTensor, IntTensor, LongTensor = _TYPED.values()
 
 
 def _dtype(given: Any) -> dtypes.DType:
@@ -182,6 +171,7 @@ def _refuse(x: Tensor, name: str) -> Any:
 patch(devices, cpu_is_default=True)
 patch(dtypes, checked=_dtype)
 patch(dtypes.DType, __repr__=lambda dtype: f"torch.{dtype.name}")
+patch(TensorNode, next_functions=property(lambda node: tuple((edge, 0) for edge in node.edges)))
 patch(nn.Module, half=lambda module: module.to(half), cuda=lambda module: module.to("cuda"))
 for name, method in [*vars(Tensor).items()]:
     if re.fullmatch(r"__[ri]?(add|sub|mul|truediv|matmul|eq|ne|[lg][te])__", name):

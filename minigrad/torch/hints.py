@@ -10,11 +10,9 @@ from ..devices import synchronize
 from .habits import half
 from .modules import module
 
-__all__ = [
-    "accelerator", "amp", "autocast", "backends", "channels_last", "compile", "cuda",
-    "get_num_threads", "jit", "mps", "set_float32_matmul_precision", "set_num_threads",
-    "use_deterministic_algorithms",
-]  # fmt: skip
+__all__ = ["accelerator", "amp", "autocast", "backends", "cuda", "jit", "mps"]
+__all__ += ["channels_last", "compile", "get_num_threads", "set_num_threads"]
+__all__ += ["set_float32_matmul_precision", "use_deterministic_algorithms"]
 
 
 def no(*args: Any, **named: Any) -> bool:
@@ -50,19 +48,14 @@ class GradScaler:
 
 set_float32_matmul_precision = set_num_threads = use_deterministic_algorithms = accept
 get_num_threads, channels_last = os.cpu_count, None
-_none = {"is_available": no, "is_built": no, "device_count": lambda: 0}
+_none: dict[str, Any] = {"is_available": no, "is_built": no, "device_count": lambda: 0}
 amp = module("amp", autocast=autocast, GradScaler=GradScaler)
 accelerator = module("accelerator", current_accelerator=accept, **_none)
 jit = module("jit", script=compile, trace=compile)
 mps = module("mps", manual_seed=accept, **_none)
-cuda = module(
-    "cuda", manual_seed=accept, manual_seed_all=accept, empty_cache=accept, is_bf16_supported=no,
-    synchronize=lambda device=None: synchronize(), **_none,
-    amp=module("cuda.amp", GradScaler=GradScaler, autocast=lambda *args, **named: autocast()),
-)  # fmt: skip
-backends = module(
-    "backends",
-    cudnn=module("backends.cudnn", benchmark=False, deterministic=False, **_none),
-    cuda=module("backends.cuda", matmul=module("backends.cuda.matmul", allow_tf32=False), **_none),
-    mps=module("backends.mps", **_none),
-)
+_hints: Any = dict.fromkeys(["manual_seed", "manual_seed_all", "empty_cache"], accept) | _none
+cuda = module("cuda", is_bf16_supported=no, synchronize=lambda device=None: synchronize(), **_hints)
+cuda.amp = module("cuda.amp", GradScaler=GradScaler, autocast=lambda *args, **named: autocast())
+_cudnn = module("backends.cudnn", benchmark=False, deterministic=False, **_none)
+_cuda = module("backends.cuda", matmul=module("backends.cuda.matmul", allow_tf32=False), **_none)
+backends = module("backends", cudnn=_cudnn, cuda=_cuda, mps=module("backends.mps", **_none))

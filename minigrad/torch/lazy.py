@@ -8,15 +8,6 @@ from ..core import Tensor
 from ..nn.stateless import _Layer
 from . import habits
 
-__all__ = [
-    "LazyBatchNorm1d",
-    "LazyBatchNorm2d",
-    "LazyConv2d",
-    "LazyLinear",
-    "LogSoftmax",
-    "Softmax",
-]
-
 
 class _Lazy(nn.Module):
     """It starts with no inputs, and then grows in place: an optimizer may have its parameters."""
@@ -24,12 +15,11 @@ class _Lazy(nn.Module):
     def __init__(self, *args: Any, **named: Any) -> None:
         self._kind: Any = type(self).__bases__[1]
         self._make = args, named
-        self._kind.__init__(self, 0, *args, **named)
+        vars(self).update(vars(self._kind(0, *args, **named)))
 
     def __call__(self, input: Tensor) -> Any:
-        self.grow(
-            input.shape[-1 if self._kind is nn.Linear else -3 if self._kind is nn.Conv2d else 1]
-        )
+        dim = {nn.Linear: -1, nn.Conv2d: -3}.get(self._kind, 1)
+        self.grow(input.shape[dim])
         return self(input)
 
     def grow(self, inputs: int) -> None:
@@ -50,6 +40,8 @@ class LazyBatchNorm2d(_Lazy, nn.BatchNorm2d): ...
 class Softmax(_Layer, of=habits.softmax, shown="dim"): ...
 class LogSoftmax(_Layer, of=habits.log_softmax, shown="dim"): ...
 # fmt: on
+
+__all__ = [name for name in dir() if name.startswith("Lazy") or name.endswith("Softmax")]
 
 
 def _load(module: nn.Module, state_dict: Mapping[str, Tensor], *args: Any, **named: Any) -> Any:

@@ -42,7 +42,7 @@ def module(path: str, *sources: ModuleType, parts: str = "", **more: Any) -> Any
     inner = {name: x for name, x in names.items() if type(x) is ModuleType and name not in more}
     names |= {name: module(f"{path}.{name}", x) for name, x in inner.items()} | more
     names |= {part: module(f"{path}.{part}", *sources) for part in parts.split()}
-    spec, refuse = ModuleSpec(made.__name__, None), missing(_public(path), names)
+    spec, refuse = ModuleSpec(made.__name__, None), missing(_public(path), vars(made))
     vars(made).update({"__path__": [], "__spec__": spec, "__getattr__": refuse} | names)
     return made
 
@@ -76,9 +76,8 @@ def install() -> None:
     """Make `torch` and `torchvision` mean minigrad, wherever they are imported from now on."""
     if sys.modules.get("torch", sys.modules[__package__]) is not sys.modules[__package__]:
         warn("PyTorch was imported already, and what has it keeps it: restart, and load this first")
-    for name in [*sys.modules]:
-        if name.partition(".")[0] in _OURS:
-            del sys.modules[name]
+    for name in [name for name in sys.modules if name.partition(".")[0] in _OURS]:
+        del sys.modules[name]
     for name, each in [*sys.modules.items()]:
         for theirs, ours in _OURS.items():
             if f"{name}.".startswith(f"{ours}."):

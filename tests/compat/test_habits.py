@@ -29,6 +29,12 @@ def test_old_spellings():
     assert torch.mul(x, x, out=x) is x and x[1, 1] == 16
 
 
+def test_walking_the_graph_and_the_older_scheduler_base():
+    y = torch.ones(1, requires_grad=True).exp()
+    assert (torch.ones(1) * y).grad_fn.next_functions == ((None, 0), (y.grad_fn, 0))
+    assert torch.optim.lr_scheduler._LRScheduler is mg.optim.lr_scheduler.LRScheduler
+
+
 def test_numpy_arrays_as_operands():
     x = torch.tensor([1, 2])
     assert (x == np.array([1, 3])).tolist() == [True, False] and (x @ np.array([1, 1])) == 3

@@ -53,6 +53,11 @@ def padded(*sides, **options):
     (T.RandomCrop((8, 11), padding=1), padded((1, 1), (1, 1))),
     (T.RandomHorizontalFlip(1), RGB[:, ::-1]),
     (T.RandomHorizontalFlip(0), RGB),
+    (T.RandomVerticalFlip(1), RGB[::-1]),
+    (T.Pad((1, 2, 3, 4), padding_mode="edge"), padded((2, 4), (1, 3), mode="edge")),
+    (T.RandomCrop((8, 11), 1, padding_mode="reflect"), padded((1, 1), (1, 1), mode="reflect")),
+    (T.Resize(12, T.InterpolationMode.NEAREST), RGB.repeat(2, 0).repeat(2, 1)),
+    (T.Resize((4, 9), interpolation=Image.BOX), PICTURE.resize((9, 4), Image.BOX)),
     (T.Compose([T.CenterCrop(4), T.RandomRotation((90, 90))]), np.rot90(RGB[1:5, 2:6])),
     (T.RandomResizedCrop(6, scale=(2, 2), ratio=(1, 1)), RGB[:, 1:7]),
     (T.Resize(4), PICTURE.resize((6, 4), Image.BILINEAR)),
@@ -81,6 +86,17 @@ def test_hue():
 def test_a_batch_is_resized():
     batch = mg.arange(12.0).view(2, 1, 1, 6)
     close(T.Resize((1, 1))(batch).flatten(), [2.5, 8.5])
+    close(T.Resize((1, 2), T.InterpolationMode.NEAREST)(batch).flatten(), [0, 3, 6, 9])
+    close(T.Resize((1, 2), antialias=False)(batch).flatten(), [1, 4, 7, 10])
+
+
+def test_the_functional_forms():
+    from minigrad.torch.vision.transforms import functional as TF
+
+    x = TF.to_tensor(TF.hflip(PICTURE))
+    same(TF.to_pil_image(TF.hflip(x)), RGB)
+    close(TF.normalize(x, [0.5], [2]), (PLANES[..., ::-1] - 0.5) / 2)
+    assert TF.resize(x, [2, 5]).shape == (3, 2, 5)
 
 
 def test_between_pictures_and_tensors(device):
@@ -142,6 +158,7 @@ def test_a_random_crop_reaches_every_place():
     (lambda x: T.RandomCrop(7)(x), "cannot cut"),
     (lambda x: T.RandomRotation(-5)(x), "high - low"),
     (lambda x: T.Pad((1, 2, 3))(x), "shape"),
+    (lambda x: T.Pad(1, 255), "positional"),
     (lambda x: T.ColorJitter(0.5)(x), "PIL image"),
     (lambda x: T.Grayscale()(x), "PIL image"),
     (lambda x: utils.make_grid(x[None, None]), "shape"),
@@ -169,6 +186,7 @@ def test_make_grid():
     close(line(value_range=(2, 4))[0, 0], [0, 0, 0.5, 1, 1, 1])
 
 
+@pytest.mark.filterwarnings("error")
 def test_save_image_rounds_and_clips(tmp_path):
     utils.save_image(mg.tensor([[-1, 0.5, 2]], requires_grad=True), tmp_path / "a.png")
     with Image.open(tmp_path / "a.png") as image:
@@ -275,6 +293,24 @@ def test_cifar(tmp_path):
     image, label = datasets.CIFAR10(tmp_path, train=False, transform=T.ToTensor())[0]
     close(image, PHOTOS[5, 0] / 255)
     assert label == 5
+
+
+def test_cifar_from_the_folder_that_torchvision_unpacks(tmp_path):
+    with tarfile.open(archive := write_cifar(tmp_path)) as tar:
+        (tmp_path / "cifar-10-batches-py").mkdir()
+        for name in tar.getnames():
+            (tmp_path / name).write_bytes(tar.extractfile(name).read())
+    archive.unlink()
+    photos = PHOTOS[:5].reshape(10, 3, 32, 32).transpose(0, 2, 3, 1)
+    same(datasets.CIFAR10(tmp_path, download=True).data, photos)
+    assert datasets.CIFAR10(tmp_path, train=False).targets == [5, 9]
+
+
+def test_mnist_needs_a_label_for_each_image(tmp_path):
+    folder = write_mnist(tmp_path / "MNIST/raw", packed=False)
+    (folder / "train-images-idx3-ubyte").write_bytes(idx(DIGITS[:4]))
+    with pytest.raises(RuntimeError, match="differ in number"):
+        datasets.MNIST(tmp_path)
 
 
 def test_a_cifar_file_runs_no_code(tmp_path):

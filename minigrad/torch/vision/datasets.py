@@ -11,6 +11,7 @@ import sys
 import tarfile
 from contextlib import contextmanager
 from functools import cached_property
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 from urllib.request import urlopen
@@ -19,7 +20,7 @@ import numpy as np
 
 from ...ops.creation import Tensor, tensor
 from ...utils.data import Dataset
-from .transforms import ToPILImage, _pillow
+from .transforms import _pillow, to_pil_image
 
 
 def _download(url: str, path: Path, md5: str) -> None:
@@ -38,13 +39,12 @@ def _download(url: str, path: Path, md5: str) -> None:
 
 
 @contextmanager
-def _opened(path: Path, mirror: str, md5: str, download: bool) -> Any:
-    """Open a file, fetching it first if allowed. If reading it fails, name it and the cure."""
+def _reading(path: Path, mirror: str, md5: str, download: bool) -> Any:
+    """Fetch a file if it is missing and that is allowed. If reading it fails, name the cure."""
     if download and not path.exists():
         _download(mirror + path.name, path, md5)
     try:
-        with gzip.open(path) if path.suffix == ".gz" else open(path, "rb") as file:
-            yield file
+        yield
     except Exception as error:  # a damaged pickle can raise nearly anything
         cure = "is damaged: delete it and" if path.exists() else "was not found:"
         raise RuntimeError(f"{path} {cure} pass download=True ({error})") from error
@@ -77,7 +77,7 @@ class _Pictures(Dataset[Any]):
 
     def _item(self, index: int) -> tuple[Any, int]:
         pixels = vars(self).get("data", self._pixels)[index]
-        return ToPILImage()(pixels), int(vars(self).get("targets", self._labels)[index])
+        return to_pil_image(pixels), int(vars(self).get("targets", self._labels)[index])
 
     def __len__(self) -> int:
         return len(vars(self).get("data", self._pixels))
@@ -97,14 +97,17 @@ class MNIST(_Pictures):
         part, md5 = ("train", self._train_md5) if self.train else ("t10k", self._test_md5)
         self._pixels = self._read(f"{part}-images-idx3-ubyte", 3, md5[0], download)
         self._labels = self._read(f"{part}-labels-idx1-ubyte", 1, md5[1], download)
+        if len(self._pixels) != len(self._labels):
+            raise RuntimeError(f"{self.root}: the {part} images and labels differ in number")
 
     def _read(self, name: str, ndim: int, md5: str, download: bool) -> np.ndarray:
         """The IDX format: a tag and then each size, as four bytes each; then the elements."""
         path = self.root / type(self).__name__ / "raw" / name
         path = path if path.exists() else path.with_suffix(".gz")
-        with _opened(path, self.mirror, md5, download) as file:
-            _, *shape = np.frombuffer(file.read(4 + 4 * ndim), ">u4", count=1 + ndim)
-            return np.frombuffer(file.read(), "u1").reshape(shape)
+        with _reading(path, self.mirror, md5, download):
+            content = gzip.decompress(path.read_bytes()) if path.suffix else path.read_bytes()
+            _, *shape = np.frombuffer(content, ">u4", count=1 + ndim)
+            return np.frombuffer(content, "u1", offset=4 + 4 * ndim).reshape(shape)
 
     @cached_property
     def data(self) -> Tensor:
@@ -153,17 +156,24 @@ class CIFAR10(_Pictures):
 
     def _load(self, download: bool) -> None:
         names = [f"data_batch_{i}" for i in range(1, 6)] if self.train else ["test_batch"]
-        path = self.root / "cifar-10-python.tar.gz"
-        with _opened(path, self.mirror, self._md5, download) as f, tarfile.open(fileobj=f) as tar:
-            *batches, meta = [self._read(tar, name) for name in [*names, "batches.meta"]]
+        names.append("batches.meta")
+        folder, packed = self.root / "cifar-10-batches-py", self.root / "cifar-10-python.tar.gz"
+        source = folder if all((folder / name).exists() for name in names) else packed
+        with _reading(source, self.mirror, self._md5, download):
+            files = map(BytesIO, self._contents(source, names))  # Python 2 wrote them: hence bytes
+            *batches, meta = [_Unpickler(file, encoding="bytes").load() for file in files]
             self.targets = [label for batch in batches for label in batch[b"labels"]]
             pixels = np.concatenate([np.frombuffer(b[b"data"].state[-1], "u1") for b in batches])
             self.data = pixels.reshape(len(self.targets), 3, 32, 32).transpose(0, 2, 3, 1)
             self.classes = [name.decode() for name in meta[b"label_names"]]
 
-    def _read(self, tar: Any, name: str) -> Any:
-        """Nothing is unpacked to the disk. Python 2 wrote the pickles, so strings are bytes."""
-        return _Unpickler(tar.extractfile(f"cifar-10-batches-py/{name}"), encoding="bytes").load()
+    def _contents(self, source: Path, names: list[str]) -> list[bytes]:
+        """Files in the folder, or straight from the archive: nothing is unpacked to the disk."""
+        if source.is_dir():
+            return [(source / name).read_bytes() for name in names]
+        with tarfile.open(source) as tar:
+            members: Any = (tar.extractfile(f"cifar-10-batches-py/{name}") for name in names)
+            return [member.read() for member in members]
 
 
 class ImageFolder(_Pictures):

@@ -4,34 +4,42 @@ A picture is a PIL image, or a tensor of shape (..., channels, height, width): f
 or integers from 0 to 255. Pillow moves the pixels of both kinds, so a tensor makes a round trip to
 the host: crop and resize before ToTensor where you can. Grayscale and ColorJitter must come there.
 
-A transform is written as a function of the picture and some settings. `_transform` makes a class of
-it, so that `Pad(2)(img)` calls the function with `img` and 2.
+A transform is written as a function of the picture and some settings. At the end `_class` makes a
+class of each, so that `Pad(2)(img)` is `pad(img, 2)`.
 """
 
 import inspect
 import sys
-from dataclasses import make_dataclass
+from dataclasses import MISSING, field, make_dataclass
+from enum import IntEnum
 from typing import Any
 
 import numpy as np
 
+from ...nn.functional import interpolate
 from ...ops.creation import Tensor, tensor
 from ...ops.sampling import stream
 from ...tools.extras import require
 
-v2 = sys.modules[__name__]  # torchvision's newer transforms have the same names
+functional = v2 = sys.modules[__name__]  # one module serves for torchvision's three
+# The numbers are Pillow's.
+InterpolationMode = IntEnum("InterpolationMode", "NEAREST LANCZOS BILINEAR BICUBIC BOX", start=0)
+BILINEAR, RATIOS = InterpolationMode.BILINEAR, (3 / 4, 4 / 3)
 
 
 def _pillow(module: str = "Image") -> Any:
     return require(f"PIL.{module}", "vision")
 
 
-def _transform(function: Any) -> Any:
+def _class(function: Any) -> Any:
     """A dataclass whose fields are the function's settings, and whose objects call it."""
-    _, *settings = inspect.signature(function).parameters.values()
-    fields = [(p.name, Any) if p.default is p.empty else (p.name, Any, p.default) for p in settings]
+    fields = []
+    for p in [*inspect.signature(function).parameters.values()][1:]:
+        default: Any = MISSING if p.default is p.empty else p.default
+        fields.append((p.name, Any, field(default=default, kw_only=p.kind is p.KEYWORD_ONLY)))
+    name = function.__name__.title().replace("_", "").replace("Pil", "PIL")
     namespace = {"__call__": lambda self, img: function(img, **vars(self))}
-    cls = make_dataclass(function.__name__, fields, namespace=namespace, eq=False)
+    cls = make_dataclass(name, fields, namespace=namespace, eq=False)
     cls.__module__, cls.__doc__ = __name__, function.__doc__
     return cls
 
@@ -60,8 +68,11 @@ def _redraw(img: Any, change: Any) -> Any:
         raise RuntimeError("this transform has no gradient: detach() the image first")
     planes = img.numpy().astype("f4").reshape(-1, *_size(img))
     planes = np.stack([change(_pillow().fromarray(plane)) for plane in planes])
-    planes = planes if img.is_floating_point() else planes.round()
-    return tensor(planes.reshape(*img.shape[:-2], *planes.shape[1:])).to(img)
+    return _as_pixels(tensor(planes.reshape(*img.shape[:-2], *planes.shape[1:])), img)
+
+
+def _as_pixels(x: Tensor, like: Tensor) -> Tensor:
+    return (x if like.is_floating_point() else x.round()).to(like)
 
 
 def _crop(img: Any, top: int, left: int, height: int, width: int) -> Any:
@@ -75,43 +86,37 @@ def _around(middle: float, spread: Any, least: float = -np.inf) -> float:
     return stream(None).uniform(low, high)
 
 
-@_transform
-def Compose(img: Any, transforms: Any) -> Any:
+def compose(img: Any, transforms: Any) -> Any:
     """Applies `transforms` in order."""
     for step in transforms:
         img = step(img)
     return img
 
 
-@_transform
-def Lambda(img: Any, lambd: Any) -> Any:
+def lambda_(img: Any, lambd: Any) -> Any:
     """Applies a function."""
     return lambd(img)
 
 
-@_transform
-def ToTensor(pic: Any) -> Tensor:
+def to_tensor(pic: Any) -> Tensor:
     """A PIL image or NumPy array as a (channels, height, width) tensor. Bytes become 0 to 1."""
     planes = _planes(pic.convert("L") if getattr(pic, "mode", None) == "1" else pic)
     return tensor(planes / np.float32(255) if planes.dtype == np.uint8 else planes)
 
 
-@_transform
-def ToImage(pic: Any) -> Tensor:
+def to_image(pic: Any) -> Tensor:
     """Like ToTensor, but pixels stay integers from 0 to 255, and a tensor passes through."""
     return pic if isinstance(pic, Tensor) else tensor(_planes(pic))
 
 
-@_transform
-def ToDtype(img: Tensor, dtype: Any, scale: bool = False) -> Tensor:
+def to_dtype(img: Tensor, dtype: Any, scale: bool = False) -> Tensor:
     """Converts a tensor. With `scale`, integers from 0 to 255 match floats from 0 to 1."""
     if scale and img.is_floating_point() != dtype.is_floating_point:
         img = img * 255.999 if img.is_floating_point() else img / 255
     return img.to(dtype)
 
 
-@_transform
-def ToPILImage(pic: Any) -> Any:
+def to_pil_image(pic: Any) -> Any:
     """A (channels, height, width) tensor or (height, width, channels) array as a PIL image."""
     planes = np.array(pic, ndmin=3) if isinstance(pic, Tensor) else _planes(pic)
     pixels = (planes * 255 if planes.dtype.kind == "f" else planes).astype("u1").transpose(1, 2, 0)
@@ -134,71 +139,82 @@ class Normalize:
         return (img - self.mean.to(img)).div_(self.std.to(img))
 
 
-@_transform
-def Resize(img: Any, size: Any) -> Any:
-    """Resamples bilinearly to (height, width), or so that the shorter side is `size`."""
+def resize(img: Any, size: Any, interpolation: Any = BILINEAR, *, antialias: Any = True) -> Any:
+    """Resamples to (height, width), or so that the shorter side is `size`."""
     size = np.multiply(_size(img), size) // min(_size(img)) if np.size(size) == 1 else size
-    return _redraw(img, lambda each: each.resize((size[1], size[0]), _pillow().BILINEAR))
+    mode = InterpolationMode(interpolation).name.lower()
+    if isinstance(img, Tensor) and (mode == "nearest" or not antialias):  # unlike Pillow
+        out = interpolate(img.reshape(1, -1, *_size(img)) * 1.0, [*map(int, size)], mode=mode)
+        return _as_pixels(out.view(*img.shape[:-2], *size), img)
+    return _redraw(img, lambda each: each.resize((size[1], size[0]), interpolation))
 
 
-@_transform
-def Pad(img: Any, padding: Any) -> Any:
-    """Adds a black border: one width, (across, down) or (left, top, right, bottom)."""
+def pad(img: Any, padding: Any, *, padding_mode: Any = "constant") -> Any:
+    """Adds a border of one width, (across, down) or (left, top, right, bottom).
+
+    It is black, unless `padding_mode` is "edge", "reflect" or "symmetric".
+    """
     left, top, right, bottom = np.broadcast_to(np.tile(padding, 4 // np.size(padding)), 4)
-    return _crop(img, -top, -left, *np.add(_size(img), (top + bottom, left + right)))
+
+    def padded(each: Any) -> Any:
+        out = each.crop((-left, -top, each.width + right, each.height + bottom))
+        if padding_mode != "constant":
+            sides = [(top, bottom), (left, right), (0, 0)][: np.ndim(each)]
+            out.paste(_pillow().fromarray(np.pad(each, sides, padding_mode)))
+        return out
+
+    return _redraw(img, padded)
 
 
-@_transform
-def CenterCrop(img: Any, size: Any) -> Any:
+def center_crop(img: Any, size: Any) -> Any:
     """Cuts out the middle of the image."""
     top, left = [round(n) if n > 0 else int(n) for n in np.subtract(_size(img), size) / 2]
     return _crop(img, top, left, *np.broadcast_to(size, 2))
 
 
-@_transform
-def RandomCrop(img: Any, size: Any, padding: Any = None) -> Any:
+def random_crop(img: Any, size: Any, padding: Any = 0, *, padding_mode: str = "constant") -> Any:
     """Pads the image if asked to, and cuts out a rectangle at a random place."""
-    img = Pad(padding)(img) if padding else img
+    img = pad(img, padding, padding_mode=padding_mode) if padding else img
     if min(spare := np.subtract(_size(img), size)) < 0:
         raise ValueError(f"RandomCrop: cannot cut {size} from an image of {_size(img)}")
     return _crop(img, *stream(None).integers(spare + 1), *np.broadcast_to(size, 2))
 
 
-@_transform
-def RandomResizedCrop(x: Any, size: Any, scale: Any = (0.08, 1), ratio: Any = (0.75, 4 / 3)) -> Any:
+def random_resized_crop(x: Any, size: Any, scale: Any = (0.08, 1), ratio: Any = RATIOS) -> Any:
     """Cuts out a random share `scale` of the area, of a random width / height, and resizes it."""
-    (rows, columns), resize = _size(x), Resize(np.broadcast_to(size, 2))
+    (rows, columns), size = _size(x), np.broadcast_to(size, 2)
     for _ in range(10):
         area, aspect = rows * columns * _around(0, scale), np.exp(_around(0, np.log(ratio)))
         height, width = round(np.sqrt(area / aspect)), round(np.sqrt(area * aspect))
         if 0 < height <= rows and 0 < width <= columns:
-            return resize(RandomCrop((height, width))(x))
+            return resize(random_crop(x, (height, width)), size)
     # None fitted: take as much of the middle as the ratios allow.
     height, width = min(rows, round(columns / ratio[0])), min(columns, round(rows * ratio[1]))
-    return resize(_crop(x, (rows - height) // 2, (columns - width) // 2, height, width))
+    return resize(_crop(x, (rows - height) // 2, (columns - width) // 2, height, width), size)
 
 
-@_transform
-def RandomHorizontalFlip(img: Any, p: float = 0.5) -> Any:
+def random_horizontal_flip(img: Any, p: float = 0.5) -> Any:
     """Swaps left and right with probability `p`."""
-    return _redraw(img, _pillow("ImageOps").mirror) if stream(None).random() < p else img
+    return hflip(img) if stream(None).random() < p else img
 
 
-@_transform
-def RandomRotation(img: Any, degrees: Any) -> Any:
+def random_vertical_flip(img: Any, p: float = 0.5) -> Any:
+    """Swaps top and bottom with probability `p`."""
+    return _redraw(img, _pillow("ImageOps").flip) if stream(None).random() < p else img
+
+
+def random_rotation(img: Any, degrees: Any) -> Any:
     """Turns the image by up to `degrees` either way, or by an angle in a (least, most) range."""
     angle = _around(0, degrees)
     return _redraw(img, lambda each: each.rotate(angle))
 
 
-@_transform
-def Grayscale(img: Any, num_output_channels: int = 1) -> Any:
+def grayscale(img: Any, num_output_channels: int = 1) -> Any:
     """Keeps only the brightness of a PIL image, in one channel or in three equal ones."""
     return _picture(img).convert("L").convert({1: "L", 3: "RGB"}[num_output_channels])
 
 
-@_transform
-def ColorJitter(
+def color_jitter(
     img: Any, brightness: Any = 0, contrast: Any = 0, saturation: Any = 0, hue: Any = 0
 ) -> Any:
     """Scales a PIL image's brightness, contrast and saturation, and turns its hue, in any order."""
@@ -212,3 +228,21 @@ def ColorJitter(
             hues = hues.point([(level + turn) % 256 for level in range(256)])
             img = _pillow().merge("HSV", [hues, *others]).convert(img.mode)
     return img
+
+
+def normalize(tensor: Tensor, mean: Any, std: Any) -> Tensor:
+    """`Normalize`, as a function."""
+    return Normalize(mean, std)(tensor)
+
+
+def hflip(img: Any) -> Any:
+    """Swaps left and right."""
+    return img.flip(-1) if isinstance(img, Tensor) else _pillow("ImageOps").mirror(img)
+
+
+Compose, Lambda, Grayscale, ColorJitter = map(_class, [compose, lambda_, grayscale, color_jitter])
+ToTensor, ToImage, ToDtype, ToPILImage = map(_class, [to_tensor, to_image, to_dtype, to_pil_image])
+Resize, Pad, CenterCrop, RandomRotation = map(_class, [resize, pad, center_crop, random_rotation])
+RandomCrop, RandomResizedCrop = map(_class, [random_crop, random_resized_crop])
+RandomHorizontalFlip = _class(random_horizontal_flip)
+RandomVerticalFlip = _class(random_vertical_flip)

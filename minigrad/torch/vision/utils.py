@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from ...ops import creation
-from .transforms import ToPILImage
+from .transforms import to_pil_image
 
 
 def make_grid(
@@ -13,7 +13,7 @@ def make_grid(
     *, pad_value: float = 0.0,
 ) -> creation.Tensor:  # fmt: skip
     """A batch or list of images as one colour image, with `nrow` of them in each row."""
-    images = np.array(tensor, ndmin=4)
+    images = np.array(creation.tensor(tensor), ndmin=4)  # a copy, which has no history
     if images.ndim != 4 or not len(images) or nrow < 1:
         raise ValueError(f"make_grid: cannot lay out shape {images.shape} in rows of {nrow}")
     if normalize:
@@ -31,4 +31,4 @@ def make_grid(
 def save_image(tensor: Any, fp: Any, format: str | None = None, **kwargs: Any) -> None:
     """Write `make_grid(tensor, **kwargs)` to a path or file. 0 is black, and 1 is white."""
     pixels = make_grid(tensor, **kwargs).numpy().transpose(1, 2, 0) * 255 + 0.5
-    ToPILImage()(pixels.clip(0, 255).astype("u1")).save(fp, format=format)
+    to_pil_image(pixels.clip(0, 255).astype("u1")).save(fp, format=format)
