@@ -10,10 +10,9 @@ from typing import Any
 
 from .optimizer import Optimizer
 
-__all__ = [
-    "CosineAnnealingLR", "CosineAnnealingWarmRestarts", "ExponentialLR", "LRScheduler", "LambdaLR",
-    "LinearLR", "MultiStepLR", "OneCycleLR", "ReduceLROnPlateau", "SequentialLR", "StepLR",
-]  # fmt: skip
+__all__ = ["LRScheduler", "LambdaLR", "StepLR", "MultiStepLR", "ExponentialLR", "LinearLR"]
+__all__ += ["CosineAnnealingLR", "CosineAnnealingWarmRestarts", "OneCycleLR"]
+__all__ += ["SequentialLR", "ReduceLROnPlateau"]
 
 
 class LRScheduler:
@@ -68,7 +67,7 @@ def _cosine(progress: float) -> float:
 
 
 class LambdaLR(LRScheduler):
-    """Sets the rate to its first value times `lr_lambda(epoch)`."""
+    """Sets the rate to its first value times `lr_lambda(epoch)`. A list has one for each group."""
 
     eta_min = 0.0  # the rate at a factor of 0, which the cosine schedules can raise
 
@@ -78,8 +77,9 @@ class LambdaLR(LRScheduler):
 
     def get_lr(self) -> list[float]:
         """Each group's first rate, scaled by the factor at `last_epoch`."""
-        factor = self._factor(self.last_epoch)
-        return [self.eta_min + (base - self.eta_min) * factor for base in self.base_lrs]
+        each = self._factor if isinstance(self._factor, (list, tuple)) else None
+        pairs = zip(self.base_lrs, each or [self._factor] * len(self.base_lrs), strict=True)
+        return [self.eta_min + (base - self.eta_min) * f(self.last_epoch) for base, f in pairs]
 
 
 class _Relative(LambdaLR):
@@ -94,23 +94,23 @@ class _Relative(LambdaLR):
 class StepLR(_Relative):
     """Multiplies the rate by `gamma` every `step_size` epochs."""
 
-    def __init__(self, optimizer: Optimizer, step_size: int, gamma: float = 0.1):
+    def __init__(self, optimizer: Any, step_size: int, gamma: float = 0.1, last_epoch: int = -1):
         _need(step_size > 0, f"a positive step_size, got {step_size}")
-        super().__init__(optimizer, lambda epoch: gamma ** (epoch // step_size))
+        super().__init__(optimizer, lambda epoch: gamma ** (epoch // step_size), last_epoch)
 
 
 class MultiStepLR(_Relative):
     """Multiplies the rate by `gamma` at each epoch in `milestones`."""
 
-    def __init__(self, optimizer: Optimizer, milestones: list[int], gamma: float = 0.1):
-        super().__init__(optimizer, lambda epoch: gamma ** sum(at <= epoch for at in milestones))
+    def __init__(self, optimizer: Any, milestones: Any, gamma: float = 0.1, last_epoch: int = -1):
+        super().__init__(optimizer, lambda n: gamma ** sum(m <= n for m in milestones), last_epoch)
 
 
 class ExponentialLR(_Relative):
     """Multiplies the rate by `gamma` every epoch."""
 
-    def __init__(self, optimizer: Optimizer, gamma: float):
-        super().__init__(optimizer, lambda epoch: gamma**epoch)
+    def __init__(self, optimizer: Optimizer, gamma: float, last_epoch: int = -1):
+        super().__init__(optimizer, lambda epoch: gamma**epoch, last_epoch)
 
 
 class LinearLR(_Relative):
@@ -118,25 +118,27 @@ class LinearLR(_Relative):
 
     def __init__(
         self, optimizer: Optimizer, start_factor: float = 1 / 3, end_factor: float = 1.0,
-        total_iters: int = 5,
+        total_iters: int = 5, last_epoch: int = -1,
     ):  # fmt: skip
         _need(0 < start_factor <= 1 and 0 <= end_factor <= 1, "factors in (0, 1] and [0, 1]")
-        slope = (end_factor - start_factor) / max(total_iters, 1)
-        super().__init__(optimizer, lambda epoch: start_factor + slope * min(epoch, total_iters))
+        start, slope = start_factor, (end_factor - start_factor) / max(total_iters, 1)
+        super().__init__(optimizer, lambda n: start + slope * min(n, total_iters), last_epoch)
 
 
 class CosineAnnealingLR(_Relative):
     """Lowers the rate to `eta_min` along half a cosine wave of `T_max` epochs."""
 
-    def __init__(self, optimizer: Optimizer, T_max: int, eta_min: float = 0.0):
+    def __init__(self, optimizer: Any, T_max: int, eta_min: float = 0.0, last_epoch: int = -1):
         self.eta_min = eta_min
-        super().__init__(optimizer, lambda epoch: _cosine(epoch / T_max))
+        super().__init__(optimizer, lambda epoch: _cosine(epoch / T_max), last_epoch)
 
 
 class CosineAnnealingWarmRestarts(LambdaLR):
     """Cosine falls, each from the top and `T_mult` times as long as the one before."""
 
-    def __init__(self, optimizer: Optimizer, T_0: int, T_mult: int = 1, eta_min: float = 0.0):
+    def __init__(
+        self, optimizer: Any, T_0: int, T_mult: int = 1, eta_min: float = 0.0, last_epoch: int = -1
+    ):
         def factor(epoch: float, length: int = T_0) -> float:
             while epoch >= length:
                 epoch, length = epoch - length, length * T_mult
@@ -144,7 +146,7 @@ class CosineAnnealingWarmRestarts(LambdaLR):
 
         _need(T_0 >= 1 and T_mult >= 1, f"T_0 and T_mult of at least 1, got {T_0} and {T_mult}")
         self.eta_min = eta_min
-        super().__init__(optimizer, factor)
+        super().__init__(optimizer, factor, last_epoch)
 
 
 class OneCycleLR(LRScheduler):
@@ -152,25 +154,29 @@ class OneCycleLR(LRScheduler):
 
     def __init__(
         self, optimizer: Optimizer, max_lr: float, total_steps: int = 0, epochs: int = 0,
-        steps_per_epoch: int = 0, pct_start: float = 0.3, *, cycle_momentum: bool = True,
-        div_factor: float = 25.0, final_div_factor: float = 1e4,
+        steps_per_epoch: int = 0, pct_start: float = 0.3, anneal_strategy: str = "cos",
+        cycle_momentum: bool = True, *, div_factor: float = 25.0, final_div_factor: float = 1e4,
+        last_epoch: int = -1,
     ):  # fmt: skip
         self.total_steps = total_steps or epochs * steps_per_epoch
         _need(self.total_steps > 0, "a positive total_steps, or epochs and steps_per_epoch")
         _need(0 <= pct_start <= 1, f"a pct_start in [0, 1], got {pct_start}")
-        self._peak, self.cycle_momentum = pct_start * self.total_steps - 1, cycle_momentum
+        _need(anneal_strategy in ("cos", "linear"), "an anneal_strategy of 'cos' or 'linear'")
+        self._peak, self._is_linear = pct_start * self.total_steps - 1, anneal_strategy == "linear"
+        self.cycle_momentum = cycle_momentum
         for group in optimizer.param_groups:
             _need("momentum" in group or "betas" in group or not cycle_momentum, "a momentum")
             first = max_lr / div_factor
             group.update(initial_lr=first, max_lr=max_lr, min_lr=first / final_div_factor)
-        super().__init__(optimizer)
+        super().__init__(optimizer, last_epoch)
 
     def get_lr(self) -> list[float]:
         """The rates on the way to the peak or from it. It also sets the momentum."""
         step, groups = self.last_epoch, self.optimizer.param_groups
         _need(step <= self.total_steps, f"to stop after total_steps, which is {self.total_steps}")
         foot, low = (0, "initial_lr") if step <= self._peak else (self.total_steps - 1, "min_lr")
-        height = _cosine((step - self._peak) / (foot - self._peak)) if foot != self._peak else 1
+        away = (step - self._peak) / (foot - self._peak) if foot != self._peak else 0
+        height = 1 - away if self._is_linear else _cosine(away)
         for group in groups if self.cycle_momentum else []:
             if "betas" in group:
                 group["betas"] = (0.95 - 0.1 * height, group["betas"][1])
@@ -182,11 +188,11 @@ class OneCycleLR(LRScheduler):
 class SequentialLR(LRScheduler):
     """Follows one scheduler after another. At each milestone the next starts from its epoch 0."""
 
-    def __init__(self, optimizer: Optimizer, schedulers: list[LRScheduler], milestones: list[int]):
+    def __init__(self, optimizer: Any, schedulers: Any, milestones: Any, last_epoch: int = -1):
         _need(all(each.optimizer is optimizer for each in schedulers), "one optimizer throughout")
         _need(ReduceLROnPlateau not in map(type, schedulers), "schedulers that take no metric")
         self._stages = list(zip([0, *milestones], schedulers, strict=True))
-        super().__init__(optimizer)
+        super().__init__(optimizer, last_epoch)
 
     def step(self) -> None:  # type: ignore[override]
         """Step the scheduler whose turn it is."""
@@ -203,20 +209,22 @@ class ReduceLROnPlateau(LRScheduler):
 
     def __init__(
         self, optimizer: Optimizer, mode: str = "min", factor: float = 0.1, patience: int = 10,
-        threshold: float = 1e-4, *, min_lr: float = 0,
+        threshold: float = 1e-4, *, cooldown: int = 0, min_lr: float = 0,
     ):  # fmt: skip
         _need(mode in ("min", "max") and factor < 1, "a mode of 'min' or 'max' and a factor < 1")
         self.optimizer, self.factor, self.patience = optimizer, factor, patience
         self.threshold, self.min_lr, self._sign = threshold, min_lr, -1 if mode == "min" else 1
         self.best, self.num_bad_epochs, self.last_epoch = -self._sign * math.inf, 0, 0
+        self.cooldown, self.cooldown_counter = cooldown, 0
 
     def step(self, metrics: Any) -> None:  # type: ignore[override]
         """Take this epoch's metric, such as the validation loss."""
         self.last_epoch, self.num_bad_epochs = self.last_epoch + 1, self.num_bad_epochs + 1
         if self._sign * float(metrics) > self.best * (self._sign + self.threshold):
             self.best, self.num_bad_epochs = float(metrics), 0
+        if self.cooldown_counter:  # the epochs just after a cut do not count
+            self.cooldown_counter, self.num_bad_epochs = self.cooldown_counter - 1, 0
         if self.num_bad_epochs > self.patience:
-            self.num_bad_epochs = 0
-            for group in self.optimizer.param_groups:
-                lower = max(group["lr"] * self.factor, self.min_lr)
-                group["lr"] = lower if group["lr"] - lower > 1e-8 else group["lr"]
+            self.cooldown_counter, self.num_bad_epochs = self.cooldown, 0
+            pairs = [(lr, max(lr * self.factor, self.min_lr)) for lr in self.get_last_lr()]
+            self._set([lower if lr - lower > 1e-8 else lr for lr, lower in pairs])

@@ -10,7 +10,8 @@ import minigrad  # noqa: E402
 
 SCHEDULES = [
     "L.LambdaLR(o, lambda epoch: 1 / (1 + epoch))",
-    "L.StepLR(o, 3)",
+    "L.LambdaLR(o, [lambda epoch: 1 / (1 + epoch), lambda epoch: 0.9**epoch])",
+    "L.StepLR(o, 3, last_epoch=-1)",
     "L.StepLR(o, 1, gamma=0.7)",
     "L.MultiStepLR(o, [5, 0, 2, 5], 0.5)",
     "L.ExponentialLR(o, 0.8)",
@@ -21,6 +22,7 @@ SCHEDULES = [
     "L.CosineAnnealingWarmRestarts(o, 4)",
     "L.CosineAnnealingWarmRestarts(o, 2, 2, 0.01)",
     "L.OneCycleLR(o, 1.0, 14)",
+    "L.OneCycleLR(o, 1.0, 14, anneal_strategy='linear', last_epoch=-1)",
     "L.OneCycleLR(o, 2, epochs=2, steps_per_epoch=8, div_factor=10, final_div_factor=100)",
     "L.OneCycleLR(o, 1.0, 15, pct_start=0.5, cycle_momentum=False)",
     "L.SequentialLR(o, [L.LinearLR(o, 0.1, total_iters=3), L.CosineAnnealingLR(o, 9)], [3])",
@@ -87,6 +89,7 @@ def test_habits(program):
 @table("""
     patience=1
     'max', 0.5, 0
+    patience=0, cooldown=2
     patience=0, threshold=0.2, min_lr=0.02
     'max', patience=1, threshold=0.3
 """)
