@@ -1,7 +1,5 @@
 """Probability distributions: draw from them, and differentiate the probability of a draw."""
 
-from __future__ import annotations
-
 import math
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Products and diagonals. Each is `matmul`, or a view, after its shapes have been checked."""
 
-from __future__ import annotations
-
 import math
 import re
 
@@ -84,16 +82,13 @@ def einsum(equation: str, *operands: Tensor) -> Tensor:
     once = sorted(c for c in letters if c.isalpha() and letters.count(c) == 1)
     result = result.replace("...", dots) if arrow else dots + "".join(once)
     fits = left.count(",") + 1 == len(xs) and [*map(len, terms)] == [x.ndim for x in xs]
-    if not (
-        fits and re.fullmatch(r"\w*", letters) and len(set(result) & set(letters)) == len(result)
-    ):
+    is_known = len(set(result) & set(letters)) == len(result)
+    if not (fits and is_known and re.fullmatch(r"\w*", letters)):
         raise RuntimeError(f"einsum: {equation!r} does not fit the shapes {[x.shape for x in xs]}")
-    x, names = _distinct(xs[0], terms[0])
-    for i in range(1, len(xs)):
-        x, names = _multiplied(
-            (x, names), _distinct(xs[i], terms[i]), result + "".join(terms[i + 1 :])
-        )
-    return _arranged((x, names), result)
+    total, *others = map(_distinct, xs, terms)
+    for i, other in enumerate(others, 2):
+        total = _multiplied(total, other, later=result + "".join(terms[i:]))
+    return _arranged(total, result)
 
 
 def _distinct(x: Tensor, names: str) -> Labelled:

@@ -1,18 +1,17 @@
 """Copies: to another dtype, to another device, and into a tensor that exists."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any
 
-from ..core import Array, Device, Leaf, Primitive, Tensor, as_number, dtypes, inplace
+from ..core import Array, Device, Leaf, Primitive, Tensor, as_number, dtypes, inplace, tensors
 from ..devices import get_device
 
-_move = Primitive(
-    "move",
-    lambda x, dtype, target, home: Array(target, dtype, x.shape).upload(x.numpy()),
-    x=lambda g, home: g.to(*home),
-)
+
+def _moved(x: Array, *, dtype: dtypes.DType, target: Device, home: Any) -> Array:
+    return Array(target, dtype, x.shape).upload(x.numpy())
+
+
+_move = Primitive("move", _moved, x=lambda g, home: g.to(*home))
 
 
 def contiguous(x: Tensor) -> Tensor:
@@ -74,8 +73,7 @@ def zero_(x: Tensor) -> Tensor:
 
 
 def set_data(x: Tensor, data: Tensor) -> None:
-    if not isinstance(data, Tensor):
-        raise TypeError(f"data: expected a Tensor, got {type(data).__name__}")
+    tensors("data", data)
     old, new = x._array, data._array
     if new.same_elements(old):
         return

@@ -1,7 +1,5 @@
 """Making tensors. Every function here takes `dtype=`, `device=` and `requires_grad=`."""
 
-from __future__ import annotations
-
 import math
 import reprlib
 from collections.abc import Callable
@@ -15,11 +13,9 @@ from ..core.dtypes import DType, int64
 from ..core.elementwise import result_form
 from ..devices import get_device
 
-__all__ = [
-    "Size", "as_tensor", "get_default_dtype", "set_default_dtype",
-    "arange", "empty", "empty_like", "eye", "from_numpy", "full", "full_like", "linspace", "ones",
-    "ones_like", "tensor", "zeros", "zeros_like",
-]  # fmt: skip
+__all__ = ["Size", "as_tensor", "from_numpy", "get_default_dtype", "set_default_dtype", "tensor"]
+__all__ += ["arange", "empty", "eye", "full", "linspace", "ones", "zeros"]
+__all__ += ["empty_like", "full_like", "ones_like", "zeros_like"]
 
 Form = tuple[Device, DType, layout.Shape]
 
@@ -60,8 +56,7 @@ def form(
 
 
 def finished(x: Tensor, options: dict[str, Any]) -> Tensor:
-    x.requires_grad = options.get("requires_grad", False)
-    return x
+    return x.requires_grad_(options.get("requires_grad", False))
 
 
 # From the host.
@@ -123,9 +118,8 @@ def initialise(self: Tensor, *data: Any) -> None:
     if len(data) == 1 and type(data[0]) is tuple and all(type(n) is int for n in data[0]):
         raise TypeError(f"Tensor: is {data[0]} a shape or data? Use zeros() or tensor()")
     is_data = len(data) == 1 and not isinstance(data[0], (int, np.integer, Size))
-    self._array = (
-        tensor(data[0], dtype=get_default_dtype()) if is_data else zeros(*data or [0])
-    )._array
+    made = tensor(data[0], dtype=get_default_dtype()) if is_data else zeros(*data or [0])
+    self._array = made._array
 
 
 # On the device.
@@ -149,12 +143,16 @@ _full = Primitive("full", lambda form, value: Array(*form).write(value))
 _count, _eye = Primitive("arange", _counted), Primitive("eye", _identity)
 
 
+def _number(name: str, x: Any) -> Any:
+    return x.item() if isinstance(x, Tensor) else as_number(name, x)
+
+
 def full(
     size: Any, fill_value: Any, *, dtype: Any = None, device: Any = None,
     requires_grad: bool = False,
 ) -> Tensor:  # fmt: skip
     """One number, everywhere."""
-    value = fill_value.item() if isinstance(fill_value, Tensor) else as_number("full", fill_value)
+    value = _number("full", fill_value)
     out = _full(form=form("full", size, dtypes.OF_PYTHON[type(value)], dtype, device), value=value)
     return out.requires_grad_(requires_grad)
 
@@ -184,9 +182,7 @@ def eye(n: int, m: int | None = None, **options: Any) -> Tensor:
 def arange(start: Any = 0, end: Any = None, step: Any = 1, **options: Any) -> Tensor:
     """start, start + step, ... up to but not including end. `arange(n)` counts from 0."""
     given = (0, start, step) if end is None else (start, end, step)
-    start, end, step = numbers = [
-        x.item() if isinstance(x, Tensor) else as_number("arange", x) for x in given
-    ]
+    start, end, step = numbers = [_number("arange", x) for x in given]
     if not step or not 0 <= (end - start) / step <= layout.MAX_ELEMENTS:
         raise RuntimeError(f"arange: cannot go from {start} to {end} in steps of {step}")
     is_float = float in map(type, numbers)
@@ -202,9 +198,8 @@ def arange(start: Any = 0, end: Any = None, step: Any = 1, **options: Any) -> Te
 def linspace(start: float, end: float, steps: int, **options: Any) -> Tensor:
     """`steps` evenly spaced numbers, including both ends."""
     out = Array(*form("linspace", steps, None, **options))
-    return finished(
-        from_array(out.upload(np.linspace(float(start), float(end), out.size))), options
-    )
+    out.upload(np.linspace(float(start), float(end), out.size))
+    return finished(from_array(out), options)
 
 
 def positions(x: Tensor, dim: int) -> Tensor:

@@ -1,7 +1,5 @@
 """A tensor as a Python object: its numbers on the host, iterating, and pickling."""
 
-from __future__ import annotations
-
 import copy
 import dis
 from collections.abc import Iterator
@@ -13,11 +11,11 @@ from ..caller import frames, warn
 from ..core import Tensor, mode
 from .creation import tensor
 
-_LOST = (
-    "{} is given only the values of this tensor, which requires grad, so no gradient will flow "
-    "through its result. Use the tensor's own methods, such as x.exp(); or if no gradient is "
-    "meant, pass {}"
-)
+
+def _warn_lost(who: str, cure: str) -> None:
+    lost = "only the values of this tensor, which requires grad, so no gradient will flow through"
+    advice = f"Use the tensor's own methods, such as x.exp(); or if none is meant, pass {cure}"
+    warn(f"{who} is given {lost} its result. {advice}")
 
 
 def tolist(x: Tensor) -> Any:
@@ -35,7 +33,7 @@ def item(x: Tensor) -> Any:
 
 def as_array(x: Tensor, dtype: Any = None, copy: Any = None) -> np.ndarray:
     if mode.grad_enabled and x.requires_grad:
-        warn(_LOST.format("NumPy", "x.detach()"))
+        _warn_lost("NumPy", "x.detach()")
     return np.asarray(x.numpy(), dtype)
 
 
@@ -45,7 +43,7 @@ def as_float(x: Tensor) -> float:
         user = frames()[-1]
         is_call = "CALL" in dis.opname[user.f_code.co_code[user.f_lasti]]
         if is_call and "float" not in user.f_code.co_names:
-            warn(_LOST.format("A Python function", "x.item()"))
+            _warn_lost("A Python function", "x.item()")
     return float(x.item())
 
 
@@ -84,10 +82,8 @@ def contains(x: Tensor, value: Any) -> bool:
 
 def get_state(x: Tensor) -> dict[str, Any]:
     extras = {name: value for name, value in vars(x).items() if name not in Tensor.__annotations__}
-    return {
-        "values": x.numpy(), "device": x.device.name, "grad": x._grad,
-        "requires_grad": x.requires_grad, "attributes": extras,
-    }  # fmt: skip
+    state = {"values": x.numpy(), "device": x.device.name, "attributes": extras}
+    return state | {"requires_grad": x.requires_grad, "grad": x._grad}
 
 
 def set_state(x: Tensor, state: dict[str, Any]) -> None:

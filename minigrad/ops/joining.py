@@ -1,7 +1,5 @@
 """Joining tensors along a dimension, and cutting them apart: each is the other's gradient."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from itertools import accumulate
 from typing import Any
@@ -109,9 +107,7 @@ def unbind(x: Tensor, dim: int = 0) -> tuple[Tensor, ...]:
     return _views(x, dim, range(x.size(dim)))
 
 
-def split(
-    x: Tensor, split_size_or_sections: int | Sequence[int], dim: int = 0
-) -> tuple[Tensor, ...]:
+def split(x: Tensor, split_size_or_sections: Any, dim: int = 0) -> tuple[Tensor, ...]:
     """Views of the given size along `dim` (the last may be smaller), or of the given sizes."""
     n, sizes = x.size(dim), integers("split", split_size_or_sections)
     if not isinstance(split_size_or_sections, (list, tuple)) and sizes[0] > 0:

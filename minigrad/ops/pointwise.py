@@ -1,7 +1,5 @@
 """Elementwise functions that are a line or two on top of the table in elementary.py."""
 
-from __future__ import annotations
-
 import math
 from types import SimpleNamespace
 from typing import Any
@@ -43,11 +41,10 @@ def differs_from(x: Tensor, other: Any) -> Any:
 def _power(x: Any, exponent: Any) -> tuple[Any, ...]:
     """The operation for x ** exponent, and its operands. Multiplying is far faster than pow."""
     if isinstance(x, Tensor) and isinstance(exponent, (int, float)):
-        is_float = x.dtype.is_floating_point
-        if not is_float and isinstance(exponent, int) and exponent < 0:
-            raise RuntimeError(f"pow: integers cannot be raised to the negative power {exponent}")
-        if is_float and exponent in (2, 3):
+        if x.dtype.is_floating_point and exponent in (2, 3):
             return ew.square if exponent == 2 else ew.cube, x
+        if not x.dtype.is_floating_point and isinstance(exponent, int) and exponent < 0:
+            raise RuntimeError(f"pow: integers cannot be raised to the negative power {exponent}")
     return ew.pow, x, exponent
 
 
@@ -119,9 +116,8 @@ def isinf(x: Tensor) -> Tensor:
 def nan_to_num(x: Tensor, nan: float = 0.0, posinf: Any = None, neginf: Any = None) -> Tensor:
     """`x` with finite numbers in place of the others: by default 0 and the dtype's extremes."""
     most = finfo(x.dtype).max if x.is_floating_point() else 0
-    out = masked_fill(
-        masked_fill(x, isnan(x), nan), x == math.inf, most if posinf is None else posinf
-    )
+    out = masked_fill(x, isnan(x), nan)
+    out = masked_fill(out, x == math.inf, most if posinf is None else posinf)
     return masked_fill(out, x == -math.inf, -most if neginf is None else neginf)
 
 

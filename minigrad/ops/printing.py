@@ -1,7 +1,5 @@
 """How a tensor prints."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np
@@ -10,21 +8,15 @@ from ..core import Tensor, dtypes
 from ..devices import get_device
 
 _USUAL = {"precision": 4, "threshold": 1000, "edgeitems": 3, "linewidth": 80, "sci_mode": None}
+_PROFILES = {"default": {}, "short": {"precision": 2, "edgeitems": 2}, "full": {"threshold": 2**62}}
 _options: dict[str, Any] = dict(_USUAL)
 
 
-def set_printoptions(
-    precision: int | None = None, *, profile: str | None = None, **more: Any
-) -> None:
+def set_printoptions(precision: int | None = None, *, profile: Any = None, **more: Any) -> None:
     """Change `precision`, `threshold`, `edgeitems`, `linewidth` or `sci_mode`; or all by name."""
-    profiles: dict[Any, Any] = {
-        "default": {},
-        "short": {"precision": 2, "edgeitems": 2},
-        "full": {"threshold": 2**62},
-    }
-    if set(more) - set(_USUAL) or profile not in (None, *profiles):
-        raise TypeError(f"set_printoptions: knows {list(_USUAL)} and the profiles {list(profiles)}")
-    _options.update(_USUAL | profiles[profile] if profile else {})
+    if set(more) - set(_USUAL) or profile not in (None, *_PROFILES):
+        raise TypeError(f"set_printoptions: knows {list(_USUAL)} and profiles {list(_PROFILES)}")
+    _options.update(_USUAL | _PROFILES[profile] if profile else {})
     _options.update({k: v for k, v in {"precision": precision, **more}.items() if v is not None})
 
 
@@ -36,9 +28,8 @@ def describe(x: Tensor) -> str:
     """Like PyTorch's: the values, then whatever is not the default."""
     values = x._array.numpy()
     style = {name: _options[name] for name in ("threshold", "edgeitems")} | _style(values)
-    parts = [
-        np.array2string(values, _options["linewidth"], separator=", ", prefix="tensor(", **style)
-    ]
+    style |= {"max_line_width": _options["linewidth"], "separator": ", ", "prefix": "tensor("}
+    parts = [np.array2string(values, **style)]
     if not values.size and x.ndim != 1:
         parts.append(f"size={x.shape}")
     if x.device is not get_device():

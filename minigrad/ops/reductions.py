@@ -1,8 +1,5 @@
 """The largest and smallest elements. The device folds with max or min; the rest is composed."""
 
-from __future__ import annotations
-
-import builtins
 import math
 from typing import Any, NamedTuple
 
@@ -21,16 +18,14 @@ class Selection(NamedTuple):
     indices: Tensor
 
 
-def _ends(dtype: dtypes.DType) -> tuple[float, float]:
-    """The lowest and the highest value of a type."""
-    if dtype.kind == dtypes.INTEGER:
-        return np.iinfo(dtype.numpy).min, np.iinfo(dtype.numpy).max
-    return (-math.inf, math.inf) if dtype.is_floating_point else (False, True)
-
-
 def _extreme(op: Elementwise, worst: int) -> Any:
+    """Folding starts from the lowest value of the type (`worst` is 0) or from the highest (1)."""
+
     def forward(x: Array, *, dims: Shape, keepdim: bool) -> Array:
-        return fold(op, _ends(x.dtype)[worst], x, dims, keepdim).wrote(bounds_of(x))
+        ends: Any = (-math.inf, math.inf) if x.dtype.is_floating_point else (False, True)
+        if x.dtype.kind == dtypes.INTEGER:
+            ends = np.iinfo(x.dtype.numpy).min, np.iinfo(x.dtype.numpy).max
+        return fold(op, ends[worst], x, dims, keepdim).wrote(bounds_of(x))
 
     return forward
 
@@ -46,7 +41,7 @@ _amin = Primitive("amin", _extreme(ew.minimum, worst=1), x=_shared_by_ties)
 
 def _filled_dims(name: str, x: Tensor, dim: Any) -> Shape:
     dims = dims_of(name, dim, x.ndim)
-    if builtins.any(x.shape[d] == 0 for d in dims):
+    if 0 in [x.shape[d] for d in dims]:
         error = RuntimeError if dim is None else IndexError
         raise error(f"{name}: there are no elements to choose from in shape {x.shape}")
     return dims

@@ -9,14 +9,11 @@ from typing import Any
 import numpy as np
 
 from ..core import Array, Primitive, Tensor, bounds, dtypes, from_array, integer
-from ..core.dtypes import int64
 from .arguments import floats
 from .creation import Form, constant, finished, form, like, tensor
 
-__all__ = [
-    "Generator", "manual_seed", "rand", "rand_like", "randint", "randn", "randn_like", "randperm",
-    "get_rng_state", "normal", "set_rng_state",
-]  # fmt: skip
+__all__ = ["Generator", "get_rng_state", "manual_seed", "set_rng_state"]
+__all__ += ["normal", "rand", "rand_like", "randint", "randn", "randn_like", "randperm"]
 
 CHUNK = 1 << 20  # so many numbers are drawn at a time, so that the host needs little memory
 
@@ -45,6 +42,7 @@ class Generator:
         return self
 
 
+Rng = Generator | None  # None means the default generator
 _default = Generator()
 get_rng_state, set_rng_state = _default.get_state, _default.set_state
 
@@ -54,7 +52,7 @@ def manual_seed(seed: int) -> Generator:
     return _default.manual_seed(seed)
 
 
-def stream(generator: Generator | None) -> np.random.Generator:
+def stream(generator: Rng) -> np.random.Generator:
     if not isinstance(generator, (Generator, type(None))):
         raise TypeError(f"generator must be a minigrad.Generator, got {generator!r}")
     return (generator or _default)._stream
@@ -76,12 +74,12 @@ def _floats(name: str, draw: Any, size: Any, options: dict[str, Any]) -> Tensor:
     return finished(_drawn(made, lambda n: draw(n, dtype.numpy)), options)
 
 
-def rand(*size: Any, generator: Generator | None = None, **options: Any) -> Tensor:
+def rand(*size: Any, generator: Rng = None, **options: Any) -> Tensor:
     """Draws from [0, 1)."""
     return _floats("rand", stream(generator).random, size, options)
 
 
-def randn(*size: Any, generator: Generator | None = None, **options: Any) -> Tensor:
+def randn(*size: Any, generator: Rng = None, **options: Any) -> Tensor:
     """Draws from the standard normal distribution."""
     return _floats("randn", stream(generator).standard_normal, size, options)
 
@@ -98,12 +96,12 @@ def normal(mean: Any = 0.0, std: Any = 1.0, size: Any = None, **options: Any) ->
     return (noise * std + mean).detach().requires_grad_(wanted)
 
 
-def bernoulli(x: Tensor, *, generator: Generator | None = None) -> Tensor:
+def bernoulli(x: Tensor, *, generator: Rng = None) -> Tensor:
     """1 with the probabilities in `x`, else 0."""
     return (rand_like(x, generator=generator) < x).to(x.dtype)
 
 
-def bernoulli_(x: Tensor, p: Any = 0.5, *, generator: Generator | None = None) -> Tensor:
+def bernoulli_(x: Tensor, p: Any = 0.5, *, generator: Rng = None) -> Tensor:
     """Fill with 1 with probability `p`, else with 0."""
     return x.copy_(rand(x.shape, generator=generator, device=x.device) < p)
 
@@ -114,40 +112,35 @@ def random_(x: Tensor, low: int, high: int | None = None, *, generator: Any = No
 
 
 def randint(
-    low: Any = 0, high: Any = None, size: Any = None, *, generator: Generator | None = None,
-    **options: Any,
-) -> Tensor:  # fmt: skip
+    low: Any = 0, high: Any = None, size: Any = None, *, generator: Rng = None, **options: Any
+) -> Tensor:
     """Integers from low up to but not including high. `randint(high, size)` starts at 0."""
     if size is None or high is None:
         low, high, size = 0, low, high if size is None else size
     low, high = integer("randint", low), integer("randint", high)
     if low >= high:
         raise RuntimeError(f"randint: low {low} must be less than high {high}")
-    made = form("randint", size, int64, **options)
+    made = form("randint", size, dtypes.int64, **options)
     made[1].number(low), made[1].number(high - 1)  # these raise if they do not fit
     out = _drawn(made, lambda n: stream(generator).integers(low, high, n))
     out._array.wrote(out._array.storage.bounds or bounds.between(low, high - 1))
     return finished(out, options)
 
 
-def randperm(n: int, *, generator: Generator | None = None, **options: Any) -> Tensor:
+def randperm(n: int, *, generator: Rng = None, **options: Any) -> Tensor:
     """0 to n - 1 in random order."""
-    out = Array(*form("randperm", n, int64, **options))
+    out = Array(*form("randperm", n, dtypes.int64, **options))
     return finished(from_array(out.upload(stream(generator).permutation(out.size))), options)
 
 
-def uniform_(
-    x: Tensor, a: float = 0.0, b: float = 1.0, *, generator: Generator | None = None
-) -> Tensor:
+def uniform_(x: Tensor, a: float = 0.0, b: float = 1.0, *, generator: Rng = None) -> Tensor:
     """Fill with draws from [a, b)."""
     if not a <= b:
         raise RuntimeError(f"uniform_: cannot draw from {a} up to {b}")
     return _fill("uniform_", x, stream(generator).random, float(a), float(b - a))
 
 
-def normal_(
-    x: Tensor, mean: float = 0.0, std: float = 1.0, *, generator: Generator | None = None
-) -> Tensor:
+def normal_(x: Tensor, mean: float = 0.0, std: float = 1.0, *, generator: Rng = None) -> Tensor:
     """Fill with draws from a normal distribution."""
     if not std >= 0:
         raise RuntimeError(f"normal_: std must be at least 0, got {std}")
@@ -182,7 +175,7 @@ def coin_flips(like: Tensor, p: float) -> Tensor:
 
 
 def multinomial(
-    x: Tensor, num_samples: int, replacement: bool = False, *, generator: Generator | None = None
+    x: Tensor, num_samples: int, replacement: bool = False, *, generator: Rng = None
 ) -> Tensor:
     """For each row of weights, draw indices with probability in proportion to the weights."""
     floats("multinomial", x)
@@ -193,7 +186,6 @@ def multinomial(
         raise RuntimeError("multinomial: weights must be finite, not negative and not all zero")
     if not replacement and ((rows > 0).sum(1) < num_samples).any():
         raise RuntimeError(f"multinomial: too few positive weights to draw {num_samples} distinct")
-    draws: Any
     if num_samples == 1:  # what `choice` does, for all the rows at once
         totals = rows.cumsum(1)
         draws = (totals / totals[:, -1:] <= stream(generator).random((len(rows), 1))).sum(1)

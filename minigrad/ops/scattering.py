@@ -1,7 +1,5 @@
 """Repeating elements, and sending them to the places that an index names."""
 
-from __future__ import annotations
-
 import math
 from typing import Any
 
@@ -26,11 +24,7 @@ def repeat(x: Tensor, *sizes: Any) -> Tensor:
 def _repeated(x: Tensor, dim: int, count: int, whole: bool) -> Tensor:
     """A new dimension of stride 0, before `dim` or after it, is merged with it."""
     rows = x.reshape(math.prod(x.shape[:dim]), x.shape[dim], math.prod(x.shape[dim + 1 :]))
-    rows = (
-        rows[:, None].expand(-1, count, -1, -1)
-        if whole
-        else rows[:, :, None].expand(-1, -1, count, -1)
-    )
+    rows = rows.expand(count, *rows.shape).movedim(0, 1 if whole else 2)
     return rows.clone().view(*x.shape[:dim], x.shape[dim] * count, *x.shape[dim + 1 :])
 
 
@@ -73,15 +67,10 @@ def _vector(name: str, index: Tensor) -> Tensor:
 def index_add_(x: Tensor, dim: int, index: Tensor, source: Tensor, *, alpha: float = 1) -> Tensor:
     """Add the slices of `source` along `dim` to those that `index` names."""
     indexing.check_range("index_add", index, 0, x.size(dim))
-    rows, whole, source = (
-        _vector("index_add", index).long(),
-        x.movedim(dim, 0),
-        source.movedim(dim, 0),
-    )
+    rows = _vector("index_add", index).long()
+    whole, source = x.movedim(dim, 0), source.movedim(dim, 0)
     if source.shape != rows.shape + whole.shape[1:] or source.dtype is not x.dtype:
-        raise RuntimeError(
-            f"index_add: {len(rows)} slices of {x._array} cannot take {source._array}"
-        )
+        raise RuntimeError(f"index_add: {source._array} is not {len(rows)} slices of {x._array}")
     total = indexing.scatter_add(source, rows, lead=1, shape=whole.shape)
     return x.add_(total.movedim(0, dim), alpha=alpha)
 
@@ -94,11 +83,8 @@ def _aimed(name: str, x: Tensor, dim: int, index: Tensor, src: Any) -> tuple[Ten
     dim, source = dim_of(name, dim, x.ndim), src if isinstance(src, Tensor) else index
     sizes = enumerate(zip(index.shape, source.shape, x.shape))
     fits = all(n <= given and (n <= room or d == dim) for d, (n, given, room) in sizes)
-    if not (
-        fits
-        and 0 < x.ndim == index.ndim == source.ndim
-        and (source is not src or src.dtype is x.dtype)
-    ):
+    fits = fits and 0 < x.ndim == index.ndim == source.ndim
+    if not fits or (source is src and src.dtype is not x.dtype):
         raise RuntimeError(f"{name}: index {index.shape} and {source._array} do not fit {x._array}")
     indexing.check_range(name, index, 0, x.shape[dim])
     places: Any = 0

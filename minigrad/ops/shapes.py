@@ -1,7 +1,5 @@
 """Asking about a tensor's shape, and giving it another."""
 
-from __future__ import annotations
-
 import math
 from typing import Any
 
@@ -50,10 +48,8 @@ def view(x: Tensor, *shape: Any) -> Tensor:
     """Like `reshape`, but never a copy."""
     array, new = x._array, resolved("view", x.shape, integers("view", shape))
     if layout.reshaped(array.shape, array.strides, new) is None:
-        raise RuntimeError(
-            f"view: shape {array.shape} with strides {array.strides} cannot be seen as {new} "
-            "without a copy; use reshape()"
-        )
+        old = f"shape {array.shape} with strides {array.strides}"
+        raise RuntimeError(f"view: {old} cannot be seen as {new} without a copy; use reshape()")
     return x.reshape(new)
 
 

@@ -3,8 +3,6 @@
 The host works out which elements go where. The device then gathers them, so gradients flow.
 """
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np
@@ -66,9 +64,8 @@ def unique(
 ) -> Any:  # fmt: skip
     """The distinct values in order and, if asked, which each element is, and their counts."""
     values, inverse, counts = np.unique(x._array.numpy(), False, True, True, dim, equal_nan=False)
-    more = [inverse.reshape(x.shape if dim is None else -1)] * return_inverse + [
-        counts
-    ] * return_counts
+    inverse = inverse.reshape(x.shape if dim is None else -1)
+    more = [inverse] * return_inverse + [counts] * return_counts
     return tuple(constant(each, x) for each in (values, *more)) if more else constant(values, x)
 
 

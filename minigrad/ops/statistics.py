@@ -1,7 +1,5 @@
 """Products, spreads, norms and rankings, composed from simpler operations."""
 
-from __future__ import annotations
-
 import math
 import operator
 from typing import Any, NamedTuple
@@ -34,13 +32,9 @@ def prod(x: Tensor, dim: Any = None, keepdim: bool = False) -> Tensor:
 
 
 def var(
-    x: Tensor,
-    dim: Any = None,
-    unbiased: bool = True,
-    keepdim: bool = False,
-    *,
+    x: Tensor, dim: Any = None, unbiased: bool = True, keepdim: bool = False, *,
     correction: float | None = None,
-) -> Tensor:
+) -> Tensor:  # fmt: skip
     """The summed squared deviations, over n - correction. That is 1 unless `unbiased` is false."""
     if isinstance(dim, bool):
         dim, unbiased = None, dim
@@ -57,15 +51,11 @@ def centred(x: Tensor, dims: Shape) -> Tensor:
 
 
 def std(
-    x: Tensor,
-    dim: Any = None,
-    unbiased: bool = True,
-    keepdim: bool = False,
-    *,
+    x: Tensor, dim: Any = None, unbiased: bool = True, keepdim: bool = False, *,
     correction: float | None = None,
-) -> Tensor:
+) -> Tensor:  # fmt: skip
     """The square root of `var`."""
-    return _root(var(x, dim, unbiased, keepdim, correction=correction), 2)
+    return _flat_at_zero(var(x, dim, unbiased, keepdim, correction=correction), 0.5)
 
 
 def norm(x: Tensor, p: Any = 2, dim: Any = None, keepdim: bool = False) -> Tensor:
@@ -76,7 +66,7 @@ def norm(x: Tensor, p: Any = 2, dim: Any = None, keepdim: bool = False) -> Tenso
         raise ValueError(f"norm: p must be a positive number, inf or 'fro', got {p!r}")
     if p == math.inf:
         return x.abs().amax(dim, keepdim)
-    return _root((x**2 if p == 2 else _flat_at_zero(x.abs(), p)).sum(dim, keepdim), p)
+    return _flat_at_zero((x**2 if p == 2 else _flat_at_zero(x.abs(), p)).sum(dim, keepdim), 1 / p)
 
 
 def _flat_at_zero(x: Tensor, exponent: float) -> Tensor:
@@ -84,10 +74,6 @@ def _flat_at_zero(x: Tensor, exponent: float) -> Tensor:
     zero = x == 0
     base = ew.where(zero, 1, x)
     return ew.where(zero, 0, base.sqrt() if exponent == 0.5 else base**exponent)
-
-
-def _root(x: Tensor, degree: float) -> Tensor:
-    return _flat_at_zero(x, 1 / degree)
 
 
 def logsumexp(x: Tensor, dim: Any, keepdim: bool = False) -> Tensor:

@@ -1,13 +1,9 @@
 """Datasets, and batches drawn from them."""
 
+# ruff: noqa: F401, I001
 from .dataloader import DataLoader, default_collate, get_worker_info
 from .dataset import ConcatDataset, Dataset, IterableDataset, Subset, TensorDataset, random_split
 from .sampler import BatchSampler, RandomSampler, Sampler, SequentialSampler
+from .sampler import SubsetRandomSampler, WeightedRandomSampler
 
-from .sampler import SubsetRandomSampler, WeightedRandomSampler  # isort: skip
-
-__all__ = [
-    "BatchSampler", "ConcatDataset", "DataLoader", "Dataset", "IterableDataset", "RandomSampler",
-    "Sampler", "SequentialSampler", "Subset", "SubsetRandomSampler", "TensorDataset",
-    "WeightedRandomSampler", "default_collate", "get_worker_info", "random_split",
-]  # fmt: skip
+__all__ = [name for name, value in globals().items() if callable(value)]

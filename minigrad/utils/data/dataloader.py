@@ -6,7 +6,7 @@ from typing import Any
 from ...core import Tensor
 from ...ops.creation import tensor
 from ...ops.joining import stack
-from ...ops.sampling import Generator
+from ...ops.sampling import Rng
 from .dataset import IterableDataset, Subset, TensorDataset
 from .sampler import BatchSampler, RandomSampler, SequentialSampler
 
@@ -19,7 +19,7 @@ class DataLoader:
     def __init__(
         self, dataset: Any, batch_size: int = 1, shuffle: bool | None = None, sampler: Any = None,
         batch_sampler: Any = None, num_workers: int = 0, collate_fn: Any = None,
-        pin_memory: bool = False, drop_last: bool = False, *, generator: Generator | None = None,
+        pin_memory: bool = False, drop_last: bool = False, *, generator: Rng = None,
         worker_init_fn: Any = None, prefetch_factor: Any = None, persistent_workers: bool = False,
     ) -> None:  # fmt: skip
         is_stream = isinstance(dataset, IterableDataset)

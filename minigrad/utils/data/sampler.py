@@ -6,7 +6,7 @@ from typing import Any, Generic, TypeVar
 
 from ...core import arguments
 from ...ops.creation import tensor
-from ...ops.sampling import Generator, stream
+from ...ops.sampling import Rng, stream
 
 Index = TypeVar("Index")
 
@@ -33,7 +33,7 @@ class RandomSampler(Sampler[int]):
 
     def __init__(
         self, data_source: Sized, replacement: bool = False, num_samples: int | None = None,
-        generator: Generator | None = None,
+        generator: Rng = None,
     ) -> None:  # fmt: skip
         self.data_source, self.replacement, self.generator = data_source, replacement, generator
         self._count = num_samples
@@ -59,7 +59,7 @@ class RandomSampler(Sampler[int]):
 class SubsetRandomSampler(Sampler[int]):
     """The given indices, in a new random order on each pass."""
 
-    def __init__(self, indices: Any, generator: Generator | None = None) -> None:
+    def __init__(self, indices: Any, generator: Rng = None) -> None:
         self.indices, self.generator = indices, generator
 
     def __len__(self) -> int:
