@@ -13,9 +13,7 @@ from .stateless import (
     Mish, MSELoss, NLLLoss, PixelShuffle, ReflectionPad2d, ReLU, ReLU6, Sigmoid, SiLU, SmoothL1Loss,
     Softmax, Softplus, Tanh, Unflatten, Upsample,
 )  # fmt: skip
-from .transformer import (
-    MultiheadAttention, Transformer, TransformerDecoder, TransformerDecoderLayer,
-    TransformerEncoder, TransformerEncoderLayer,
-)  # fmt: skip
+from .transformer import MultiheadAttention, Transformer, TransformerDecoder, TransformerEncoder
+from .transformer import TransformerDecoderLayer, TransformerEncoderLayer
 
 __all__ = [name for name in dir() if name[0].isupper() or name in ("functional", "init", "utils")]

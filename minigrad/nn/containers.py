@@ -87,18 +87,12 @@ class ModuleDict(Module):
     def update(self, modules: Any) -> None:
         """Add or replace modules, from a dict or from pairs."""
         for name, module in dict(modules).items():
-            self[name] = module
+            self.add_module(name, module)
 
-    def __setitem__(self, name: str, module: Module) -> None:
-        self.add_module(name, module)
+    __setitem__ = Module.add_module
 
     def __getitem__(self, name: str) -> Any:
-        if name not in self:
-            raise KeyError(name)
-        return vars(self)[name]
-
-    def __contains__(self, name: str) -> bool:
-        return isinstance(vars(self).get(name), Module)
+        return self._own(Module)[name]
 
     def __iter__(self) -> Iterator[str]:
         return iter(self.keys())
@@ -123,18 +117,17 @@ class ParameterList(Module):
     """A list whose parameters are found."""
 
     def __init__(self, values: Iterable[Any] = ()) -> None:
-        self._count = 0
         for value in values:
             self.append(value)
 
     def append(self, value: Any) -> Any:
         """Add a tensor at the end, as a parameter."""
-        setattr(self, str(self._count), value if isinstance(value, Parameter) else Parameter(value))
-        self._count += 1
+        setattr(self, str(len(self)), value if isinstance(value, Parameter) else Parameter(value))
         return self
 
-    def __getitem__(self, index: int) -> Parameter:
-        return getattr(self, str(range(self._count)[index]))
+    def __getitem__(self, index: int | slice) -> Any:
+        chosen = [*self._own(Parameter).values()][index]
+        return ParameterList(chosen) if isinstance(chosen, list) else chosen
 
     def __len__(self) -> int:
-        return self._count
+        return len(self._own(Parameter))

@@ -7,14 +7,7 @@ import numpy as np
 
 from ..core import Tensor
 from ..ops.creation import constant
-from ..ops.sampling import Generator, stream
-
-__all__ = [
-    "calculate_gain", "constant_", "kaiming_normal_", "kaiming_uniform_", "normal_", "ones_",
-    "orthogonal_", "trunc_normal_", "uniform_", "xavier_normal_", "xavier_uniform_", "zeros_",
-]  # fmt: skip
-
-Rng = Generator | None  # None means the default generator
+from ..ops.sampling import Rng, stream
 
 
 def constant_(tensor: Tensor, val: float) -> Tensor:
@@ -71,10 +64,9 @@ def _filled(tensor: Tensor, values: np.ndarray) -> Tensor:
 
 def calculate_gain(nonlinearity: str, param: float | None = None) -> float:
     """How much larger weights must be to make up for what a nonlinearity squashes."""
-    slope = 0.01 if param is None else param
+    leaky = math.sqrt(2 / (1 + (0.01 if param is None else param) ** 2))
     gains = dict.fromkeys(["linear", "conv1d", "conv2d", "conv_transpose2d", "sigmoid"], 1.0)
-    gains.update(selu=3 / 4, tanh=5 / 3, relu=math.sqrt(2))
-    gains["leaky_relu"] = math.sqrt(2 / (1 + slope**2))
+    gains.update(selu=3 / 4, tanh=5 / 3, relu=math.sqrt(2), leaky_relu=leaky)
     if nonlinearity not in gains:
         raise ValueError(f"calculate_gain: expected one of {list(gains)}, got {nonlinearity!r}")
     return gains[nonlinearity]
@@ -121,3 +113,6 @@ def kaiming_uniform_(
     """Variance gain^2 / fan."""
     std = calculate_gain(nonlinearity, a) / _fan(tensor, mode) ** 0.5
     return _uniform_with_std(tensor, std, generator)
+
+
+__all__ = ["calculate_gain", *(name for name in dir() if name.endswith("_") and name[0] != "_")]

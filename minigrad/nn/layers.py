@@ -1,7 +1,5 @@
 """Layers with parameters. Names, shapes and first values are PyTorch's, so weights carry over."""
 
-from __future__ import annotations
-
 import math
 from typing import Any
 
@@ -59,9 +57,7 @@ class Embedding(Module):
             self.padding_idx = padding_idx % num_embeddings
 
     @classmethod
-    def from_pretrained(
-        cls, embeddings: Tensor, freeze: bool = True, padding_idx: Any = None
-    ) -> Any:
+    def from_pretrained(cls, embeddings: Any, freeze: bool = True, padding_idx: Any = None) -> Any:
         """A table with these rows."""
         table = cls(0, embeddings.shape[1])
         table.num_embeddings, table.padding_idx = len(embeddings), padding_idx
@@ -78,10 +74,8 @@ class PReLU(Module):
     _shown = ("num_parameters",)
 
     def __init__(self, num_parameters: int = 1, init: float = 0.25) -> None:
-        self.num_parameters, self.weight = (
-            num_parameters,
-            Parameter(full(num_parameters, float(init))),
-        )
+        self.num_parameters = num_parameters
+        self.weight = Parameter(full(num_parameters, float(init)))
 
     def forward(self, input: Tensor) -> Tensor:
         return F.prelu(input, self.weight)
@@ -101,38 +95,30 @@ class _Conv(Module):
         if groups < 1 or in_channels % groups or out_channels % groups:
             raise ValueError(f"{type(self).__name__}: {groups} groups do not divide the channels")
         self.in_channels, self.out_channels, self.groups = in_channels, out_channels, groups
-        self.kernel_size, self.stride, self.dilation = map(
-            self._each, (kernel_size, stride, dilation)
-        )
+        self.kernel_size, self.stride = self._each(kernel_size), self._each(stride)
         self.padding = padding if isinstance(padding, str) else self._each(padding, 0)
-        self.padding_mode = padding_mode
-        ends = (
-            (in_channels, out_channels)
-            if isinstance(self, ConvTranspose2d)
-            else (out_channels, in_channels)
-        )
-        shape = (ends[0], ends[1] // groups, *self.kernel_size)
+        self.dilation, self.padding_mode = self._each(dilation), padding_mode
+        shape = (out_channels, in_channels // groups, *self.kernel_size)
+        if isinstance(self, ConvTranspose2d):
+            shape = (in_channels, out_channels // groups, *self.kernel_size)
         self.weight = uniform(math.prod(shape[1:]), shape, device, dtype)
         self.bias = uniform(math.prod(shape[1:]), (out_channels,), device, dtype) if bias else None
 
     def _each(self, given: Any, least: int = 1) -> tuple[int, ...]:
         found = integers(name := type(self).__name__, given)
         if len(found) not in (1, self._dims) or min(found) < least:
-            raise RuntimeError(
-                f"{name}: expected 1 or {self._dims} integers of at least {least}, got {given}"
-            )
+            raise RuntimeError(f"{name}: expected 1 or {self._dims} sizes >= {least}, got {given}")
         return found * (self._dims // len(found))
 
     def forward(self, input: Tensor) -> Tensor:
         padding: Any = self.padding
-        if self.padding_mode != "zeros":
-            input, padding = (
-                F.pad(input, [p for p in padding[::-1] for _ in "lr"], self.padding_mode),
-                0,
-            )
-        return self._function(
-            input, self.weight, self.bias, self.stride, padding, self.dilation, self.groups
-        )
+        if self.padding_mode != "zeros" and padding != "valid":
+            same = [d * (k - 1) for k, d in zip(self.kernel_size, self.dilation)]
+            totals = same if padding == "same" else [2 * p for p in padding]
+            sides = [side for n in reversed(totals) for side in (n // 2, n - n // 2)]
+            input, padding = F.pad(input, sides, self.padding_mode), 0
+        how = self.stride, padding, self.dilation, self.groups
+        return self._function(input, self.weight, self.bias, *how)
 
 
 class Conv2d(_Conv):

@@ -9,10 +9,10 @@ from typing import Any, NamedTuple, TypeVar
 
 from ..autograd.hooks import Handle
 from ..autograd.modes import no_grad
-from ..core import Tensor, tensors
-from ..core.dtypes import float32, float64
+from ..core import Tensor, dtypes, tensors
 
 M = TypeVar("M", bound="Module")
+Named = Iterator[tuple[str, Any]]
 
 
 class Parameter(Tensor):
@@ -96,7 +96,7 @@ class Module:
         for name, child in self._own(Module).items():
             yield from child._tree(f"{prefix}{name}.")
 
-    def _tensors(self, chosen: Callable[[Module, str, Tensor], Any]) -> Iterator[tuple[str, Any]]:
+    def _tensors(self, chosen: Callable[[Module, str, Tensor], Any]) -> Named:
         for prefix, module in self._tree():
             own = module._own(Parameter) | module._own(Tensor)  # parameters first
             yield from ((prefix + name, x) for name, x in own.items() if chosen(module, name, x))
@@ -109,9 +109,7 @@ class Module:
         """`modules()`, each with its dotted name."""
         return _once((prefix[:-1], module) for prefix, module in self._tree())
 
-    def named_parameters(
-        self, prefix: str = "", recurse: bool = True
-    ) -> Iterator[tuple[str, Parameter]]:
+    def named_parameters(self, prefix: str = "", recurse: bool = True) -> Named:
         """`parameters()`, each with its dotted name."""
         found = self._tensors(lambda m, _, x: isinstance(x, Parameter) and (recurse or m is self))
         return _once((f"{prefix}.{name}" if prefix else name, p) for name, p in found)
@@ -189,11 +187,11 @@ class Module:
 
     def float(self: M) -> M:
         """Convert the floating tensors to float32."""
-        return self.to(float32)
+        return self.to(dtypes.float32)
 
     def double(self: M) -> M:
         """Convert the floating tensors to float64."""
-        return self.to(float64)
+        return self.to(dtypes.float64)
 
     def state_dict(self) -> dict[str, Tensor]:
         """The parameters and buffers by name. They share memory with the module."""
@@ -241,7 +239,7 @@ class Module:
         return f"{type(self).__name__}({inside})"
 
 
-def _once(pairs: Iterable[tuple[str, Any]]) -> Iterator[tuple[str, Any]]:
+def _once(pairs: Iterable[tuple[str, Any]]) -> Named:
     first: dict[int, tuple[str, Any]] = {}
     for name, value in pairs:
         first.setdefault(id(value), (name, value))

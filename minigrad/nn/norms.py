@@ -1,7 +1,5 @@
 """Layers that normalise, and then scale and shift by amounts that they learn."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from ..core import Tensor, integers
@@ -11,6 +9,8 @@ from .module import Module, Parameter
 
 
 class _Norm(Module):
+    _shown: tuple[str, ...] = ("normalized_shape", "eps")
+
     def _start(self, shape: Any, eps: Any, weight: bool, bias: bool, **where: Any) -> None:
         self.eps = eps
         self.weight = Parameter(ones(shape, **where)) if weight else None
@@ -19,8 +19,6 @@ class _Norm(Module):
 
 class LayerNorm(_Norm):
     """Normalises each example over its last dimensions."""
-
-    _shown = ("normalized_shape", "eps")
 
     def __init__(
         self, normalized_shape: Any, eps: float = 1e-5, elementwise_affine: bool = True,
@@ -35,8 +33,6 @@ class LayerNorm(_Norm):
 
 class RMSNorm(_Norm):
     """LayerNorm that neither subtracts the mean nor adds a bias."""
-
-    _shown = ("normalized_shape", "eps")
 
     def __init__(
         self, normalized_shape: Any, eps: float | None = None, elementwise_affine: bool = True,
@@ -54,9 +50,7 @@ class GroupNorm(_Norm):
 
     _shown = ("num_groups", "num_channels", "eps")
 
-    def __init__(
-        self, num_groups: int, num_channels: int, eps: float = 1e-5, affine: bool = True
-    ) -> None:
+    def __init__(self, num_groups: int, num_channels: int, eps: float = 1e-5, affine: bool = True):
         self.num_groups, self.num_channels = num_groups, num_channels
         self._start(num_channels, eps, affine, True)
 
@@ -70,13 +64,15 @@ class InstanceNorm2d(GroupNorm):
     def __init__(self, num_features: int, eps: float = 1e-5, *, affine: bool = False) -> None:
         super().__init__(num_features, num_features, eps, affine)
 
+    def forward(self, input: Tensor) -> Tensor:
+        return super().forward(input[None])[0] if input.ndim == 3 else super().forward(input)
+
 
 class _BatchNorm(_Norm):
     _shown = ("num_features", "eps", "momentum")
     _ndims: tuple[int, ...]
-    running_mean: Any
-    running_var: Any
-    num_batches_tracked: Any
+    running_mean = running_var = num_batches_tracked = None  # unless they are tracked
+    _buffers = dict.fromkeys(["running_mean", "running_var", "num_batches_tracked"], True)
 
     def __init__(
         self, num_features: int, eps: float = 1e-5, momentum: float | None = 0.1,
@@ -85,30 +81,22 @@ class _BatchNorm(_Norm):
     ) -> None:  # fmt: skip
         self.num_features, self.momentum = num_features, momentum
         self._start(num_features, eps, affine, True, device=device, dtype=dtype)
-        one, count = ones(num_features, device=device, dtype=dtype), tensor(0, device=device)
-        for name, x in {
-            "running_mean": one * 0,
-            "running_var": one,
-            "num_batches_tracked": count,
-        }.items():
-            self.register_buffer(name, x if track_running_stats else None)
+        if track_running_stats:
+            self.running_mean = zeros(num_features, device=device, dtype=dtype)
+            self.running_var = ones(num_features, device=device, dtype=dtype)
+            self.num_batches_tracked = tensor(0, device=device)
 
     def forward(self, input: Tensor) -> Tensor:
         if input.ndim not in self._ndims:
             expected = " or ".join(map(str, self._ndims))
-            raise ValueError(
-                f"{type(self).__name__}: expected {expected} dimensions, got shape {input.shape}"
-            )
-        is_tracking = self.training and self.running_mean is not None
-        rate = self.momentum
+            raise ValueError(f"{self!r}: expected {expected} dimensions, got shape {input.shape}")
+        count, rate = self.num_batches_tracked, self.momentum
         if rate is None:  # a plain average of all the batches so far
-            rate = 1 / (int(self.num_batches_tracked) + 1) if is_tracking else 0
-        out = F.batch_norm(
-            input, self.running_mean, self.running_var, self.weight, self.bias,
-            self.training or self.running_mean is None, rate, self.eps,
-        )  # fmt: skip
-        if is_tracking:
-            self.num_batches_tracked += 1
+            rate = 1 / (int(count) + 1) if self.training and count is not None else 0
+        tensors = input, self.running_mean, self.running_var, self.weight, self.bias
+        out = F.batch_norm(*tensors, self.training or self.running_mean is None, rate, self.eps)
+        if self.training and count is not None:
+            count.add_(1)
         return out
 
 

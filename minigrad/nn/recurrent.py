@@ -1,8 +1,5 @@
 """Recurrent layers: one step at a time as cells, or over whole sequences."""
 
-from __future__ import annotations
-
-from collections.abc import Sequence
 from itertools import groupby
 from typing import Any
 
@@ -15,6 +12,9 @@ from .layers import uniform
 from .module import Module
 from .utils.rnn import PackedSequence
 
+State = list[Tensor]  # h, or h and c
+Parts = list[Tensor]  # stretches of time, (time, batch, feature), in each of which the batch stays
+
 
 class _Recurrent(Module):
     _shown: tuple[str, ...] = ("input_size", "hidden_size")
@@ -24,11 +24,8 @@ class _Recurrent(Module):
     def _add_weights(self, suffix: str, inputs: int, bias: bool, device: Any, dtype: Any) -> None:
         for name, shape in zip(recurrent.WEIGHTS, self._shapes(inputs)):
             is_wanted = bias or name.startswith("weight")
-            setattr(
-                self,
-                name + suffix,
-                uniform(self.hidden_size, shape, device, dtype) if is_wanted else None,
-            )
+            weight = uniform(self.hidden_size, shape, device, dtype) if is_wanted else None
+            setattr(self, name + suffix, weight)
 
     def _shapes(self, inputs: int) -> list[tuple[int, ...]]:
         rows = self._gates * self.hidden_size
@@ -41,28 +38,17 @@ class _Recurrent(Module):
             raise RuntimeError(f"{self!r}: the parameters do not fit an input of shape {x.shape}")
         return weights
 
-    def _state(self, given: Any, x: Tensor, shape: tuple[int, ...]) -> list[Tensor]:
+    def _state(self, given: Any, x: Tensor, shape: tuple[int, ...]) -> State:
         """h, or h and c. A missing state is zeros."""
-        if (
-            self._states == 2
-            and given is not None
-            and (isinstance(given, Tensor) or len(given) != 2)
-        ):
+        if given is None:
+            return [x.new_zeros(shape)] * self._states
+        if self._states == 2 and (isinstance(given, Tensor) or len(given) != 2):
             raise TypeError(f"{type(self).__name__}: the state must be a pair (h, c)")
-        state = (
-            [x.new_zeros(shape)] * self._states
-            if given is None
-            else [given]
-            if self._states == 1
-            else given
-        )
+        state = [*given] if self._states == 2 else [given]
         floats(type(self).__name__, x, *state)
-        if any(each.shape != shape for each in state):
-            found = " and ".join(str(each.shape) for each in state)
-            raise RuntimeError(
-                f"{self!r}: input {x.shape} needs a state of shape {shape}, got {found}"
-            )
-        return list(state)
+        if wrong := [each.shape for each in state if each.shape != shape]:
+            raise RuntimeError(f"{self!r}: input {x.shape} needs a state {shape}, got {wrong[0]}")
+        return state
 
 
 class _Cell(_Recurrent):
@@ -118,40 +104,28 @@ class _Stack(_Recurrent):
         """A hint, which is not needed here."""
 
     def forward(self, input: Any, hx: Any = None) -> tuple[Any, Any]:
-        is_packed, count = isinstance(input, PackedSequence), self.num_layers * len(self._ways)
-        if is_packed:  # cut it into stretches of time over which the batch stays the same
+        count, size = self.num_layers * len(self._ways), self.hidden_size
+        if isinstance(input, PackedSequence):
             runs = [(len([*steps]), batch) for batch, steps in groupby(input.batch_sizes.tolist())]
             pieces = input.data.split([steps * batch for steps, batch in runs])
             parts = [piece.unflatten(0, run) for piece, run in zip(pieces, runs)]
-        elif getattr(input, "ndim", 0) in (2, 3) and input.numel():
-            parts = [
-                input[:, None] if input.ndim == 2 else input.transpose(0, int(self.batch_first))
-            ]
+            state = self._state(hx, parts[0], (count, runs[0][1], size))
+            parts, state = self._layers(parts, _in_order(state, input.sorted_indices))
+            output: Any = input._replace(data=cat([part.flatten(0, 1) for part in parts]))
+            state = _in_order(state, input.unsorted_indices)
+        elif getattr(input, "ndim", 0) not in (2, 3) or not input.numel():
+            raise RuntimeError(f"{self!r}: expected 2 or 3 dimensions, none empty, or packed input")
+        elif input.ndim == 2:  # one sequence is a batch of one
+            state = [each[:, None] for each in self._state(hx, input, (count, size))]
+            parts, state = self._layers([input[:, None]], state)
+            output, *state = (each[:, 0] for each in parts + state)
         else:
-            raise RuntimeError(
-                f"{self!r}: expected a packed sequence, or 2 or 3 dimensions that are not empty"
-            )
-        batch = parts[0].shape[1:2] if is_packed or input.ndim == 3 else ()
-        state = self._state(hx, parts[0], (count, *batch, self.hidden_size))
-        order = input.sorted_indices if is_packed else None
-        state = [
-            s.view(count, 1, -1) if not batch else s if order is None else s[:, order]
-            for s in state
-        ]
-        parts, state = self._layers(parts, state)
-        state = [
-            s[:, 0] if not batch else s if order is None else s[:, input.unsorted_indices]
-            for s in state
-        ]
-        if is_packed:
-            output = input._replace(data=cat([part.flatten(0, 1) for part in parts]))
-        else:
-            output = parts[0].transpose(0, int(self.batch_first)) if batch else parts[0][:, 0]
+            xs = input.transpose(0, int(self.batch_first))
+            parts, state = self._layers([xs], self._state(hx, xs, (count, xs.shape[1], size)))
+            output = parts[0].transpose(0, int(self.batch_first))
         return output, tuple(state) if self._states == 2 else state[0]
 
-    def _layers(
-        self, parts: list[Tensor], state: list[Tensor]
-    ) -> tuple[list[Tensor], list[Tensor]]:
+    def _layers(self, parts: Parts, state: State) -> tuple[Parts, State]:
         starts, ends = zip(*state), []
         for layer in range(self.num_layers):
             parts = [F.dropout(x, self.dropout if layer else 0, self.training) for x in parts]
@@ -165,9 +139,7 @@ class _Stack(_Recurrent):
             parts = [cat(both, -1) for both in zip(*outputs)] if self.bidirectional else outputs[0]
         return parts, [stack(each) for each in zip(*ends)]
 
-    def _one_way(
-        self, parts: list[Tensor], state: Sequence[Tensor], weights: list[Tensor]
-    ) -> tuple[list[Tensor], Sequence[Tensor]]:
+    def _one_way(self, parts: Parts, state: Any, weights: list[Tensor]) -> tuple[Parts, State]:
         """Sequences that are not in a part, being over or not yet begun, keep their state."""
         outputs = []
         for xs in parts:
@@ -175,16 +147,18 @@ class _Stack(_Recurrent):
             h, *c = (each[:batch] for each in state)
             result = self._scan(xs, h, *weights, *c)
             hs, *c = result if c else [result]
-            state = [
-                new if len(new) == len(old) else cat([new, old[batch:]])
-                for new, old in zip([hs[-1], *c], state)
-            ]
+            pairs = zip([hs[-1], *c], state)
+            state = [cat([new, old[batch:]]) if len(old) > batch else new for new, old in pairs]
             outputs.append(hs)
         return outputs, state
 
 
-def _backwards(parts: list[Tensor]) -> list[Tensor]:
+def _backwards(parts: Parts) -> Parts:
     return [part.flip(0) for part in reversed(parts)]
+
+
+def _in_order(state: State, order: Tensor | None) -> State:
+    return state if order is None else [each[:, order] for each in state]
 
 
 class RNN(_Stack):
@@ -200,10 +174,8 @@ class RNN(_Stack):
         self.nonlinearity = nonlinearity
 
     def _scan(self, xs: Tensor, h: Tensor, *weights: Tensor) -> Tensor:
-        squash = getattr(F, self.nonlinearity)
-        return stack(
-            [h := squash(x + F.linear(h, *weights[1::2])) for x in F.linear(xs, *weights[::2])]
-        )
+        squash, inputs = getattr(F, self.nonlinearity), F.linear(xs, *weights[::2])
+        return stack([h := squash(x + F.linear(h, *weights[1::2])) for x in inputs])
 
 
 class GRU(_Stack):

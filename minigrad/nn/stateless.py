@@ -1,9 +1,6 @@
 """Layers without parameters: each holds the settings of one function in nn.functional."""
 
-from __future__ import annotations
-
-import inspect
-from collections.abc import Callable
+from inspect import Parameter, Signature
 from typing import Any
 
 from ..core import Tensor
@@ -15,39 +12,29 @@ class _Applies(Module):
     """`class Name(_Applies, of=function)` takes, and keeps, the function's settings."""
 
     _inputs = 1  # the function's first parameters are the tensors, and the rest its settings
-    _function: Callable[..., Tensor]
+    _function: Any
     _settings: list[str]
 
     def __init_subclass__(cls, of: Any = None, shown: str | None = None) -> None:
         if of is None:  # a subclass of a layer
             return
-        parameters = list(inspect.signature(of).parameters.values())[cls._inputs :]
-        signature = inspect.Signature([p for p in parameters if p.name != "training"])
+        settings = [*Signature.from_callable(of).parameters.values()][cls._inputs :]
+        taken = [p for p in settings if p.name != "training"]
+        signature = Signature([Parameter("self", Parameter.POSITIONAL_ONLY), *taken])
 
         def __init__(self: _Applies, *args: Any, **named: Any) -> None:
-            given = signature.bind(*args, **named)
-            given.apply_defaults()
-            for name, value in given.arguments.items():
-                (self.register_buffer if isinstance(value, Tensor) else self.__setattr__)(
-                    name, value
-                )
+            given = signature.bind(self, *args, **named).arguments
+            for name, value in ((p.name, given.get(p.name, p.default)) for p in taken):
+                keep = self.register_buffer if isinstance(value, Tensor) else self.__setattr__
+                keep(name, value)
             self._check()
 
-        this = inspect.Parameter("self", inspect.Parameter.POSITIONAL_ONLY)
-        vars(__init__)["__signature__"] = signature.replace(
-            parameters=[this, *signature.parameters.values()]
-        )
-        members = {
-            p.name: p.default for p in signature.parameters.values() if p.default is not p.empty
-        }
-        members |= {
-            "__init__": __init__,
-            "_function": staticmethod(of),
-            "_settings": [p.name for p in parameters],
-        }
-        members["_shown"] = tuple(signature.parameters if shown is None else shown.split())
-        for name, member in members.items():
+        vars(__init__)["__signature__"] = signature
+        members = {p.name: p.default for p in taken if p.default is not p.empty}
+        for name, member in (members | {"__init__": __init__}).items():
             setattr(cls, name, member)
+        cls._function, cls._settings = staticmethod(of), [p.name for p in settings]
+        cls._shown = tuple([p.name for p in taken] if shown is None else shown.split())
         cls.__doc__ = f"`{of.__name__}` as a layer."
 
     def __init__(self, *args: Any, **named: Any) -> None: ...
@@ -72,18 +59,13 @@ class _Loss(_Applies):
 
 
 class _Dropout(_Layer):
-    p: float
-
-    def _check(self) -> None:
+    def _check(self: Any) -> None:
         if not 0 <= self.p <= 1:
             raise ValueError(f"Dropout: p must be between 0 and 1, got {self.p}")
 
 
 class _Pool(_Layer):
-    kernel_size: Any
-    stride: Any
-
-    def _check(self) -> None:
+    def _check(self: Any) -> None:
         self.stride = self.kernel_size if self.stride is None else self.stride
 
 
@@ -109,9 +91,7 @@ class Identity(Module):
 
 
 class ReLU(_Layer, of=F.relu):
-    inplace: bool
-
-    def extra_repr(self) -> str:
+    def extra_repr(self: Any) -> str:
         return "inplace=True" if self.inplace else ""
 
 
@@ -141,7 +121,7 @@ class Upsample(_Layer, of=F.interpolate): ...
 class PixelShuffle(_Layer, of=F.pixel_shuffle): ...
 
 class MaxPool1d(_Pool, of=F.max_pool1d): ...
-class MaxPool2d(_Pool, of=F.max_pool2d): ...
+class MaxPool2d(_Pool, of=F.max_pool2d, shown="kernel_size stride padding"): ...
 class AvgPool1d(_Pool, of=F.avg_pool1d): ...
 class AvgPool2d(_Pool, of=F.avg_pool2d): ...
 class AdaptiveAvgPool2d(_Layer, of=F.adaptive_avg_pool2d): ...

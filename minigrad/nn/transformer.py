@@ -1,7 +1,5 @@
 """Attention with several heads, and the Transformer that is built from it."""
 
-from __future__ import annotations
-
 import copy
 import math
 from collections.abc import Callable
@@ -36,8 +34,7 @@ class MultiheadAttention(Module):
         self.in_proj_weight = Parameter(init.xavier_uniform_(zeros(3 * embed_dim, embed_dim)))
         self.in_proj_bias = Parameter(zeros(3 * embed_dim)) if bias else None
         self.out_proj = Linear(embed_dim, embed_dim, bias)
-        if self.out_proj.bias is not None:
-            init.zeros_(self.out_proj.bias)
+        self.out_proj.bias = Parameter(zeros(embed_dim)) if bias else None
 
     def forward(
         self, query: Tensor, key: Tensor, value: Tensor, key_padding_mask: Mask = None,
@@ -46,10 +43,9 @@ class MultiheadAttention(Module):
     ) -> tuple[Tensor, Tensor | None]:  # fmt: skip
         time = int(self.batch_first and query.ndim == 3)
         biases = [None] * 3 if self.in_proj_bias is None else self.in_proj_bias.chunk(3)
-        q, k, v = (  # each becomes (batch, head, time, feature)
-            F.linear(x, w, b).unflatten(-1, (self.num_heads, -1)).movedim(time, -2)
-            for x, w, b in zip((query, key, value), self.in_proj_weight.chunk(3), biases)
-        )
+        projected = map(F.linear, (query, key, value), self.in_proj_weight.chunk(3), biases)
+        # Each becomes (batch, head, time, feature).
+        q, k, v = (x.unflatten(-1, (self.num_heads, -1)).movedim(time, -2) for x in projected)
         bias, padding = as_bias(attn_mask, True, q), as_bias(key_padding_mask, True, q)
         if bias is not None and bias.ndim == 3:
             bias = bias.unflatten(0, q.shape[:-2])
@@ -75,9 +71,8 @@ class _Block(Module):
         norm_first: bool = False, bias: bool = True,
     ) -> None:  # fmt: skip
         for name in self._attentions:
-            self.add_module(
-                name, MultiheadAttention(d_model, nhead, dropout, bias, batch_first=batch_first)
-            )
+            heads = MultiheadAttention(d_model, nhead, dropout, bias, batch_first=batch_first)
+            self.add_module(name, heads)
         self.linear1, self.dropout = Linear(d_model, dim_feedforward, bias), Dropout(dropout)
         self.linear2, self.norm_first = Linear(dim_feedforward, d_model, bias), norm_first
         for n in range(1, len(self._attentions) + 2):
@@ -85,12 +80,10 @@ class _Block(Module):
             self.add_module(f"dropout{n}", Dropout(dropout))
         self.activation = getattr(F, activation) if activation in ("relu", "gelu") else activation
 
-    def _through(self, x: Tensor, *attentions: Callable[[Tensor], Tensor]) -> Tensor:
-        """Each part adds its result to x, and is normalised before or after."""
-        for n, part in enumerate([*attentions, self._feed_forward], 1):
-            norm, drop = getattr(self, f"norm{n}"), getattr(self, f"dropout{n}")
-            x = x + drop(part(norm(x))) if self.norm_first else norm(x + drop(part(x)))
-        return x
+    def _add(self, n: int, x: Tensor, part: Callable[[Tensor], Tensor]) -> Tensor:
+        """Part number `n` adds its result to x, and is normalised before or after."""
+        norm, drop = vars(self)[f"norm{n}"], vars(self)[f"dropout{n}"]
+        return x + drop(part(norm(x))) if self.norm_first else norm(x + drop(part(x)))
 
     def _feed_forward(self, x: Tensor) -> Tensor:
         return self.linear2(self.dropout(self.activation(self.linear1(x))))
@@ -106,7 +99,8 @@ class TransformerEncoderLayer(_Block):
         is_causal: bool = False,
     ) -> Tensor:  # fmt: skip
         how = src_key_padding_mask, False, src_mask, True, is_causal
-        return self._through(src, lambda x: self.self_attn(x, x, x, *how)[0])
+        src = self._add(1, src, lambda x: self.self_attn(x, x, x, *how)[0])
+        return self._add(2, src, self._feed_forward)
 
 
 class TransformerDecoderLayer(_Block):
@@ -119,26 +113,22 @@ class TransformerDecoderLayer(_Block):
         tgt_key_padding_mask: Mask = None, memory_key_padding_mask: Mask = None,
         tgt_is_causal: bool = False,
     ) -> Tensor:  # fmt: skip
-        return self._through(
-            tgt,
-            lambda x: self.self_attn(
-                x, x, x, tgt_key_padding_mask, False, tgt_mask, True, tgt_is_causal
-            )[0],
-            lambda x: self.multihead_attn(
-                x, memory, memory, memory_key_padding_mask, False, memory_mask
-            )[0],
-        )
+        own = tgt_key_padding_mask, False, tgt_mask, True, tgt_is_causal
+        across = memory, memory, memory_key_padding_mask, False, memory_mask
+        tgt = self._add(1, tgt, lambda x: self.self_attn(x, x, x, *own)[0])
+        tgt = self._add(2, tgt, lambda x: self.multihead_attn(x, *across)[0])
+        return self._add(3, tgt, self._feed_forward)
 
 
 class _Copies(Module):
-    def _copy(self, layer: Module, num_layers: int, norm: Module | None) -> None:
+    def __init__(self, layer: Module, num_layers: int, norm: Module | None) -> None:
         self.layers = ModuleList(copy.deepcopy(layer) for _ in range(num_layers))
         self.num_layers, self.norm = num_layers, norm
 
-    def _through(self, x: Tensor, *args: Any, **named: Any) -> Tensor:
+    def forward(self, tgt: Tensor, *args: Any, **named: Any) -> Tensor:
         for layer in self.layers:
-            x = layer(x, *args, **named)
-        return x if self.norm is None else self.norm(x)
+            tgt = layer(tgt, *args, **named)
+        return tgt if self.norm is None else self.norm(tgt)
 
 
 class TransformerEncoder(_Copies):
@@ -148,23 +138,20 @@ class TransformerEncoder(_Copies):
         self, encoder_layer: Module, num_layers: int, norm: Module | None = None,
         enable_nested_tensor: bool = True,
     ) -> None:  # fmt: skip
-        self._copy(encoder_layer, num_layers, norm)
+        super().__init__(encoder_layer, num_layers, norm)
 
     def forward(
         self, src: Tensor, mask: Mask = None, src_key_padding_mask: Mask = None,
         is_causal: bool | None = None,
     ) -> Tensor:  # fmt: skip
-        return self._through(src, mask, src_key_padding_mask, is_causal)
+        return super().forward(src, mask, src_key_padding_mask, is_causal)
 
 
 class TransformerDecoder(_Copies):
     """Copies of one decoder layer, in a row. It takes the arguments that they take."""
 
     def __init__(self, decoder_layer: Module, num_layers: int, norm: Module | None = None) -> None:
-        self._copy(decoder_layer, num_layers, norm)
-
-    def forward(self, tgt: Tensor, *args: Any, **named: Any) -> Tensor:
-        return self._through(tgt, *args, **named)
+        super().__init__(decoder_layer, num_layers, norm)
 
 
 class Transformer(Module):
@@ -175,12 +162,10 @@ class Transformer(Module):
         num_decoder_layers: int = 6, *args: Any, **named: Any,
     ) -> None:  # fmt: skip
         encoder = TransformerEncoderLayer(d_model, nhead, *args, **named)
-        decoder, norm = (
-            TransformerDecoderLayer(d_model, nhead, *args, **named),
-            vars(encoder)["norm1"],
-        )
-        self.encoder = TransformerEncoder(encoder, num_encoder_layers, copy.deepcopy(norm))
-        self.decoder = TransformerDecoder(decoder, num_decoder_layers, copy.deepcopy(norm))
+        decoder = TransformerDecoderLayer(d_model, nhead, *args, **named)
+        # The layers are only copied, so the originals' norms are free to be the final ones.
+        self.encoder = TransformerEncoder(encoder, num_encoder_layers, vars(encoder)["norm1"])
+        self.decoder = TransformerDecoder(decoder, num_decoder_layers, vars(decoder)["norm1"])
         self.d_model, self.nhead = d_model, nhead
         for matrix in (p for p in self.parameters() if p.ndim > 1):
             init.xavier_uniform_(matrix)

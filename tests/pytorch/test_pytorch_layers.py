@@ -28,6 +28,9 @@ SUMS = {"rtol": 5e-5, "atol": 5e-5}  # for results that add up many terms of siz
     fixed(nn.Conv1d(3, 2, 2, 2, 1))(cube), fixed(nn.Conv1d(3, 3, 2, padding="same", groups=3))(x)
     fixed(nn.ConvTranspose2d(3, 2, 4, 2, 1))(img), fixed(nn.ConvTranspose2d(3, 2, 1, 3, 0, 2))(img[0])
     fixed(nn.ConvTranspose2d(3, 6, (3, 2), (2, 1), (3, 0), (1, 1), 3, False, 2))(img)
+    fixed(nn.Conv2d(3, 2, (2, 3), 1, "same", (1, 2), padding_mode="circular"))(img), fixed(nn.Conv1d(3, 2, 2, 1, "valid", padding_mode="reflect"))(cube)
+    nn.InstanceNorm2d(3)(data(3, 6, 2)), F.avg_pool2d(img[0], 3, 2, 1), [*fixed(nn.ParameterList([T.ones(2), T.ones(3), T.ones(1)]))[1:]]
+    [F.max_pool2d(img, *how, ceil_mode=True) for how in ([2], [3, 2], [3, 2, 1], [2, 2, 1], [1, 4], [(2, 3), 5, 1])], nn.MaxPool2d(2, ceil_mode=True)(img[0])
     nn.AvgPool2d(2)(img), F.avg_pool2d(img, 3, 2, 1), nn.AvgPool1d(3, 1)(cube), nn.MaxPool1d(2)(cube)
     [F.adaptive_avg_pool2d(img, n) for n in (1, (7, 3), (None, 4), 9)], nn.AdaptiveMaxPool2d((3, 2))(img)
     F.pad(x, (1, 2)), F.pad(cube, (0, 1, -1, 2), value=3), F.pad(ints, (-1, -1)), nn.ReflectionPad2d(2)(img)

@@ -1,13 +1,15 @@
 """What the layers compute, as functions. Arguments are checked here; the work is in ops/."""
 
-from . import activations, images, layers, losses
-from .activations import *  # noqa: F403
-from .images import *  # noqa: F403
-from .layers import *  # noqa: F403
-from .losses import *  # noqa: F403
+# ruff: noqa: F401, I001
+from ...core import linear
+from ...ops.softmax import log_softmax, softmax
+from .activations import dropout, dropout2d, elu, gelu, hardtanh, leaky_relu, logsigmoid, mish
+from .activations import prelu, relu, relu6, selu, sigmoid, silu, softplus, tanh
+from .images import adaptive_avg_pool2d, adaptive_max_pool2d, avg_pool1d, avg_pool2d, max_pool1d
+from .images import conv1d, conv2d, conv_transpose2d, interpolate, max_pool2d, pad, pixel_shuffle
+from .layers import batch_norm, group_norm, layer_norm, normalize, rms_norm
+from .layers import cosine_similarity, embedding, one_hot, scaled_dot_product_attention
+from .losses import binary_cross_entropy, binary_cross_entropy_with_logits, cross_entropy, nll_loss
+from .losses import huber_loss, kl_div, l1_loss, mse_loss, smooth_l1_loss
 
-__all__: list[str] = []
-__all__ += activations.__all__
-__all__ += images.__all__
-__all__ += layers.__all__
-__all__ += losses.__all__
+__all__ = [name for name, value in globals().items() if callable(value)]

@@ -1,19 +1,11 @@
 """Activations, and dropout."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 from ...core import Tensor, elementwise
 from ...ops import elementary as ew
 from ...ops import sampling
 from ...ops.arguments import floats
-from ...ops.softmax import log_softmax, softmax
-
-__all__ = [
-    "dropout", "dropout2d", "elu", "gelu", "hardtanh", "leaky_relu", "log_softmax", "logsigmoid",
-    "mish", "prelu", "relu", "relu6", "selu", "sigmoid", "silu", "softmax", "softplus", "tanh",
-]  # fmt: skip
 
 
 def _applied(function: Callable[[Tensor], Tensor], x: Tensor, inplace: bool) -> Tensor:
@@ -40,10 +32,11 @@ def hardtanh(
 ) -> Tensor:
     """`clamp`, with no gradient at the limits themselves."""
 
-    def clamped(x: Tensor) -> Tensor:
-        return ew.where(x <= min_val, min_val, ew.where(x >= max_val, max_val, x))
+    return _applied(lambda x: _hard(x, min_val, max_val), input, inplace)
 
-    return _applied(clamped, input, inplace)
+
+def _hard(x: Tensor, low: float, high: float) -> Tensor:
+    return ew.where(x <= low, low, ew.where(x >= high, high, x))
 
 
 def relu6(input: Tensor, inplace: bool = False) -> Tensor:

@@ -1,7 +1,5 @@
 """Convolving, pooling, padding and resizing. A signal is treated as an image of one row."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 from typing import Any
@@ -12,14 +10,9 @@ from ...ops.arguments import floats, pair
 from ...ops.creation import arange
 from ...ops.joining import cat, stack
 
-__all__ = [
-    "adaptive_avg_pool2d", "adaptive_max_pool2d", "avg_pool1d", "avg_pool2d", "conv1d", "conv2d",
-    "conv_transpose2d", "interpolate", "max_pool1d", "max_pool2d", "pad", "pixel_shuffle",
-]  # fmt: skip
-
 
 def _check_window(name: str, x: Tensor, window: Shape, padding: Shape) -> None:
-    if x.ndim != 4 or any(n + 2 * p < k for n, p, k in zip(x.shape[2:], padding, window)):
+    if x.ndim not in (3, 4) or any(n + 2 * p < k for n, p, k in zip(x.shape[-2:], padding, window)):
         raise RuntimeError(f"{name}: a {window} window does not fit {x.shape} padded by {padding}")
 
 
@@ -74,22 +67,17 @@ def conv_transpose2d(
     name = "conv_transpose2d"
     floats(name, input, weight, bias)
     if input.ndim == 3:
-        return conv_transpose2d(
-            input[None], weight, bias, stride, padding, output_padding, groups, dilation
-        )[0]
+        how = stride, padding, output_padding, groups, dilation
+        return conv_transpose2d(input[None], weight, bias, *how)[0]
     stride, dilation = pair(f"{name}: stride", stride), pair(f"{name}: dilation", dilation)
     padding, extra = pair(f"{name}: padding", padding, 0), pair(name, output_padding, 0)
     sizes = zip(input.shape[2:], weight.shape[2:], stride, padding, dilation, extra)
     size = tuple((n - 1) * s - 2 * p + d * (k - 1) + e + 1 for n, k, s, p, d, e in sizes)
     fits = input.ndim == weight.ndim == 4 and input.shape[1] == len(weight) and min(size) > 0
-    if (
-        not fits
-        or len(weight) % groups
-        or any(e >= max(s, d) for e, s, d in zip(extra, stride, dilation))
-    ):
-        raise RuntimeError(
-            f"{name}: input {input.shape} does not fit weight {weight.shape} with these settings"
-        )
+    if not fits or len(weight) % groups:
+        raise RuntimeError(f"{name}: input {input.shape} does not fit weight {weight.shape}")
+    if any(e >= max(s, d) for e, s, d in zip(extra, stride, dilation)):
+        raise RuntimeError(f"{name}: output_padding must be less than the stride or the dilation")
     out = convolution.conv_transpose2d(
         input, weight, size=size, stride=stride, padding=padding, dilation=dilation, groups=groups
     )
@@ -98,33 +86,37 @@ def conv_transpose2d(
 
 def _pooling(name: str, x: Tensor, kernel_size: Any, stride: Any, padding: Any) -> list[Shape]:
     floats(name, x)
-    window, padding = (
-        pair(f"{name}: kernel_size", kernel_size),
-        pair(f"{name}: padding", padding, 0),
-    )
+    window = pair(f"{name}: kernel_size", kernel_size)
+    padding = pair(f"{name}: padding", padding, 0)
     if any(2 * p > k for p, k in zip(padding, window)):
         raise RuntimeError(f"{name}: padding {padding} is over half of the window {window}")
     _check_window(name, x, window, padding)
     return [window, pair(f"{name}: stride", window if stride is None else stride), padding]
 
 
-def max_pool2d(input: Tensor, kernel_size: Any, stride: Any = None, padding: Any = 0) -> Tensor:
-    """The largest element of each window. Without a `stride`, windows lie side by side."""
+def max_pool2d(
+    input: Tensor, kernel_size: Any, stride: Any = None, padding: Any = 0, *, ceil_mode: Any = False
+) -> Tensor:
+    """The largest element of each window. Without a `stride`, windows lie side by side.
+
+    With `ceil_mode`, a last window may hang over the end, if it starts on the image.
+    """
     if getattr(input, "ndim", None) == 3:
-        return max_pool2d(input[None], kernel_size, stride, padding)[0]
+        return max_pool2d(input[None], kernel_size, stride, padding, ceil_mode=ceil_mode)[0]
     window, stride, padding = _pooling("max_pool2d", input, kernel_size, stride, padding)
+    if ceil_mode:
+        over = [(k - n - 2 * p) % s for n, k, s, p in zip(input.shape[2:], window, stride, padding)]
+        down, across = (n if n + p < k else 0 for n, k, p in zip(over, window, padding))
+        input = pad(input, (0, across, 0, down), value=-math.inf)
     padded = convolution.padded(input, padding, -math.inf)
     return convolution.max_pool2d(padded, window=window, stride=stride)
 
 
 def avg_pool2d(input: Tensor, kernel_size: Any, stride: Any = None, padding: Any = 0) -> Tensor:
     """The mean of each window, padding included: a convolution of each channel by itself."""
-    if getattr(input, "ndim", None) == 3:
-        return avg_pool2d(input[None], kernel_size, stride, padding)[0]
     window, stride, padding = _pooling("avg_pool2d", input, kernel_size, stride, padding)
-    channels = input.shape[1]
-    weight = input.new_full((channels, 1, *window), 1 / math.prod(window))
-    return conv2d(input, weight, None, stride, padding, 1, channels)
+    weight = input.new_full((input.shape[-3], 1, *window), 1 / math.prod(window))
+    return conv2d(input, weight, None, stride, padding, groups=len(weight))
 
 
 def max_pool1d(input: Tensor, kernel_size: Any, stride: Any = None, padding: Any = 0) -> Tensor:
@@ -170,11 +162,10 @@ def pad(input: Tensor, pad: Any, mode: str = "constant", value: float | None = N
     for dim, before, after in zip(range(input.ndim - 1, -1, -1), counts[::2], counts[1::2]):
         n = input.shape[dim]
         start = _border(input, dim, max(before, 0), mode, value or 0)
-        end = _border(
-            input.flip(dim) if mode != "constant" else input, dim, max(after, 0), mode, value or 0
-        )
+        mirrored = input if mode == "constant" else input.flip(dim)
+        end = _border(mirrored, dim, max(after, 0), mode, value or 0).flip(dim)
         middle = input.narrow(dim, max(-before, 0), n + min(before, 0) + min(after, 0))
-        input = cat([start, middle, end.flip(dim)], dim)
+        input = cat([start, middle, end], dim)
     return input
 
 
@@ -198,31 +189,21 @@ def interpolate(
     floats("interpolate", input)
     given, count = scale_factor if size is None else size, input.ndim - 2
     amounts = given if isinstance(given, (tuple, list)) else [given] * count
-    linear = {1: "linear", 2: "bilinear", 3: "trilinear"}.get(count)
-    if (
-        (size is None) == (scale_factor is None)
-        or len(amounts) != count
-        or mode not in ("nearest", linear)
-    ):
-        raise ValueError(
-            f"interpolate: give {count} sizes or scale factors, and the mode nearest or {linear}"
-        )
+    if (size is None) == (scale_factor is None) or len(amounts) != count:
+        raise ValueError(f"interpolate: give either {count} sizes or {count} scale factors")
+    if mode not in ("nearest", linear := {2: "bi", 3: "tri"}.get(count, "") + "linear"):
+        raise ValueError(f"interpolate: the mode must be nearest or {linear}, got {mode!r}")
     for dim, amount in enumerate(amounts, 2):
         n = input.shape[dim]
         new, step = (int(n * amount), 1 / amount) if size is None else (amount, n / amount)
         at = arange(new, dtype=input.dtype, device=input.device)
-        if mode != "nearest":
-            at = (
-                at * ((n - 1) / max(new - 1, 1))
-                if align_corners
-                else ((at + 0.5) * step - 0.5).clamp(min=0)
-            )
-        below = (at * step if mode == "nearest" else at).long().clamp(0, n - 1)
-        out = input.index_select(dim, below)
-        if mode != "nearest":
-            share = (at - below).view(-1, *[1] * (input.ndim - 1 - dim))
-            out = out.lerp(input.index_select(dim, (below + 1).clamp(max=n - 1)), share)
-        input = out
+        if mode == "nearest":
+            input = input.index_select(dim, (at * step).long().clamp(0, n - 1))
+            continue
+        at = at * ((n - 1) / max(new - 1, 1)) if align_corners else (at + 0.5) * step - 0.5
+        below, above = (input.index_select(dim, (at.long() + i).clamp(0, n - 1)) for i in (0, 1))
+        share = (at.clamp(min=0) % 1).view(-1, *[1] * (input.ndim - 1 - dim))
+        input = below.lerp(above, share)
     return input
 
 

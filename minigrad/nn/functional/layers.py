@@ -1,21 +1,14 @@
 """Linear maps, lookups, normalisation and attention."""
 
-from __future__ import annotations
-
 import math
 from typing import Any
 
-from ...core import Tensor, dtypes, integers, layout, linear, tensors
+from ...core import Tensor, dtypes, integers, layout, tensors
 from ...ops import attention, indexing, normalization
 from ...ops.arguments import floats
 from ...ops.creation import arange
 from ...ops.pointwise import finfo
 from .activations import dropout
-
-__all__ = [
-    "batch_norm", "cosine_similarity", "embedding", "group_norm", "layer_norm", "linear",
-    "normalize", "one_hot", "rms_norm", "scaled_dot_product_attention",
-]  # fmt: skip
 
 
 def embedding(input: Tensor, weight: Tensor, padding_idx: int | None = None) -> Tensor:
@@ -94,9 +87,8 @@ def group_norm(
     """Normalise each example's channels, in `num_groups` groups."""
     _check_features("group_norm", input, weight, bias)
     rows = input.unflatten(1, (num_groups, -1)).flatten(2)
-    return normalization.affine(
-        layer_norm(rows, rows.shape[2], eps=eps).view(input.shape), weight, bias
-    )
+    out = layer_norm(rows, rows.shape[2], eps=eps).view(input.shape)
+    return normalization.affine(out, weight, bias)
 
 
 def batch_norm(
@@ -108,20 +100,14 @@ def batch_norm(
     _check_features("batch_norm", input, running_mean, running_var, weight, bias)
     if not training:
         if running_mean is None or running_var is None:
-            raise RuntimeError(
-                "batch_norm: running_mean and running_var are needed unless training"
-            )
+            raise RuntimeError("batch_norm: evaluating needs running_mean and running_var")
         scale = (running_var + eps).rsqrt() * (1 if weight is None else weight)
         return normalization.affine(normalization.affine(input, None, -running_mean), scale, bias)
-    n = len(input) * math.prod(input.shape[2:])
-    if n < 2:
-        raise ValueError(
-            f"batch_norm: training needs 2 or more values a feature, got {input.shape}"
-        )
+    if (n := len(input) * math.prod(input.shape[2:])) < 2:
+        raise ValueError(f"batch_norm: training needs 2 or more values a feature: {input.shape}")
     out, moments = normalization.batch_norm(input, weight, bias, eps=float(eps))
-    for running, now, factor in zip(
-        (running_mean, running_var), moments.detach(), (1, n / (n - 1))
-    ):
+    unbiased = 1, n / (n - 1)
+    for running, now, factor in zip((running_mean, running_var), moments.detach(), unbiased):
         if running is not None:
             running.detach().mul_(1 - momentum).add_(now, alpha=momentum * factor)
     return out
@@ -142,13 +128,9 @@ def scaled_dot_product_attention(
     """softmax(query key^T scale + mask) value. A boolean mask is true where a key may be seen."""
     bias = as_bias(attn_mask, False, query)
     floats("attention", query, key, value, bias)
-    if min(query.ndim, key.ndim, value.ndim) < 2 or key.shape[-2:] != (
-        value.shape[-2],
-        query.shape[-1],
-    ):
-        raise RuntimeError(
-            f"attention: shapes {query.shape}, {key.shape} and {value.shape} do not fit"
-        )
+    q, k, v = query.shape, key.shape, value.shape
+    if min(map(len, (q, k, v))) < 2 or k[-2:] != (v[-2], q[-1]):
+        raise RuntimeError(f"attention: shapes {q}, {k} and {v} do not fit")
     if enable_gqa:  # several heads of the query share one of the key and value
         key, value = (x.repeat_interleave(query.shape[-3] // x.shape[-3], -3) for x in (key, value))
     scale = query.shape[-1] ** -0.5 if scale is None else float(scale)

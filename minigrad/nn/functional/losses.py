@@ -1,18 +1,11 @@
 """Loss functions. `reduction` is "mean", "sum" or "none"."""
 
-from __future__ import annotations
-
 from ...caller import warn
 from ...core import Tensor, integer, tensors
 from ...ops import elementary as ew
 from ...ops import indexing
 from ...ops.arguments import floats
 from ...ops.softmax import row_losses
-
-__all__ = [
-    "binary_cross_entropy", "binary_cross_entropy_with_logits", "cross_entropy", "huber_loss",
-    "kl_div", "l1_loss", "mse_loss", "nll_loss", "smooth_l1_loss",
-]  # fmt: skip
 
 
 def _reduced(name: str, losses: Tensor, reduction: str, weight: Tensor | None = None) -> Tensor:
@@ -36,13 +29,12 @@ def _check_labels(name: str, scores: Tensor, target: Tensor, ignored: int) -> bo
     tensors(name, target)
     if target.shape != scores.shape[:-1]:
         raise ValueError(f"{name}: input {scores.shape} does not fit target {target.shape}")
-    lowest, highest = indexing.check_range(
-        name, target, 0, scores.shape[-1], integer(name, ignored)
-    )
+    classes, ignored = scores.shape[-1], integer(name, ignored)
+    lowest, highest = indexing.check_range(name, target, 0, classes, ignored)
     return lowest <= ignored <= highest
 
 
-def _from_log_probabilities(
+def _from_logs(
     name: str, logs: Tensor, target: Tensor, weight: Tensor | None, ignored: int, reduction: str,
     smoothing: float = 0.0,
 ) -> Tensor:  # fmt: skip
@@ -65,7 +57,7 @@ def nll_loss(
 ) -> Tensor:  # fmt: skip
     """-input[target], for log-probabilities with the classes along dimension 1."""
     logs = _by_class("nll_loss", input, weight)
-    return _from_log_probabilities("nll_loss", logs, target, weight, ignore_index, reduction)
+    return _from_logs("nll_loss", logs, target, weight, ignore_index, reduction)
 
 
 def cross_entropy(
@@ -87,9 +79,7 @@ def cross_entropy(
         return _reduced(name, -(shares * scores.log_softmax(-1)).sum(-1), reduction)
     if smoothing or weight is not None:
         logs = scores.log_softmax(-1)
-        return _from_log_probabilities(
-            name, logs, target, weight, ignore_index, reduction, smoothing
-        )
+        return _from_logs(name, logs, target, weight, ignore_index, reduction, smoothing)
     may_ignore = _check_labels(name, scores, target, ignore_index)
     losses = row_losses(scores, target.long(), ignored=int(ignore_index))
     if reduction == "mean" and may_ignore:
@@ -101,10 +91,8 @@ def _errors(name: str, input: Tensor, target: Tensor) -> Tensor:
     tensors(name, input, target)
     errors = input - target
     if input.shape != target.shape:
-        warn(
-            f"{name}: input {input.shape} and target {target.shape} were broadcast to "
-            f"{errors.shape}, which is seldom meant"
-        )
+        shapes = f"input {input.shape} and target {target.shape}"
+        warn(f"{name}: {shapes} were broadcast to {errors.shape}, which is seldom meant")
     return errors
 
 

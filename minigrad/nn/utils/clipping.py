@@ -1,7 +1,5 @@
 """Gradient clipping."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 
 from ...autograd.gradients import listed
@@ -10,11 +8,11 @@ from ...core import Tensor
 from ...ops.creation import tensor
 from ...ops.joining import stack
 
+Tensors = Tensor | Iterable[Tensor]
+
 
 @no_grad()
-def clip_grad_norm_(
-    parameters: Tensor | Iterable[Tensor], max_norm: float, norm_type: float = 2.0
-) -> Tensor:
+def clip_grad_norm_(parameters: Tensors, max_norm: float, norm_type: float = 2.0) -> Tensor:
     """Scale all the gradients down together until their joint norm is at most `max_norm`.
 
     Returns the norm that they had.
@@ -30,7 +28,7 @@ def clip_grad_norm_(
 
 
 @no_grad()
-def clip_grad_value_(parameters: Tensor | Iterable[Tensor], clip_value: float) -> None:
+def clip_grad_value_(parameters: Tensors, clip_value: float) -> None:
     """Clamp every element of the gradients to within `clip_value` of zero."""
     for p in listed("clip_grad_value_", parameters):
         if p.grad is not None:

@@ -1,7 +1,5 @@
 """Batches of sequences that differ in length: padded to one length, or packed without gaps."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -11,13 +9,8 @@ from ...core import Tensor
 from ...ops.creation import constant
 from ...ops.joining import cat, stack
 
-__all__ = [
-    "PackedSequence",
-    "pack_padded_sequence",
-    "pack_sequence",
-    "pad_packed_sequence",
-    "pad_sequence",
-]
+__all__ = ["PackedSequence", "pack_padded_sequence", "pack_sequence"]
+__all__ += ["pad_packed_sequence", "pad_sequence"]
 
 
 class PackedSequence(NamedTuple):
@@ -29,15 +22,11 @@ class PackedSequence(NamedTuple):
     unsorted_indices: Tensor | None = None
 
 
-def pad_sequence(
-    sequences: Sequence[Tensor], batch_first: bool = False, padding_value: float = 0.0
-) -> Tensor:
+def pad_sequence(sequences: Any, batch_first: bool = False, padding_value: float = 0.0) -> Tensor:
     """Stack sequences, after filling each up to the length of the longest."""
     longest = max(map(len, sequences))
-    padded = [
-        cat([x, x.new_full((longest - len(x), *x.shape[1:]), padding_value)]) for x in sequences
-    ]
-    return stack(padded, 0 if batch_first else 1)
+    fillers = [x.new_full((longest - len(x), *x.shape[1:]), padding_value) for x in sequences]
+    return stack([cat(both) for both in zip(sequences, fillers)], 0 if batch_first else 1)
 
 
 def pack_padded_sequence(
@@ -46,9 +35,7 @@ def pack_padded_sequence(
     """Leave the padding out, so that a recurrent layer stops at each sequence's own end."""
     input, lengths = input.transpose(0, int(batch_first)), np.asarray(lengths, int)
     if lengths.shape != input.shape[1:2] or not 0 < lengths.min() <= lengths.max() <= len(input):
-        raise RuntimeError(
-            f"pack: the lengths {lengths} do not fit (time, batch) {input.shape[:2]}"
-        )
+        raise RuntimeError(f"pack: lengths {lengths} do not fit (time, batch) {input.shape[:2]}")
     if enforce_sorted and (np.diff(lengths) > 0).any():
         raise RuntimeError("pack: put the longest sequence first, or pass enforce_sorted=False")
     order = (-lengths).argsort(kind="stable")
@@ -59,9 +46,8 @@ def pack_padded_sequence(
 
 def pack_sequence(sequences: Sequence[Tensor], enforce_sorted: bool = True) -> PackedSequence:
     """Pack a list of sequences."""
-    return pack_padded_sequence(
-        pad_sequence(sequences), [*map(len, sequences)], False, enforce_sorted
-    )
+    lengths = [len(x) for x in sequences]
+    return pack_padded_sequence(pad_sequence(sequences), lengths, False, enforce_sorted)
 
 
 def pad_packed_sequence(
