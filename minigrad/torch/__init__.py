@@ -4,13 +4,15 @@ Importing this claims no other module's name; `install()` does that. But for the
 makes "cpu" name the default device, and teaches Tensor the habits in habits.py.
 """
 
+import sys
+
 import minigrad
 from minigrad import *  # noqa: F403
 
 from . import habits, hints, lazy, tensorboard, vision
 from .files import load, save
-from .habits import *  # noqa: F403
-from .hints import *  # noqa: F403
+from .habits import *  # type: ignore[assignment]  # noqa: F403
+from .hints import *  # type: ignore[no-redef]  # noqa: F403
 from .modules import absent, install, missing, module
 
 __version__ = "2.13.0+minigrad"
@@ -19,36 +21,29 @@ concat = concatenate = minigrad.cat
 multiply, divide, subtract = minigrad.mul, minigrad.div, minigrad.sub
 get_default_device = minigrad.device
 
-_softmaxes = {"softmax": habits.softmax, "log_softmax": habits.log_softmax}
-nn = module(
-    "nn", minigrad.nn, lazy, parts="parameter", parallel=absent("nn.parallel"),
-    functional=module("nn.functional", minigrad.nn.functional, **_softmaxes),
-)  # fmt: skip
+nn = module("nn", minigrad.nn, lazy, parts="parameter", parallel=absent("nn.parallel"))
+nn.functional.softmax, nn.functional.log_softmax = habits.softmax, habits.log_softmax
 optim = module("optim", minigrad.optim)
+optim.lr_scheduler._LRScheduler = optim.lr_scheduler.LRScheduler
 module("optim.optimizer", Optimizer=optim.Optimizer)
-_data = module(
-    "utils.data", minigrad.utils.data, parts="dataloader dataset sampler",
-    distributed=absent("utils.data.distributed"),
-)  # fmt: skip
-utils = module(
-    "utils", minigrad.utils, data=_data, tensorboard=module("utils.tensorboard", tensorboard)
-)
+_data = module("utils.data", minigrad.utils.data, parts="dataloader dataset sampler")
+_data.distributed = absent("utils.data.distributed")
+utils = module("utils", minigrad.utils, data=_data)
+utils.tensorboard = module("utils.tensorboard", tensorboard)
 autograd = module("autograd", minigrad.autograd, Variable=habits.variable)
-distributions = module(
-    "distributions", minigrad.distributions, parts="categorical multinomial normal"
-)
+_parts = "categorical multinomial normal"
+distributions = module("distributions", minigrad.distributions, parts=_parts)
 random = module("random", manual_seed=minigrad.manual_seed)
 testing = module("testing", assert_close=habits.assert_close)
-_solvers = {name: habits.on_host(name) for name in ("det", "eigh", "inv", "pinv", "solve", "svd")}
-linalg = module("linalg", norm=habits.linalg_norm, **_solvers)
+linalg = module("linalg", norm=habits.linalg_norm)
+vars(linalg).update({n: habits.on_host(n) for n in ("det", "eigh", "inv", "pinv", "solve", "svd")})
 det, inverse = linalg.det, linalg.inv
 onnx, multiprocessing = absent("onnx"), absent("multiprocessing")
 distributed = absent("distributed", is_available=hints.no, is_initialized=hints.no)
 
 vars(vision)["models"] = absent("vision.models")
 for _name in ("functional", "v2"):
-    vars(vision.transforms)[_name] = module(f"vision.transforms.{_name}", vision.transforms)
+    sys.modules[f"{vision.transforms.__name__}.{_name}"] = vision.transforms
 for _each in (vision, vision.datasets, vision.transforms, vision.utils):
-    vars(_each)["__getattr__"] = missing(
-        _each.__name__.replace(f"{__name__}.", "torch"), vars(_each)
-    )
+    _name = _each.__name__.replace(f"{__name__}.", "torch")
+    vars(_each)["__getattr__"] = missing(_name, vars(_each))
