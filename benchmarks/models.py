@@ -95,7 +95,61 @@ def gpt(lib, scale=1):
     return list(parts.parameters()), loss
 
 
-MODELS = {each.__name__: each for each in (chain, fused, mlp, cnn, gru, gpt)}
+def tiny(lib, scale=1):
+    """2-32-32-10, batch 64: nearly all of its time is Python's."""
+    nn = lib.nn
+    layers = [nn.Linear(2, 32), nn.Tanh(), nn.Linear(32, 32), nn.Tanh(), nn.Linear(32, 10)]
+    return classifier(lib, layers, (int(64 * scale), 2))
+
+
+def images(lib, stages, batch, side):
+    """Stages of (channels, window, stride, groups), each with batch norm and ReLU."""
+    nn, layers, before = lib.nn, [], 3
+    for after, window, stride, groups in stages:
+        convolve = nn.Conv2d(before, after, window, stride, window // 2, groups=groups, bias=False)
+        layers, before = [*layers, convolve, nn.BatchNorm2d(after), nn.ReLU()], after
+    head = [nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(before, 10)]
+    return classifier(lib, layers + head, (batch, 3, side, side))
+
+
+def deep(lib, scale=1):
+    """Five convolutions of 24 to 150 channels, two of them strided, on 13 images of 37 x 37."""
+    stages = [(24, 5, 1, 1), (50, 3, 2, 1), (50, 3, 1, 1), (150, 3, 2, 1), (150, 3, 1, 1)]
+    return images(lib, stages, int(13 * scale), 37)
+
+
+def separable(lib, scale=1):
+    """Depthwise and 1 x 1 convolutions of 40 and 88 channels, on 19 images of 45 x 45."""
+    stages = [(40, 3, 2, 1), (40, 3, 1, 40), (88, 1, 1, 1), (88, 3, 2, 88), (120, 1, 1, 1)]
+    return images(lib, stages, int(19 * scale), 45)
+
+
+def lstm(lib, scale=1):
+    """Two layers of 170 units, both ways, over 41 steps of 777 words, batch 11."""
+    nn, text = lib.nn, lib.randint(777, (int(41 * scale) + 1, 11))
+    table, recur, readout = parts = nn.ModuleList(
+        [nn.Embedding(777, 90), nn.LSTM(90, 170, 2, bidirectional=True), nn.Linear(340, 777)]
+    )
+
+    def loss():
+        scores = readout(recur(table(text[:-1]))[0])
+        return nn.functional.cross_entropy(scores.flatten(0, 1), text[1:].flatten())
+
+    return list(parts.parameters()), loss
+
+
+def encoder(lib, scale=1):
+    """Two Transformer layers of width 120 with five heads, on 3 sequences of 333."""
+    layer = lib.nn.TransformerEncoderLayer(
+        120, 5, 420, 0.0, "gelu", batch_first=True, norm_first=True
+    )
+    net = lib.nn.TransformerEncoder(layer, 2, enable_nested_tensor=False)
+    x = lib.randn(int(3 * scale), 333, 120)
+    return list(net.parameters()), lambda: net(x).square().mean()
+
+
+EVERY = chain, fused, mlp, cnn, gru, gpt, tiny, deep, separable, lstm, encoder
+MODELS = {each.__name__: each for each in EVERY}
 
 
 def trainer(lib, name, scale=1):

@@ -21,7 +21,7 @@ from minigrad.opencl import drivers
 
 PATIENCE = 100  # seconds for one measurement
 OURS = {
-    f"minigrad, {' '.join(device.platform.version.split()[2:4])}": ("minigrad", f"opencl:{n}")
+    f"minigrad, {drivers.describe(device).rpartition(', ')[2]}": ("minigrad", f"opencl:{n}")
     for n, device in enumerate(drivers.installed())
 }
 TORCH = {"PyTorch": ("torch", "")}
@@ -87,13 +87,14 @@ def against_torch(corner, results):
     for name, each in ratios.items():
         mean = statistics.geometric_mean(r for r, model in zip(each, MODELS) if model != "fused")
         rows[f"{name} / PyTorch"] = [f"{r:.2f}" for r in (*each, mean)]
+        rows[f"{name} / PyTorch"][-1] += f" (worst {max(each):.2f})"
     table(corner, [*MODELS, "geometric mean"], rows)
     return ratios
 
 
 def steps():
     times = {model: best("step", OURS | TORCH, model) for model in MODELS}
-    for model in [model for model in MODELS if model != "fused"]:
+    for model in ["chain", "mlp", "cnn"]:  # tinygrad does not finish the others in time
         times[model] |= best("step", TINYGRAD, model, rounds=1)
     first = dict([next(iter(OURS.items()))])
     peaks = {model: best("peak", first | TORCH, model, rounds=1) for model in MODELS}
@@ -101,7 +102,7 @@ def steps():
         "Step time": against_torch("One step, ms", times),
         "Peak memory": against_torch("Peak, MiB", peaks),
     }
-    figure, axes = plt.subplots(1, 2, figsize=(9, 3.2), sharey=True, layout="constrained")
+    figure, axes = plt.subplots(1, 2, figsize=(12, 3.6), sharey=True, layout="constrained")
     for ax, (title, ratios) in zip(axes, panels.items()):
         for i, (name, each) in enumerate(ratios.items()):
             width = 0.8 / len(ratios)
@@ -113,6 +114,7 @@ def steps():
             xticks=range(len(MODELS)),
             xticklabels=MODELS,
         )
+        ax.tick_params("x", rotation=45)
         ax.spines[["top", "right"]].set_visible(False)
     figure.legend(
         *axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=3, frameon=False

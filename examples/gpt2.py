@@ -66,7 +66,7 @@ class GPT2:
         return F.layer_norm(x, weight.shape, weight, bias, self.config["layer_norm_epsilon"])
 
     def features(self, tokens, cache=None, start=0):
-        """For the tokens from position `start` on. With a cache, only the first call has several."""
+        """For the tokens from position `start` on. After the first call, one at a time."""
         end = start + len(tokens)
         x = F.embedding(tokens, self.weights["wte.weight"]) + self.weights["wpe.weight"][start:end]
         for n in range(self.config["n_layer"]):

@@ -20,7 +20,7 @@ class _Report(Observer):
 
     def __init__(self, stack: ExitStack, blocks: int, picture: Path | None, show: bool) -> None:
         self.blocks, self.picture, self.show = blocks, picture, show
-        stack.callback(self.write)
+        stack.callback(self.publish)
         self.tracing = stack.enter_context(ExitStack())
         self.record = self.tracing.enter_context(trace())
         self.tracing.enter_context(self)
@@ -29,7 +29,7 @@ class _Report(Observer):
         if len(self.record.allocations) >= self.blocks:
             self.tracing.close()
 
-    def write(self) -> None:
+    def publish(self) -> None:
         if self.show:
             peak, count = in_units(memory.stats().peak_allocated), len(self.record.allocations)
             print(f"\nThe run peaked at {peak}. Its first {count:,} blocks:\n\n{self.record}")

@@ -215,7 +215,7 @@ def atan2(input: Tensor, other: Any) -> Tensor:
 def atanh(input: Tensor) -> Tensor:
     """`atanh`, element by element."""
 
-def bernoulli(input: Tensor, *, generator: Any | None = ...) -> Tensor:
+def bernoulli(input: Tensor, *, generator: Any = ...) -> Tensor:
     """1 with the probabilities in `x`, else 0."""
 
 def bincount(input: Tensor, weights: Tensor | None = ..., minlength: builtins.int = ...) -> Tensor:
@@ -445,7 +445,7 @@ def multinomial(
     num_samples: builtins.int,
     replacement: builtins.bool = ...,
     *,
-    generator: Any | None = ...,
+    generator: Any = ...,
 ) -> Tensor:
     """For each row of weights, draw indices with probability in proportion to the weights."""
 
@@ -523,7 +523,7 @@ def scatter_add(input: Tensor, dim: builtins.int, index: Tensor, src: Tensor) ->
     """`scatter` with += in place of =."""
 
 def set_printoptions(
-    precision: builtins.int | None = ..., *, profile: str | None = ..., **more: Any
+    precision: builtins.int | None = ..., *, profile: Any = ..., **more: Any
 ) -> None:
     """Change `precision`, `threshold`, `edgeitems`, `linewidth` or `sci_mode`; or all by name."""
 
@@ -551,9 +551,7 @@ def sort(
     """(values, indices), in order along `dim`."""
 
 def split(
-    input: Tensor,
-    split_size_or_sections: builtins.int | Sequence[builtins.int],
-    dim: builtins.int = ...,
+    input: Tensor, split_size_or_sections: Any, dim: builtins.int = ...
 ) -> tuple[Tensor, ...]:
     """Views of the given size along `dim` (the last may be smaller), or of the given sizes."""
 

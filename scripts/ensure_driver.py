@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 import sysconfig
+from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -51,6 +52,7 @@ def from_debian():
 
 
 if __name__ == "__main__":
+    import_module("minigrad")  # if that fails, no driver will help, so none should be installed
     result = check()
     for install in (from_conda_forge, from_intel, from_debian):
         if result.returncode and install():

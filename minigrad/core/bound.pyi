@@ -145,9 +145,9 @@ class Bound:
         self, gradient: Tensor | None = ..., retain_graph: builtins.bool | None = ...
     ) -> None:
         """Add this tensor's gradient to the `grad` of every leaf it depends on."""
-    def bernoulli(self, *, generator: Any | None = ...) -> Tensor:
+    def bernoulli(self, *, generator: Any = ...) -> Tensor:
         """1 with the probabilities in `x`, else 0."""
-    def bernoulli_(self, p: Any = ..., *, generator: Any | None = ...) -> Tensor:
+    def bernoulli_(self, p: Any = ..., *, generator: Any = ...) -> Tensor:
         """Fill with 1 with probability `p`, else with 0."""
     def bincount(self, weights: Tensor | None = ..., minlength: builtins.int = ...) -> Tensor:
         """How often each of 0, 1, 2, ... occurs, or the sum of its `weights`."""
@@ -385,11 +385,7 @@ class Bound:
     def mul_(self, other: Any) -> Tensor:
         """`mul`, in place."""
     def multinomial(
-        self,
-        num_samples: builtins.int,
-        replacement: builtins.bool = ...,
-        *,
-        generator: Any | None = ...,
+        self, num_samples: builtins.int, replacement: builtins.bool = ..., *, generator: Any = ...
     ) -> Tensor:
         """For each row of weights, draw indices with probability in proportion to the weights."""
     def mv(self, vec: Tensor) -> Tensor:
@@ -423,7 +419,7 @@ class Bound:
     def norm(self, p: Any = ..., dim: Any = ..., keepdim: builtins.bool = ...) -> Tensor:
         """The vector p-norm, for any p > 0 or infinity."""
     def normal_(
-        self, mean: builtins.float = ..., std: builtins.float = ..., *, generator: Any | None = ...
+        self, mean: builtins.float = ..., std: builtins.float = ..., *, generator: Any = ...
     ) -> Tensor:
         """Fill with draws from a normal distribution."""
     def numel(self) -> builtins.int:
@@ -512,9 +508,7 @@ class Bound:
         self, dim: builtins.int = ..., descending: builtins.bool = ..., stable: builtins.bool = ...
     ) -> Any:
         """(values, indices), in order along `dim`."""
-    def split(
-        self, split_size_or_sections: builtins.int | Sequence[builtins.int], dim: builtins.int = ...
-    ) -> tuple[Tensor, ...]:
+    def split(self, split_size_or_sections: Any, dim: builtins.int = ...) -> tuple[Tensor, ...]:
         """Views of the given size along `dim` (the last may be smaller), or of the given sizes."""
     def sqrt(self) -> Tensor:
         """`sqrt`, element by element."""
@@ -594,7 +588,7 @@ class Bound:
     def unfold(self, dimension: builtins.int, size: builtins.int, step: builtins.int) -> Tensor:
         """Copies of the windows along a dimension, with their elements along a new last one."""
     def uniform_(
-        self, a: builtins.float = ..., b: builtins.float = ..., *, generator: Any | None = ...
+        self, a: builtins.float = ..., b: builtins.float = ..., *, generator: Any = ...
     ) -> Tensor:
         """Fill with draws from [a, b)."""
     def unique(

@@ -116,9 +116,8 @@ class Kernels(Runtime):
             spec, out.dtype, (a.shape, a.strides), (b.shape, b.strides), (out.shape, out.strides),
             (more.shape, more.strides),
         )  # fmt: skip
-        self.launch(
-            kernel, items, group, (*plan, out, *((b, a) if swapped else (a, b)), plus), work
-        )
+        a, b = (b, a) if swapped else (a, b)
+        self.launch(kernel, items, group, (*plan, out, a, b, plus), work)
 
     def _plan_product(self, spec: str, dtype: DType, *layouts: Any) -> tuple[Any, ...]:
         width, both = self.width(dtype), [Product.of(spec, way, *layouts) for way in (False, True)]

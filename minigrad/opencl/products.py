@@ -38,15 +38,9 @@ class Product(NamedTuple):
         def pick(group: list[str], *tables: dict[str, int]) -> list[tuple[int, ...]]:
             return [tuple(table[x] for x in group) for table in (size, *tables)]
 
-        matrices = [
-            (of_a, rows, depth),
-            (of_b, depth, columns),
-            (of_out, rows, columns),
-            (of_plus, rows, columns),
-        ]
-        axes = [
-            axis(*pick(group, table)) for table, *sides in matrices for group in (batch, *sides)
-        ]
+        matrices = [(of_a, rows, depth), (of_b, depth, columns)]
+        matrices += [(of_out, rows, columns), (of_plus, rows, columns)]
+        axes = [axis(*pick(side, table)) for table, *sides in matrices for side in (batch, *sides)]
         b_, m, n, k = sizes = [math.prod(*pick(group)) for group in (batch, rows, columns, depth)]
         runs = merged(*pick(depth, of_a, of_b))[0], merged(*pick(columns, of_b, of_out, of_plus))[0]
         return Product(ints(*sizes) + b"".join(axes), b_, m, n, k, *runs)
@@ -58,13 +52,11 @@ class Product(NamedTuple):
         if self.rows <= THIN:
             return self.rows * self.columns * self.depth / width
         is_dense = run % width == 0 or run == self.columns
-        packing = (
-            3 if is_dense and b_step == 1 else width if self.along_depth[1][1] == 1 else 3 * width
-        )
+        gathering = width if self.along_depth[1][1] == 1 else 3 * width
+        packing = 3 if is_dense and b_step == 1 else gathering
+        packing *= ceil_div(height, tiles.MAX_HEIGHT)
         storing = 3 if is_dense and out_step == 1 else width
-        return panels * (
-            self.depth * (height + packing * ceil_div(height, tiles.MAX_HEIGHT)) + height * storing
-        )
+        return panels * (self.depth * (height + packing) + height * storing)
 
     def cut(self, width: int, cores: int) -> tuple[str, str, int, int, int]:
         """The kernel's file and name, its number of tasks, and its two sizes."""
@@ -72,17 +64,15 @@ class Product(NamedTuple):
             squares = ceil_div(self.rows, tiles.SQUARE) * ceil_div(self.columns, tiles.SQUARE)
             return "matmul_gpu", "matmul", self.batch * squares, 0, 0
         (run, (b_step, *_)), (depth_run, (_, depth_step)) = self.along_columns, self.along_depth
-        if self.rows <= THIN and (
-            run == 1 or (depth_step == 1 and (b_step != 1 or depth_run > run))
-        ):
+        lies_along_depth = run == 1 or (depth_step == 1 and (b_step != 1 or depth_run > run))
+        if self.rows <= THIN and lies_along_depth:
             return "thin", "dots", self.batch * self.rows * self.columns, depth_run, 0
         if self.rows <= THIN and run < self.columns and self.depth <= tiles.SLICE:
             return "thin", "stencil", self.batch * self.rows, run, 0
         if self.rows <= THIN:
             lines = self.batch * self.columns // run
-            band = width * ceil_div(
-                run, width * max(ceil_div(run, tiles.SPAN), ceil_div(cores, lines))
-            )
+            bands = max(ceil_div(run, tiles.SPAN), ceil_div(cores, lines))
+            band = width * ceil_div(run, width * bands)
             return "thin", "streams", lines * ceil_div(run, band) * self.rows, run, band
         # Large blocks repay packing best, but the cores need equal shares of them.
         tile, panels = tiles.tile_height(width), ceil_div(self.columns, 2 * width)
@@ -90,9 +80,7 @@ class Product(NamedTuple):
         while (tasks := self.batch * bands * blocks) % cores and tasks < 8 * cores:
             splits_columns = bands < panels and self.columns / bands > self.rows / blocks
             bands, blocks = (bands + 1, blocks) if splits_columns else (bands, blocks + 1)
-        height, band = (
-            tile * ceil_div(self.rows, tile * blocks),
-            2 * width * ceil_div(panels, bands),
-        )
+        height = tile * ceil_div(self.rows, tile * blocks)
+        band = 2 * width * ceil_div(panels, bands)
         tasks = self.batch * ceil_div(self.rows, height) * ceil_div(self.columns, band)
         return "matmul", "matmul", tasks, height, band

@@ -66,9 +66,8 @@ class ConvTranspose2d(Fused):
         groups: int,
     ) -> Tensor:  # fmt: skip
         turned = weight.flip(2, 3).unflatten(0, (groups, -1)).transpose(1, 2).flatten(0, 1)
-        margin = tuple(
-            d * (k - 1) + max(s, d) for k, s, d in zip(weight.shape[2:], stride, dilation)
-        )
+        ways = zip(weight.shape[2:], stride, dilation)
+        margin = tuple(d * (k - 1) + max(s, d) for k, s, d in ways)
         out = conv2d(
             padded(x, margin, 0, stride), turned, None, stride=(1, 1), padding=(0, 0),
             dilation=dilation, groups=groups,
@@ -90,11 +89,9 @@ class MaxPool2d(Fused):
         x = g.new_zeros(how["shape"], requires_grad=True)
         windows = stack(taps(x, how["window"], how["stride"]), -1)
         won = positions(windows, -1) == from_array(node.saved["workspace"])[..., None]
-        return [
-            *graph.run(
-                self.name, [windows], [g[..., None].where(won, 0)], [x._node], True, True
-            ).values()
-        ]
+        seed, leaf = g[..., None].where(won, 0), x._node
+        assert leaf is not None
+        return [graph.run(self.name, [windows], [seed], [leaf], True, True)[leaf]]
 
 
 conv2d, _max_pool2d = Conv2d("conv2d"), MaxPool2d("max_pool2d")

@@ -187,12 +187,8 @@ def getitem(x: Tensor, key: Any) -> Tensor:
 
 
 def setitem(x: Tensor, key: Any, value: Any) -> None:
-    if (
-        type(value) is Tensor
-        and (array := _element(x, key))
-        and array.same_elements(value._array)
-        and not value._node
-    ):
+    element = type(value) is Tensor and not value._node and _element(x, key)
+    if element and element.same_elements(value._array):
         return  # the end of x[i, j] += 1
     if isinstance(value, (list, tuple, np.ndarray)):
         value = constant(np.asarray(value, x.dtype.numpy), x)
@@ -230,11 +226,8 @@ def _assign_in_graph(x: Tensor, rows: Tensor, value: Tensor, lead: int) -> None:
 
 def _without_leading_ones(value: Any, ndim: int) -> Any:
     extra = value.ndim - ndim if isinstance(value, Tensor) else 0
-    return (
-        value.reshape(value.shape[extra:])
-        if extra > 0 and math.prod(value.shape[:extra]) == 1
-        else value
-    )
+    can_drop = extra > 0 and math.prod(value.shape[:extra]) == 1
+    return value.reshape(value.shape[extra:]) if can_drop else value
 
 
 def gather(x: Tensor, dim: int, index: Tensor) -> Tensor:
@@ -250,9 +243,8 @@ def gather(x: Tensor, dim: int, index: Tensor) -> Tensor:
 
 
 def _flipped(x: Array, *, dims: Shape) -> Array:
-    return x.index(
-        [slice(None, None, -1) if d in dims else ALL for d in range(len(x.shape))]
-    ).copy()
+    key = [slice(None, None, -1) if d in dims else ALL for d in range(len(x.shape))]
+    return x.index(key).copy()
 
 
 _flip: Primitive = Primitive("flip", _flipped, x=lambda g, dims: _flip(g, dims=dims))

@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 
 from ..core import Array, Primitive, Tensor, bounds, dtypes, from_array, integer
+from ..core.elementwise import mul
+from ..core.layout import Shape
 from .arguments import floats
 from .creation import Form, constant, finished, form, like, tensor
 
@@ -58,7 +60,7 @@ def stream(generator: Rng) -> np.random.Generator:
     return (generator or _default)._stream
 
 
-def _drawn(made: Form, draw: Callable[[int], np.ndarray]) -> Tensor:
+def in_pieces(made: Form, draw: Callable[[int], np.ndarray]) -> Tensor:
     """A tensor of `draw`n numbers. It meets the memory limit before anything is drawn."""
     out = Array(*made)
     for done in range(0, out.size, CHUNK):
@@ -71,7 +73,7 @@ def _floats(name: str, draw: Any, size: Any, options: dict[str, Any]) -> Tensor:
     _, dtype, _ = made = form(name, size or options.pop("size", ()), None, **options)
     if not dtype.is_floating_point:
         raise RuntimeError(f"{name}: expected a floating dtype, got {dtype.name}")
-    return finished(_drawn(made, lambda n: draw(n, dtype.numpy)), options)
+    return finished(in_pieces(made, lambda n: draw(n, dtype.numpy)), options)
 
 
 def rand(*size: Any, generator: Rng = None, **options: Any) -> Tensor:
@@ -122,7 +124,7 @@ def randint(
         raise RuntimeError(f"randint: low {low} must be less than high {high}")
     made = form("randint", size, dtypes.int64, **options)
     made[1].number(low), made[1].number(high - 1)  # these raise if they do not fit
-    out = _drawn(made, lambda n: stream(generator).integers(low, high, n))
+    out = in_pieces(made, lambda n: stream(generator).integers(low, high, n))
     out._array.wrote(out._array.storage.bounds or bounds.between(low, high - 1))
     return finished(out, options)
 
@@ -150,12 +152,11 @@ def normal_(x: Tensor, mean: float = 0.0, std: float = 1.0, *, generator: Rng = 
 def _fill(name: str, x: Tensor, draw: Any, shift: float, scale: float) -> Tensor:
     floats(name, x)
     made = x.device, x.dtype, x._array.shape
-    return x.copy_(_drawn(made, lambda n: shift + scale * draw(n, x.dtype.numpy)))
+    return x.copy_(in_pieces(made, lambda n: shift + scale * draw(n, x.dtype.numpy)))
 
 
-def _flip_coins(*, form: Form, seed: int, threshold: int) -> Array:
+def _flip_coins(out: Array, seed: int, threshold: int) -> Array:
     """out[i] = whether a 32-bit hash of (seed, i) is at least `threshold`."""
-    out = Array(*form)
     if path := out.device.fast_path("coin_flips", out):
         return path.forward(out, seed, threshold)
     u = np.uint64  # the same hash as cl_kernels/tuned/random.cl
@@ -165,13 +166,15 @@ def _flip_coins(*, form: Form, seed: int, threshold: int) -> Array:
     return out.upload((z >> u(32)).reshape(out.shape) >= threshold)
 
 
-_coin_flips = Primitive("coin_flips", _flip_coins)
+def _drop(x: Array, *, shape: Shape, seed: int, p: float) -> Array:
+    out = mul.forward(x, _flip_coins(x.new(shape, dtypes.boolean), seed, round(p * 2**32)))
+    return mul.forward(out, 1 / (1 - p) if p < 1 else 0, out=out)
 
 
-def coin_flips(like: Tensor, p: float) -> Tensor:
-    """Booleans in the shape of `like`, each false with probability `p`."""
-    made, seed = (like.device, dtypes.boolean, like.shape), int(stream(None).integers(2**63))
-    return _coin_flips(form=made, seed=seed, threshold=round(p * 2**32))
+# It keeps no mask: backward flips the same coins again.
+dropout: Primitive = Primitive(
+    "dropout", _drop, x=lambda g, shape, seed, p: dropout(g, shape=shape, seed=seed, p=p)
+)
 
 
 def multinomial(

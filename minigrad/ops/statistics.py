@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..core import Shape, Tensor, dim_of, dims_of
+from ..core.views import window
 from . import elementary as ew
 from .arguments import floats
 from .creation import constant
@@ -46,7 +47,8 @@ def var(
 
 def centred(x: Tensor, dims: Shape) -> Tensor:
     """x less its mean. Counting from the first element keeps the digits of data far from zero."""
-    x = x - x.detach()[tuple(slice(1 if d in dims else None) for d in range(x.ndim))]
+    key = [slice(1 if d in dims else None) for d in range(x.ndim)]
+    x = x - window(x.detach(), pick=lambda array: array.index(key))
     return x - x.mean(dims, keepdim=True)
 
 
@@ -71,9 +73,9 @@ def norm(x: Tensor, p: Any = 2, dim: Any = None, keepdim: bool = False) -> Tenso
 
 def _flat_at_zero(x: Tensor, exponent: float) -> Tensor:
     """x ** exponent, with slope 0 at zero, where a root's true slope would spread NaN."""
-    zero = x == 0
-    base = ew.where(zero, 1, x)
-    return ew.where(zero, 0, base.sqrt() if exponent == 0.5 else base**exponent)
+    if exponent == 0.5:
+        return ew.root(x)
+    return ew.where(zero := x == 0, 0, ew.where(zero, 1, x) ** exponent)
 
 
 def logsumexp(x: Tensor, dim: Any, keepdim: bool = False) -> Tensor:

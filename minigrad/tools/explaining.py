@@ -13,17 +13,19 @@ from ..ops.fused import Fused
 
 # Where in cl_kernels/ the operations that are not elementwise do their work. Views do none.
 _FILES = {
-    "tuned/matmul": ["matmul", "linear", "conv2d"],
+    "tuned/matmul": ["matmul", "linear", "conv2d", "conv_transpose2d"],
     "tuned/reduce": ["sum", "amax", "amin"],
     "tuned/index": ["take", "put", "scatter_add", "arange"],
     "tuned/softmax": ["softmax", "cross_entropy"],
     "tuned/layer_norm": ["layer_norm"],
-    "tuned/recurrent": ["gru_cell", "lstm_cell"],
+    "tuned/batch_norm": ["batch_norm"],
+    "tuned/attention": ["attention"],
+    "tuned/recurrent": ["gru_cell", "lstm_cell", "gru", "lstm"],
     "tuned/pooling": ["max_pool2d"],
-    "tuned/random": ["coin_flips"],
+    "tuned/random": ["dropout"],
     "map": ["copy", "assign", "paste", "cat", "flip", "full", "eye"],
 }
-_WITH_WORKSPACE = ["gru_cell", "lstm_cell", "max_pool2d"]
+_WITH_WORKSPACE = ["gru_cell", "lstm_cell", "gru", "lstm", "attention", "max_pool2d"]
 
 
 class _Text(str):

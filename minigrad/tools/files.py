@@ -20,7 +20,7 @@ from ..core import Tensor
 from ..core.dtypes import float32
 from ..devices import get_device
 from ..ops.creation import tensor
-from ..ops.sampling import _drawn as in_pieces
+from ..ops.sampling import in_pieces
 from .pytorch_files import Archive
 from .safetensors_files import (
     CODES,

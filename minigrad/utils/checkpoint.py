@@ -54,6 +54,10 @@ def _notes(*groups: Iterable[Any]) -> list[_Note]:
     return [x for group in groups for x in group if type(x) is _Note]
 
 
+def _to_make(*groups: Iterable[Any]) -> set[int]:
+    return {x.version for x in _notes(*groups) if not x.kept}
+
+
 class _Tape(Observer):
     def __init__(self) -> None:
         self.steps: list[_Step] = []
@@ -66,16 +70,13 @@ class _Tape(Observer):
             return x
         version = x.storage.version if version is None else version
         can_make = version in self.made and version == x.storage.version
-        return _Note(
-            version, (x.shape, x.strides, x.offset - x.storage.start), None if can_make else x
-        )
+        view = x.shape, x.strides, x.offset - x.storage.start
+        return _Note(version, view, None if can_make else x)
 
     def began(self, op: Op, operands: Sequence[Any], settings: dict[str, Any]) -> None:
         noted = {name: self.note(x) for name, x in settings.items()}
-        self.pending, self.since = (
-            _Step(op, [*map(self.note, op.unwrap(operands)[0])], noted, {}),
-            tick(),
-        )
+        self.pending = _Step(op, [*map(self.note, op.unwrap(operands)[0])], noted, {})
+        self.since = tick()
 
     def ran(self, op: Op, results: Sequence[Array], node: Operation | None) -> None:
         step, self.pending = self.pending, None
@@ -99,16 +100,12 @@ class _Tape(Observer):
             if node and node.saved and node.versions:
                 saved.update({k: self.note(x, node.versions.get(k)) for k, x in node.saved.items()})
                 node.op, node.saved = _Forgotten(node.op, self), {}
-        needed = {
-            x.version for _, saved in self.nodes for x in _notes(saved.values()) if not x.kept
-        }
+        needed = _to_make(*(saved.values() for _, saved in self.nodes))
         self.plan: list[tuple[_Step, set[int]]] = []  # each step, and what it is the last to read
         while self.steps:
             step = self.steps.pop()
             if not needed.isdisjoint(step.makes.values()):
-                reads = {
-                    x.version for x in _notes(step.operands, step.settings.values()) if not x.kept
-                }
+                reads = _to_make(step.operands, step.settings.values())
                 self.plan.append((step, reads - needed))
                 needed |= reads
 
@@ -128,19 +125,14 @@ class _Tape(Observer):
         def run(step: _Step) -> None:
             values = [*map(find, step.operands)]
             settings = {name: find(x) for name, x in step.settings.items()}
-            tell(
-                "began",
-                step.op,
-                [from_array(x) if type(x) is Array else x for x in values],
-                settings,
-            )
+            shown = [from_array(x) if type(x) is Array else x for x in values]
+            tell("began", step.op, shown, settings)
             result = step.op.forward(*values, **settings)
             results = result if type(result) is tuple else (result,)
             tell("ran", step.op, results, None)
             for i, version in step.makes.items():
-                origins[version] = results[i].view(
-                    (), (), results[i].storage.start - results[i].offset
-                )
+                made = results[i]
+                origins[version] = made.view((), (), made.storage.start - made.offset)
 
         with changed(walk=None):
             for step, finished in reversed(self.plan):

@@ -320,7 +320,7 @@ REGISTERED = {
     "full": Case(lambda x: x * mg.full_like(x, 1.5), lambda x: x * 1.5, one),
     "arange": Case(mg.arange, np.arange, args(st.integers(-9, 0), st.integers(0, 9), sizes)),
     "eye": Case(mg.eye, np.eye, args(sizes, sizes)),
-    "coin_flips": Case(lambda x: (mg.manual_seed(1), F.dropout(x, 0.3))[1], None, one),
+    "dropout": Case(lambda x: (mg.manual_seed(1), F.dropout(x, 0.3))[1], None, one),
     "take": Case(lambda x, key: x[key], lambda x, key: x[key], indexed(True)),
     "scatter_add": Case(scatter, scattered, indexed(True)),
     "cat": Case(

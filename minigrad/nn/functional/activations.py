@@ -94,22 +94,21 @@ def gelu(input: Tensor, approximate: str = "none") -> Tensor:
 
 def dropout(input: Tensor, p: float = 0.5, training: bool = True, inplace: bool = False) -> Tensor:
     """Zero each element with probability `p`, and scale the others up to keep the mean."""
-    return _dropped(input, input, p, training, inplace)
+    return _dropped(input, getattr(input, "shape", ()), p, training, inplace)
 
 
 def dropout2d(
     input: Tensor, p: float = 0.5, training: bool = True, inplace: bool = False
 ) -> Tensor:
     """`dropout` of whole channels."""
-    corners = input.detach()[(slice(None), slice(None), *[slice(1)] * (input.ndim - 2))]
-    return _dropped(input, corners, p, training, inplace)
+    return _dropped(input, (*input.shape[:2], *[1] * (input.ndim - 2)), p, training, inplace)
 
 
-def _dropped(x: Tensor, like: Tensor, p: float, training: bool, inplace: bool) -> Tensor:
+def _dropped(x: Tensor, shape: tuple[int, ...], p: float, training: bool, inplace: bool) -> Tensor:
     if not 0 <= p <= 1:
         raise ValueError(f"dropout: p must be between 0 and 1, got {p}")
     if not training or p == 0:
         return x
     floats("dropout", x)
-    kept = sampling.coin_flips(like, p)
-    return (x.mul_(kept) if inplace else x * kept).mul_(1 / (1 - p) if p < 1 else 0)
+    out = sampling.dropout(x, shape=shape, seed=int(sampling.stream(None).integers(2**63)), p=p)
+    return x.copy_(out) if inplace else out

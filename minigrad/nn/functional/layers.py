@@ -8,7 +8,6 @@ from ...ops import attention, indexing, normalization
 from ...ops.arguments import floats
 from ...ops.creation import arange
 from ...ops.pointwise import finfo
-from ...ops.recompute import linear
 from .activations import dropout
 
 

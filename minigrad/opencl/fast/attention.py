@@ -14,10 +14,8 @@ class Attention(Path):
         scores = (*q.shape[:-1], k.shape[-2])
         fits = k.shape == v.shape and q.shape[:-2] == k.shape[:-2]
         fits = fits and (bias is None or layout.stretches(bias.shape, scores))
-        is_worthwhile = q.shape[-2] >= 4  # each query takes a lane
-        return (
-            fits and is_worthwhile and q.shape[-1] + 8 <= MAX_FEATURES and not self.device.gpu_style
-        )
+        fits = fits and q.shape[-1] + 8 <= MAX_FEATURES
+        return fits and q.shape[-2] >= 4 and not self.device.gpu_style  # each query takes a lane
 
     def forward(self, q: Array, k: Array, v: Array, bias: Array, **how: Any) -> tuple[Array, ...]:
         out, logs = q.new(), q.new(q.shape[:-1])

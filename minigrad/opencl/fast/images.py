@@ -61,13 +61,11 @@ class Conv2d(Path):
     def forward(self, x: Array, weight: Array, bias: Array | None, **how: Any) -> Array:
         windows, groups = _windows(x, weight.shape[2:], **how), how["groups"]
         bias = bias and bias.reshape((groups, bias.size // groups, 1, 1))
-        return _merged(
-            contract("bgchwij,gocij->bgohw", windows, _split(weight, 0, groups), bias), 1
-        )
+        filters = _split(weight, 0, groups)
+        return _merged(contract("bgchwij,gocij->bgohw", windows, filters, bias), 1)
 
-    def gradients(
-        self, g: Array, needed: list[bool], x: Array, weight: Array, bias: Array, **how: Any
-    ) -> list[Array | None]:
+    def gradients(self, g: Array, needed: list[bool], *saved: Array, **how: Any) -> Any:
+        x, weight, _ = saved
         return [
             self.by_image(g, x.shape[2:], weight, **how) if needed[0] else None,
             self.by_weight(g, x, weight, **how) if needed[1] else None,
@@ -108,20 +106,17 @@ class Conv2d(Path):
 class ConvTranspose2d(Conv2d):
     """The same three products, in other roles."""
 
-    def forward(self, x: Array, weight: Array, *, size: Pair, **how: Any) -> Array:  # type: ignore[override]
-        return self.by_image(x, size, weight, **how)
-
     def accepts(self, *values: Any, size: Pair, **how: Any) -> bool:
-        (x, weight), ways = values, zip(size, how["stride"], how["padding"], how["dilation"])
-        counts = [
-            (n + 2 * p - 1 - d * (k - 1)) // s + 1
-            for (n, s, p, d), k in zip(ways, weight.shape[2:])
-        ]
+        x, weight = values
+        ways = zip(size, weight.shape[2:], how["stride"], how["padding"], how["dilation"])
+        counts = [(n + 2 * p - 1 - d * (k - 1)) // s + 1 for n, k, s, p, d in ways]
         return tuple(counts) == x.shape[2:]
 
-    def gradients(
-        self, g: Array, needed: list[bool], x: Array, weight: Array, size: Pair, **how: Any
-    ) -> Any:  # type: ignore[override]
+    def forward(self, x: Array, weight: Array, bias: Array | None = None, **how: Any) -> Array:
+        return self.by_image(x, weight=weight, **how)
+
+    def gradients(self, g: Array, needed: list[bool], *saved: Array, **how: Any) -> Any:
+        (x, weight), _ = saved, how.pop("size")
         by_x = super().forward(g, weight, None, **how) if needed[0] else None
         return by_x, self.by_weight(x, g, weight, **how) if needed[1] else None
 

@@ -35,31 +35,19 @@ class _Recurrent(Path):
         turned = turned.copy() if hs.size > 2 * h.size else turned
         return [hs, workspace, contract("...k,nk->...n", xs, w_ih, b_ih), turned]
 
-    def finish(
-        self,
-        needed: list[bool],
-        d_x: Array,
-        d_h: Array,
-        xs: Array,
-        h: Array,
-        w_ih: Array,
-        *hs: Array,
-    ) -> list[Any]:
+    def finish(self, needed: list[bool], d_x: Array, d_h: Array, *saved: Array) -> list[Any]:
         """The gradients of xs and of the four weights, from those of the two products."""
+        xs, h, w_ih, *hs = saved
         dw_ih, dw_hh = self.totals.values()
         if needed[3]:
             dw_hh = _by_weight(_steps(d_h)[0], h, dw_hh)
             if hs:  # step t multiplied the h of step t - 1
                 _by_weight(d_h.index([slice(1, None)]), hs[0].index([slice(-1)]), dw_hh)
-        return [
-            contract("...n,nk->...k", d_x, w_ih) if needed[0] else None,
-            _by_weight(d_x, xs, dw_ih) if needed[2] else None,
-            dw_hh if needed[3] else None,
-            *(
-                fold(add, 0, _rows(d), (0,)) if wanted else None
-                for d, wanted in zip((d_x, d_h), needed[4:])
-            ),
-        ]
+        dxs = contract("...n,nk->...k", d_x, w_ih) if needed[0] else None
+        dw_ih = _by_weight(d_x, xs, dw_ih) if needed[2] else None
+        biases = zip((d_x, d_h), needed[4:])
+        d_biases = [fold(add, 0, _rows(d), (0,)) if wanted else None for d, wanted in biases]
+        return [dxs, dw_ih, dw_hh if needed[3] else None, *d_biases]
 
 
 class GRU(_Recurrent):
@@ -74,9 +62,8 @@ class GRU(_Recurrent):
         xs, h, w_ih, w_hh, _, _, workspace, *hs = saved
         d_x, d_h = (h.new((*xs.shape[:-1], w_hh.shape[0])) for _ in range(2))
         before, dh = [h, *_steps(hs[0])] if hs else [h], None
-        for old, upstream, kept, by_x, by_h in reversed(
-            [*zip(before, *map(_steps, (g, workspace, d_x, d_h)))]
-        ):
+        steps = [*zip(before, *map(_steps, (g, workspace, d_x, d_h)))]
+        for old, upstream, kept, by_x, by_h in reversed(steps):
             upstream, dh = add.forward(dh, upstream, out=dh) if dh else upstream, h.new()
             self.gates("gru_backward", h, by_x, by_h, dh, upstream, kept, old)
             if old is not h or needed[1]:
@@ -91,9 +78,8 @@ class LSTM(_Recurrent):
         hs, workspace, from_x, turned = self.start(xs, h, w_ih, w_hh, b_ih)
         cs = hs.new()
         for new_h, new_c, kept, part in zip(*map(_steps, (hs, cs, workspace, from_x))):
-            self.gates(
-                "lstm", h, new_h, new_c, kept, part, contract("bk,kn->bn", h, turned, b_hh), c
-            )
+            from_h = contract("bk,kn->bn", h, turned, b_hh)
+            self.gates("lstm", h, new_h, new_c, kept, part, from_h, c)
             h, c = new_h, new_c
         return (hs, c.copy(), workspace, hs, cs) if hs.size > h.size else (hs, c, workspace)
 
@@ -102,15 +88,11 @@ class LSTM(_Recurrent):
         d_gates, dh, dc = workspace.new(), None, g.get(1)
         before = [c, *_steps(states[1])] if states else [c]
         upstreams: list[Any] = _steps(g[0]) if 0 in g else [None] * len(before)
-        for t, (old, kept, by_gates) in reversed(
-            [*enumerate(zip(before, *map(_steps, (workspace, d_gates))))]
-        ):
+        steps = [*enumerate(zip(before, *map(_steps, (workspace, d_gates))))]
+        for t, (old, kept, by_gates) in reversed(steps):
             later, dc = dc, h.new()
             self.gates("lstm_backward", h, by_gates, dc, dh or upstreams[t], later, kept, old)
-            dh = (
-                contract("bn,nk->bk", by_gates, w_hh, upstreams[t - 1] if t else None)
-                if t or needed[1]
-                else None
-            )
+            earlier = upstreams[t - 1] if t else None
+            dh = contract("bn,nk->bk", by_gates, w_hh, earlier) if t or needed[1] else None
         dxs, *weights = self.finish(needed, d_gates, d_gates, xs, h, w_ih, *states[:1])
         return dxs, dh, *weights, dc

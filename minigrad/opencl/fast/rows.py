@@ -40,15 +40,11 @@ class CrossEntropy(Path):
         self.run("cross_entropy", rows, 4 * x.size, loss, x, labels, ignored, rows, n)
         return loss
 
-    def gradients(
-        self, g: Array, needed: list[bool], x: Array, labels: Array, *, ignored: int
-    ) -> Gradients:
-        dx, (rows, n) = x.new(), _rows(x)
-        step = int(any(g.strides))  # after a mean, g is one number repeated
+    def gradients(self, g: Array, _: Any, x: Array, labels: Array, *, ignored: int) -> Gradients:
+        dx, step = x.new(), int(any(g.strides))  # after a mean, g is one number repeated
         g = g if step else g.view((), ())
-        self.run(
-            "cross_entropy_backward", rows, 4 * x.size, dx, g, step, x, labels, ignored, rows, n
-        )
+        rest = step, x, labels, ignored, *_rows(x)
+        self.run("cross_entropy_backward", labels.size, 4 * x.size, dx, g, *rest)
         return [dx, None]
 
 
@@ -61,9 +57,7 @@ class LayerNorm(Path):
         self.run("layer_norm", rows, 2 * x.size, out, x, weight, bias, eps, rows, n)
         return out
 
-    def gradients(
-        self, g: Array, needed: list[bool], x: Array, weight: Array, bias: Array, *, eps: float
-    ) -> Gradients:
+    def gradients(self, g: Array, needed: Any, x: Array, weight: Array, _: Any, eps: float) -> Any:
         rows, n = _rows(x)
         groups = ceil_div(rows, self.group)
         dx, shares = spare(g), x.new((groups, 2, n))
@@ -108,16 +102,9 @@ class Stack(Path):
         first, kernel = pieces[0], self.device.program(out.dtype, "index")["stack"]
         for done in range(0, len(pieces), PIECES):
             places = [x.offset - first.offset for x in pieces[done : done + PIECES]]
-            count, across = len(places), axis(first.shape, first.strides)
-            args = (
-                out.index([done]),
-                first,
-                ints(*places).ljust(4 * PIECES),
-                count,
-                across,
-                first.size,
-            )
-            self.device.run(kernel, count, count * first.size, *args)
+            table, count = ints(*places).ljust(4 * PIECES), len(places)
+            args = out.index([done]), first, table, count, axis(first.shape, first.strides)
+            self.device.run(kernel, count, count * first.size, *args, first.size)
 
 
 class CoinFlips(Path):
