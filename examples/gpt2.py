@@ -18,9 +18,7 @@ from tokenizers import Tokenizer
 
 parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
 parser.add_argument("prompt")
-parser.add_argument(
-    "--model", default="distilbert/distilgpt2", help="a name on the hub, or a folder"
-)
+parser.add_argument("--model", default="distilbert/distilgpt2", help="a hub name, or a folder")
 parser.add_argument("--tokens", type=int, default=40, help="how many to add")
 parser.add_argument("--tune", type=Path, metavar="FILE", help="first learn from this UTF-8 text")
 parser.add_argument("--steps", type=int, default=30, help="of tuning")
@@ -36,10 +34,7 @@ class GPT2:
 
     def __init__(self, folder):
         self.config = json.loads((folder / "config.json").read_text("utf-8"))
-        reader = (
-            importlib.import_module("safetensors.torch") if options.library == "torch" else None
-        )
-        weights = (reader.load_file if reader else torch.load)(folder / "model.safetensors")
+        weights = torch.load(folder / "model.safetensors")
         self.weights = {  # older files also hold the causal masks, which are not needed
             name.removeprefix("transformer."): x
             for name, x in weights.items()
@@ -57,9 +52,9 @@ class GPT2:
 
     def linear(self, name, x):
         y = F.linear(x, self.weights[f"{name}.weight"].T, self.weights[f"{name}.bias"])
-        return (
-            y + x @ self.adapters[name][0] @ self.adapters[name][1] if name in self.adapters else y
-        )
+        if name in self.adapters:
+            y = y + x @ self.adapters[name][0] @ self.adapters[name][1]
+        return y
 
     def norm(self, name, x):
         weight, bias = self.weights[f"{name}.weight"], self.weights[f"{name}.bias"]
@@ -123,9 +118,7 @@ folder = find(options.model)
 model, tokenizer = GPT2(folder), Tokenizer.from_file(str(folder / "tokenizer.json"))
 prompt, room = tokenizer.encode(options.prompt).ids, model.config["n_positions"]
 if not prompt or not 0 < options.tokens <= room - len(prompt):
-    parser.error(
-        f"the prompt and the new tokens must each be at least 1, and at most {room} in all"
-    )
+    parser.error(f"the prompt and --tokens must each be at least 1 token, and {room} in all")
 if options.tune:
     lesson = tokenizer.encode(options.tune.read_text("utf-8-sig")).ids
     if len(lesson) < 2:

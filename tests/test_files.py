@@ -259,3 +259,12 @@ def test_an_object_that_does_not_pickle_leaves_the_old_file(tmp_path):
     with pytest.raises(TypeError, match="generator"):
         whole.save([mg.ones(1), (n for n in [])], path)
     assert list(tmp_path.iterdir()) == [path] and mg.load(path) == 1
+
+
+def test_the_memory_of_loaded_weights_goes_back_once_they_are_copied_in(tmp_path):
+    model = mg.nn.Sequential(*[mg.nn.Linear(256, 256) for _ in range(8)])
+    mg.save(model.state_dict(), tmp_path / "weights")
+    mg.memory.empty_cache()
+    before = mg.memory.stats().reserved
+    model.load_state_dict(mg.load(tmp_path / "weights"))
+    assert mg.memory.stats().reserved <= before + 2**16  # the weights take 2 MiB

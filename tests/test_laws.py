@@ -37,7 +37,7 @@ def test_law1_gradients_take_freed_regions_and_leave_forward_buffers_alone(devic
     with mg.trace() as t:
         kept = x.tanh()
         values = kept.numpy()
-        kept.tanh().tanh().tanh().sum().backward()
+        (kept.tanh() * kept.exp()).tanh().sum().backward()
     reused = [a.reused.role for a in t.allocations if a.role == "gradient" and a.reused]
     assert "activation" in reused
     np.testing.assert_array_equal(kept.numpy(), values)

@@ -361,8 +361,8 @@ else:
 # %% [markdown]
 # ## In the library
 #
-# - [minigrad/core/pool.py](../minigrad/core/pool.py) is the pool: best fit and split in `allocate`,
-#   merge in `_collect`. It also rounds sizes up to 64 bytes, and keeps small blocks apart from
+# - [minigrad/core/pool.py](../minigrad/core/pool.py) is the pool: best fit and split in `_cut`,
+#   merge in `_merge`. It also rounds sizes up to 64 bytes, and keeps small blocks apart from
 #   large ones so that one long-lived scalar cannot pin a large segment.
 # - [minigrad/core/engine.py](../minigrad/core/engine.py) runs the youngest ready node first, which
 #   is why backward comes down the staircase in order.

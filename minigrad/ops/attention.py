@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import math
+from typing import Any
 
-from ..core import Tensor
+from ..core import Tensor, mode
 from .creation import positions
 from .fused import Fused
 
@@ -23,6 +24,11 @@ def weights(q: Tensor, k: Tensor, bias: Tensor | None, scale: float, is_causal: 
 
 class Attention(Fused):
     inputs = ("q", "k", "v", "bias")
+
+    def __call__(self, *operands: Any, **settings: Any) -> Any:
+        bias = operands[3]  # its gradient is as large as the scores, so no fast path makes it
+        is_learnt = bias is not None and bias.requires_grad and mode.grad_enabled
+        return (self.composite if is_learnt else super().__call__)(*operands, **settings)
 
     def composite(
         self, q: Tensor, k: Tensor, v: Tensor, bias: Tensor | None, *, scale: float, is_causal: bool

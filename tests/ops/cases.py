@@ -152,6 +152,7 @@ def row_losses(x, labels):
 @st.composite
 def normalizing(draw, least=1, dim=-1):
     shape = draw(shapes(least, min_side=least))
+    shape = draw(st.sampled_from([(*shape[:2], 5), shape])) if dim == 1 else shape  # for the kernel
     parameter = st.none() | arrays((shape[dim],))
     return draw(args(arrays(shape), parameter, parameter))
 
@@ -203,7 +204,8 @@ def over_time(step):
 
 @st.composite
 def attending(draw):
-    batch, queries, keys, width, values = draw(st.tuples(*[st.integers(1, 3)] * 5))
+    batch, keys, width = draw(st.tuples(*[st.integers(1, 3)] * 3))
+    queries, values = draw(st.integers(3, 5)), draw(st.sampled_from([width, width, 2]))
     q, k = arrays((batch, queries, width)), arrays((batch, keys, width))
     bias = draw(st.none() | arrays((queries, keys)))
     return draw(args(q, k, arrays((batch, keys, values)), bias, bias is None and st.booleans()))
@@ -367,6 +369,7 @@ REGISTERED = {
         lambda p, y: -y * np.log(p) - (1 - y) * np.log(1 - p),
         args(arrays((3,), 0.2, 0.8), arrays((3,), 0, 1)),
     ),
+    "atan2": Case(mg.atan2, np.arctan2, args(arrays((2, 3), 0.3, 3), arrays((3,)))),  # not at 0
     "conv2d": Case(F.conv2d, conv2d, convolving()),
     "max_pool2d": Case(
         F.max_pool2d,

@@ -32,8 +32,18 @@ def test_records_say_what_where_and_when(traced):
     assert (first.bytes, first.role, first.held_by) == (1 << 20, "activation", ["exp"])
     assert (first.freed.phase, first.freed.operation) == ("backward", "exp")
     gradient = [a for a in t.allocations if a.bytes == 1 << 20][-1]
-    assert (gradient.role, gradient.operation, gradient.line) == ("gradient", "exp", line)
-    assert gradient.freed is None and gradient.reused.address == gradient.address
+    maker = "exp" if x.device is mg.device("numpy") else "tanh"  # on OpenCL, exp wrote over tanh's
+    assert (gradient.role, gradient.operation, gradient.line) == ("gradient", maker, line)
+    assert gradient.freed is None
+
+
+def test_a_record_names_the_allocation_whose_region_it_took(device):
+    mg.memory.empty_cache()
+    with mg.trace() as t:
+        for _ in range(2):
+            mg.zeros(1 << 22)
+    first, second = t.allocations
+    assert second.reused is first and second.address == first.address
 
 
 def test_every_byte_is_accounted_for(traced):

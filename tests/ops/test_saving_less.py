@@ -1,0 +1,103 @@
+"""The ways of keeping less for backward must not change a gradient."""
+
+import numpy as np
+import pytest
+from helpers import allocated, close
+from hypothesis import given
+from hypothesis import strategies as st
+
+import minigrad as mg
+from minigrad import testing
+from minigrad.nn import functional as F
+from minigrad.ops import recompute
+from minigrad.utils.checkpoint import checkpoint
+
+CHEAP = {
+    "gelu": lambda x, gain: F.gelu(x),
+    "gelu_tanh": lambda x, gain: F.gelu(x, approximate="tanh"),
+    "silu": lambda x, gain: F.silu(x),
+    "layer_norm": lambda x, gain: F.layer_norm(x, gain.shape, gain, gain * 2, eps=0.1),
+    "bare layer_norm": lambda x, gain: F.layer_norm(x, gain.shape, eps=0.1),
+}
+USES = {
+    "once": lambda h, w: F.linear(h, w),
+    "twice": lambda h, w: F.linear(h, w) * F.linear(h, w.sin()),
+    "with a skip": lambda h, w: F.linear(h, w).sum() * h,
+    "after a write": lambda h, w: F.linear(h.mul_(3), w),
+    "after a write to a view": lambda h, w: (h[0].mul_(3), F.linear(h, w))[1],
+    "reversed": lambda h, w: F.linear(h.flip(0), w),
+}
+
+
+@pytest.fixture(autouse=True)
+def _even_when_small(monkeypatch):
+    monkeypatch.setattr(recompute, "WORTHWHILE", 1)
+
+
+@pytest.mark.parametrize("use", USES)
+@pytest.mark.parametrize("cheap", CHEAP)
+@given(st.tuples(testing.arrays((2, 3)), testing.arrays((3,)), testing.arrays((2, 3))))
+def test_a_linear_layer_that_computes_its_input_again(cheap, use, inputs):
+    testing.check(lambda x, gain, w: USES[use](CHEAP[cheap](x, gain), w), inputs, order=2)
+
+
+@pytest.mark.parametrize("cheap", CHEAP)
+@given(st.tuples(testing.arrays((2, 3)), testing.arrays((3,)), testing.arrays((2, 3))))
+def test_the_same_inside_a_checkpoint(cheap, inputs):
+    def block(x, gain, w):
+        return F.linear(CHEAP[cheap](x * 1.5, gain), w)
+
+    testing.check(lambda *xs: checkpoint(block, *xs), inputs)
+
+
+@pytest.mark.parametrize("cheap", CHEAP)
+def test_the_input_is_not_kept(cheap):
+    x, gain, w = (mg.randn(shape, requires_grad=True) for shape in [(256, 64), (64,), (1, 64)])
+    before = allocated()
+    y = F.linear(CHEAP[cheap](x, gain), w)
+    assert y.requires_grad and allocated() - before < x.numel()  # a quarter of its bytes
+
+
+def test_a_write_to_what_would_be_read_again_is_refused():
+    x, w = mg.randn(2, 3, requires_grad=True) * 1, mg.randn(2, 3, requires_grad=True)
+    y = F.linear(F.gelu(x), w).sum()
+    x += 1
+    with pytest.raises(RuntimeError, match="modified by an inplace"):
+        mg.autograd.grad(y, w)
+
+
+@given(st.permutations(range(32)), st.booleans())
+def test_a_relu_before_pooling_keeps_only_its_zeros(order, is_used_again):
+    def function(x):
+        h = x.relu()
+        return F.max_pool2d(h, 2) ** 2 * ((h * h).sum() if is_used_again else 1)
+
+    testing.check(function, [(np.reshape(order, (1, 2, 4, 4)) - 15.5) / 16], order=2)
+
+
+def test_that_saves_three_quarters():
+    x = mg.randn(4, 4, 32, 32, requires_grad=True)
+    before = allocated()
+    y = F.max_pool2d(x.relu(), 4)
+    assert y.requires_grad and allocated() - before < 2 * x.numel()
+
+
+def test_dropout_keeps_no_mask_and_drops_the_same_gradients(device):
+    x = mg.ones(64, 64, requires_grad=True)
+    before = allocated()
+    y = F.dropout(x, 0.25)
+    assert allocated() - before == 4 * x.numel()
+    y.sum().backward()
+    close(x.grad, y)
+    assert 0.2 < (y == 0).float().mean() < 0.3
+
+
+@pytest.mark.parametrize("last", [mg.tanh, lambda x: x.softmax(-1), lambda x: F.layer_norm(x, [5])])
+def test_a_gradient_that_the_user_holds_is_not_written_over(last, device):
+    x, seed, seen = mg.randn(4, 5, requires_grad=True), mg.randn(4, 5), []
+    inner = last(x)
+    inner.register_hook(lambda g: seen.append((g, g.numpy())))
+    expected = seed.numpy()
+    last(inner).backward(seed)
+    close(seed, expected, 0, 0)
+    close(*seen[0], 0, 0)
