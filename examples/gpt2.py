@@ -3,8 +3,8 @@
     python examples/gpt2.py "Once upon a time"
     python examples/gpt2.py "Once upon a time" --tune story.txt
 
-It needs the `gpt2` extra. The first run downloads distilbert/distilgpt2 (340 MB) from
-huggingface.co, unless --model names a folder with config.json, model.safetensors and
+It needs Python 3.11 and the `gpt2` extra. The first run downloads distilbert/distilgpt2 (340 MB)
+from huggingface.co, unless --model names a folder with config.json, model.safetensors and
 tokenizer.json. The same code runs on PyTorch with --library torch.
 """
 
@@ -115,7 +115,7 @@ def find(name):
 
 
 folder = find(options.model)
-model, tokenizer = GPT2(folder), Tokenizer.from_file(str(folder / "tokenizer.json"))
+model, tokenizer = GPT2(folder), Tokenizer.from_file(str(folder / "tokenizer.json")).compile()
 prompt, room = tokenizer.encode(options.prompt).ids, model.config["n_positions"]
 if not prompt or not 0 < options.tokens <= room - len(prompt):
     parser.error(f"the prompt and --tokens must each be at least 1 token, and {room} in all")
