@@ -37,11 +37,12 @@ bench: .venv/extra-bench
 
 # The rest is described in docs/testing.md.
 
+# The whole suite takes long four times over, so .ci/run gives TESTS as a part of it.
 conditions: .venv/extra-test
-	$(PYTEST) --nan-fill
-	$(PYTEST) --no-float64
-	MINIGRAD_KERNELS=gpu $(PYTEST) tests/ops tests/test_programs.py
-	$(BIN)/python scripts/on_driver.py pypi-pocl -m pytest -q -n 2
+	$(PYTEST) $(TESTS) --nan-fill
+	$(PYTEST) $(TESTS) --no-float64
+	MINIGRAD_KERNELS=gpu $(PYTEST) $(or $(TESTS),tests/ops tests/test_programs.py)
+	$(BIN)/python scripts/on_driver.py pypi-pocl -m pytest -q -n 2 $(TESTS)
 
 # Two more compilers. They live in .drivers/, so that .venv keeps the driver it has.
 DRIVER_TESTS := tests/opencl/test_kernels.py tests/ops/test_edges.py tests/opencl/test_accuracy.py

@@ -211,7 +211,6 @@ from_linear = [a for a in backward if a.operation == "linear"]
 families = {
     "z": [a for a in forward if a.operation == "linear"],
     "h": [a for a in forward if a.operation == "tanh"],
-    "∇z": [a for a in backward if a.operation == "tanh" and a.freed.operation != "tanh"],
     "∇h": [a for a in from_linear if a.freed.phase == "backward"],
     "∇W": [a for a in from_linear if a.freed.phase != "backward"],  # these wait for the optimizer
 }
@@ -249,10 +248,10 @@ show(figure, "06_memory")
 # - **Forward climbs a staircase.** Each $h_k$ stays, because backward will need it. Each $z_k$ goes
 #   at once, since $\tanh' = 1 - h^2$ has no use for it, so all five take turns in one place.
 # - **Backward comes down it.** As soon as $\nabla z_5$ is known, $h_5$ is freed. The next request
-#   is for $\nabla W_5$, and the pool hands it the place that $h_5$ has just left. So it goes on,
-#   layer after layer.
-# - **The passing gradients** $\nabla h$ and $\nabla z$ live only until the next one is made, and
-#   two places serve them all.
+#   is for $\nabla h_4$, and the pool hands it the place that $h_5$ has just left. So it goes on,
+#   layer after layer, and the weights' gradients $\nabla W$ settle in the places that come free.
+# - **No $\nabla z$ has a block of its own.** Nothing else needs $\nabla h_k$, so the kernel writes
+#   $\nabla z_k$ over it. That lives only until the layer's two products are made.
 #
 # The trace notes whose place each block took, so we need not trust our eyes.
 
@@ -260,7 +259,7 @@ show(figure, "06_memory")
 gradients = [a for a in large if a.role == "gradient"]
 heirs = [a for a in gradients if a.reused and a.reused.role == "activation"]
 for a in heirs:
-    print(f"{names[a]} sits where {names[a.reused]} was")
+    print(f"{names.get(a, 'A gradient')} sits where {names[a.reused]} was")
 
 loss = F.cross_entropy(model(inputs), labels)
 after_forward = stats().allocated
@@ -269,8 +268,8 @@ loss.backward()
 extra = (stats().peak_allocated - after_forward) / block
 optimizer.zero_grad()
 print(f"Backward made {len(gradients)} large gradients in {extra:.1f} blocks of extra memory.")
-assert extra < 3.5  # the NumPy device takes one block more, as it works out tanh's slope in steps
-assert len(heirs) >= depth and families["∇W"][-1].reused is families["h"][-1]
+assert extra < 3.5  # the NumPy device takes more, as it works out tanh's slope in steps
+assert len(heirs) >= depth and any(a.reused is families["h"][-1] for a in heirs)
 
 # %% [markdown]
 # Nobody planned this layout. Backward lets go of each array after its last use, the pool hands out
@@ -315,13 +314,13 @@ show(figure, "06_uncached")
 # The blocks live just as long as before, so the peak is the same. But each is now a fresh buffer,
 # drawn above the last, and each costs a call to the driver. What a call costs depends on the
 # driver; one for a CPU may do little more than `malloc`. With the pool the question does not arise:
-# **a warm step never calls the driver at all.**
+# **a warm step never asks the driver for memory.**
 #
 # ## Why not simply overwrite?
 #
-# There is a more direct way to save memory: let an operation that works in place do so in backward
-# too, writing the new gradient over the old. But then the framework must check that nobody else
-# needs what is overwritten, and refuse whatever it cannot prove safe. Sony's nnabla once did this.
+# There is a more direct way to save memory: let an operation that works in place share one buffer
+# between its input and its output in backward too. But then the framework must check that nobody
+# else needs what is overwritten, and refuse whatever it cannot prove safe. Sony's nnabla once did.
 # In [2020](https://github.com/sony/nnabla/pull/693) it stopped, and saved memory by stopping: its
 # pool already gave gradients their places, and without the check, *forward* could work in place
 # more often. minigrad takes that as the first of its five memory laws.
@@ -330,8 +329,8 @@ show(figure, "06_uncached")
 # > So forward may work in place, and a warm step never calls the driver.
 #
 # Here is the case that needs care, a skip connection. The gradient of `h + skip` goes to both `h`
-# and `skip`, and writing over either's would spoil the other's. Since no one does, both the
-# addition and the ReLU may work in place, and they allocate nothing.
+# and `skip`, and writing over either's would spoil the other's. So it is marked as shared, and no
+# kernel writes over it. The addition and the ReLU may work in place, and they allocate nothing.
 
 # %%
 x = mg.randn(256, 256, requires_grad=True)

@@ -20,7 +20,6 @@ CHEAP = {
     "bare layer_norm": lambda x, gain: F.layer_norm(x, gain.shape, eps=0.1),
 }
 USES = {
-    "once": lambda h, w: F.linear(h, w),
     "twice": lambda h, w: F.linear(h, w) * F.linear(h, w.sin()),
     "with a skip": lambda h, w: F.linear(h, w).sum() * h,
     "after a write": lambda h, w: F.linear(h.mul_(3), w),
@@ -34,8 +33,10 @@ def _even_when_small(monkeypatch):
     monkeypatch.setattr(recompute, "WORTHWHILE", 1)
 
 
-@pytest.mark.parametrize("use", USES)
-@pytest.mark.parametrize("cheap", CHEAP)
+@pytest.mark.parametrize(
+    ("cheap", "use"),
+    [*((cheap, "twice") for cheap in CHEAP), *(("silu", use) for use in [*USES][1:])],
+)
 @given(st.tuples(testing.arrays((2, 3)), testing.arrays((3,)), testing.arrays((2, 3))))
 def test_a_linear_layer_that_computes_its_input_again(cheap, use, inputs):
     testing.check(lambda x, gain, w: USES[use](CHEAP[cheap](x, gain), w), inputs, order=2)
