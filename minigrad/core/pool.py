@@ -13,6 +13,7 @@ from __future__ import annotations
 import threading
 import weakref
 from bisect import bisect_left, insort
+from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
@@ -74,6 +75,7 @@ class Pool:
         self._segments: dict[int, Segment] = {}  # by address
         self._live: dict[weakref.ref[Any], Block] = {}
         self._dropped: list[weakref.ref[Any]] = []
+        self._given_back: deque[int] = deque(maxlen=64)  # the sizes of the latest segments
         self._peak_allocated = self._peak_reserved = self._most_needed = 0
         self._allocations = self._driver_allocations = self._next_address = 0
         self._take_stock()
@@ -186,9 +188,11 @@ class Pool:
         """A new segment, as one free block. This is the only place that asks for memory."""
         self._merge_recent()
         roomy, least = self._roomy(size) if self.caching else (size, size + 1)
-        # When shapes keep changing, idle segments of the wrong size would pile up.
+        # When shapes keep changing, idle segments of the wrong size would pile up. But a step that
+        # asks again for what was given back needs more room than that, and would ask for ever.
         self._most_needed = max(self._most_needed, self._peak_allocated, self._allocated + size)
-        self._give_back(down_to=self._most_needed * 5 // 4 - roomy)
+        if roomy not in self._given_back:
+            self._give_back(down_to=self._most_needed * 5 // 4 - roomy)
         for attempt in (roomy, size):
             if self.limit is None or self.reserved + attempt <= self.limit:
                 try:
@@ -226,6 +230,7 @@ class Pool:
         for block in self._shelves[0] + self._shelves[1]:
             if self.reserved > down_to and block.size == block.segment.end - block.segment.start:
                 self._release(block)
+                self._given_back.append(block.size)
 
     def _release(self, whole: Block) -> None:
         self.driver.synchronize()  # a queued kernel may still be using it
@@ -265,6 +270,7 @@ class Pool:
             self._collect(merge_all=True)
             self._torn = True
             self._give_back()
+            self._given_back.clear()
             self._most_needed, self._torn = 0, False
 
 

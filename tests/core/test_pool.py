@@ -369,3 +369,16 @@ def test_the_pool_takes_stock_only_after_an_interruption(monkeypatch):
         Owner(pool, SMALL)
         pool.stats()
         pool.empty_cache()
+
+
+def test_a_step_that_repeats_stops_calling_the_driver_however_badly_its_blocks_fit():
+    for seed in range(200):
+        draw, pool = random.Random(seed), Driver().pool
+        sizes = [int(2 ** draw.uniform(8, 22)) for _ in range(draw.randint(2, 8))]
+        step = [(draw.choice(sizes), draw.randint(1, 12)) for _ in range(draw.randint(3, 40))]
+        for _ in range(16):
+            before, dying = pool.stats().driver_allocations, {}
+            for time, (size, life) in enumerate(step):
+                dying.setdefault(time + life, []).append(Owner(pool, size))
+                dying.pop(time, None)
+        assert pool.stats().driver_allocations == before
