@@ -122,8 +122,9 @@ class Kernels(Runtime):
     def _plan_product(self, spec: str, dtype: DType, *layouts: Any) -> tuple[Any, ...]:
         width, both = self.width(dtype), [Product.of(spec, way, *layouts) for way in (False, True)]
         p = both[swapped := both[1].cost(width) < both[0].cost(width)]
-        file, name, tasks, *sizes = p.cut(width, self.units)
-        kernel = self.program(dtype, "product", *["tile"] * (width > 1), file)[name]
+        name, tasks, *sizes = p.cut(width, self.units)
+        files = ["matmul_gpu"] if self.gpu_style else ["tile", "matmul", "thin"]
+        kernel = self.program(dtype, "product", *files)[name]  # one program serves every shape
         work = p.batch * max(p.rows, 8) * p.columns * p.depth // 16
         return kernel, *self._share(tasks, work), work, swapped, (p.struct, *sizes)
 

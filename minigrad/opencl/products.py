@@ -58,22 +58,22 @@ class Product(NamedTuple):
         storing = 3 if is_dense and out_step == 1 else width
         return panels * (self.depth * (height + packing) + height * storing)
 
-    def cut(self, width: int, cores: int) -> tuple[str, str, int, int, int]:
-        """The kernel's file and name, its number of tasks, and its two sizes."""
+    def cut(self, width: int, cores: int) -> tuple[str, int, int, int]:
+        """The kernel's name, its number of tasks, and its two sizes."""
         if width == 1:
             squares = ceil_div(self.rows, tiles.SQUARE) * ceil_div(self.columns, tiles.SQUARE)
-            return "matmul_gpu", "matmul", self.batch * squares, 0, 0
+            return "matmul", self.batch * squares, 0, 0
         (run, (b_step, *_)), (depth_run, (_, depth_step)) = self.along_columns, self.along_depth
         lies_along_depth = run == 1 or (depth_step == 1 and (b_step != 1 or depth_run > run))
         if self.rows <= THIN and lies_along_depth:
-            return "thin", "dots", self.batch * self.rows * self.columns, depth_run, 0
+            return "dots", self.batch * self.rows * self.columns, depth_run, 0
         if self.rows <= THIN and run < self.columns and self.depth <= tiles.SLICE:
-            return "thin", "stencil", self.batch * self.rows, run, 0
+            return "stencil", self.batch * self.rows, run, 0
         if self.rows <= THIN:
             lines = self.batch * self.columns // run
             bands = max(ceil_div(run, tiles.SPAN), ceil_div(cores, lines))
             band = width * ceil_div(run, width * bands)
-            return "thin", "streams", lines * ceil_div(run, band) * self.rows, run, band
+            return "streams", lines * ceil_div(run, band) * self.rows, run, band
         # Large blocks repay packing best, but the cores need equal shares of them.
         tile, panels = tiles.tile_height(width), ceil_div(self.columns, 2 * width)
         bands, blocks = ceil_div(panels, tiles.PANELS), ceil_div(self.rows, tiles.MAX_HEIGHT)
@@ -83,4 +83,4 @@ class Product(NamedTuple):
         height = tile * ceil_div(self.rows, tile * blocks)
         band = 2 * width * ceil_div(panels, bands)
         tasks = self.batch * ceil_div(self.rows, height) * ceil_div(self.columns, band)
-        return "matmul", "matmul", tasks, height, band
+        return "matmul", tasks, height, band
