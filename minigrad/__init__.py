@@ -15,6 +15,7 @@ from . import (  # noqa: F401
     cuda,
     distributed,
     distributions,
+    func,
     memory,
     moved,
     nn,
@@ -30,12 +31,14 @@ from .core.dtypes import boolean as bool
 from .core.dtypes import float32, float64, int32, int64
 from .devices import get_device as device
 from .devices import set_default_device, synchronize
+from .func import vmap
 from .functions import *  # noqa: F403
 from .ops import creation as _creation
 from .ops import sampling as _sampling
 from .ops.creation import *  # noqa: F403
 from .ops.sampling import *  # noqa: F403
 from .scalar import Value
+from .tools.capture import capture
 from .tools.explaining import explain
 from .tools.files import load, save
 from .tools.fusion import fuse
@@ -51,7 +54,7 @@ __all__ = [
     "dtype", "enable_grad", "explain", "float", "float32", "float64", "fuse", "inference_mode",
     "int", "int32", "int64", "is_grad_enabled", "load", "long", "memory", "nn", "no_grad", "optim",
     "save", "scalar", "set_default_device", "synchronize", "trace", "utils", "viz",
-    "distributions", "inf", "nan", "pi", "set_grad_enabled",
+    "distributions", "inf", "nan", "pi", "set_grad_enabled", "capture", "func", "vmap",
 ]  # fmt: skip
 __all__ += functions.__all__
 __all__ += _creation.__all__

@@ -65,14 +65,11 @@ class Backward(Observer):
 
 
 class Barrier(TensorNode):
-    """The history of a gradient that the graph could not follow. It refuses to be passed."""
+    """The history of a tensor that the graph could not follow. It refuses to be passed."""
 
-    def __init__(self, node: Operation, upstream: Sequence[Tensor], result: Array) -> None:
-        super().__init__([node, *(g._history() for g in upstream)], result)
-        self.name, self.function = "once differentiable", node.name
+    def __init__(self, edges: Sequence[TensorNode | None], result: Array, why: str) -> None:
+        super().__init__(edges, result)
+        self.name, self.why = "barrier", why
 
     def check(self) -> None:
-        raise RuntimeError(
-            f"backward: {self.function} cannot be differentiated twice: its backward uses a "
-            "Kernel, numbers from the host, or an intermediate result of its forward"
-        )
+        raise RuntimeError(f"backward: {self.why}")

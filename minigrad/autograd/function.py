@@ -5,8 +5,14 @@ from typing import Any
 
 from ..core import Array, Tensor, changed, from_array, layout, mode, tell
 from ..core.op import Op, Operation, Output, Pieces
+from ..ops.creation import zeros_like
 from . import audit
 from .hooks import fresh, lend, read_only
+
+OPAQUE = (
+    "cannot be differentiated twice: its backward uses a Kernel, numbers from the host, or an "
+    "intermediate result of its forward"
+)
 
 
 class Context:
@@ -22,12 +28,17 @@ class Context:
                 raise TypeError(f"save_for_backward: keep {x!r} as an attribute of ctx instead")
         self.saved_tensors = tensors
 
+    def save_for_forward(self, *tensors: Tensor | None) -> None:
+        """Keep tensors, which `jvp` finds in `saved_tensors`."""
+        self._for_forward = tensors
+
 
 class Function:
     """Define static methods `forward(ctx, *inputs)` and `backward(ctx, *grads)`; call `apply`.
 
     Backward gets a gradient for each output, and returns one (or None) for each input. If it uses
-    only tensor operations on saved inputs and outputs, it can be differentiated in turn.
+    only tensor operations on saved inputs and outputs, it can be differentiated in turn. With a
+    static method `setup_context(ctx, inputs, output)`, forward takes no `ctx`.
     """
 
     @staticmethod
@@ -40,29 +51,45 @@ class Function:
         """From a gradient for each output, compute one for each input."""
         raise NotImplementedError("a Function needs a static method backward(ctx, ...)")
 
+    @staticmethod
+    def jvp(ctx: Any, *tangents: Any) -> Any:
+        """For forward mode: from a tangent for each input, compute one for each output."""
+        raise NotImplementedError("jvp: a Function needs a static method jvp(ctx, *tangents)")
+
     @classmethod
     def apply(cls, *inputs: Any) -> Any:
         """Run forward as one operation of the graph."""
-        return _Call(cls).run(inputs)
+        call = Call(cls)
+        try:
+            return call(*inputs)
+        finally:
+            del call.ctx  # the node has the call, and must not have the tensors through it
 
 
-class _Call(Op):
+class Call(Op):
     """One use of a Function. The context's tensors move to the node, to be guarded and freed."""
 
     def __init__(self, function: type[Function]) -> None:
         super().__init__(function.__name__, register=False)
-        self.function = function
+        self.function, self.ctx = function, Context()
 
-    def run(self, inputs: Sequence[Any]) -> Any:
-        recording = mode.grad_enabled
+    def forward(self, *inputs: Any) -> Any:
+        if not hasattr(self.function, "setup_context"):
+            return self.function.forward(self.ctx, *inputs)
+        self.function.setup_context(self.ctx, inputs, result := self.function.forward(*inputs))
+        return result
+
+    def __call__(self, *inputs: Any, **_: Any) -> Any:
+        if mode.interceptor is not None:
+            return mode.interceptor(self, inputs, {})
+        recording, ctx = mode.grad_enabled, self.ctx
         edges = [x._history() if recording and isinstance(x, Tensor) else None for x in inputs]
-        ctx = Context()
         ctx.needs_input_grad = tuple(map(bool, edges))
         in_graph = [x for x, edge in zip(inputs, edges) if edge]
         self.witness = audit.Forward(inputs, in_graph)
         with changed(grad_enabled=False), self.witness:
             name = f"{self.name}.forward"
-            result = read_only(name, in_graph, self.function.forward, ctx, *inputs)
+            result = read_only(name, in_graph, self.forward, *inputs)
             outputs = result if isinstance(result, tuple) else (result,)
             if not outputs or not all(isinstance(x, Tensor) for x in outputs):
                 raise TypeError(f"{name} must return a Tensor or a tuple of them")
@@ -78,7 +105,7 @@ class _Call(Op):
     def take_apart(self, ctx: Context, inputs: Any, outputs: Any, node: Operation) -> None:
         """Saves the context's arrays, and notes how to put it together again."""
         kept = vars(ctx) | {f"saved_tensors[{i}]": x for i, x in enumerate(ctx.saved_tensors)}
-        self.count = len(kept.pop("saved_tensors", ()))
+        self.count, _ = len(kept.pop("saved_tensors", ())), kept.pop("_for_forward", ())
         tensors = {name: x for name, x in kept.items() if isinstance(x, Tensor)}
         self.attributes = {name: x for name, x in kept.items() if name not in tensors}
         sources = {id(x): ("output", i) for i, x in enumerate(outputs)}
@@ -121,6 +148,8 @@ class _Call(Op):
         results = lend(name, call, grads)
         if len(results) < len(needed) or any(x is not None for x in results[len(needed) :]):
             raise RuntimeError(f"{name} returned {len(results)} gradients for {len(needed)} inputs")
+        if auditor.is_opaque and mode.interceptor:
+            raise RuntimeError(f"jvp: {self.name} {OPAQUE}")
         for i, (x, edge) in enumerate(zip(results, node.edges)):
             if x is None or edge is None or not needed[i]:
                 continue
@@ -130,8 +159,32 @@ class _Call(Op):
                 expected = f"input {i} of shape {edge.shape}"
                 raise RuntimeError(f"{name} returned shape {x.shape} for {expected}")
             if auditor.is_opaque:
-                results[i] = from_array(x._array, audit.Barrier(node, grads, x._array))
+                edges, why = [node, *(g._history() for g in grads)], f"{self.name} {OPAQUE}"
+                results[i] = from_array(x._array, audit.Barrier(edges, x._array, why))
         return results
+
+    def tangents(self, inputs: Sequence[Any], given: Sequence[Tensor | None]) -> list[Any]:
+        """The user's `jvp`. Nobody knows what it read, so it cannot be differentiated in turn."""
+        why, ctx = f"the jvp of {self.name} cannot be differentiated again", self.ctx
+        if mode.interceptor is not None:
+            raise RuntimeError(f"jvp: {why}")
+        ctx.saved_tensors = vars(ctx).get("_for_forward", ctx.saved_tensors)
+        given = [
+            zeros_like(x) if t is None and isinstance(x, Tensor) else t
+            for x, t in zip(inputs, given)
+        ]
+        edges = self.unwrap([x for x in (*inputs, *given) if isinstance(x, Tensor)])[1]
+        with changed(grad_enabled=False):
+            found = read_only(f"{self.name}.jvp", given, self.function.jvp, ctx, *given)
+        found = found if isinstance(found, (tuple, list)) else [found]
+        shapes = [shape if t is None else t.shape for t, (shape, _) in zip(found, self.forms)]
+        if len(found) != len(self.forms) or shapes != [shape for shape, _ in self.forms]:
+            raise RuntimeError(f"{self.name}.jvp must return a tangent in the shape of each output")
+        arrays = [t if t is None else t._array.copy() for t in found]
+        return [
+            x and from_array(x, audit.Barrier(edges, x, why) if any(edges) else None)
+            for x in arrays
+        ]
 
 
 def _unshared(outputs: Sequence[Tensor], inputs: Sequence[Any]) -> tuple[Array, ...]:

@@ -12,7 +12,7 @@ from ..ops.joining import stack
 from .gradients import listed, pull_back
 from .modes import enable_grad
 
-__all__ = ["hessian", "jacobian", "jvp", "vjp"]
+__all__ = ["hessian", "hvp", "jacobian", "jvp", "vjp"]
 
 
 def _fresh(name: str, inputs: Any, create_graph: bool) -> list[Tensor]:
@@ -58,6 +58,21 @@ def jvp(func: Callable[..., Any], inputs: Any, v: Any = None, create_graph: bool
 
 
 @enable_grad()
+def hvp(func: Callable[..., Any], inputs: Any, v: Any = None, create_graph: bool = False) -> Any:
+    """(func(inputs), H v) for a function that returns one number, without ever making H."""
+    xs = _fresh("hvp", inputs, create_graph)
+    slopes = _gradient("hvp", y := func(*xs), xs)
+    product = pull_back(slopes, xs, _vector("hvp", v, xs), create_graph)  # H is symmetric
+    return _value(y, create_graph), _nested(product, inputs)
+
+
+def _gradient(name: str, y: Any, xs: Sequence[Tensor]) -> list[Tensor]:
+    if not isinstance(y, Tensor) or y.numel() != 1:
+        raise RuntimeError(f"{name}: the function must return a tensor with one element")
+    return pull_back([y], xs, [ones_like(y)], True)
+
+
+@enable_grad()
 def jacobian(func: Callable[..., Any], inputs: Any, create_graph: bool = False) -> Any:
     """J[i][j] has the shape of output i and then that of input j: one backward pass a row."""
     xs = _fresh("jacobian", inputs, create_graph)
@@ -74,9 +89,6 @@ def hessian(func: Callable[..., Any], inputs: Any, create_graph: bool = False) -
     """The Jacobian of the gradient of a function that returns one number."""
 
     def gradient(*xs: Tensor) -> Any:
-        y = func(*xs)
-        if not isinstance(y, Tensor) or y.numel() != 1:
-            raise RuntimeError("hessian: the function must return a tensor with one element")
-        return _nested(pull_back([y], xs, [ones_like(y)], True), inputs)
+        return _nested(_gradient("hessian", func(*xs), xs), inputs)
 
     return jacobian(gradient, inputs, create_graph)

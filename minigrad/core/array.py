@@ -45,7 +45,7 @@ class Storage:
 
 
 class Array:
-    __slots__ = ("device", "dtype", "offset", "shape", "size", "storage", "strides")
+    __slots__ = ("__weakref__", "device", "dtype", "offset", "shape", "size", "storage", "strides")
 
     def __init__(self, device: Device, dtype: DType, shape: Shape) -> None:
         """A new dense array whose elements are not yet written."""

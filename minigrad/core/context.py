@@ -15,6 +15,7 @@ class _Mode(threading.local):
     grad_enabled = True  # whether operations leave a graph behind
     walk: Walk | None = None  # the backward pass that is running
     interceptor: Callable[..., Any] | None = None  # is given each operation, instead of it running
+    recorder: Any = None  # is given each launch, while a step is being captured
 
 
 mode = _Mode()
@@ -54,6 +55,7 @@ class Observer(Scope):
     differentiated(node, grads)             backward passed through a node
     allocated(device, storage, block)       the pool handed out a block
     launched(device, name, args, seconds)   a kernel or a transfer ran, and was timed
+    detached(array)                         in forward mode, this array is to have no tangent
     escaped(array, by)                      numbers went where no graph can follow them
     """
 

@@ -64,7 +64,10 @@ class Tensor(Bound):
 
     def detach(self) -> Tensor:
         """The same memory with no history."""
-        return from_array(self._array)
+        array = self._array
+        if mode.interceptor:  # forward mode must be able to tell the two apart
+            tell("detached", array := array.view(array.shape, array.strides))
+        return from_array(array)
 
     def _history(self) -> TensorNode | None:
         """The node. A view's is out of date once its base has been written to in the graph."""

@@ -8,14 +8,16 @@ import re
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from ..core import Array
-from ..core.context import listeners, observers, tell
+from ..core.context import listeners, mode, observers, tell
 from ..core.device import MAPPED, Device, host_memory
 from ..core.pool import OutOfMemoryError
+from ..repeating import not_captured, repeated
 from . import drivers, source
 
 NUMBERS = {
@@ -26,13 +28,22 @@ _BACKLOG = 1 << 28  # wait for the device after queueing this much work,
 _LAUNCH = 1 << 20  # where a launch counts for at least this much
 
 
-@dataclass
+@dataclass(eq=False)
 class Compiled:
     """A kernel that is ready to launch."""
 
     name: str
     handle: Any
+    types: list[Any]  # of its arguments. Declaring these makes a launch ten times cheaper
     has_run: bool = False
+
+    def __post_init__(self) -> None:
+        self.handle.set_scalar_arg_dtypes(self.types)
+
+    def private(self) -> Any:
+        """Another handle, on which arguments can stay set."""
+        handle = drivers.opencl().Kernel(self.handle.program, self.name)
+        return Compiled(self.name, handle, self.types).handle
 
 
 class Runtime(Device):
@@ -49,6 +60,7 @@ class Runtime(Device):
         self._timed_queue = cl.CommandQueue(
             self._context, properties=cl.command_queue_properties.PROFILING_ENABLE
         )
+        self.enqueue = partial(cl.enqueue_nd_range_kernel, self._queue)  # with arguments set
         self._lock = threading.RLock()  # a kernel's arguments are set on an object threads share
         self._backlog, self._milestone = 0, None
         self._forked = False
@@ -85,19 +97,20 @@ class Runtime(Device):
             raise drivers.DriverError(f"{self} could not compile a kernel:\n{said}") from None
         kernels = {}
         for name in filter(None, program.kernel_names.split(";")):
-            types: list[Any] = []  # declaring these makes a launch ten times cheaper
+            types: list[Any] = []
             for p in found.get(name, []):
                 kind = NUMBERS.get(real if p.type == "real" else p.type, "V1")  # V: a struct
                 types += [None, np.int64] if p.is_pointer else [np.dtype(kind)]
             if name in found:
-                kernels[name] = Compiled(name, self.cl.Kernel(program, name))
-                kernels[name].handle.set_scalar_arg_dtypes(types)
+                kernels[name] = Compiled(name, self.cl.Kernel(program, name), types)
         return kernels
 
     def launch(
         self, kernel: Compiled, size: Any, group: Any, args: Sequence[Any], work: int = 0
     ) -> None:
         """Queue `size` work-items in groups of `group`. `work` is about how many numbers move."""
+        if observers and mode.recorder:
+            mode.recorder.queued(kernel, size, group, args)
         flat: list[Any] = [size, group]
         for arg in args:
             if type(arg) is Array:
@@ -141,10 +154,12 @@ class Runtime(Device):
         drivers.check_process()
         self._queue.finish()
 
+    @repeated
     def upload(self, out: Array, data: np.ndarray) -> None:
         self._copy("upload", out, out.storage.buffer, data, dst_offset=out.offset * data.itemsize)
 
     def download(self, out: np.ndarray, x: Array) -> None:
+        not_captured("reads a tensor's value")
         self._copy("download", x, out, x.storage.buffer, src_offset=x.offset * out.itemsize)
 
     def _copy(self, name: str, x: Array, target: Any, origin: Any, **offset: int) -> None:

@@ -11,19 +11,23 @@ import numpy as np
 from ..core import Array, Operand, Tensor, bounds_of
 from ..core.dtypes import INTEGER
 from ..core.elementwise import ANY, BITS, NUMBERS, REAL, TEST, Elementwise, flat, same
+from ..repeating import repeated
 
 
 class Division(Elementwise):
     """Refuses an integer zero on the right: integers have no NaN to show the mistake."""
 
     def _forward(self, *values: Operand, out: Array | None = None) -> Array:
-        divisor: Any = values[1]
         if self.signature(values)[0].kind == INTEGER:
-            known = bounds_of(divisor)
-            may_be_zero = not known or known[0] <= 0 <= known[-1]
-            if may_be_zero and not np.all(divisor.numpy() if type(divisor) is Array else divisor):
-                raise RuntimeError(f"{self.name}: ZeroDivisionError: an integer divisor is zero")
+            self._check(values[1])
         return super()._forward(*values, out=out)
+
+    @repeated
+    def _check(self, divisor: Any) -> None:
+        known = bounds_of(divisor)
+        may_be_zero = not known or known[0] <= 0 <= known[-1]
+        if may_be_zero and not np.all(divisor.numpy() if type(divisor) is Array else divisor):
+            raise RuntimeError(f"{self.name}: ZeroDivisionError: an integer divisor is zero")
 
 
 def _lift(x: Tensor | float, like: Tensor) -> Tensor:

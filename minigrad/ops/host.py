@@ -27,7 +27,7 @@ def item(x: Tensor) -> Any:
     """The only element, as a Python number."""
     if x._array.size != 1:
         raise RuntimeError(f"item: a tensor of shape {x.shape} is not one number")
-    known = x._array.storage.bounds
+    known = None if mode.recorder else x._array.storage.bounds
     return known[0] if known and len(known) == 1 else x.numpy().item()
 
 

@@ -18,6 +18,7 @@ from ..core.arguments import dim_of, dims_of, integer, integers, tensors
 from ..core.context import observers
 from ..core.tensor import from_array
 from ..core.views import linked, window
+from ..repeating import repeated
 from .creation import constant, positions
 
 ALL = slice(None)
@@ -64,10 +65,18 @@ def check_range(
     """
     if index.dtype.kind != dtypes.INTEGER:
         raise IndexError(f"{name}: indices must be integers, got {index.dtype.name}")
-    known = bounds_of(index._array)
+    limits = _checked(name, index._array, low, high, ignore)
+    if mode.recorder is None:
+        return limits
+    return min(low, low if ignore is None else ignore), max(high, ignore or 0)  # of any batch
+
+
+@repeated
+def _checked(name: str, index: Array, low: int, high: int, ignore: int | None) -> tuple[int, int]:
+    known = bounds_of(index)
     if known and all(low <= n < high or n == ignore for n in known):
         return known[0], known[-1]
-    values = index._array.numpy()
+    values = index.numpy()
     wrong = values[((values < low) | (values >= high)) & (values != ignore)]
     if wrong.size:
         raise IndexError(f"{name}: index {wrong[0]} is out of range for size {high}")
@@ -206,7 +215,7 @@ def setitem(x: Tensor, key: Any, value: Any) -> None:
         value = x.new_full((), value)
     value = _without_leading_ones(value, len(shape)).to(x).expand([shape[d] for d in order])
     value = value.permute([*map(order.index, sorted(order))])
-    if mode.grad_enabled and (x.requires_grad or value.requires_grad):
+    if mode.interceptor or (mode.grad_enabled and (x.requires_grad or value.requires_grad)):
         _assign_in_graph(x, rows, value, lead)
     else:
         inplace.check_writable("index", x, (), False)

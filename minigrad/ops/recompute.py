@@ -8,7 +8,7 @@ instead, and backward runs the cheap operation once more.
 from collections.abc import Collection, Sequence
 from typing import Any
 
-from ..core import Op, Operation, Tensor, dtypes, matmul
+from ..core import Op, Operation, Tensor, dtypes, matmul, mode
 
 CHEAP = {"gelu", "gelu_tanh", "silu", "layer_norm"}
 WORTHWHILE = 1 << 14  # elements. For fewer, the Python would cost more than the memory is worth
@@ -16,7 +16,7 @@ WORTHWHILE = 1 << 14  # elements. For fewer, the Python would cost more than the
 
 def _maker(x: Tensor, among: Collection[str]) -> Operation | None:
     """The node of the operation whose result `x` still is, if it is one of these."""
-    node, array = x._node, x._array
+    node, array = None if mode.interceptor else x._node, x._array  # it would lose its tangent
     if type(node) is not Operation or node.name not in among or array.size < WORTHWHILE:
         return None
     # The last write before a node's birth is that of its result.

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -11,8 +12,9 @@ import numpy as np
 from ..core import Array, Primitive, Tensor, bounds, dtypes, from_array, integer
 from ..core.elementwise import mul
 from ..core.layout import Shape
+from ..repeating import Arguments, not_captured, repeated
 from .arguments import floats
-from .creation import Form, constant, finished, form, like, tensor
+from .creation import Form, finished, form, like, tensor
 
 __all__ = ["Generator", "get_rng_state", "manual_seed", "set_rng_state"]
 __all__ += ["normal", "rand", "rand_like", "randint", "randn", "randn_like", "randperm"]
@@ -28,8 +30,12 @@ class Generator:
 
     def manual_seed(self, seed: int) -> Generator:
         """Start the stream again from `seed`."""
-        self._stream = np.random.default_rng(integer("manual_seed", seed) % 2**64)
+        self._start(integer("manual_seed", seed) % 2**64)
         return self
+
+    @repeated
+    def _start(self, seed: int) -> None:
+        self._stream = np.random.default_rng(seed)
 
     def get_state(self) -> Tensor:
         """Where the stream is, as a tensor of bytes that `save` can store."""
@@ -57,33 +63,43 @@ def manual_seed(seed: int) -> Generator:
 def stream(generator: Rng) -> np.random.Generator:
     if not isinstance(generator, (Generator, type(None))):
         raise TypeError(f"generator must be a minigrad.Generator, got {generator!r}")
+    not_captured("draws a random number for Python's use")
     return (generator or _default)._stream
 
 
 def in_pieces(made: Form, draw: Callable[[int], np.ndarray]) -> Tensor:
     """A tensor of `draw`n numbers. It meets the memory limit before anything is drawn."""
-    out = Array(*made)
+    return from_array(_upload_pieces(Array(*made), draw))
+
+
+@repeated
+def _upload_pieces(out: Array, draw: Callable[[int], np.ndarray]) -> Array:
     for done in range(0, out.size, CHUNK):
         n = min(CHUNK, out.size - done)
         out.view((n,), (1,), done).upload(draw(n))
-    return from_array(out)
+    return out
 
 
-def _floats(name: str, draw: Any, size: Any, options: dict[str, Any]) -> Tensor:
+def _floats(name: str, kind: str, generator: Rng, size: Any, options: dict[str, Any]) -> Tensor:
     _, dtype, _ = made = form(name, size or options.pop("size", ()), None, **options)
     if not dtype.is_floating_point:
         raise RuntimeError(f"{name}: expected a floating dtype, got {dtype.name}")
-    return finished(in_pieces(made, lambda n: draw(n, dtype.numpy)), options)
+    return finished(_scaled(made, kind, generator), options)
+
+
+def _scaled(made: Form, kind: str, generator: Rng, shift: float = 0, scale: float = 1) -> Tensor:
+    dtype = made[1].numpy
+    return in_pieces(made, lambda n: shift + scale * getattr(stream(generator), kind)(n, dtype))
 
 
 def rand(*size: Any, generator: Rng = None, **options: Any) -> Tensor:
     """Draws from [0, 1)."""
-    return _floats("rand", stream(generator).random, size, options)
+    return _floats("rand", "random", generator, size, options)
 
 
 def randn(*size: Any, generator: Rng = None, **options: Any) -> Tensor:
     """Draws from the standard normal distribution."""
-    return _floats("randn", stream(generator).standard_normal, size, options)
+    return _floats("randn", "standard_normal", generator, size, options)
 
 
 rand_like, randn_like = like(rand), like(randn)
@@ -132,27 +148,48 @@ def randint(
 def randperm(n: int, *, generator: Rng = None, **options: Any) -> Tensor:
     """0 to n - 1 in random order."""
     out = Array(*form("randperm", n, dtypes.int64, **options))
-    return finished(from_array(out.upload(stream(generator).permutation(out.size))), options)
+    return finished(from_array(_shuffle(out, generator)), options)
+
+
+@repeated
+def _shuffle(out: Array, generator: Rng) -> Array:
+    return out.upload(stream(generator).permutation(out.size))
 
 
 def uniform_(x: Tensor, a: float = 0.0, b: float = 1.0, *, generator: Rng = None) -> Tensor:
     """Fill with draws from [a, b)."""
     if not a <= b:
         raise RuntimeError(f"uniform_: cannot draw from {a} up to {b}")
-    return _fill("uniform_", x, stream(generator).random, float(a), float(b - a))
+    return _fill("uniform_", x, "random", generator, float(a), float(b - a))
 
 
 def normal_(x: Tensor, mean: float = 0.0, std: float = 1.0, *, generator: Rng = None) -> Tensor:
     """Fill with draws from a normal distribution."""
     if not std >= 0:
         raise RuntimeError(f"normal_: std must be at least 0, got {std}")
-    return _fill("normal_", x, stream(generator).standard_normal, float(mean), float(std))
+    return _fill("normal_", x, "standard_normal", generator, float(mean), float(std))
 
 
-def _fill(name: str, x: Tensor, draw: Any, shift: float, scale: float) -> Tensor:
+def _fill(name: str, x: Tensor, *how: Any) -> Tensor:
     floats(name, x)
-    made = x.device, x.dtype, x._array.shape
-    return x.copy_(in_pieces(made, lambda n: shift + scale * draw(n, x.dtype.numpy)))
+    return x.copy_(_scaled((x.device, x.dtype, x._array.shape), *how))
+
+
+@dataclass
+class Coins:
+    """The randomness of one dropout. Backward flips the same coins, and each replay new ones."""
+
+    p: float
+    seed: int = field(default=0, compare=False)
+
+    @repeated
+    def shake(self) -> Coins:
+        self.seed = int(stream(None).integers(2**63))
+        return self
+
+    @repeated
+    def arguments(self) -> Arguments:
+        return Arguments([self.seed, round(self.p * 2**32)])
 
 
 def _flip_coins(out: Array, seed: int, threshold: int) -> Array:
@@ -166,14 +203,14 @@ def _flip_coins(out: Array, seed: int, threshold: int) -> Array:
     return out.upload((z >> u(32)).reshape(out.shape) >= threshold)
 
 
-def _drop(x: Array, *, shape: Shape, seed: int, p: float) -> Array:
-    out = mul.forward(x, _flip_coins(x.new(shape, dtypes.boolean), seed, round(p * 2**32)))
-    return mul.forward(out, 1 / (1 - p) if p < 1 else 0, out=out)
+def _drop(x: Array, *, shape: Shape, coins: Coins) -> Array:
+    out = mul.forward(x, _flip_coins(x.new(shape, dtypes.boolean), *coins.arguments()))
+    return mul.forward(out, 1 / (1 - coins.p) if coins.p < 1 else 0, out=out)
 
 
 # It keeps no mask: backward flips the same coins again.
 dropout: Primitive = Primitive(
-    "dropout", _drop, x=lambda g, shape, seed, p: dropout(g, shape=shape, seed=seed, p=p)
+    "dropout", _drop, x=lambda g, shape, coins: dropout(g, shape=shape, coins=coins)
 )
 
 
@@ -184,7 +221,13 @@ def multinomial(
     floats("multinomial", x)
     if x.ndim not in (1, 2) or integer("multinomial", num_samples) < 1:
         raise RuntimeError(f"multinomial: cannot draw {num_samples} from shape {x.shape}")
-    rows = np.atleast_2d(x._array.numpy()).astype(float)
+    out = x._array.new((*x.shape[:-1], num_samples), dtypes.int64)
+    return from_array(_choose(out, x._array, replacement, generator))
+
+
+@repeated
+def _choose(out: Array, weights: Array, replacement: bool, generator: Rng) -> Array:
+    rows, num_samples = np.atleast_2d(weights.numpy()).astype(float), out.shape[-1]
     if not (np.isfinite(rows).all() and (rows >= 0).all() and (rows.sum(1) > 0).all()):
         raise RuntimeError("multinomial: weights must be finite, not negative and not all zero")
     if not replacement and ((rows > 0).sum(1) < num_samples).any():
@@ -195,4 +238,4 @@ def multinomial(
     else:
         choose = stream(generator).choice
         draws = [choose(len(row), num_samples, replacement, row / row.sum()) for row in rows]
-    return constant(np.array(draws, np.int64).reshape(*x.shape[:-1], num_samples), x)
+    return out.upload(np.reshape(draws, out.shape))

@@ -8,6 +8,7 @@ two of those on one optimizer combine, and a rate that you set by hand carries o
 import math
 from typing import Any
 
+from ..repeating import not_captured, repeated
 from .optimizer import Optimizer
 
 __all__ = ["LRScheduler", "LambdaLR", "StepLR", "MultiStepLR", "ExponentialLR", "LinearLR"]
@@ -36,6 +37,10 @@ class LRScheduler:
     def step(self, epoch: Any = None) -> None:
         """Move on by one epoch, or jump to `epoch`."""
         _need(epoch is None or epoch >= 0, f"an epoch of at least 0, got {epoch}")
+        self._move(epoch)
+
+    @repeated
+    def _move(self, epoch: Any) -> None:
         self._previous_epoch, self._step_count = self.last_epoch, self._step_count + 1
         self.last_epoch = self.last_epoch + 1 if epoch is None else epoch
         self._set(self.get_lr())
@@ -194,6 +199,7 @@ class SequentialLR(LRScheduler):
         self._stages = list(zip([0, *milestones], schedulers, strict=True))
         super().__init__(optimizer, last_epoch)
 
+    @repeated
     def step(self) -> None:  # type: ignore[override]
         """Step the scheduler whose turn it is."""
         self.last_epoch += 1
@@ -219,6 +225,7 @@ class ReduceLROnPlateau(LRScheduler):
 
     def step(self, metrics: Any) -> None:  # type: ignore[override]
         """Take this epoch's metric, such as the validation loss."""
+        not_captured("steps a ReduceLROnPlateau")
         self.last_epoch, self.num_bad_epochs = self.last_epoch + 1, self.num_bad_epochs + 1
         if self._sign * float(metrics) > self.best * (self._sign + self.threshold):
             self.best, self.num_bad_epochs = float(metrics), 0

@@ -7,9 +7,11 @@ from typing import Any
 
 from ..autograd.gradients import listed
 from ..autograd.modes import enable_grad
+from ..core import mode
 from ..core.inplace import check_distinct
 from ..core.tensor import Tensor, check_gradient
 from ..nn.module import clear_gradients
+from ..repeating import repeated
 
 OPTIONAL = {"momentum_buffer": "momentum", "max_exp_avg_sq": "amsgrad"}  # state, and its setting
 
@@ -59,26 +61,33 @@ class Optimizer:
     def step(self, closure: Callable[[], Any] | None = None) -> Any:
         """Update every parameter that has a gradient. `closure`, if given, computes them first."""
         loss = None if closure is None else enable_grad()(closure)()
-        due = [(p, g) for g in self.param_groups for p in g["params"] if p.grad is not None]
         # Whatever can fail, such as finding memory for the state, is done before any weight moves.
-        for group in self.param_groups:
-            self._check_settings(group)
-        states = {p: self.state.get(p) or self._first_state(p, group) for p, group in due}
-        for p, state in states.items():
+        self._check_groups()
+        if mode.interceptor is not None:
+            raise RuntimeError("step: an optimizer's kernels would lose the tangents of a jvp")
+        due = [(p, g) for g in self.param_groups for p in g["params"] if p._grad is not None]
+        missing = [self._missing_state(p, group) for p, group in due]
+        for p, _ in due:
             check_distinct("step", p._array)
-            for x in (p.grad, *state.values()):
+            for x in (p._grad, *self.state.get(p, {}).values()):
                 if isinstance(x, Tensor):
                     check_gradient("step", x, p._array)
-        self.state.update((p, state) for p, state in states.items() if state)
-        for p, group in due:
+        for (p, group), more in zip(due, missing):
+            if more:
+                self.state[p].update(more)
             self._update(p, group)
         return loss
 
-    def _first_state(self, p: Tensor, group: dict[str, Any]) -> dict[str, Any]:
+    def _missing_state(self, p: Tensor, group: dict[str, Any]) -> dict[str, Any]:
         return {}
 
     def _update(self, p: Tensor, group: dict[str, Any]) -> None:
         raise NotImplementedError("an Optimizer needs a step() method")
+
+    @repeated
+    def _check_groups(self) -> None:
+        for group in self.param_groups:
+            self._check_settings(group)
 
     def _check_settings(self, group: dict[str, Any]) -> None:
         """Raise if a group's settings make no sense."""

@@ -10,6 +10,7 @@ import numpy as np
 
 from ..core import Formula, Tensor
 from ..ops.creation import zeros_like
+from ..repeating import Arguments, repeated
 from .optimizer import OPTIONAL, Optimizer
 
 
@@ -75,7 +76,10 @@ def _formula(step: Any, outputs: int, inputs: int) -> Formula:
 
 
 class _Rule(Optimizer):
-    """A subclass names its state in `_state_keys`, and its `_update` chooses a formula."""
+    """A subclass names its state in `_state_keys`, and gives the formula and its numbers."""
+
+    _steps: dict[int, Any]  # the formula, by how many tensors of state there are
+    _numbers: Any
 
     def _check_settings(self, group: dict[str, Any]) -> None:
         name = type(self).__name__
@@ -87,25 +91,36 @@ class _Rule(Optimizer):
             if group.get(key):
                 raise ValueError(f"{name}: {key} is not supported")
 
-    def _first_state(self, p: Tensor, group: dict[str, Any]) -> dict[str, Any]:
-        keys = [key for key in self._state_keys if group.get(OPTIONAL.get(key, "params"))]
+    def _keys(self, group: dict[str, Any]) -> list[str]:
+        return [key for key in self._state_keys if key not in OPTIONAL or group.get(OPTIONAL[key])]
+
+    def _missing_state(self, p: Tensor, group: dict[str, Any]) -> dict[str, Any]:
+        keys = [key for key in self._keys(group) if key not in self.state.get(p, ())]
         return {key: 0 if key == "step" else zeros_like(p) for key in keys}
 
-    def _apply(self, step: Any, p: Tensor, keys: list[str], *settings: float) -> None:
-        """Rewrite a parameter and these parts of its state in place, in one kernel."""
-        written = [p._array, *(self.state[p][key]._array for key in keys)]
-        formula = _formula(step, len(written), len(written) + 1 + len(settings))
-        p.device.map(formula, p.dtype, written, [*written, p.grad._array, *settings])
+    @repeated
+    def _advance(self, p: Tensor, group: dict[str, Any]) -> Arguments:
+        """Count the step, and work out its numbers."""
+        if "step" not in self._state_keys:
+            return Arguments(self._numbers(group, 0))
+        state = self.state[p]
+        state["step"] += 1
+        return Arguments(self._numbers(group, state["step"]))
+
+    def _update(self, p: Tensor, group: dict[str, Any]) -> None:
+        """Rewrite a parameter and its state in place, in one kernel."""
+        state = [self.state[p][key]._array for key in self._keys(group) if key != "step"]
+        written, numbers = [p._array, *state], self._advance(p, group)
+        formula = _formula(self._steps[len(state)], len(written), len(written) + 1 + len(numbers))
+        p.device.map(formula, p.dtype, written, [*written, p.grad._array, *numbers])
         for array in written:
             array.wrote()
-        if "step" in self._state_keys:
-            self.state[p]["step"] += 1
 
 
 class SGD(_Rule):
     """Gradient descent, with momentum and weight decay if asked for."""
 
-    _state_keys = ("momentum_buffer",)
+    _state_keys, _steps = ("momentum_buffer",), {0: sgd_step, 1: momentum_step}
 
     def __init__(
         self, params: Iterable[Any], lr: float = 1e-3, momentum: float = 0,
@@ -119,17 +134,16 @@ class SGD(_Rule):
         if group["nesterov"] and not group["momentum"]:
             raise ValueError("SGD: nesterov needs a momentum")
 
-    def _update(self, p: Tensor, group: dict[str, Any]) -> None:
-        lr, l2, momentum = group["lr"], group["weight_decay"], group["momentum"]
-        if not momentum:
-            return self._apply(sgd_step, p, [], lr, l2)
-        self._apply(momentum_step, p, ["momentum_buffer"], lr, l2, momentum, group["nesterov"])
+    def _numbers(self, group: dict[str, Any], step: int) -> list[float]:
+        more = [group["momentum"], group["nesterov"]] if group["momentum"] else []
+        return [group["lr"], group["weight_decay"], *more]
 
 
 class Adam(_Rule):
     """Steps along a moving average of the gradient, scaled by a moving average of its size."""
 
     _state_keys = ("step", "exp_avg", "exp_avg_sq", "max_exp_avg_sq")
+    _steps = {2: adam_step, 3: amsgrad_step}
 
     def __init__(
         self, params: Iterable[Any], lr: float = 1e-3, betas: tuple[float, float] = (0.9, 0.999),
@@ -144,14 +158,11 @@ class Adam(_Rule):
         if len(group["betas"]) != 2 or not all(0 <= beta < 1 for beta in group["betas"]):
             raise ValueError(f"Adam: betas must be two numbers in [0, 1), got {group['betas']}")
 
-    def _update(self, p: Tensor, group: dict[str, Any]) -> None:
-        step, lr, decay = self.state[p]["step"] + 1, group["lr"], group["weight_decay"]
-        beta1, beta2 = group["betas"]
+    def _numbers(self, group: dict[str, Any], step: int) -> list[float]:
+        lr, decay, (beta1, beta2) = group["lr"], group["weight_decay"], group["betas"]
         l2, shrink = (0, 1 - lr * decay) if group["decoupled_weight_decay"] else (decay, 1)
         unbias = 1 / math.sqrt(1 - beta2**step)
-        settings = lr / (1 - beta1**step), l2, shrink, 1 - beta1, 1 - beta2, unbias, group["eps"]
-        keys = [key for key in self._state_keys[1:] if key in self.state[p]]
-        self._apply(adam_step if len(keys) == 2 else amsgrad_step, p, keys, *settings)
+        return [lr / (1 - beta1**step), l2, shrink, 1 - beta1, 1 - beta2, unbias, group["eps"]]
 
 
 class AdamW(Adam):
@@ -167,7 +178,7 @@ class AdamW(Adam):
 class Adagrad(_Rule):
     """Scales by the root of the sum of all the squared gradients so far."""
 
-    _state_keys = ("step", "sum")
+    _state_keys, _steps = ("step", "sum"), {1: scaled_step}
 
     def __init__(
         self, params: Iterable[Any], lr: float = 1e-2, lr_decay: float = 0, weight_decay: float = 0,
@@ -176,15 +187,16 @@ class Adagrad(_Rule):
         settings = {"lr": lr, "lr_decay": lr_decay, "weight_decay": weight_decay, "eps": eps}
         super().__init__(params, settings)
 
-    def _update(self, p: Tensor, group: dict[str, Any]) -> None:
-        lr = group["lr"] / (1 + self.state[p]["step"] * group["lr_decay"])
-        self._apply(scaled_step, p, ["sum"], lr, group["weight_decay"], 1, 1, group["eps"])
+    def _numbers(self, group: dict[str, Any], step: int) -> list[float]:
+        lr = group["lr"] / (1 + (step - 1) * group["lr_decay"])
+        return [lr, group["weight_decay"], 1, 1, group["eps"]]
 
 
 class RMSprop(_Rule):
     """Scales by the root of a moving average of the squared gradient."""
 
     _state_keys = ("step", "square_avg", "momentum_buffer")
+    _steps = {1: scaled_step, 2: rmsprop_step}
 
     def __init__(
         self, params: Iterable[Any], lr: float = 1e-2, alpha: float = 0.99, eps: float = 1e-8,
@@ -193,18 +205,15 @@ class RMSprop(_Rule):
         settings = {"lr": lr, "alpha": alpha, "eps": eps, "weight_decay": weight_decay}
         super().__init__(params, {**settings, "momentum": momentum})
 
-    def _update(self, p: Tensor, group: dict[str, Any]) -> None:
-        alpha, momentum = group["alpha"], group["momentum"]
-        settings = group["lr"], group["weight_decay"], alpha, 1 - alpha, group["eps"]
-        if "momentum_buffer" not in self.state[p]:
-            return self._apply(scaled_step, p, ["square_avg"], *settings)
-        self._apply(rmsprop_step, p, ["square_avg", "momentum_buffer"], *settings, momentum)
+    def _numbers(self, group: dict[str, Any], step: int) -> list[float]:
+        alpha, more = group["alpha"], [group["momentum"]] if group["momentum"] else []
+        return [group["lr"], group["weight_decay"], alpha, 1 - alpha, group["eps"], *more]
 
 
 class Adadelta(_Rule):
     """RMSprop whose step is also multiplied by the size of recent steps."""
 
-    _state_keys = ("step", "square_avg", "acc_delta")
+    _state_keys, _steps = ("step", "square_avg", "acc_delta"), {2: adadelta_step}
 
     def __init__(
         self, params: Iterable[Any], lr: float = 1.0, rho: float = 0.9, eps: float = 1e-6,
@@ -212,6 +221,5 @@ class Adadelta(_Rule):
     ) -> None:  # fmt: skip
         super().__init__(params, {"lr": lr, "rho": rho, "eps": eps, "weight_decay": weight_decay})
 
-    def _update(self, p: Tensor, group: dict[str, Any]) -> None:
-        settings = group["lr"], group["weight_decay"], 1 - group["rho"], group["eps"]
-        self._apply(adadelta_step, p, ["square_avg", "acc_delta"], *settings)
+    def _numbers(self, group: dict[str, Any], step: int) -> list[float]:
+        return [group["lr"], group["weight_decay"], 1 - group["rho"], group["eps"]]

@@ -126,7 +126,7 @@ class _Notes:
             if _Symbol in map(type, operands):
                 raise self.refusal(f"{op.name} is not elementwise; do it outside")
             with changed(interceptor=None):  # it has real tensors, or makes one
-                return Op.__call__(op, *operands, **settings)
+                return op(*operands, **settings)
         xs = [self.symbol(x) if isinstance(x, Tensor) else as_number(op.name, x) for x in operands]
         forms: list[Any] = [x.form if type(x) is _Symbol else type(x) for x in xs]
         compute, dtype, shape = result_form(op, *forms)

@@ -31,6 +31,7 @@ _data.distributed = absent("utils.data.distributed")
 utils = module("utils", minigrad.utils, data=_data)
 utils.tensorboard = module("utils.tensorboard", tensorboard)
 autograd = module("autograd", minigrad.autograd, Variable=habits.variable)
+func = module("func", minigrad.func)
 _parts = "categorical multinomial normal"
 distributions = module("distributions", minigrad.distributions, parts=_parts)
 random = module("random", manual_seed=minigrad.manual_seed)

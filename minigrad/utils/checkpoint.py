@@ -24,7 +24,7 @@ def checkpoint(
     """`function(*args, **kwargs)`, keeping only what it reads. Backward computes the rest again."""
     if use_reentrant:
         raise ValueError("checkpoint: use_reentrant=True is not supported; pass False")
-    if not mode.grad_enabled:
+    if not mode.grad_enabled or mode.interceptor:  # the tape knows nothing of tangents
         return function(*args, **kwargs)
     with _Tape() as tape:
         result = function(*args, **kwargs)

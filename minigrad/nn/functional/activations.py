@@ -110,5 +110,5 @@ def _dropped(x: Tensor, shape: tuple[int, ...], p: float, training: bool, inplac
     if not training or p == 0:
         return x
     floats("dropout", x)
-    out = sampling.dropout(x, shape=shape, seed=int(sampling.stream(None).integers(2**63)), p=p)
+    out = sampling.dropout(x, shape=shape, coins=sampling.Coins(p).shake())
     return x.copy_(out) if inplace else out

@@ -1,6 +1,17 @@
-"""Clipping gradients, and batches of sequences."""
+"""Helpers for all of a model's parameters, and for batches of sequences."""
 
 from . import rnn
-from .clipping import clip_grad_norm_, clip_grad_value_
+from .parameters import (
+    clip_grad_norm_,
+    clip_grad_value_,
+    parameters_to_vector,
+    vector_to_parameters,
+)
 
-__all__ = ["clip_grad_norm_", "clip_grad_value_", "rnn"]
+__all__ = [
+    "clip_grad_norm_",
+    "clip_grad_value_",
+    "parameters_to_vector",
+    "rnn",
+    "vector_to_parameters",
+]

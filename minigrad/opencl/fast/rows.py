@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from ...core import Array, add, fold
+from ...core import Array, add, fold, mode
 from ...core.tensor import spare
 from ..plans import axis, ceil_div, ints
 from ..tiles import PIECES, SPAN
@@ -93,6 +93,8 @@ class Stack(Path):
     """Many small pieces, such as the items of a batch, in a launch or two rather than one each."""
 
     def accepts(self, *pieces: Any, out: Array) -> bool:
+        if mode.recorder is not None:  # a replay moves the pieces, and this table would be wrong
+            return False
         if len(pieces) < 8 or out.size > SPAN * len(pieces) or set(map(type, pieces)) != {Array}:
             return False
         is_near = all(abs(x.offset - pieces[0].offset) < 2**30 for x in pieces)

@@ -1,4 +1,4 @@
-"""Gradient clipping."""
+"""All of a model's parameters at once: clipping their gradients, and seeing them as one vector."""
 
 from collections.abc import Iterable
 
@@ -6,7 +6,7 @@ from ...autograd.gradients import listed
 from ...autograd.modes import no_grad
 from ...core import Tensor
 from ...ops.creation import tensor
-from ...ops.joining import stack
+from ...ops.joining import cat, stack
 
 Tensors = Tensor | Iterable[Tensor]
 
@@ -33,3 +33,18 @@ def clip_grad_value_(parameters: Tensors, clip_value: float) -> None:
     for p in listed("clip_grad_value_", parameters):
         if p.grad is not None:
             p.grad.clamp_(-clip_value, clip_value)
+
+
+def parameters_to_vector(parameters: Tensors) -> Tensor:
+    """The elements of all the parameters, end to end."""
+    return cat([p.flatten() for p in listed("parameters_to_vector", parameters)])
+
+
+@no_grad()
+def vector_to_parameters(vec: Tensor, parameters: Tensors) -> None:
+    """Copy the elements of `vec` into the parameters."""
+    targets = listed("vector_to_parameters", parameters)
+    if vec.shape != (total := sum(p.numel() for p in targets),):
+        raise RuntimeError(f"vector_to_parameters: expected shape ({total},), got {vec.shape}")
+    for p, piece in zip(targets, vec.split([p.numel() for p in targets])):
+        p.copy_(piece.reshape(p.shape))

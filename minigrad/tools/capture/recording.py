@@ -1,0 +1,186 @@
+"""One eager call of a step, written down as commands that name no address.
+
+An array is written as a slot and a way of looking at it. The slots are the step's inputs (the data
+and the gradient of each tensor that it can reach), the blocks that it allocates, and any other
+storage that it turns out to use.
+"""
+
+import gc
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from itertools import zip_longest
+from types import FunctionType
+from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary, ref
+
+import numpy as np
+
+from ...autograd.audit import Barrier
+from ...autograd.trees import leaves, mapped
+from ...caller import caller
+from ...core import Array, Device, DType, Observer, Operation, Shape, Storage, Tensor, changed
+from ...core.engine import tick
+from ...core.pool import Block
+from ...core.tensor import from_array
+from ...repeating import Arguments, not_captured
+from .reach import marks
+
+
+class Use(NamedTuple):
+    slot: Any  # the number of an input or of a block, or a weak reference to another storage
+    skip: int  # in bytes
+    dtype: DType
+    shape: Shape
+    strides: Shape
+
+
+@dataclass
+class Command:
+    """A kernel with its work sizes, or a repeated function. Two are equal if their `gist` is."""
+
+    gist: list[Any]
+    action: Any = field(compare=False)
+    args: list[Any] = field(compare=False)
+    line: str = field(default_factory=lambda: caller()[0], compare=False)
+
+
+@dataclass
+class Made:
+    """A block that the step allocates, and the first and last commands that use it."""
+
+    block: tuple[int, int]  # its size, and where the pool put it
+    contents: tuple[DType, Shape]
+    line: str
+    first: int = -1
+    last: int = -1
+
+
+@dataclass
+class Result:
+    use: Use
+    requires_grad: bool
+
+
+def inputs(tensors: Sequence[Tensor]) -> list[Any]:
+    return [array for x in tensors for array in (x._array, getattr(x._grad, "_array", None))]
+
+
+def forms(tensors: Sequence[Tensor]) -> list[Any]:
+    """All that a recording assumes of its inputs: their layouts, and which of them share memory."""
+    found: list[Any] = [type(x._node) for x in tensors]
+    first: dict[Storage, tuple[int, int]] = {}
+    for i, x in enumerate(inputs(tensors)):
+        if x is not None:
+            slot, offset = first.setdefault(x.storage, (i, x.offset))
+            found += i, slot, x.offset - offset, x.shape, x.strides, x.dtype, x.device
+    return found
+
+
+def returned(x: Array, requires_grad: bool) -> Tensor:
+    """A replay leaves no graph. Passing for a constant would give wrong gradients silently."""
+    why = "the result of a captured step has no graph: call backward inside the step"
+    return from_array(x, Barrier([], x, why) if requires_grad else None)
+
+
+class Recording(Observer):
+    def __init__(self, device: Device, tensors: Sequence[Tensor]) -> None:
+        self.device, self.start = device, tick()
+        self.commands: list[Command] = []
+        self.made: dict[int, Made] = {}  # by slot: these count down from -1
+        self.used: dict[Any, ref[Storage]] = {}
+        self.slots: WeakKeyDictionary[Storage, tuple[int, int]] = WeakKeyDictionary()
+        for i, x in enumerate(inputs(tensors)):
+            if x is not None:
+                self.slots.setdefault(x.storage, (i, x.offset))
+        self.supplied = 0  # how many of the next kernel's arguments a repeated function gave
+
+    def run(self, call: Callable[[], Any], tensors: Sequence[Tensor]) -> Any:
+        """The step's result, with a copy of each tensor in it."""
+        before = [(x._array, x._grad, x._node) for x in tensors]
+        with self, changed(recorder=self):
+            result = mapped(_copied, call())
+        self.result = mapped(self.noted, result)
+        self.exits = {}  # for each tensor that the step has changed: its data, gradient and flag
+        for i, (x, old) in enumerate(zip(tensors, before)):
+            if x.grad_fn is not None and x._node is not old[2]:
+                raise RuntimeError("capture: the step adds to an outside tensor's graph; detach()")
+            if marks(old) != marks([x._array, x._grad, x._node]):
+                self.exits[i] = (*map(self.noted, inputs([x])), x.requires_grad)
+        uses = [x.use for x in leaves(self.result) if type(x) is Result]
+        uses += [use for each in self.exits.values() for use in each[:2] if use]
+        self.kept = {use.slot for use in uses if use.slot in self.made}
+        alive = {slot: storage for slot, weak in self.used.items() if (storage := weak())}
+        self.written = {slot for slot, storage in alive.items() if storage.version > self.start}
+        return result
+
+    def fault(self, other: "Recording") -> str | None:
+        """Why this recording and the one before it cannot be trusted to stand for all calls."""
+        for ours, theirs in zip_longest(self.commands, other.commands):
+            if ours != theirs:
+                return f"{(ours or theirs).line} did not do the same with the same tensors twice"
+        gc.collect()
+        for slot in self.made.keys() & self.used.keys() - self.kept:
+            if self.used[slot]():
+                return f"a tensor made at {self.made[slot].line} is kept beyond the step"
+        is_same = mapped(_gist, self.result) == mapped(_gist, other.result)
+        return None if is_same and self.exits == other.exits else "it left different results"
+
+    def noted(self, x: Any) -> Any:
+        if isinstance(x, Tensor):
+            return Result(self.noted(x._array), x.requires_grad)
+        if type(x) is not Array:
+            return x.copy() if type(x) is np.ndarray else x  # whose owner may change it
+        slot, origin = self.slots.get(x.storage) or (ref(x.storage), x.storage.start)
+        self.used[slot] = ref(x.storage)
+        if made := self.made.get(slot):  # type: ignore[arg-type]
+            made.last = len(self.commands)
+            made.first = made.last if made.first < 0 else made.first
+        return Use(slot, (x.offset - origin) * x.dtype.itemsize, x.dtype, x.shape, x.strides)
+
+    # What the library tells it.
+
+    def allocated(self, device: Device, storage: Storage, block: Block) -> None:
+        self.slots[storage] = (slot := -1 - len(self.made)), storage.start
+        self.made[slot] = Made((block.size, block.address), storage.contents, caller()[0])
+
+    def queued(self, kernel: Any, size: Any, group: Any, args: Sequence[Any]) -> None:
+        action = kernel, size, group
+        fixed = [*map(self.noted, args[: len(args) - self.supplied])]
+        self.commands.append(Command([*action, *map(_gist, fixed)], action, fixed))
+        self.supplied = 0
+
+    def repeat(self, function: Callable[..., Any], args: Sequence[Any]) -> Any:
+        noted = [x if isinstance(x, Tensor) else self.noted(x) for x in args]
+        self.commands.append(Command([function, *map(_gist, noted)], function, noted))
+        with changed(recorder=None):
+            result = function(*args)
+        self.supplied = len(result) if type(result) is Arguments else 0
+        return result
+
+    def began(self, op: Any, operands: Sequence[Any], settings: Any) -> None:
+        self.ran(op, [x._array for x in operands if isinstance(x, Tensor)], None)
+
+    def ran(self, op: Any, results: Sequence[Array], node: Any) -> None:
+        if any(x.device is not self.device for x in results):
+            not_captured(f"works on another device than {self.device}")
+
+    def escaped(self, array: Array, by: str) -> None:
+        if by == "host":
+            not_captured("reads a tensor's value")
+
+    def differentiated(self, node: Operation, grads: Any) -> None:
+        if node.born < self.start:
+            not_captured(f"goes back through a {node.name} from outside the step")
+
+
+def _copied(x: Any) -> Any:
+    return returned(x._array.copy(), x.requires_grad) if isinstance(x, Tensor) else x
+
+
+def _gist(x: Any) -> Any:
+    """Something that is equal in two calls if `x` means the same in both."""
+    if isinstance(x, (float, np.ndarray)):  # NaN is not equal to itself, but its bytes are
+        return np.asarray(x).tobytes()
+    if isinstance(x, FunctionType):
+        return x.__code__, marks(cell.cell_contents for cell in x.__closure__ or ())
+    return id(x) if isinstance(x, Tensor) else x
