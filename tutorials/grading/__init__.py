@@ -1,0 +1,1 @@
+"""The machinery behind grade.py, which the build track and the teacher's command share."""
