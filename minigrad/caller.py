@@ -22,9 +22,12 @@ def frames() -> list[FrameType]:
 
 
 def caller() -> tuple[str, str]:
-    """The user's line, as "file:number", and the function of ours that it called."""
+    """The user's line, as "file:number" or "Cell In[3]:number", and what of ours it called."""
     called, user = frames()[-2:]
-    return f"{user.f_code.co_filename}:{user.f_lineno}", called.f_code.co_name
+    file, shell = user.f_code.co_filename, user.f_globals.get("get_ipython", lambda: None)()
+    if shell and hasattr(shell.compile, "format_code_name"):  # a cell's file is a mere number
+        file = " ".join(shell.compile.format_code_name(file) or [file])
+    return f"{file}:{user.f_lineno}", called.f_code.co_name
 
 
 def warn(message: str) -> None:

@@ -2,6 +2,7 @@
 
 import os
 import warnings
+from importlib.util import find_spec
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -18,7 +19,7 @@ __all__ = ["graph", "memory"]
 
 _ROLES = "parameter", "activation", "gradient", "scratch"
 _COLOURS = "#4477aa", "#eeaa33", "#cc3366", "#aaaaaa"
-_INSTALL = "install Graphviz (`apt-get install graphviz`, `brew install graphviz`, or graphviz.org)"
+_INSTALL = "install Graphviz (`pip install -U pygraphviz`, or the `dot` program: graphviz.org)"
 
 
 class Drawing:
@@ -31,12 +32,14 @@ class Drawing:
         try:
             return self._digraph.pipe(format=format)
         except require("graphviz", "viz").ExecutableNotFound:
-            return None
+            if find_spec("pygraphviz") is None:  # its wheels carry a Graphviz of their own
+                return None
+            return require("pygraphviz", "dot").AGraph(self.source).draw(None, format, "dot")
 
     def save(self, path: str | os.PathLike[str]) -> Path:
         """Write an .svg, .png, .pdf or .dot file, and return its path.
 
-        Without the `dot` program it warns, and writes the source to a .dot file instead.
+        With neither `dot` nor pygraphviz it warns, and writes the source to a .dot file instead.
         """
         path = Path(path)
         if path.suffix not in (".svg", ".png", ".pdf", ".dot"):

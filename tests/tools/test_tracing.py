@@ -1,6 +1,7 @@
 """The trace, and the pictures."""
 
 import gc
+import sys
 
 import pytest
 from helpers import allocated, leaf
@@ -91,7 +92,16 @@ def test_graphs_show_values_shapes_and_bytes():
 
 def test_without_dot_the_source_is_saved_and_the_fix_named(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setitem(sys.modules, "pygraphviz", None)
     with pytest.warns(UserWarning, match="install Graphviz"):
         drawing = viz.graph(mg.Value(1), tmp_path / "graph.svg")
     assert (tmp_path / "graph.dot").read_text() == drawing.source
     assert "install Graphviz" in drawing._repr_mimebundle_()["text/plain"]
+
+
+def test_without_dot_pygraphviz_draws(tmp_path, monkeypatch):
+    pytest.importorskip("pygraphviz", minversion="2")
+    monkeypatch.setenv("PATH", str(tmp_path))
+    drawing = viz.graph(mg.Value(1, label="σ"), tmp_path / "graph.png")
+    assert (tmp_path / "graph.png").read_bytes().startswith(b"\x89PNG")
+    assert ">σ</text>" in drawing._repr_mimebundle_()["image/svg+xml"]
