@@ -36,17 +36,19 @@ class Outcome:
     timed_out: bool = False
 
 
-def run(job, *args, seconds=60, each=None, under=(), env=None):
+def run(job, *args, seconds=60, to_start=None, each=None, under=(), env=None):
     """Run the generator `job(*args)` in a new Python, allowing it `seconds` for each result.
 
-    `each` is called with every result as it arrives. `under` is a command that Python is run under,
-    such as ["oclgrind"], and `env` adds to the environment. The child imports the file that defines
-    `job`, with this process's `sys.path`.
+    `to_start` is another allowance for the first result, and `each` is called with every result as
+    it arrives. `under` is a command that Python is run under, such as ["oclgrind"], and `env` adds
+    to the environment. The child imports the file that defines `job`, with our `sys.path`.
     """
     with tempfile.TemporaryDirectory(prefix="minigrad-") as folder:
         request, channel = Path(folder, "request"), Path(folder, "results")
         where = os.path.abspath(inspect.getfile(job))
-        request.write_text(json.dumps([sys.path, where, job.__name__, args], default=os.fspath))
+        package = job.__module__.rpartition(".")[0]
+        details = [sys.path, where, package, job.__name__, args]
+        request.write_text(json.dumps(details, default=os.fspath))
         channel.touch()
         child = subprocess.Popen(
             [*under, sys.executable, "-u", "-B", __file__, request, channel],
@@ -57,7 +59,7 @@ def run(job, *args, seconds=60, each=None, under=(), env=None):
         reader = threading.Thread(target=_keep_the_end, args=(child.stdout, output), daemon=True)
         reader.start()
         try:
-            outcome = _listen(child, channel, seconds, each)
+            outcome = _listen(child, channel, to_start or seconds, seconds, each)
         finally:
             _kill(child)
             reader.join(timeout=2)
@@ -65,8 +67,8 @@ def run(job, *args, seconds=60, each=None, under=(), env=None):
     return outcome
 
 
-def _listen(child, channel, seconds, each):
-    results, unread, deadline = [], b"", time.monotonic() + seconds
+def _listen(child, channel, to_start, seconds, each):
+    results, unread, deadline = [], b"", time.monotonic() + to_start
     with channel.open("rb") as messages:
         while True:
             status = child.poll()  # before reading, so that its last words are not missed
@@ -121,9 +123,9 @@ def _serve(request, channel):
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)  # so that input() fails instead of waiting
     threading.Thread(target=_end_with_the_parent, args=(lifeline,), daemon=True).start()
     threading.Thread(target=_watch_memory, args=(send,), daemon=True).start()
-    sys.path[:], file, name, args = json.loads(Path(request).read_text())
+    sys.path[:], file, package, name, args = json.loads(Path(request).read_text())
     try:
-        spec = importlib.util.spec_from_file_location("isolated_job", file)
+        spec = importlib.util.spec_from_file_location(f"{package}.isolated_job".lstrip("."), file)
         module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
         spec.loader.exec_module(module)
         for result in getattr(module, name)(*args):

@@ -3,6 +3,7 @@
 import copy
 import math
 
+from grading.rules import at_most, forbids
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
@@ -13,6 +14,7 @@ SEARCH = settings(
 numbers = st.integers(-9, 9).map(float)
 
 
+@forbids("minigrad", advice="Work out the two slopes on paper.")
 def check_divide(divide):
     @SEARCH
     @given(a=numbers, b=numbers.filter(bool))
@@ -48,6 +50,7 @@ def sum_over_paths(tape, start, end):
     return sum((slope * sum_over_paths(tape, i, end) for i, slope in tape[start]), 0.0)
 
 
+@forbids("minigrad", advice="A list of gradients and one loop over the tape are enough.")
 def check_backpropagate(backpropagate):
     @SEARCH
     @given(tape=tapes())
@@ -59,3 +62,13 @@ def check_backpropagate(backpropagate):
         )
 
     matches_the_sum_over_paths()
+
+    # Each number is the one before it added to itself, so there are 2^40 paths.
+    ladder = [[], *([(k, 1.0), (k, 1.0)] for k in range(40))]
+    too_slow = (
+        "the small tapes are right, but 40 doublings take over 300,000 steps. Following every "
+        "path takes exponential time: visit each number once, after all that use it."
+    )
+    with at_most(300_000, too_slow):
+        answer = list(backpropagate(ladder))
+    assert answer == [2.0**k for k in range(40, -1, -1)], f"40 doublings gave {answer}"

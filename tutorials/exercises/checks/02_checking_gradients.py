@@ -1,8 +1,10 @@
 """Checks for chapter 2."""
 
 import numpy as np
+from grading.rules import forbids
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
+from shortcuts import DIFFERENTIATING
 
 import minigrad as mg
 from minigrad.testing import arrays, check_gradients, shapes
@@ -13,6 +15,10 @@ SEARCH = settings(
 )  # fmt: skip
 
 
+@forbids(
+    np.gradient, "minigrad.autograd.checking", "scipy",
+    advice="Nudge each element up and down yourself.",
+)  # fmt: skip
 def check_numeric_gradient(numeric_gradient):
     # On a quadratic, central differences are exact for any step, and forward differences are not.
     def f(x):
@@ -33,6 +39,7 @@ def check_numeric_gradient(numeric_gradient):
     is_exact_on_a_quadratic()
 
 
+@forbids(*DIFFERENTIATING, advice="Use the product rule: the slope of s = sigmoid(x) is s (1 - s).")
 def check_swish_backward(swish_backward):
     class Swish(mg.autograd.Function):
         @staticmethod

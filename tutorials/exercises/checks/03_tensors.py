@@ -3,8 +3,10 @@
 import math
 
 import numpy as np
+from grading.rules import forbids
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
+from shortcuts import DIFFERENTIATING
 
 import minigrad as mg
 
@@ -34,6 +36,10 @@ def addresses(shape, strides):
     return np.reshape(found, shape)
 
 
+@forbids(
+    "minigrad", np.broadcast_to, np.broadcast_arrays,
+    advice="Which stride makes every index along a dimension find the same element?",
+)  # fmt: skip
 def check_broadcast_strides(broadcast_strides):
     # Addresses are compared rather than strides, since any stride will do for a size of 1.
     @SEARCH
@@ -53,6 +59,7 @@ def check_broadcast_strides(broadcast_strides):
     finds_the_same_elements()
 
 
+@forbids(*DIFFERENTIATING, mg.Tensor._sum_to, advice="Add up the copies with `g.sum`.")
 def check_unbroadcast(unbroadcast):
     @SEARCH
     @given(case=broadcasts())

@@ -1,71 +1,64 @@
-"""Checks for chapter 4.
-
-Every array has slack on both sides, so that a small overrun is reported and does no harm. Around
-an input the slack is NaN, which spoils any result that it goes into.
-"""
+"""Checks for chapter 4. A `Trial` compares the numbers, and watches how the kernel got them."""
 
 import numpy as np
+from grading.kernels import Case, Trial
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
-
-import minigrad as mg
 
 SEARCH = settings(
     derandomize=True, deadline=None, database=None, report_multiple_bugs=False,
     phases=[Phase.generate, Phase.shrink],
 )  # fmt: skip
-SLACK, GROUP, RUBBISH = 64, 8, 12345.0
+GROUP = 8
+SHARE = "Let work-item i compute element i, and no other."
 numbers = st.integers(-9, 9)
 
 
-def compare(kernel, inputs, name, expected):
-    """Launch `kernel(*inputs, output, n)` with work-items to spare, and judge what it wrote."""
-    assert isinstance(kernel, mg.Kernel), f"expected an mg.Kernel, got {kernel!r}"
-    n, margin = len(expected), [np.nan] * SLACK
-    padded = [mg.tensor(margin + x + margin, dtype=mg.float32) for x in inputs]
-    padded.append(mg.full((n + 2 * SLACK,), RUBBISH))
-    size = (n // GROUP + 1) * GROUP
-    kernel(*(x[SLACK:-SLACK] for x in padded), n, size=size, group=GROUP)
+def launch(inputs, expected):
+    """`kernel(*inputs, output, n)`, with work-items to spare."""
+    n = len(expected)
+    return Case([*inputs, expected], len(inputs), [n], ((n // GROUP + 1) * GROUP,), (GROUP,))
 
-    memory = padded[-1].numpy()
-    for i in np.flatnonzero(memory != RUBBISH) - SLACK:
-        assert 0 <= i < n, f"you wrote to {name}[{i}], but n is {n} ({size} work-items ran)"
-    yours = memory[SLACK:-SLACK]
-    hint = ""
-    if np.isnan(yours).any():
-        hint = "; a nan means that you read outside an input"
-    elif (np.abs(yours) > RUBBISH / 2).any():
-        hint = f"; {name} held {RUBBISH} before your kernel ran"
-    assert np.allclose(yours, expected, atol=1e-4), (
-        f"{name} should be {expected.tolist()}, but you gave {yours.tolist()}{hint}"
-    )
+
+def blurring(x):
+    return launch([x], np.convolve(x, [0.25, 0.5, 0.25])[1:-1])
 
 
 def check_smooth_kernel(smooth_kernel):
-    kernel = smooth_kernel()
+    trial = Trial(smooth_kernel())
 
     @SEARCH
     @given(x=st.lists(numbers, min_size=1, max_size=30))
     def blurs(x):
-        compare(kernel, [x], "out", np.convolve(x, [0.25, 0.5, 0.25])[1:-1])
+        trial.run(blurring(x))
 
     blurs()
+    trial.check_sharing(blurring(np.arange(64)), array=1, most=4, advice=SHARE)
+    return trial.conclude(blurring([3]), blurring(np.arange(16)), blurring(np.arange(21)))
+
+
+def pairs(x, g):
+    dx = np.zeros(len(x))
+    dx[:-1] += np.multiply(g, x[1:])
+    dx[1:] += np.multiply(g, x[:-1])
+    return launch([g, x], dx)
 
 
 @st.composite
 def inputs_and_gradients(draw):
-    pairs = draw(st.lists(st.tuples(numbers, numbers), min_size=2, max_size=30))
-    return {"x": [x for x, _ in pairs], "g": [g for _, g in pairs[:-1]]}
+    drawn = draw(st.lists(st.tuples(numbers, numbers), min_size=2, max_size=30))
+    return {"x": [x for x, _ in drawn], "g": [g for _, g in drawn[:-1]]}
 
 
 def check_pairs_backward_kernel(pairs_backward_kernel):
-    kernel = pairs_backward_kernel()
+    trial = Trial(pairs_backward_kernel())
 
     @SEARCH
     @given(case=inputs_and_gradients())
-    def matches_the_composite(case):
-        x = mg.tensor(case["x"], dtype=mg.float32, device="numpy", requires_grad=True)
-        (x[:-1] * x[1:]).backward(mg.tensor(case["g"], dtype=mg.float32, device="numpy"))
-        compare(kernel, [case["g"], case["x"]], "dx", x.grad.numpy())
+    def is_the_gradient(case):
+        trial.run(pairs(**case))
 
-    matches_the_composite()
+    is_the_gradient()
+    small, large = (pairs(np.arange(n) + 1, np.arange(n - 1) + 2) for n in (2, 64))
+    trial.check_sharing(large, array=2, most=4, advice=SHARE)
+    return trial.conclude(small, large)

@@ -3,6 +3,7 @@
 import re
 from itertools import pairwise
 
+from grading.rules import forbids
 from hypothesis import Phase, example, given, settings
 from hypothesis import strategies as st
 
@@ -15,6 +16,7 @@ repeatable = settings(
 CAPACITY = 24
 
 
+@forbids("minigrad", advice="Keep a list of the free blocks yourself.")
 def check_Allocator(answer):
     def play(moves):
         """A positive move allocates that many bytes. Any other frees one of the live blocks."""
@@ -61,6 +63,7 @@ def check_Allocator(answer):
     play([2, 1, 2, 1, -2, 0, 2])  # a tie
 
 
+@forbids("minigrad", advice="Predict it, without measuring: what does each derivative need?")
 def check_bytes_kept(answer):
     @settings(repeatable, max_examples=40)
     @given(st.integers(1, 20), st.lists(st.integers(1, 20), min_size=2, max_size=5))

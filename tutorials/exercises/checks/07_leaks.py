@@ -3,6 +3,7 @@
 import weakref
 
 import numpy as np
+from grading.rules import at_most, forbids
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
@@ -42,6 +43,7 @@ def graphs(draw):
     return graph
 
 
+@forbids("minigrad", advice="Walk the tape yourself, from its end.")
 def check_backward(answer):
     @settings(repeatable, max_examples=200)
     @given(graphs())
@@ -81,6 +83,16 @@ def check_backward(answer):
         )
 
     obeys_law_3()
+
+    # From the loss, 2^40 paths lead down to x, and none of them to w.
+    ladder = [(f"v{k + 1}", (f"v{k}", f"v{k}"), lambda g: [g, g]) for k in range(40)]
+    tape = [("v0", ("x",), lambda g: [g]), *ladder, ("loss", ("v40", "w"), lambda g: [g, g])]
+    too_slow = (
+        "the small tapes are right, but one of 42 steps runs over 300,000 lines. Searching "
+        "every path for `wanted` takes exponential time: one pass from the start can mark them."
+    )
+    with at_most(300_000, too_slow):
+        answer(tape, Gradient(1, "loss", set()), "w")
 
 
 def check_Monitor(answer):

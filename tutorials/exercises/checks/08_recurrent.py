@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+from grading.rules import forbids
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
@@ -30,6 +31,10 @@ def compare_gradients(found, expected, inputs):
         compare(f"the gradient of {name}", *pair)
 
 
+@forbids(
+    "minigrad.nn.recurrent", "minigrad.ops.recurrent", "minigrad.opencl.fast.recurrent",
+    advice="Write the gates out, under `mg.fuse`.",
+)  # fmt: skip
 def check_lstm_gates(answer):
     @repeatable
     @given(st.integers(1, 3), st.integers(1, 10))

@@ -1,6 +1,7 @@
 """Checks for chapter 9, against derivatives worked out by calculus."""
 
 import numpy as np
+from grading.rules import forbids
 from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
@@ -27,6 +28,7 @@ def expect(found, expected, what):
     )
 
 
+@forbids(mg.autograd.functional.hessian, advice="Call `grad` twice, first with create_graph=True.")
 def check_laplacian(answer):
     @SETTINGS
     @given(x=st.lists(st.integers(-3, 3), min_size=1, max_size=4), c=st.integers(-2, 2))

@@ -1,8 +1,10 @@
 """Checks for chapter 10, against plain loops in NumPy."""
 
 import numpy as np
+from grading.rules import forbids
 from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
+from shortcuts import DIFFERENTIATING
 
 import minigrad as mg
 
@@ -27,6 +29,10 @@ def expect(found, expected, what):
     )
 
 
+@forbids(
+    *DIFFERENTIATING, mg.nn.functional.conv_transpose2d,
+    advice="Ask which pixels the weight w[i, j] touched.",
+)  # fmt: skip
 def check_convolve_backward(answer):
     sizes = st.tuples(st.integers(1, 3), st.integers(1, 3))
 

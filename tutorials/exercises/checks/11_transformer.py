@@ -1,6 +1,7 @@
 """Checks for chapter 11: attention against a plain loop, and the properties of a nucleus."""
 
 import numpy as np
+from grading.rules import forbids
 from hypothesis import HealthCheck, Phase, assume, given, settings
 from hypothesis import strategies as st
 
@@ -36,6 +37,10 @@ def attend(q, k, v, window):
     return out
 
 
+@forbids(
+    mg.nn.functional.scaled_dot_product_attention, "minigrad.ops.attention",
+    advice="Write out the scores, the mask and the softmax.",
+)  # fmt: skip
 def check_windowed_attention(answer):
     @SETTINGS
     @given(

@@ -1,0 +1,10 @@
+"""What an answer may not call, where the exercise is to write a backward rule by hand."""
+
+import minigrad as mg
+
+DIFFERENTIATING = (
+    mg.Tensor.backward,
+    mg.autograd.grad,
+    "minigrad.autograd.functional",
+    "minigrad.core.engine",
+)
