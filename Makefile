@@ -4,7 +4,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 PYTEST := $(BIN)/python -m pytest -q -n 2
 
-.PHONY: demo test tutorials test-course lint reference bench conditions drivers oclgrind
+.PHONY: demo test tutorials gpt2-chapter lab test-course
+.PHONY: lint reference bench conditions drivers oclgrind
 .PHONY: thorough mutants interrupts soak dist
 .PRECIOUS: .venv/extra-%
 
@@ -16,9 +17,18 @@ test: .venv/extra-test  # compares with PyTorch too, after `make .venv/extra-tor
 
 tutorials: .venv/extra-tutorials  # run the course and render it into site/
 	$(BIN)/python tutorials/build.py
+	@echo "Before the course's \`python\` commands, run: source .venv/bin/activate"
 
-test-course: .venv/extra-tutorials .venv/extra-test  # chapters as scripts, and the grader
-	$(PYTEST) tutorials/test_course.py
+gpt2-chapter: .venv/extra-tutorials .venv/extra-gpt2  # the one chapter that downloads a model
+	$(BIN)/python tutorials/build.py 14
+
+# Jupyter serves only what is under its root, and the chapters link to the library.
+lab: .venv/extra-lab  # the chapters as notebooks
+	JUPYTER_CONFIG_PATH=tutorials/jupyter $(BIN)/jupyter lab --ServerApp.root_dir=. \
+		--LabApp.default_url=/lab/tree/tutorials
+
+test-course: tutorials .venv/extra-test  # the site, the grader and the build track
+	$(PYTEST) tutorials
 
 lint: .venv/extra-dev .venv/extra-test
 	$(BIN)/ruff check .

@@ -1,0 +1,1 @@
+"""The machinery behind build.py, and behind the students' copy that teach.py makes."""
