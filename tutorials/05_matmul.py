@@ -5,28 +5,49 @@
 # can two kernels do exactly the same multiplications, and one be many times faster?**
 #
 # In chapter 4 each work-item read one number and wrote one number, and none had to know about the
-# others. Here every result depends on many inputs, and we have to decide who reads what. We start
-# with the simplest such job, a sum, and then improve a matrix product one idea at a time, measuring
-# as we go. The times are those of your machine; the chapter needs an OpenCL device.
+# others. Here every result depends on many inputs, and we have to decide who reads what. We go in
+# four parts, with one new idea in each, and the end of any is a good place to stop.
+#
+# 1. **Trees**: how many work-items can add to one total.
+# 2. **Vectors**: how one work-item can do eight additions at once.
+# 3. **Teams**: how work-items can pass numbers to each other.
+# 4. **The matrix product**, improved with these a step at a time.
+#
+# *You need chapter 4, and the loops and pointers of the [primer on C](primer_c.py). The
+# [glossary](glossary.md) has every term.*
+#
 #
 # ## A stopwatch
 #
 # A launch only puts a kernel in a queue and returns, so timing the Python call would tell us how
 # long queueing takes. `mg.trace()` asks the device how long each kernel ran. We call the function
 # once beforehand, because the first call compiles, and keep the best of a few runs, because
-# whatever else the machine is doing can only add time.
+# whatever else the machine is doing can only add time. The times are those of your own OpenCL
+# device.
 
 # %%
 import matplotlib.pyplot as plt
 import numpy as np
-from course import show
+from course import (
+    AMBER,
+    BLUE,
+    GREY,
+    PALE_AMBER,
+    PALE_BLUE,
+    PALE_GREY,
+    RED,
+    arrow,
+    box,
+    canvas,
+    show,
+)
 
 import minigrad as mg
 
 mg.manual_seed(0)
 
 
-def seconds(function, repeats=5):
+def seconds(function, repeats=3):
     """The least time that the device spent on the kernels of one call."""
     function()
     times = []
@@ -38,34 +59,111 @@ def seconds(function, repeats=5):
 
 
 # %% [markdown]
-# ## Adding up
+# ## Part 1: Trees
 #
-# It is tempting to launch one work-item per element and have each say `total[0] += x[i]`. But that
-# line is a read, an addition and a write. Two work-items that read at the same moment see the same
-# old total, and one's write wipes out the other's. This is a *race*, and the rule that avoids it is
-# simple: **each place in memory has one writer.**
+# A *reduction* turns many numbers into one: a sum, say, or a maximum. It is tempting to launch one
+# work-item per element and have each say `total[0] += x[i]`. But that line is two trips to memory,
+# a read and then a write, and another work-item may get in between them.
 #
-# So let each work-item add up its own part of the array, and write its own subtotal. With a single
-# part, that is the loop you would write in Python.
+# We can play this out in Python. A function with `yield` in it pauses there, and `next` runs it to
+# its next pause. So we get to choose whose turn it is.
+
+
+# %%
+def add_to_total(memory, amount):
+    mine = memory["total"]
+    yield f"reads {mine}"
+    memory["total"] = mine + amount
+    yield f"writes {mine} + {amount}"
+
+
+def play(turns):
+    """A adds 3 and B adds 4. For each turn: whose it was, what they did, and the total after."""
+    memory = {"total": 0}
+    items = {"A": add_to_total(memory, 3), "B": add_to_total(memory, 4)}
+    return [(who, next(items[who]), memory["total"]) for who in turns]
+
+
+lucky, unlucky = play("AABB"), play("ABAB")
+print(f"one after the other: {lucky[-1][2]}; overlapping: {unlucky[-1][2]}")
+assert lucky[-1][2] == 7 and unlucky[-1][2] == 4
+
+# %%
+figure, axes = canvas(9, 3, x=(-0.6, 7), y=(4.6, -1.5))
+for left, title, turns in [(0, "One after the other", lucky), (3.9, "Overlapping", unlucky)]:
+    axes.text(left + 1.2, -0.9, title, ha="center")
+    for column, name in enumerate(["work-item A", "total", "work-item B"]):
+        axes.text(left + 1.1 * column + 0.1, -0.4, name, ha="center", color="#555555")
+    for row, (who, deed, total) in enumerate(turns):
+        side, colour = (-1, PALE_BLUE) if who == "A" else (1, PALE_AMBER)
+        middle, y = left + 1.2, row + 0.4
+        box(axes, (middle + 1.1 * side, y), deed, colour, size=(1.15, 0.8))
+        box(axes, (middle, y), total, PALE_GREY, size=(0.45, 0.8))
+        ends = (middle + 0.22 * side, y), (middle + 0.52 * side, y)
+        arrow(axes, *(ends if deed.startswith("reads") else ends[::-1]))
+axes.text(5.1, 4.35, "B never saw the 3, and wiped it out", ha="center", color=RED)
+axes.set_title("A race: the same code, with time running down the page", weight="bold")
+show(figure, "05_race")
+
+# %% [markdown]
+# This is a *race*. On a device you do not choose the turns, so a kernel with a race may pass a
+# hundred tests and fail the next. The rule that avoids it is simple: **each place in memory has one
+# writer.**
+#
+# So let each work-item add up its own part of the array, and write its own subtotal. Work-item `me`
+# takes `x[me * part : (me + 1) * part]`, and the `min` stops the last one at the end of the array.
+# Then we do the same to the subtotals, until one number is left.
 
 # %%
 sum_parts = mg.Kernel("""
 // One work-item adds up `part` neighbouring elements.
 kernel void sum_parts(global float *out, global const float *x, int n, int part) {
-    int me = get_global_id(0), stop = min(n, (me + 1) * part);
+    int me = get_global_id(0);
+    int start = me * part, stop = min(n, start + part);
     float total = 0;
-    for (int i = me * part; i < stop; i++) total += x[i];
+    for (int i = start; i < stop; i++) total += x[i];
     out[me] = total;
 }
 """)
 
 
+def subtotals(x, part, kernel=sum_parts):
+    out = mg.empty((len(x) + part - 1) // part)
+    kernel(out, x, len(x), part, size=len(out), group=1)
+    return out
+
+
+levels = [mg.tensor([3.0, 1, 4, 1, 5, 9, 2, 6])]
+while len(levels[-1]) > 1:
+    levels.append(subtotals(levels[-1], part=2))
+    print(levels[-1])
+assert levels[-1].item() == sum(levels[0].tolist())
+
+# %%
+figure, axes = canvas(9, 3, x=(-2.6, 8.2), y=(3.5, -0.5))
+for depth, level in enumerate(levels):
+    for i, value in enumerate(level.tolist()):
+        x = (i + 0.5) * 2**depth
+        box(axes, (x, depth), f"{value:g}", PALE_AMBER if depth else PALE_BLUE, size=(0.8, 0.55))
+        for side in (-1, 1) if depth else ():
+            arrow(axes, (x + side * 2**depth / 4, depth - 0.72), (x + side * 0.15, depth - 0.28))
+    words = f"launch {depth}: size = {len(level)}" if depth else "the input"
+    axes.text(-2.4, depth, words, va="center", color="#555555")
+axes.set_title("A reduction tree: every box has one writer", weight="bold")
+show(figure, "05_tree")
+
+# %% [markdown]
+# The subtotals form a *tree*, with one launch for each level. A launch finishes before the next
+# begins, so no one reads a subtotal before it is written.
+#
+# How long should a part be? Let us add up four million tenths. With a single part, we have the loop
+# that you would write in Python.
+
+
+# %%
 def sum_in_parts(x, part, kernel=sum_parts):
-    """Add up parts, then parts of the subtotals, and so on until one number is left."""
     while len(x) > 1:
-        out = mg.empty((len(x) + part - 1) // part)
-        kernel(out, x, len(x), part, size=len(out), group=1)
-        x = out
+        x = subtotals(x, part, kernel)
     return x
 
 
@@ -84,33 +182,74 @@ measure_sum("one work-item", lambda: sum_in_parts(tenths, len(tenths)))
 assert sums["one work-item"][1] > 0.01
 
 # %% [markdown]
-# That uses one core, and it is also *wrong*, by more than one per cent. A float32 has 24 binary
-# digits. When the total is millions of times the next term, nearly all of that term's digits fall
-# off the end, and here they fall the same way again and again.
+# That uses one *core* of the several that a processor has, and it is also *wrong*, by more than one
+# per cent. A float32 has 24 binary digits. When the total is millions of times the next term,
+# nearly all of that term's digits fall off the end, and here they fall the same way again and
+# again.
 #
 # Short parts mend both faults at once. The work-items run side by side, and each addition meets two
-# numbers of similar size. The subtotals form a tree, with one launch for each level.
+# numbers of similar size.
 
 # %%
 measure_sum("a tree of parts", lambda: sum_in_parts(tenths, 256))
 assert sums["a tree of parts"][1] < 1e-5
 
 # %% [markdown]
-# Each addition still waits for the one before it. The compiler may not reorder them, since, as we
-# just saw, the order changes the answer. But we may. A `float8` is eight floats that are added lane
-# by lane, on most processors in one instruction, so it holds eight running totals that do not wait
-# for each other.
+# ## Part 2: Vectors
+#
+# A processor can add eight pairs of floats with one instruction, as quickly as one pair. OpenCL C
+# has types for this. A `float8` is a *vector*: eight floats side by side, each in its own *lane*.
+# Think of a tiny NumPy array whose length is part of its type. There are also `float2`, `float4`
+# and `float16`. **The number counts lanes, not bits**: `float16` is sixteen ordinary floats, and
+# nothing to do with NumPy's half-precision `float16`.
+#
+# | OpenCL C | NumPy |
+# |---|---|
+# | `float8 v = 0;` | `v = np.zeros(8)` |
+# | `v = vload8(0, x + i);` | `v = x[i : i + 8].copy()` |
+# | `vstore8(v, 0, out + i);` | `out[i : i + 8] = v` |
+# | `v + w`, `2 * v` | the same, lane by lane |
+# | `v.lo`, `v.hi` | `v[:4]`, `v[4:]` |
+# | `v.s0`, `v.s1`, ... | `v[0]`, `v[1]`, ... |
+
+# %%
+try_vectors = mg.Kernel("""
+// One work-item adds the second eight numbers to twice the first eight.
+kernel void try_vectors(global float *out, global const float *x) {
+    float8 first = vload8(0, x);
+    float8 second = vload8(0, x + 8);
+    vstore8(2 * first + second, 0, out);
+}
+""")
+
+x, out = mg.arange(16.0), mg.empty(8)
+try_vectors(out, x, size=1)
+print(out)
+assert mg.equal(out, 2 * x[:8] + x[8:])
+
+# %% [markdown]
+# In `sum_parts`, each addition waits for the one before it. The compiler may not reorder them,
+# since, as we just saw, the order changes the answer. But we may. A `float8` holds eight running
+# totals that do not wait for each other. At the end we add up the lanes, in a little tree, and then
+# any elements that did not make up a whole eight.
 
 # %%
 sum_lanes = mg.Kernel("""
 // One work-item adds up `part` neighbouring elements, eight at a time.
 kernel void sum_lanes(global float *out, global const float *x, int n, int part) {
-    int me = get_global_id(0), i = me * part, stop = min(n, i + part);
+    int me = get_global_id(0);
+    int i = me * part, stop = min(n, i + part);
     float8 lanes = 0;
-    for (; i + 8 <= stop; i += 8) lanes += vload8(0, x + i);
+    while (i + 8 <= stop) {
+        lanes += vload8(0, x + i);
+        i += 8;
+    }
     float4 four = lanes.lo + lanes.hi;
-    float total = (four.x + four.y) + (four.z + four.w);
-    for (; i < stop; i++) total += x[i];  // the last few, if there are any
+    float total = (four.s0 + four.s1) + (four.s2 + four.s3);
+    while (i < stop) {
+        total += x[i];
+        i++;
+    }
     out[me] = total;
 }
 """)
@@ -121,8 +260,6 @@ assert sums["eight lanes"][1] < 1e-5 and sums["the library"][1] < 1e-5
 assert sum_in_parts(mg.ones(1029), 1024, sum_lanes).item() == 1029  # a ragged end
 
 # %%
-BLUE, AMBER, RED, GREY = "#4477aa", "#eeaa33", "#cc3366", "#aaaaaa"
-
 figure, (left, right) = plt.subplots(1, 2, figsize=(9, 2.6), sharey=True, layout="constrained")
 times, errors = np.array(list(sums.values())).T
 colours = [BLUE, BLUE, BLUE, GREY]
@@ -137,13 +274,77 @@ figure.suptitle(f"Adding up {len(tenths):,} tenths")
 show(figure, "05_sums")
 
 # %% [markdown]
-# ## Working as a team
+# ## Part 3: Teams
 #
 # So far work-items have passed results on only from one launch to the next. Those of one
-# *work-group* can do so within a launch. They share a small array declared `local`, and
-# `barrier(...)` holds each of them until all have arrived. Here a team of 64 climbs the tree
-# together: 32 members add a partner's total to their own, then 16, then 8. Every member must reach
-# every barrier, which is why it stands outside the `if`.
+# *work-group* can do so within a launch, through a small array that they share, called *local
+# memory*. Let four of them reverse a list. Each puts its own number in the shared array, and then
+# takes the one opposite. In Python again, and first with nobody waiting for anybody:
+
+
+# %%
+def reverse_one(me, shared, x, out):
+    shared[me] = x[me]
+    yield
+    out[me] = shared[3 - me]
+    yield
+
+
+def reverse(turns):
+    shared, out = [None] * 4, [None] * 4
+    team = [reverse_one(me, shared, [10, 20, 30, 40], out) for me in range(4)]
+    for me in turns:
+        next(team[me])
+    return out
+
+
+hasty = reverse([0, 0, 1, 1, 2, 2, 3, 3])
+print(hasty)
+assert hasty == [None, None, 20, 10]
+
+# %% [markdown]
+# Each place had one writer, but 0 and 1 came to read before their partners had written. That is a
+# race too. The cure is a *barrier*: a line that no member may pass until all have reached it. Put
+# one between the write and the read, and the order on either side of it no longer matters.
+
+# %%
+assert reverse([2, 0, 3, 1] + [1, 3, 0, 2]) == [40, 30, 20, 10]
+
+# %% [markdown]
+# In OpenCL C that takes three new words.
+#
+# | In the source | What it means |
+# |---|---|
+# | `local float shared[4];` | One array for the whole group. Each group has its own. |
+# | `get_local_id(0)` | Which member of my group am I? With `group=4`, one of 0, 1, 2 and 3. |
+# | `barrier(CLK_LOCAL_MEM_FENCE);` | Wait for my group, and see what it wrote in local memory. |
+
+# %%
+reverse_fours = mg.Kernel("""
+// One work-group of 4 reverses four neighbouring elements.
+kernel void reverse_fours(global float *out, global const float *x) {
+    local float shared[4];
+    int i = get_global_id(0), me = get_local_id(0);
+    shared[me] = x[i];
+    barrier(CLK_LOCAL_MEM_FENCE);
+    out[i] = shared[3 - me];
+}
+""")
+
+reverse_fours(out, mg.arange(8.0), size=8, group=4)
+print(out)
+assert out.tolist() == [3, 2, 1, 0, 7, 6, 5, 4]
+
+# %% [markdown]
+# The two groups knew nothing of each other: a barrier holds only within a group.
+#
+# Now a team can climb a whole tree in one launch, with a barrier between the levels. Each of 64
+# members first adds up every 64th element of a row. Then 32 members add a partner's total to their
+# own, then 16, then 8, until member 0 holds the lot.
+#
+# **Every member must reach every barrier**, even one that has no more to do. That is why it stands
+# outside the `if`. Inside, it would wait for members who never come, and the kernel might hang, or
+# give a wrong answer, or happen to work on your device and on no other.
 
 # %%
 sum_rows = mg.Kernel("""
@@ -167,15 +368,15 @@ print(row_totals)
 np.testing.assert_allclose(row_totals.numpy(), table.numpy().sum(1), atol=1e-3)
 
 # %% [markdown]
-# ## The matrix product, as written in the book
+# ## Part 4: The matrix product
 #
 # Each element of $C = AB$ is a sum, $C_{ij} = \sum_k A_{ik} B_{kj}$. For $n \times n$ matrices that
 # makes $n^3$ multiplications and as many additions, so we report speed as $2n^3$ divided by the
 # time, in GFLOP/s: thousands of millions of operations a second.
 #
-# A fast wrong answer is worth nothing, so `measure` first fills $C$ with NaN, runs the kernel, and
-# compares with NumPy. To keep the kernels short, $n$ is a multiple of 16; ragged edges are an
-# exercise.
+# A fast wrong answer is worth nothing, so `measure` first fills $C$ with NaN ("not a number", which
+# equals nothing), runs the kernel, and compares with NumPy. To keep the kernels short, $n$ is a
+# multiple of 16; ragged edges are an exercise.
 
 # %%
 n = 512
@@ -193,6 +394,12 @@ def measure(name, kernel, size, group):
     print(f"{name}: {time * 1e3:.1f} ms, {speeds[name]:.1f} GFLOP/s, {gain:.1f} times naive")
 
 
+# %% [markdown]
+# The first kernel is the formula as it stands, with one work-item for each element of $C$. A launch
+# can have two dimensions: with `size=(n, n)`, `get_global_id(0)` gives a work-item its column, and
+# `get_global_id(1)` its row. Element $(i, j)$ of a matrix is at `i * n + j`.
+
+# %%
 naive = mg.Kernel("""
 // One work-item computes one element of c.
 kernel void naive(global float *c, global const float *a, global const float *b, int n) {
@@ -206,17 +413,19 @@ measure("naive", naive, size=(n, n), group=(8, 8))
 
 # %% [markdown]
 # Look at the inner line. It fetches two numbers to do one multiply-add, and a processor can
-# multiply far faster than it can fetch. Worse, memory arrives in *cache lines* of about 16
-# neighbouring floats, and walking down a column of $B$ uses one float of each. (When $n$ is a power
-# of two, as here, those lines also compete for the same few places in the cache.)
+# multiply far faster than it can fetch. So it keeps what it fetched lately in a small, fast
+# *cache*. Memory arrives there in *cache lines* of about 16 neighbouring floats, and walking down a
+# column of $B$ uses one float of each. (When $n$ is a power of two, as here, those lines also
+# compete for the same few places in the cache.)
 #
 # Yet $A$ and $B$ hold only $2n^2$ numbers, and each is needed $n$ times. Everything that follows is
 # one idea: **having fetched a number, use it as often as you can.**
+# ### Step 1: share tiles in local memory
 #
-# ## Step 1: share tiles in local memory
-#
-# A $16 \times 16$ team computes a $16 \times 16$ tile of $C$. Each member fetches one number of $A$
-# and one of $B$ into local memory, and then each fetched number is used by 16 members.
+# A $16 \times 16$ team computes a $16 \times 16$ square of $C$, a *tile*. It works through the sum
+# over $k$ sixteen terms at a time. In each round, each member fetches one number of $A$ and one of
+# $B$ into local memory, and then each fetched number is used by 16 members. There are two barriers:
+# do not read until all have written, and do not write again until all have read.
 
 # %%
 local_tiles = mg.Kernel("""
@@ -241,12 +450,13 @@ measure("local tiles", local_tiles, size=(n, n), group=(16, 16))
 # This is the textbook step, made for hardware whose local memory is a separate, faster store. If
 # your device is a CPU it has probably gained little: there local memory is ordinary memory, and the
 # inner line still reads two numbers for each multiply-add. That is why we measure. We set this
-# version aside and go back to the naive one, to use a CPU's fastest store: its *registers*.
-#
-# ## Step 2: a strip of sixteen
+# version aside and go back to the naive one, to use a CPU's fastest store: its *registers*, the few
+# dozen slots in which it holds the variables that it is working on.
+# ### Step 2: a strip of sixteen
 #
 # Let one work-item compute 16 neighbouring elements of a row of $C$. They all need the same
-# $A_{ik}$, and 16 neighbours from row $k$ of $B$: a whole cache line, and one `float16`.
+# $A_{ik}$, and 16 neighbours from row $k$ of $B$: a whole cache line, and one `float16` vector. Set
+# this kernel beside the naive one. It is the same, with sixteen lanes in place of one sum.
 
 # %%
 strips = mg.Kernel("""
@@ -261,7 +471,7 @@ kernel void strips(global float *c, global const float *a, global const float *b
 measure("strips", strips, size=(n // 16, n), group=(1, 1))
 
 # %% [markdown]
-# ## Step 3: a tile in registers
+# ### Step 3: a tile in registers
 #
 # The row below needs the very same numbers of $B$. A work-item that keeps an $r \times s$ tile of
 # sums fetches $r + s$ numbers for each $k$, and does $rs$ multiply-adds with them:
@@ -290,7 +500,7 @@ kernel void register_tiles(global float *c, global const float *a, global const 
 measure("register tiles", register_tiles, size=(n // 16, n // 4), group=(1, 1))
 
 # %% [markdown]
-# ## Step 4: pack what is used again
+# ### Step 4: pack what is used again
 #
 # All the tiles in one band of 16 columns read the same *panel* of $B$, whose strips lie a whole row
 # apart in memory. Give the band to one work-item, and let it first copy the strips side by side.
@@ -351,6 +561,7 @@ axes.invert_yaxis()
 axes.spines[["top", "right"]].set_visible(False)
 show(figure, "05_matmul")
 
+# %%
 best = max(list(speeds)[:-1], key=speeds.get)
 print(f"Our best is {best}: {speeds[best] / speeds['naive']:.0f} times as fast as naive,")
 print(f"and {speeds[best] / speeds['the library']:.2f} times as fast as the library.")
@@ -405,7 +616,7 @@ assert difference < 1e-4
 # - [cl_kernels/tuned/reduce.cl](../cl_kernels/tuned/reduce.cl) is our tree of parts, with lanes and
 #   teams, for sums, maxima and minima along any dimension.
 # - [cl_kernels/tuned/tile.cl](../cl_kernels/tuned/tile.cl) is step 4 with a $6 \times 16$ tile, or
-#   $8 \times 32$ with AVX-512. Start at `MULTIPLY`. Most of the rest, and
+#   $8 \times 32$ on a processor with wider vectors. Start at `MULTIPLY`. Most of the rest, and
 #   [matmul.cl](../cl_kernels/tuned/matmul.cl), deals with edges and strides, so that $B^\top$ needs
 #   no copy.
 # - [cl_kernels/tuned/matmul_gpu.cl](../cl_kernels/tuned/matmul_gpu.cl) joins steps 1 and 3: tiles

@@ -5,21 +5,17 @@
 # $h_t = \text{cell}(x_t, h_{t-1})$. To the autograd, a sequence of four hundred steps is a network
 # four hundred layers deep, and whatever a step wastes is wasted four hundred times. **How do we
 # train on a sequence whose activations do not fit in memory?**
+# First we see why the plainest cell cannot learn from a long sequence, and build one that can. Then
+# we make each step cheaper, by fusing its operations. Then we stop keeping most of the steps. (On
+# the NumPy device nothing is fused, so there you will see only the second saving.)
 #
-# First we make each step cheaper, by fusing its operations. Then we stop keeping most of the steps.
-# (On the NumPy device nothing is fused, so there you will see only the second saving.)
+# *You need chapters 4, 6 and 7. The [glossary](glossary.md) has every term.*
 #
-# ## A cell, written out
+# ## One cell, unrolled
 #
-# The gated recurrent unit (GRU) multiplies the input and the state each by a matrix, and cuts each
-# product in three: $(x_r, x_z, x_n)$ and $(h_r, h_z, h_n)$. Then, element by element,
-#
-# $$r = \sigma(x_r + h_r), \qquad z = \sigma(x_z + h_z), \qquad n = \tanh(x_n + r\,h_n), \qquad
-# h' = n + z\,(h - n).$$
-#
-# $n$ is a fresh proposal for the state, $r$ says how much of the old state it may look at, and $z$
-# says how much of the old state to keep instead. With $z$ near 1 a memory, and its gradient, can
-# pass through many steps unharmed. We borrow the weights of an `nn.GRUCell`, to compare with it.
+# The cell reads one input $x_t$ and the *state* $h_{t-1}$, which is all that it remembers of the
+# past, and makes the next state. The plainest is one layer: $h_t = \tanh(x_t U + h_{t-1} W)$. We
+# write a loop, but the graph records every turn of it, so backward sees the cell *unrolled*.
 
 # %%
 import math
@@ -27,7 +23,7 @@ import re
 
 import matplotlib.pyplot as plt
 import numpy as np
-from course import show
+from course import AMBER, BLUE, PALE_AMBER, PALE_BLUE, PALE_GREY, RED, arrow, box, canvas, show
 
 import minigrad as mg
 from minigrad import nn
@@ -36,10 +32,106 @@ from minigrad.nn import functional as F
 from minigrad.utils.checkpoint import checkpoint
 
 mg.manual_seed(0)
-BLUE, AMBER, RED, MiB = "#4477aa", "#eeaa33", "#cc3366", 2**20
 batch, symbols, hidden = 64, 8, 64
-state = 4 * batch * hidden  # the bytes in one h
+U, W = mg.randn(symbols, hidden) / math.sqrt(symbols), mg.randn(hidden, hidden) / math.sqrt(hidden)
+
+
+def plain_cell(x, h):
+    return (x @ U + h @ W).tanh()
+
+
+# %%
+figure, axes = canvas(9, 2.9, x=(-0.6, 12.6), y=(-1.9, 1.9))
+for t in range(4):
+    box(axes, (3.3 * t, 0), f"$h_{t}$", PALE_AMBER, size=(0.8, 0.7))
+for t in range(1, 4):
+    x = 3.3 * t - 1.65
+    box(axes, (x, 0), "cell", PALE_BLUE, size=(1.2, 0.9))
+    box(axes, (x, -1.35), f"$x_{t}$", PALE_GREY, size=(0.8, 0.6))
+    arrow(axes, (x, -1.05), (x, -0.45))
+    arrow(axes, (x - 1.25, 0), (x - 0.6, 0))
+    arrow(axes, (x + 0.6, 0), (x + 1.25, 0))
+    arrow(axes, (x + 1.5, 0.75), (x - 1.5, 0.75), RED)
+    axes.text(x, 0.95, rf"$\times\,(1 - h_{t}^2)$, then $\times\,W^T$", ha="center", color=RED)
+box(axes, (11.7, 0), "loss", PALE_GREY, size=(1.1, 0.7))
+arrow(axes, (10.3, 0), (11.15, 0))
+arrow(axes, (11.7, 0.75), (10.05, 0.75), RED)
+axes.text(10.9, 0.95, "gradient", ha="center", color=RED)
+axes.set_title("Three steps, unrolled: the same cell and the same weights each time", weight="bold")
+show(figure, "08_unrolled")
+
+# %% [markdown]
+# ## The vanishing gradient
+#
+# Follow the red arrows. To reach an early state, the gradient is multiplied at every step by tanh's
+# slope, which is at most 1, and by $W$. If that shrinks it by a quarter each time, then after sixty
+# steps a thirty-millionth is left. The cell cannot learn to remember something, if the loss's
+# complaint never gets back to the moment when it was seen.
+#
+# A larger $W$ is a poor cure: overdo it, and the gradient *explodes* instead. The cure is a path
+# through time with no matrix and no tanh on it. Let the cell keep a share $z$ of its old state
+# untouched, and replace only the rest. We measure the size of the gradient at every state, for all
+# three.
+
+
+# %%
+def exploding_cell(x, h):
+    return (x @ U + 4 * h @ W).tanh()
+
+
+def keeping_cell(x, h, z=0.98):
+    return z * h + (1 - z) * plain_cell(x, h)
+
+
+def gradient_sizes(cell, xs):
+    """At the last state, the one before, and so on back, as a share of that at the last."""
+    states = [mg.zeros(batch, hidden, requires_grad=True)]
+    for x in xs:
+        states.append(cell(x, states[-1]))
+    grads = mg.autograd.grad(states[-1].sum(), states)
+    sizes = np.array([np.linalg.norm(grad.numpy()) for grad in reversed(grads)])
+    return sizes / sizes[0]
+
+
+xs = mg.randn(60, batch, symbols)
+cells = {"plain": plain_cell, "with 4W": exploding_cell, "keeping 98%": keeping_cell}
+reach = {name: gradient_sizes(cell, xs) for name, cell in cells.items()}
+for name, sizes in reach.items():
+    print(f"{name}: 60 steps back, the gradient is {sizes[-1]:.0e} times as large")
+assert reach["plain"][-1] < 1e-6 and reach["with 4W"][-1] > 1e3
+assert 0.1 < reach["keeping 98%"][-1] < 10
+
+# %%
+figure, axes = plt.subplots(figsize=(8, 3.2), layout="constrained")
+for (name, sizes), colour in zip(reach.items(), [RED, AMBER, BLUE]):
+    axes.semilogy(sizes, color=colour, linewidth=2, label=name)
+axes.set(xlabel="steps back from the loss", ylabel="size of the gradient", xlim=(0, 60))
+axes.spines[["top", "right"]].set_visible(False)
+axes.legend(frameon=False)
+show(figure, "08_vanishing")
+
+# %% [markdown]
+# ## A cell with gates
+#
+# A fixed $z$ keeps the noise as faithfully as the news. Better to let the cell *choose* $z$, for
+# each element at each step. A share chosen in that way is a *gate*. It is made with the *sigmoid*,
+# $\sigma(a) = 1 / (1 + e^{-a})$, which squashes any number to between 0 and 1.
+#
+# The gated recurrent unit (GRU) has two gates. It multiplies the input and the state each by a
+# matrix, and cuts each product in three: $(x_r, x_z, x_n)$ and $(h_r, h_z, h_n)$. Then, element by
+# element,
+#
+# $$r = \sigma(x_r + h_r), \qquad z = \sigma(x_z + h_z), \qquad n = \tanh(x_n + r\,h_n), \qquad
+# h' = n + z\,(h - n).$$
+#
+# $n$ is a fresh proposal for the state, and $r$ says how much of the old state it may look at. The
+# last formula is our `keeping_cell`, rearranged. We borrow the weights of an `nn.GRUCell`, to
+# compare with it; `F.linear(x, W, b)` is `x @ W.T + b`.
+
+# %%
+mg.manual_seed(0)
 gru = nn.GRUCell(symbols, hidden)
+state, MiB = 4 * batch * hidden, 2**20  # the bytes in one h, and in a MiB
 on_opencl = str(mg.device()).startswith("opencl")
 
 
@@ -94,9 +186,10 @@ measure("written out", cell_with(gates))
 # ## Fusing
 #
 # Each `+`, `*` and `sigmoid` in `gates` is a kernel that reads whole arrays and writes another,
-# only for the next kernel to read it back. But all of them are elementwise, so one work-item could
-# carry one element through the whole formula without writing anything down. `mg.fuse` writes that
-# kernel for you, and a second one for the gradient. Here is what it makes of a small function.
+# only for the next kernel to read it back. But all of them are *elementwise*, with each element of
+# the result made from the same element of the inputs. So one work-item could carry one element
+# through the whole formula without writing anything down. `mg.fuse` writes that kernel for you, and
+# a second one for the gradient. Here is what it makes of a small function.
 
 
 # %%
@@ -109,12 +202,13 @@ source = blend.source(mg.zeros(4), mg.zeros(4), mg.zeros(4))
 for line in source.splitlines():  # leave out the loops and the addressing
     if re.match(r"kernel| +(real [vd]|d_|y\d)", line):
         print(line.partition("(")[0] if line.startswith("kernel") else "    " + line.strip())
+assert "sigmoid_value(u0)" in source and "sub_value(u1, u2)" in source
 
 # %% [markdown]
-# The inputs are called `x0`, `x1` and `x2`, and the `v` lines are our formula, one operation each.
-# The second kernel computes them again, which is cheaper than fetching them, and then its `d_`
-# lines go through them in reverse: backpropagation as in chapter 1, inside one work-item. Now for
-# the cell.
+# Our `z`, `h` and `n` are called `u0`, `u1` and `u2`. The `v` lines are our formula, one operation
+# each, and a `y` is a result. The second kernel computes them again, which is cheaper than fetching
+# them, and then its `d_` lines go through them in reverse, from the incoming gradient `x3`:
+# backpropagation as in chapter 1, inside one work-item. Now for the cell.
 
 # %%
 measure("mg.fuse", cell_with(mg.fuse(gates)))
@@ -125,7 +219,7 @@ if on_opencl:
 # Forward is down to two products and one kernel. Memory has hardly moved, though. A fused function
 # keeps its *inputs*, and these are the two products, three states each, and $h$.
 #
-# A person who looks at the derivatives can do better. They need only $r$, $z$, $n$ and $h_n$,
+# Someone who looks at the derivatives can do better. They need only $r$, $z$, $n$ and $h_n$,
 # besides $h$ itself. `nn.GRUCell` has a hand-written kernel that puts those four in one block, the
 # *workspace*, and lets the products go.
 
@@ -134,6 +228,7 @@ measure("nn.GRUCell", gru)
 if on_opencl:
     assert costs["nn.GRUCell"][2] == 5 < costs["mg.fuse"][2]
 
+# %%
 figure, panes = plt.subplots(1, 3, figsize=(9, 2.2), sharey=True, layout="constrained")
 titles = ["launches forward", "launches backward", "states kept"]
 for axes, title, values in zip(panes, titles, np.array(list(costs.values())).T):
@@ -193,8 +288,9 @@ assert first.any() and np.array_equal(first, second)
 # ## Something to remember
 #
 # Let us give the cell a job. It sees one of eight symbols, then a stretch of noise, and at the end
-# it must name the symbol. We start the bias of $z$ high, so that the cell's first instinct is to
-# keep what it has.
+# it must name the symbol. A symbol goes in *one-hot*, as a row of zeros with one entry raised, and
+# a `readout` layer turns the last state into scores. We start the bias of $z$ high, so that the
+# cell's first instinct is to keep what it has.
 
 # %%
 readout = nn.Linear(hidden, symbols)
@@ -336,9 +432,9 @@ for axes in (left, right):
 show(figure, "08_recurrent")
 
 # %% [markdown]
-# On the left, the mountain has become a saw: each tooth is one segment, replayed and then used up.
-# On the right, the measured peaks sit a little above the formula, which leaves out the gradients
-# themselves.
+# On the left, the mountain has become a saw: each tooth is one segment. On the way forward it is
+# run and forgotten; on the way back it is replayed and used up. On the right, the measured peaks
+# sit a little above the formula, which leaves out the gradients themselves.
 #
 # ## In the library
 #
@@ -349,12 +445,14 @@ show(figure, "08_recurrent")
 #   Their kernels are in [cl_kernels/tuned/recurrent.cl](../cl_kernels/tuned/recurrent.cl); see how
 #   backward takes the workspace as `const`.
 # - [minigrad/utils/checkpoint.py](../minigrad/utils/checkpoint.py) is `checkpoint`. It replays a
-#   tape of the operations, not your function, so dropout drops the same units the second time.
+#   tape of the operations, not your function, so any random choices come out the same the second
+#   time.
 #
 # ## Exercises
 #
 # Open [exercises/08_recurrent.py](exercises/08_recurrent.py), and grade your answers with
 # `python tutorials/grade.py 8`.
 #
-# 1. `lstm_gates`: the gates of an LSTM in two launches.
+# 1. `lstm_gates`: the gates of an LSTM in two launches. The *long short-term memory* cell is the
+#    GRU's older relative, with three gates and two states.
 # 2. `sequence_loss`: a loss at every step of a long sequence, in square-root memory.
