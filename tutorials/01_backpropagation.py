@@ -6,7 +6,9 @@
 # To train a model is to turn its knobs, a little at a time, in whichever direction lowers a number
 # called the loss. So we need the slope of the loss with respect to every knob, and there may be
 # millions of knobs. In this chapter we build, from plain Python, a machine that finds all of those
-# slopes in one sweep. Then we use the idea to teach a small neural network.
+# slopes in one sweep. Then we use the idea to teach a small neural network. *You need Python with
+# classes, and derivatives up to the chain rule. The [glossary](glossary.md) has every term.*
+#
 #
 # ## One function, by hand
 #
@@ -15,7 +17,8 @@
 #
 # $$L = (\tanh(2w + b) - 1)^2$$
 #
-# The bluntest way to find a slope is to nudge a knob and see how far the loss moves.
+# Here $\tanh$, the hyperbolic tangent, is an S-shaped curve that squashes any number to between
+# $-1$ and $1$. The bluntest way to find a slope is to nudge a knob and see how far the loss moves.
 
 # %%
 import math
@@ -34,6 +37,10 @@ print(f"by nudging: dL/dw = {nudged_w:.5f}, dL/db = {nudged_b:.5f}")
 # That works, but it is approximate, and it runs the whole model again for every knob. The chain
 # rule does better. Break the function into steps so small that the slope of each is obvious. Then
 # start from the loss and go *backwards*, multiplying by one step's slope at a time.
+#
+# The one slope that you may not know is that of $y = \tanh z = (e^z - e^{-z}) / (e^z + e^{-z})$.
+# The top and the bottom of that fraction are each other's derivatives, so the quotient rule gives
+# $1 - y^2$. It is steepest at zero, and nearly flat where $y$ nears $\pm 1$.
 
 # %%
 w, b = 0.5, -0.25
@@ -62,7 +69,8 @@ assert math.isclose(by_w, nudged_w, rel_tol=1e-4) and math.isclose(by_b, nudged_
 # We need a record of the steps. Python lets a class decide what `+` and `*` mean, so we can make a
 # number that keeps the record as a side effect of being used. Each result remembers its `inputs`,
 # and beside each input the *local slope*: how fast the result moves when that input alone moves.
-# For $c = ab$, the slope by $a$ is $b$, and the slope by $b$ is $a$.
+# For $c = ab$, the slope by $a$ is $b$, and the slope by $b$ is $a$. (We add one more function for
+# later: *relu* turns negative numbers into zero, and leaves the rest alone.)
 
 
 # %%
@@ -79,6 +87,9 @@ class Number:
     def __sub__(self, other):
         other = as_number(other)
         return Number(self.data - other.data, [(self, 1.0), (other, -1.0)])
+
+    def __rsub__(self, other):  # Python calls this for 1 - x, since 1 does not know our class
+        return as_number(other) - self
 
     def __mul__(self, other):
         other = as_number(other)
@@ -108,7 +119,7 @@ for source, slope in product.inputs:
 
 # %% [markdown]
 # The numbers and the links between them form a *graph*. The ones made from nothing, like our knobs,
-# are its *leaves*.
+# are its *leaves*, and the loss, in which all paths end, is its *root*.
 #
 # ## A first try: follow every path
 #
@@ -156,7 +167,8 @@ for times in (4, 8, 16):
 #   \frac{\partial L}{\partial y} \, \frac{\partial y}{\partial x}$$
 #
 # So we go over the graph twice. The first time we count each number's users. The second time we
-# hand gradients back and count down; a number whose count reaches zero is ready.
+# hand gradients back and count down; a number whose count reaches zero is ready. (The curly
+# $\partial$ marks a slope by one thing, with the others held still.)
 
 
 # %%
@@ -184,9 +196,10 @@ def backward(root):
 
 
 # %% [markdown]
-# `Number`, `count_users` and `backward` fit in 60 lines, and they are a complete automatic
-# differentiation engine. Each link is now used exactly once, so all the gradients together cost a
-# small multiple of computing the loss. A graph that we could never finish path by path is instant.
+# `Number`, `count_users` and `backward` fit in 60 lines, and they are an automatic differentiation
+# engine, or *autograd*, for any function made of those few operations. Each link is now used
+# exactly once, so all the gradients together cost a small multiple of computing the loss. A graph
+# that we could never finish path by path is instant.
 
 # %%
 w, b = Number(0.5), Number(-0.25)
@@ -246,11 +259,12 @@ for i in range(60):
     labels.append(label)
 
 # %% [markdown]
-# A *neuron* computes $\text{relu}(w_1 x_1 + w_2 x_2 + \dots + b)$, where relu turns negative
-# numbers into zero and leaves the rest alone. A *layer* is several neurons that read the same
-# inputs, and a *multi-layer perceptron* (MLP) feeds each layer into the next. The weights $w$ and
-# biases $b$ are the knobs, or *parameters*. The last neuron has no relu, and we take the sign of
-# its output, the *score*, as the answer.
+# A *neuron* computes $\text{relu}(w_1 x_1 + w_2 x_2 + \dots + b)$, a weighted sum with a bend in
+# it. The bend, here relu, is its *activation function*; without one, a whole network could only
+# draw a straight line. A *layer* is several neurons that read the same inputs, and a *multi-layer
+# perceptron* (MLP) feeds each layer into the next. The weights $w$ and biases $b$ are the knobs, or
+# *parameters*. The last neuron has no relu, and we take the sign of its output, the *score*, as the
+# answer.
 #
 # For the loss we use the mean of $\text{relu}(1 - \text{label} \cdot \text{score})$. A point costs
 # nothing once its score has the right sign and a size of at least 1.
@@ -261,15 +275,31 @@ model = mg.scalar.MLP(2, [8, 8, 1])
 
 def loss_of(model):
     costs = [(1 - label * model(point)).relu() for point, label in zip(points, labels)]
-    return sum(costs) / len(costs)
+    return sum(costs) * (1 / len(costs))
 
 
 print(f"{len(model.parameters())} parameters; the loss starts at {loss_of(model).data:.3f}")
 
 # %% [markdown]
+# Nothing in that loss is beyond our own engine. Here is one neuron, made first of `Number`s and
+# then of `Value`s, and put through the same `loss_of`.
+
+
+# %%
+def neuron_gradients(kind, backward):
+    w1, w2, b = kind(0.3), kind(-0.8), kind(0.1)
+    backward(loss_of(lambda point: (w1 * point[0] + w2 * point[1] + b).relu()))
+    return [w1.grad, w2.grad, b.grad]
+
+
+ours, theirs = neuron_gradients(Number, backward), neuron_gradients(mg.Value, mg.Value.backward)
+print("Number:", [round(g, 5) for g in ours], "Value:", [round(g, 5) for g in theirs])
+assert all(ours) and all(map(math.isclose, ours, theirs))
+
+# %% [markdown]
 # *Gradient descent* is a loop of four moves: compute the loss, clear the old gradients, go
-# backward, and move every parameter a small step against its gradient. Every later chapter trains
-# with this same loop.
+# backward, and move every parameter a small step against its gradient. The factor that keeps the
+# step small, here 0.2, is the *learning rate*. Every later chapter trains with this same loop.
 
 # %%
 import numpy as np

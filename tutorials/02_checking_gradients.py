@@ -7,6 +7,8 @@
 # the step size. Luckily a derivative can be checked without knowing any calculus: nudge the input,
 # and see whether the output moves as promised. In this chapter we learn how hard to nudge, and then
 # let the computer hunt for the input that exposes a bug.
+# *You need chapter 1, and NumPy's arrays. The [glossary](glossary.md) has every term.*
+#
 #
 # ## Two ways to nudge
 #
@@ -47,7 +49,8 @@ for h in (1e-1, 1e-2, 1e-3, 1e-6, 1e-12, 1e-17):
 # Calculus says that the error vanishes as $h \to 0$. The table says that it shrinks, and then grows
 # again. There are two errors, and they pull in opposite directions.
 #
-# **Truncation.** The function curves. By Taylor's theorem,
+# **Truncation.** The function curves. Taylor's theorem says how, in terms of the slope $f'$, the
+# slope's own slope $f''$, and so on:
 #
 # $$f(x \pm h) = f(x) \pm h f'(x) + \frac{h^2}{2} f''(x) \pm \frac{h^3}{6} f'''(x) + \dots$$
 #
@@ -55,8 +58,10 @@ for h in (1e-1, 1e-2, 1e-3, 1e-6, 1e-12, 1e-17):
 # terms cancel, and it is off by only $h^2 f'''(x) / 6$.
 #
 # **Rounding.** A float holds a fixed number of digits, so $f(x)$ has a relative error of about
-# $\varepsilon$, which is $2^{-52}$ in float64 and $2^{-23}$ in float32. We subtract two nearly
-# equal values and divide by $h$, which magnifies that error to about $\varepsilon / h$.
+# $\varepsilon$, which is $2^{-52}$ in *float64*, Python's own 8-byte float, and $2^{-23}$ in
+# *float32*, the 4-byte kind that networks use. (An array's kind of number is its *dtype*.) We
+# subtract two nearly equal values and divide by $h$, which magnifies that error to about
+# $\varepsilon / h$.
 #
 # The best step is where the two meet: near $\varepsilon^{1/2}$ for the forward difference and
 # $\varepsilon^{1/3}$ for the central one. Let us see whether they do.
@@ -80,22 +85,23 @@ curves = {
     "forward, float64": (errors(forward_difference, np.float64), "#eeaa33"),
     "central, float64": (errors(central_difference, np.float64), "#4477aa"),
 }
+best = {name: (steps[curve.argmin()], curve.min()) for name, (curve, _) in curves.items()}
+for name, (h, error) in best.items():
+    print(f"{name}: at best off by {error:.0e}, when h = {h:.0e}")
+assert best["central, float64"][1] < best["forward, float64"][1] / 100
+assert best["central, float64"][1] < best["central, float32"][1] / 10_000
+
+# %%
 fig, ax = plt.subplots(figsize=(9, 4), layout="constrained")
-best = {}
 for name, (curve, colour) in curves.items():
-    best[name], at = curve.min(), steps[curve.argmin()]
-    print(f"{name}: at best off by {best[name]:.0e}, when h = {at:.0e}")
     ax.loglog(steps, curve, color=colour, linewidth=2, label=name)
-    ax.plot(at, best[name], "o", color=colour)
+    ax.plot(*best[name], "o", color=colour)
 ax.text(3e-14, 1e-8, "step too small:\nrounding", color="#555555")
 ax.text(3e-3, 1e-8, "step too large:\ntruncation", color="#555555")
 ax.set(xlabel="step size h", ylabel="relative error of the slope")
 ax.spines[["top", "right"]].set_visible(False)
 fig.legend(loc="outside upper center", ncols=3, frameon=False)
 show(fig, "02_checking_gradients")
-
-assert best["central, float64"] < best["forward, float64"] / 100
-assert best["central, float64"] < best["central, float32"] / 10_000
 
 # %% [markdown]
 # Hence the recipe: **central differences, in float64, with $h$ near $10^{-6}$.** That lands close
@@ -149,7 +155,8 @@ def gradient(program, inputs):
 
 # %% [markdown]
 # We write a checker by the recipe, and test as a careful person would: every operation alone, and
-# then a longer program in which values are used more than once.
+# then a longer program in which values are used more than once. The *analytic* gradient is the one
+# from the rules, and the *numeric* one comes from nudging.
 
 
 # %%
@@ -250,13 +257,15 @@ print("no counterexample found")
 #
 # From the next chapter on we work with *tensors*: whole arrays of numbers, which for now you can
 # read as NumPy arrays that have a `backward`. You give them a new operation by writing a `Function`
-# with two methods. `forward` computes the result and saves what will be needed. `backward` is the
-# *backward rule*: it is handed `g`, the gradient of the result, and returns `g` times the local
-# slope.
+# with two methods. `forward` computes the result and saves what will be needed in `ctx`, an object
+# that both methods are given. `backward` is the *backward rule*: it is handed `g`, the gradient of
+# the result, and returns `g` times the local slope.
 #
 # This one is the Huber loss, which is $x^2 / 2$ between $-1$ and $1$, and `abs(x) - 0.5` outside.
-# Again there is a bug, and again a test by hand misses it. (`gradcheck` is our recipe, applied to
-# each element in turn. Not every device has float64, but the one called `"numpy"` does.)
+# `mg.where(test, a, b)` takes each element from `a` where the test holds, and else from `b`. Again
+# there is a bug, and again a test by hand misses it. (`gradcheck` is our recipe, applied to each
+# element in turn. A *device* is where a tensor lives and is computed on. Not every one has float64,
+# but the one called `"numpy"` does.)
 
 
 # %%
@@ -329,3 +338,5 @@ print("no counterexample found")
 #
 # 1. `numeric_gradient`: central differences for a function of many numbers.
 # 2. `swish_backward`: write the backward rule of $x \, \sigma(x)$, and see if it survives the hunt.
+#    The Greek letter sigma stands for the *sigmoid*, $\sigma(x) = 1 / (1 + e^{-x})$, an S-shaped
+#    curve from 0 to 1. Its slope is $\sigma(x)(1 - \sigma(x))$.

@@ -6,7 +6,9 @@
 # A `Value` spends far longer on its bookkeeping than on its one multiplication. The cure is to keep
 # the books once for a whole array of numbers, a *tensor*. The backward walk of chapter 1 does not
 # change at all. What is new is *shape*: how an array lies in memory, how arrays of different shapes
-# are combined, and what both do to gradients.
+# are combined, and what both do to gradients. *You need chapter 1, NumPy's slicing, and how to
+# multiply two matrices. The [glossary](glossary.md) has every term.*
+#
 #
 # ## Memory is a line
 #
@@ -16,7 +18,8 @@
 # $$\text{address of } (i, j) = \text{offset} + i \cdot \text{stride}_0 + j \cdot \text{stride}_1$$
 #
 # A *stride* says how far to jump in the storage for one step along a dimension. In the storage
-# below each number equals its own address, so we can see the recipe at work.
+# below each number equals its own address, so we can see the recipe at work. `view(3, 4)` reads it
+# as 3 rows of 4, and `item()` turns a tensor of one element into a Python number.
 
 # %%
 import numpy as np
@@ -96,6 +99,23 @@ else:
 print(matrix.T.reshape(12))
 
 # %% [markdown]
+# A tensor may have any number of dimensions, and later chapters lean on a few more views. `permute`
+# is a transpose for many dimensions: it lists the old ones in their new order. `unbind` takes a
+# tensor apart along its first dimension, and `chunk` cuts it into equal pieces. Indexing with
+# `None` adds a dimension of size 1, and `squeeze` takes one away.
+
+# %%
+block = mg.arange(24.0).view(2, 3, 4)
+turned = block.permute(2, 0, 1)
+print(f"{block.shape} with strides {block.stride()} becomes {turned.shape} with {turned.stride()}")
+assert turned[3, 1, 2].item() == block[1, 2, 3].item()
+
+front, back = block.unbind()
+left, right = block.chunk(2, dim=2)
+assert mg.equal(back, block[1]) and mg.equal(right, block[:, :, 2:])
+assert front[None].shape == (1, 3, 4) and front[None].squeeze(0).shape == (3, 4)
+
+# %% [markdown]
 # ## Broadcasting is a stride of zero
 #
 # What should a matrix plus a row mean? The rule, called *broadcasting*, is to line the two shapes
@@ -128,7 +148,7 @@ assert (predictions.squeeze(1) - targets).shape == (5,)
 # gets zero. An element that was used several times gets the **sum**.
 #
 # To watch that, we hand `backward` a gradient `g` of our own choosing, with entries that are easy
-# to recognise.
+# to recognise. (`numel()` is the number of elements.)
 
 
 # %%
@@ -201,8 +221,9 @@ def value_loss():
 
 # %% [markdown]
 # To say the same with tensors, put the points in the rows of a matrix, and each neuron's weights in
-# a column of another. A whole layer on all the points is then `x @ W + b`, with the biases `b`
-# broadcast down the rows. We copy the weights across, so that both networks start out equal.
+# a column of another. Examples that are stacked like this, to be worked on together, are a *batch*.
+# A whole layer on all the points is then `x @ W + b`, with the biases `b` broadcast down the rows.
+# We copy the weights across, so that both networks start out equal.
 
 
 # %%
@@ -240,19 +261,16 @@ show(mg.viz.graph(tensor_network(inputs)), "03_graph")
 # about six digits.
 
 # %%
+import gc
+
 slow, fast = value_loss(), tensor_loss()
 slow.backward()
 fast.backward()
 
-seen, to_visit = {slow}, [slow]
-while to_visit:
-    new = to_visit.pop()._prev - seen
-    seen |= new
-    to_visit += new
-
+nodes = sum(isinstance(each, mg.Value) for each in gc.get_objects())  # all that are alive
 expected = [array for layer in network.layers for array in weights_of(layer, "grad")]
 gap = max(np.abs(p.grad.numpy() - e).max() for p, e in zip(parameters, expected))
-print(f"Value:  loss {slow.data:.6f}, from a graph of {len(seen):,} nodes")
+print(f"Value:  loss {slow.data:.6f}, from a graph of {nodes:,} nodes")
 print(f"Tensor: loss {fast.item():.6f}")
 print(f"the largest difference between their gradients is {gap:.1e}")
 assert abs(slow.data - fast.item()) < 1e-4 and gap < 1e-4
@@ -312,7 +330,8 @@ show(fig, "03_two_levels")
 
 # %% [markdown]
 # The mathematics is unchanged. What changed is who runs the loop over the elements: it is no longer
-# Python. In [chapter 4](04_first_kernel.py) we write that loop ourselves.
+# Python. In [chapter 4](04_first_kernel.py) we write that loop ourselves, in C. If that is new to
+# you, go by way of the [primer on C](primer_c.py).
 #
 # ## In the library
 #

@@ -7,7 +7,10 @@
 # written in a dialect of C called OpenCL C, that a *driver* compiles while your program runs and
 # then executes on a *device*. The device may well be the processor that you already have. By the
 # end of this chapter you will have a differentiable operation of your own, with a kernel for each
-# direction, and a network that learns with it. You need not know any C.
+# direction, and a network that learns with it.
+#
+# *You need chapters 1 to 3, and as much C as the [primer](primer_c.py) teaches. The
+# [glossary](glossary.md) has every term.*
 
 # %%
 import numpy as np
@@ -65,11 +68,12 @@ assert out.tolist() == [11, 22, 33, 44]
 # | `int i = ...;` | A variable is declared with its type, and a statement ends in a semicolon. |
 # | `get_global_id(0)` | Which work-item am I? With `size=4`, one of 0, 1, 2 and 3. |
 #
-# A launch only puts the work in a queue, and Python carries on. Reading a result, by `print`,
-# `tolist` or `item`, waits for the queue to get there.
+# To call a kernel is to *launch* it. A launch only puts the work in a queue, and Python carries on.
+# Reading a result, by `print`, `tolist` or `item`, waits for the queue to get there.
 #
 # You will forget a semicolon sooner or later, so let us get it over with. The source is compiled
-# when the kernel is first called, and the compiler's complaint names the line.
+# when the kernel is first called, and the compiler's complaint names the line. (Some drivers also
+# print a count of the errors to the terminal.)
 
 # %%
 broken = mg.Kernel("""
@@ -148,10 +152,11 @@ for ax, memory, title in zip(axes, (trampled, intact), titles):
 show(fig, "04_first_kernel")
 
 # %% [markdown]
-# Two habits will keep you out of nearly all trouble. **Guard your indices.** And **let each
-# work-item write only its own element**: it may read any input it likes, but if two of them do
-# `out[0] += ...` at once, both read the old value and one addition is lost. That is a *race*.
-# [Chapter 5](05_matmul.py) shows how to add things up without one.
+# Two habits will keep you out of nearly all trouble. **Guard your indices**, as
+# `if (i >= n) return;` does. And **let each work-item write only its own element**: it may read any
+# input it likes, but if two of them do `out[0] += ...` at once, both read the old value and one
+# addition is lost. That is a *race*. [Chapter 5](05_matmul.py) shows how to add things up without
+# one.
 #
 # ## An operation of your own
 #
@@ -256,7 +261,8 @@ print("no counterexample found")
 # `trace` records every launch and allocation. The composite makes a trip through memory for each
 # small step, and needs a whole tensor for each intermediate result. In our kernel, `s` is one
 # number that never leaves the processor. Merging steps like this is called *fusion*. (Two of our
-# launches are `empty` at work: in minigrad it clears the memory that it hands out.)
+# launches are `empty` at work: in minigrad it clears the memory that it hands out. A MiB is
+# $2^{20}$ bytes, or about a million.)
 
 # %%
 launches = {}
@@ -272,8 +278,10 @@ assert launches["our kernels"] < launches["composite"]
 # ## Does it learn?
 #
 # To the graph, `snake` is now an operation like any other. Here it is in the middle of a network
-# that fits a wave. We also let an *optimizer* do the updates: Adam is gradient descent with a step
-# size of its own for each parameter.
+# that fits a wave. We borrow two conveniences, which the [primer on training](primer_training.py)
+# takes apart later. `nn.Linear` is chapter 3's layer, a matrix product and a bias, as an object
+# that holds its own parameters. And an *optimizer* does the updates: Adam is gradient descent with
+# a step size of its own for each parameter.
 
 # %%
 mg.manual_seed(0)
@@ -299,6 +307,7 @@ x = mg.linspace(-4, 4, 200).requires_grad_()
 y = snake(x)
 y.sum().backward()
 
+# %%
 fig, (left, right) = plt.subplots(1, 2, figsize=(9, 3.2), layout="constrained")
 left.plot(x.numpy(), y.numpy(), color="#4477aa", linewidth=2, label="snake_value")
 left.plot(x.numpy(), x.grad.numpy(), color="#cc3366", linewidth=2, label="snake_dx")

@@ -1,18 +1,21 @@
 # %% [markdown]
 # # 6. Where memory goes
 #
-# Forward leaves a trail of activations behind it, and backward then makes a gradient for every
-# activation and every weight. You might expect backward to double the memory in use. It adds very
-# little. **So where do the gradients go?**
+# The forward pass leaves a trail of *activations* behind it, the values that flow from layer to
+# layer, and backward then makes a gradient for every activation and every weight. You might expect
+# backward to double the memory in use. It adds very little. **So where do the gradients go?**
 #
 # By the end of this chapter you will have seen every block of one training step in a single
-# picture, and be ready to write the allocator that put them there.
+# picture, and be ready to write the *allocator* that put them there: the code that decides where in
+# memory each new array goes. *You need chapters 1 to 4, and the [primer on
+# training](primer_training.py). The [glossary](glossary.md) has every term.*
+#
 #
 # ## Counting bytes
 #
 # `mg.memory.stats()` keeps two accounts. *Allocated* is what tensors are using now. *Reserved* is
-# what minigrad has taken from the OpenCL driver. A float32 is four bytes, so $512 \times 512$ of
-# them are one MiB.
+# what minigrad has taken from the OpenCL driver, which hands out memory in pieces called *buffers*.
+# A float32 is four bytes, so $512 \times 512$ of them are one MiB.
 
 # %%
 import time
@@ -34,7 +37,7 @@ def report(moment):
     now = stats()
     print(
         f"{moment:<22} allocated {now.allocated / MiB:.1f} MiB, "
-        f"reserved {now.reserved / MiB:.1f} MiB, driver calls so far: {now.driver_allocations}"
+        f"reserved {now.reserved / MiB:.1f} MiB, buffers so far: {now.driver_allocations}"
     )
     return now
 
@@ -119,7 +122,7 @@ assert reserved_by_piles(changing) > 20 * reserved_by_minigrad(changing)
 # %%
 mg.memory.empty_cache()
 mg.empty(12 * MiB // 4)  # made and dropped, which leaves one free segment
-calls, held, places, history = stats().driver_allocations, {}, {}, []
+buffers, held, places, history = stats().driver_allocations, {}, {}, []
 
 
 def take(**sizes):
@@ -147,7 +150,7 @@ history.append(("so f fits, though no one block was that large", list(held)))
 held.clear()
 
 assert places["e"][0] == places["c"][0] and places["f"][0] == places["a"][0]
-assert stats().driver_allocations == calls
+assert stats().driver_allocations == buffers
 
 # %%
 figure, axes = plt.subplots(figsize=(9, 2.8), layout="constrained")
@@ -170,10 +173,11 @@ show(figure, "06_pool")
 #
 # ## One training step
 #
-# Now for a real network: five layers $h_k = \tanh(h_{k-1} W_k^\top + b_k)$ and a small classifier
-# on top. The batch is as large as a layer is wide, so that weights, activations and their gradients
-# are all the same size, which makes the picture easy to read. We take two steps to warm up and
-# trace the third.
+# Now for a real network: five layers $h_k = \tanh(h_{k-1} W_k^\top + b_k)$ and a last one that
+# gives ten scores. (`nn.Sequential` feeds each of its Modules into the next.) The batch is as large
+# as a layer is wide, so that weights, activations and their gradients are all the same size, which
+# makes the picture easy to read. We take two steps to let the pool fill, and trace the third, a
+# *warm* step.
 
 # %%
 mg.memory.empty_cache()
@@ -217,6 +221,7 @@ families = {
 names = {a: f"{letter}_{k}" for letter, each in families.items() for k, a in enumerate(each, 1)}
 assert all(len(each) == depth for each in families.values())
 
+# %%
 figure = mg.viz.memory(trace)
 axes = figure.axes[0]
 drawn = [r for r in axes.patches if np.isclose(r.get_height(), block / MiB)]
@@ -283,14 +288,15 @@ assert len(heirs) >= depth and any(a.reused is families["h"][-1] for a in heirs)
 
 # %%
 def cost(steps=20):
-    """Driver calls and milliseconds for one warm step."""
+    """New buffers and milliseconds for one warm step."""
     step()
-    mg.synchronize()
-    calls, start = stats().driver_allocations, time.perf_counter()
+    mg.synchronize()  # wait until the queue is empty
+    before, start = stats().driver_allocations, time.perf_counter()
     for _ in range(steps):
         step()
     mg.synchronize()
-    return (stats().driver_allocations - calls) / steps, (time.perf_counter() - start) / steps * 1e3
+    elapsed = time.perf_counter() - start
+    return (stats().driver_allocations - before) / steps, elapsed / steps * 1e3
 
 
 with_pool = cost()
@@ -300,11 +306,12 @@ with mg.trace() as uncached:
     step()
 mg.memory.set_caching(True)
 
-print("caching on:  {:.0f} driver calls and {:.1f} ms a step".format(*with_pool))
-print("caching off: {:.0f} driver calls and {:.1f} ms a step".format(*without_pool))
+print("caching on:  {:.0f} new buffers and {:.1f} ms a step".format(*with_pool))
+print("caching off: {:.0f} new buffers and {:.1f} ms a step".format(*without_pool))
 assert with_pool[0] == 0 and without_pool[0] == len(uncached.allocations)
 assert not any(a.reused for a in uncached.allocations)
 
+# %%
 figure = mg.viz.memory(uncached)
 figure.axes[0].set_title("The same step with caching off: every block is a new buffer")
 figure.legends[0].set_loc("outside lower center")
@@ -312,25 +319,28 @@ show(figure, "06_uncached")
 
 # %% [markdown]
 # The blocks live just as long as before, so the peak is the same. But each is now a fresh buffer,
-# drawn above the last, and each costs a call to the driver. What a call costs depends on the
-# driver; one for a CPU may do little more than `malloc`. With the pool the question does not arise:
-# **a warm step never asks the driver for memory.**
+# drawn above the last, and each has to be asked of the driver. What that costs depends on the
+# driver; one for a CPU may do little more than any C program does to get memory. With the pool the
+# question does not arise: **a warm step never asks the driver for memory.** It still calls the
+# driver to launch each kernel.
 #
 # ## Why not simply overwrite?
 #
-# There is a more direct way to save memory: let an operation that works in place share one buffer
-# between its input and its output in backward too. But then the framework must check that nobody
-# else needs what is overwritten, and refuse whatever it cannot prove safe. Sony's nnabla once did.
-# In [2020](https://github.com/sony/nnabla/pull/693) it stopped, and saved memory by stopping: its
-# pool already gave gradients their places, and without the check, *forward* could work in place
-# more often. minigrad takes that as the first of its five memory laws.
+# There is a more direct way to save memory: let an operation that works *in place*, writing its
+# result over its input, share one buffer between its input and its output in backward too. But then
+# the framework must check that nobody else needs what is overwritten, and refuse whatever it cannot
+# prove safe. Sony's framework nnabla once did. In [2020](https://github.com/sony/nnabla/pull/693)
+# it stopped, and saved memory by stopping: its pool already gave gradients their places, and
+# without the check, *forward* could work in place more often. minigrad takes that as the first of
+# its five memory laws.
 #
 # > **Law 1.** A gradient never overwrites a forward buffer: it takes a freed region from the pool.
-# > So forward may work in place, and a warm step never calls the driver.
+# > So forward may work in place, and a warm step asks the driver for no memory.
 #
-# Here is the case that needs care, a skip connection. The gradient of `h + skip` goes to both `h`
-# and `skip`, and writing over either's would spoil the other's. So it is marked as shared, and no
-# kernel writes over it. The addition and the ReLU may work in place, and they allocate nothing.
+# Here is the case that needs care: a *skip connection*, which adds an earlier value to a later one.
+# The gradient of `h + skip` goes to both `h` and `skip`, and writing over either's would spoil the
+# other's. So it is marked as shared, and no kernel writes over it. The addition and the ReLU may
+# work in place, as the `_` at the end of their names asks, and they allocate nothing.
 
 # %%
 x = mg.randn(256, 256, requires_grad=True)

@@ -7,12 +7,15 @@
 # Because somebody still refers to it. A leak in an autograd is seldom memory that was lost; it is
 # memory held for a purpose that has passed. This chapter takes three such faults from the history
 # of real frameworks. We cause each one, see it, and mend it, and each leaves us with a law.
+# *You need chapter 6. The [glossary](glossary.md) has every term.*
+#
 #
 # ## An instrument
 #
 # A trace lists every allocation and every free. Adding them up in order gives the bytes in use at
 # each moment, over and above what was there at the start. We also turn off Python's garbage
-# collector, which runs when it pleases, so that memory is freed only when its last reference goes.
+# collector, which now and then hunts for objects that refer only to each other. Without it, memory
+# is freed only when its last reference goes.
 
 # %%
 import gc
@@ -42,6 +45,7 @@ def watch(name, function, *args):
     return result
 
 
+# %%
 def draw(axes, title, leaky, mended):
     for name, colour in [(leaky, "#cc3366"), (mended, "#4477aa")]:
         axes.plot(np.linspace(0, 100, len(curves[name])), curves[name], color=colour, label=name)
@@ -62,8 +66,12 @@ def compare(name, *what):
 # %% [markdown]
 # ## Leak 1: a backward pass that forgets nothing
 #
-# In 2016, recurrent networks in MinPy used too much memory. Its backward pass did not work through
-# the tape in reverse order, and [left many intermediate values on
+# A *tape* is a list of what the forward pass did and made, in order, for backward to read from the
+# end. It is the graph of chapter 1 laid out in a line. A *recurrent network* applies one layer over
+# and over to a *state* $h$, so its tape is long.
+#
+# In 2016, recurrent networks in the MinPy framework used too much memory. Its backward pass did not
+# work through the tape in reverse order, and [left many intermediate values on
 # it](https://github.com/dmlc/minpy/pull/112).
 #
 # We can make the same kind of mistake by hand. Here is a small recurrent network,
@@ -134,6 +142,12 @@ compare("07_tape", *first)
 # > saved array and interior gradient after its last use, without the garbage collector.
 
 
+# %% [markdown]
+# Let us hold the library to it. `detach()` gives the same numbers with no history.
+# `mg.autograd.grad(loss, x)` returns the gradient for `x` alone, and stores it nowhere;
+# `retain_graph=True` keeps the graph for a second pass.
+
+
 # %%
 def library_backward():
     leaf = w.detach().requires_grad_()
@@ -157,10 +171,11 @@ print(f"Allocations for both gradients: {len(both.allocations)}")
 assert len(only_head.allocations) < 10 < 2 * steps < len(both.allocations)
 
 # %% [markdown]
-# Why "without the garbage collector"? A natural way to write an autograd is to hang a closure on
-# each result, and the closure mentions the result. That is a *cycle*: each keeps the other alive
-# after everyone else has gone. Only the collector can free it, and the collector goes by the number
-# of Python objects. It has no idea that this small one holds a large buffer.
+# Why "without the garbage collector"? A natural way to write an autograd is to hang a small
+# backward function on each result, and that function mentions the result. That is a *cycle*: each
+# keeps the other alive after everyone else has gone. Only the collector can free it, and the
+# collector goes by the number of Python objects. It has no idea that this small one holds a large
+# buffer.
 
 
 # %%
@@ -184,8 +199,8 @@ assert stuck == 20 * state * MiB and stats().allocated <= before
 # ## Leak 2: a copy made only to get a handle
 #
 # A *hook* is a function that is called when a gradient is ready. Hooks hang on nodes of the graph,
-# and to reach the node behind a weight, PyTorch's `register_multi_grad_hook` used to clone the
-# weight and look at where the clone came from. The numbers it copied were never read. In
+# and to reach the node behind a weight, PyTorch's `register_multi_grad_hook` used to *clone*, or
+# copy, the weight and look at where the clone came from. The numbers it copied were never read. In
 # [2023](https://github.com/pytorch/pytorch/pull/96356) the clone became a view.
 #
 # PyTorch dropped its copies at once, so they cost time and a passing bump in memory. The same habit
@@ -247,7 +262,9 @@ assert not trace.allocations and not trace.launches and seen == [shared.shape]
 # each step's history was chained to the last, and memory grew without limit.
 #
 # In minigrad a gradient has a history only if you ask, with `create_graph=True`; chapter 9 gives
-# good reasons to. Let us ask, and then forget that we did, in a hand-written loop with momentum.
+# good reasons to. Let us ask, and then forget that we did, in a hand-written loop with *momentum*:
+# as in the [primer](primer_training.py), it steps by a fading total of the gradients so far, the
+# `velocity`.
 
 # %%
 inputs, targets = mg.randn(512, 64), mg.randn(512, 64).tanh()

@@ -6,6 +6,9 @@
 # That depends on how quickly the slope changes, which is a second derivative. We will get second
 # derivatives without writing one new rule, and use them twice: to reach a minimum in a handful of
 # steps, and to train a network on a loss that contains its own slope.
+#
+# *You need chapters 1 to 3 and the [primer on training](primer_training.py), and it helps to have
+# solved a linear system. The [glossary](glossary.md) has every term.*
 
 # %%
 import matplotlib.pyplot as plt
@@ -67,9 +70,12 @@ for _ in range(3):
 
 t = np.tanh(x.numpy())
 by_hand = [t, 1 - t**2, -2 * t * (1 - t**2), (6 * t**2 - 2) * (1 - t**2)]
-fig, ax = plt.subplots(figsize=(8, 3.5), layout="constrained")
-for order, (curve, expected) in enumerate(zip(curves, by_hand)):
+for curve, expected in zip(curves, by_hand):
     assert np.allclose(curve.numpy(), expected, atol=1e-4)
+
+# %%
+fig, ax = plt.subplots(figsize=(8, 3.5), layout="constrained")
+for order, curve in enumerate(curves):
     ax.plot(x.numpy(), curve.numpy(), label="tanh" + "′" * order)
 ax.set(xlabel="x", title="One rule, applied three times")
 ax.legend(frameon=False)
@@ -106,9 +112,9 @@ assert np.allclose(H, [[2 - 400 * b + 1200 * a**2, -400 * a], [-400 * a, 200]])
 assert np.allclose(H, mg.autograd.functional.hessian(valley, mg.tensor(start)).numpy())
 
 # %% [markdown]
-# It agrees with the calculus, and with the library's ready-made `hessian`. The eigenvalues of $H$
-# are the curvatures in the most and the least curved direction, and they explain why this valley
-# is hard.
+# It agrees with the calculus, and with the library's ready-made `hessian`. The *curvature* in a
+# direction is how fast the slope changes as you walk that way. The greatest and the least are
+# called the *eigenvalues* of $H$. NumPy will find them, and they explain why this valley is hard.
 
 # %%
 _, H = gradient_and_hessian(valley, (1.0, 1.0))
@@ -124,7 +130,8 @@ assert across > 1000 * along
 #
 # ## Newton's method
 #
-# So give each direction its own rate, $1/\lambda$. Near a point,
+# So give each direction its own rate, $1/\lambda$. Near a point where the gradient is $g$, a small
+# step $d$ gives (writing $g^\top d$ for the sum of the products $g_i d_i$)
 #
 # $$f(x + d) \approx f(x) + g^\top d + \tfrac12\, d^\top H d,$$
 #
@@ -193,7 +200,7 @@ assert np.allclose(after, 0, atol=1e-5) and saddle(after) > saddle(before)
 # ## A Hessian too large to write down
 #
 # There is also the size. A million parameters have a Hessian of $10^{12}$ numbers. Fortunately most
-# uses need only its product with a vector $v$, and that is one more gradient:
+# uses need only its product with a vector $v$, and that is one more gradient, written $\nabla$:
 #
 # $$Hv = \nabla\,(g^\top v).$$
 #
@@ -274,21 +281,24 @@ def fit(alpha, steps=800):
     return network
 
 
-fig, axes = plt.subplots(1, 2, figsize=(9, 3.5), sharey=True, layout="constrained")
-dense, errors = probes.numpy(), []
-for ax, alpha, colour in zip(axes, [0, 0.1], [ORANGE, BLUE]):
+dense, fitted, errors = probes.numpy(), {}, {}
+for alpha in (0, 0.1):
     network = fit(alpha)
-    curve = network(probes).numpy()
-    errors.append(np.mean((curve - np.sin(dense)) ** 2))
+    fitted[alpha] = network(probes).numpy()
+    error = errors[alpha] = np.mean((fitted[alpha] - np.sin(dense)) ** 2)
     on_points = (network(inputs) - targets).square().mean().item()
-    print(f"alpha {alpha:.1f}: error {on_points:.3f} on the points, {errors[-1]:.3f} on the truth")
+    print(f"alpha {alpha:.1f}: error {on_points:.3f} on the points, {error:.3f} on the truth")
+assert errors[0.1] < errors[0]
+
+# %%
+fig, axes = plt.subplots(1, 2, figsize=(9, 3.5), sharey=True, layout="constrained")
+for ax, (alpha, curve), colour in zip(axes, fitted.items(), [ORANGE, BLUE]):
     ax.plot(dense, np.sin(dense), "--", color="grey", label="the truth")
     ax.plot(xs, ys, "k.", label="noisy points")
     ax.plot(dense, curve, color=colour, linewidth=2, label="network")
     ax.set(xlabel="x", title=f"Gradient penalty, α = {alpha}" if alpha else "No penalty")
     ax.legend(frameon=False, loc="upper left")
 show(fig, "09_penalty")
-assert errors[1] < errors[0]
 
 # %% [markdown]
 # The penalised network fits the points worse and the truth better. The price is in the picture
@@ -299,8 +309,8 @@ assert errors[1] < errors[0]
 # - [minigrad/core/engine.py](../minigrad/core/engine.py) has no code for second derivatives. It
 #   adds gradients with `+`, and does not know that they may have histories.
 # - [minigrad/autograd/gradients.py](../minigrad/autograd/gradients.py) is `grad`, and
-#   [minigrad/autograd/functional.py](../minigrad/autograd/functional.py) builds `hessian`,
-#   `jacobian`, `vjp` and `jvp` on it.
+#   [minigrad/autograd/functional.py](../minigrad/autograd/functional.py) builds `hessian` on it,
+#   and `jacobian`, the table of every output's slope by every input.
 # - [minigrad/core/elementwise.py](../minigrad/core/elementwise.py) has the rule for tanh that we
 #   drew.
 # - [minigrad/ops/fused.py](../minigrad/ops/fused.py): a hand-written backward kernel leaves no
@@ -311,6 +321,8 @@ assert errors[1] < errors[0]
 # In [exercises/09_higher_order.py](exercises/09_higher_order.py):
 #
 # 1. `laplacian`: the sum of the Hessian's diagonal. Beware of the trick we used for tanh.
-# 2. `unit_slope_penalty`: the penalty that keeps the critic of a Wasserstein GAN in check.
+# 2. `unit_slope_penalty`: a penalty that pulls the length of each example's gradient towards 1. It
+#    is used on the *critic* of a GAN, a network that learns to tell real examples from made-up
+#    ones.
 #
 # Grade them with `python tutorials/grade.py 9`.

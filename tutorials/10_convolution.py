@@ -6,6 +6,9 @@
 #
 # We will build the layer that does, and then see a whole job through: train a reader of handwritten
 # digits, test it, save it, load it, and share its training between two processes.
+#
+# *You need chapters 1 to 3, and the [primer on training](primer_training.py). The
+# [glossary](glossary.md) has every term.*
 
 # %%
 import importlib.util
@@ -29,9 +32,10 @@ from minigrad.nn import functional as F
 # %% [markdown]
 # ## The digits
 #
-# scikit-learn comes with a copy of the UCI *Optical Recognition of Handwritten Digits* data, by
-# E. Alpaydin and C. Kaynak. Each image has 8 by 8 pixels, with values from 0 to 16. A batch of
-# images has the shape (batch, channel, height, width); grey images have one channel.
+# scikit-learn comes with a copy of the UCI *Optical Recognition of Handwritten Digits* data, by E.
+# Alpaydin and C. Kaynak. Each image has 8 by 8 pixels, with values from 0 to 16. A batch of images
+# has the shape (batch, channel, height, width); a colour image has three *channels*, red, green and
+# blue, and ours have one.
 #
 # Before anything else we set some images aside. The network never trains on them, so they can tell
 # us whether it has learnt to read or only to remember.
@@ -53,9 +57,9 @@ print(f"training on {train_images.shape}, testing on {test_images.shape}")
 #
 # $$y_{r,c} = \sum_{i=0}^{2} \sum_{j=0}^{2} w_{i,j}\; x_{r+i,\,c+j}.$$
 #
-# Now read the sum the other way. One weight $w_{i,j}$ multiplies the whole image, shifted by
-# $(i, j)$. A shifted image is a slice, and a slice is a view (chapter 3), so a convolution is nine
-# views, scaled and added.
+# This is a *convolution*. Now read the sum the other way. One weight $w_{i,j}$ multiplies the whole
+# image, shifted by $(i, j)$. A shifted image is a slice, and a slice is a view (chapter 3), so a
+# convolution is nine views, scaled and added.
 
 
 # %%
@@ -68,6 +72,7 @@ zero = mg.tensor(digits.images[0] / 16, dtype=mg.float32)
 edge = mg.tensor([[-1.0, 0.0, 1.0]] * 3)
 filters = {"vertical edges": edge, "horizontal edges": edge.T}
 
+# %%
 fig, axes = plt.subplots(1, 5, figsize=(9, 2.2), layout="constrained")
 axes[0].imshow(zero.numpy(), cmap="Greys")
 axes[0].set_title("image", fontsize=10)
@@ -107,7 +112,8 @@ assert mg.allclose(moved[:, 1:], convolve(zero, edge)[:, :-1], atol=1e-5)
 # `Conv2d(1, 16, 3)` learns 16 filters, and makes an image of 16 channels, one for each. The next
 # layer's filters look at all 16 together, so they find patterns of patterns. `padding=1` adds a
 # border of zeros so that the image keeps its size. `MaxPool2d(2)` keeps the largest of each 2 by 2
-# square: it remembers that a pattern was seen, and forgets exactly where.
+# square: it remembers that a pattern was seen, and forgets exactly where. `Flatten` lays what is
+# left out in one row for each image.
 
 
 # %%
@@ -133,10 +139,10 @@ for layer in model:
     print(f"{type(layer).__name__:<10} -> {str(x.shape):<16} {count:>5} parameters")
 
 # %% [markdown]
-# The last layer gives ten scores, one for each digit. *Softmax* turns scores $s$ into
-# probabilities, $p_k = e^{s_k} / \sum_j e^{s_j}$, and the *cross-entropy* loss is $-\log p$ of the
-# right digit. It is 0 for a sure, right answer, and $\log 10$ for a network that has no idea, as
-# ours should now.
+# The last layer gives ten scores, one for each digit. As in the primer, *softmax* turns scores $s$
+# into probabilities, $p_k = e^{s_k} / \sum_j e^{s_j}$, and the *cross-entropy* loss is $-\log p$ of
+# the right digit. It is 0 for a sure, right answer, and $\log 10$ for a network that has no idea,
+# as ours should now.
 
 # %%
 loss = F.cross_entropy(x, train_labels[:64]).item()
@@ -193,6 +199,7 @@ with mg.no_grad():
 truth, pixels = test_labels.numpy(), test_images.numpy()[:, 0]
 hardest = np.argsort(beliefs[np.arange(len(truth)), truth])[:6]
 
+# %%
 fig = plt.figure(figsize=(9, 4), layout="constrained")
 left, right = fig.subfigures(1, 2, width_ratios=[1, 1.9])
 top, bottom = left.subplots(2, sharex=True)
@@ -217,7 +224,8 @@ show(fig, "10_convolution")
 #
 # All that the network has learnt is in its `state_dict()`, a dict from names to tensors. The file
 # holds numbers and no code, so to load it we build the same network and pour the numbers in. We
-# save the optimizer as well, because its momentum is part of where training had got to.
+# save the optimizer as well, because the velocities that it keeps for momentum are part of where
+# training had got to.
 
 # %%
 scratch = tempfile.TemporaryDirectory()
@@ -272,10 +280,10 @@ assert mg.allclose(whole, (even + odd) / 2, atol=1e-5) and not mg.allclose(even,
 # gradients before every step, they take the same steps and stay one network. This is *data
 # parallelism*.
 #
-# MPI is the usual way to arrange it. `mpiexec -n 2` starts a program twice, and tells each copy its
-# number, or *rank*. `DataParallel` does the talking: it copies rank 0's weights to the others at
-# the start, and averages the gradients at the end of each `backward()`. Here is what each rank
-# runs.
+# MPI, the Message Passing Interface, is a standard way for processes to send each other arrays.
+# `mpiexec -n 2` starts a program twice, and tells each copy its number, or *rank*. `DataParallel`
+# does the talking: it copies rank 0's weights to the others at the start, and averages the
+# gradients at the end of each `backward()`. Here is what each rank runs.
 
 
 # %%
@@ -312,7 +320,8 @@ mg.save({"images": train_images, "labels": train_labels}, folder / "job.safetens
 # %% [markdown]
 # On a cluster the command is `mpiexec -n 2 python -m mpi4py rank.py`. The `-m mpi4py` matters:
 # without it, an exception on one rank leaves the other waiting for ever. The further options below
-# are MPICH's. They keep all the talk inside this computer, and share its cores between the ranks.
+# are for MPICH, the make of MPI that pip installs. They keep all the talk inside this computer, and
+# share its cores between the ranks.
 
 
 # %%

@@ -7,6 +7,9 @@
 #
 # The recurrent network of chapter 8 squeezes all of the past into one vector. A *transformer* keeps
 # the past, and learns where in it to look. We will build one from operations that you already know.
+#
+# *You need chapters 1 to 3, and the [primer on training](primer_training.py). The
+# [glossary](glossary.md) has every term.*
 
 # %%
 import math
@@ -17,7 +20,8 @@ from pydoc_data.topics import topics
 
 import matplotlib.pyplot as plt
 import numpy as np
-from course import show
+from bs4 import UnicodeDammit
+from course import PALE_AMBER, PALE_BLUE, PALE_GREY, RED, arrow, box, canvas, show
 
 import minigrad as mg
 from minigrad import nn
@@ -27,13 +31,15 @@ from minigrad.nn import functional as F
 # ## The text
 #
 # Python carries part of its own manual, for `help()`, and we will learn from that. To use a text of
-# your own, put the path of a UTF-8 file in `TEXT_FILE`, or run
+# your own, put the path of a plain text file in `TEXT_FILE`, or run
 #
 # ```
 # MINIGRAD_TEXT=my_book.txt python tutorials/11_transformer.py
 # ```
 #
-# A few hundred thousand characters is a good size. More `STEPS` give better writing.
+# It may be in UTF-8, UTF-16 or Windows-1252 (Notepad's "ANSI" in western Europe and the Americas).
+# Beautiful Soup's `UnicodeDammit` tells them apart. A few hundred thousand characters is a good
+# size. More `STEPS` give better writing.
 
 # %%
 TEXT_FILE = os.environ.get("MINIGRAD_TEXT")  # or a path, such as "my_book.txt"
@@ -47,19 +53,18 @@ BATCH = 32
 def read_text(name, shortest=30 * CONTEXT):
     """The text of a file, without a byte-order mark, and with "\\n" for every kind of line end."""
     path = Path(name).expanduser().absolute()
-    advice = "Save it as plain text in UTF-8."
     try:
-        text = path.read_text(encoding="utf-8-sig")
+        decoded = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "windows-1252"])
     except OSError as error:
         raise SystemExit(f"Cannot read {path}: {error.strerror}.") from None
-    except UnicodeDecodeError:
-        raise SystemExit(f"{path} is not UTF-8 text. {advice}") from None
-    if "\0" in text:
-        raise SystemExit(f"{path} holds zero bytes, as UTF-16 and binary files do. {advice}")
+    text = decoded.unicode_markup.replace("\r\n", "\n").replace("\r", "\n")
     if not text.strip():
         raise SystemExit(f"{path} is empty. Choose a text of at least {shortest} characters.")
+    if "\0" in text or decoded.contains_replacement_characters:
+        raise SystemExit(f"{path} does not read as plain text. Save it as plain text in UTF-8.")
     if len(text) < shortest:
         raise SystemExit(f"{path} is too short: {len(text)} characters, and {shortest} are needed.")
+    print(f"Read {path.name} as {decoded.original_encoding}.")
     return text
 
 
@@ -113,7 +118,7 @@ assert mg.equal(test_inputs[:, 1:], test_targets[:, :-1])
 # %% [markdown]
 # ## A score to beat
 #
-# The loss is chapter 10's cross-entropy: $-\log p$, where $p$ is the probability that we gave to
+# The loss is the primer's cross-entropy: $-\log p$, where $p$ is the probability that we gave to
 # the character that really came. Before building anything clever, see how far counting gets us. How
 # often does each character follow each other one? (We add a little to every count, so that a pair
 # we never saw is unlikely, but not impossible.)
@@ -132,7 +137,9 @@ for name, loss in baselines.items():
 # To do better, a position must gather news from further back. Say that each position $j$ offers a
 # vector $v_j$, its *value*. The crudest summary of the past is the average of the values so far.
 # That is a matrix product, and we can get the matrix from a softmax: give the past equal scores,
-# and the future a score of $-\infty$, since $e^{-\infty} = 0$.
+# and the future a score of $-\infty$, since $e^{-\infty} = 0$. A *mask* is a tensor of true and
+# false, and `masked_fill(mask, value)` puts the value wherever the mask is true. One that hides the
+# future is called *causal*.
 
 
 # %%
@@ -150,7 +157,8 @@ assert np.allclose((equal @ values).numpy().ravel(), [8, 8 / 2, 9 / 3, 16 / 4])
 # %% [markdown]
 # Attention is this average, with scores that the text decides. Each position makes two more vectors
 # of $d$ numbers: a *query* $q_i$ (what am I looking for?) and a *key* $k_j$ (what do I have?). The
-# score is how well they agree:
+# score is how well they agree, their *dot product* $q_i \cdot k_j$: multiply them element by
+# element, and add up.
 #
 # $$y_i = \sum_{j \le i} \operatorname{softmax}_j\!\left(\frac{q_i \cdot k_j}{\sqrt d}\right) v_j.$$
 #
@@ -158,7 +166,8 @@ assert np.allclose((equal @ values).numpy().ravel(), [8, 8 / 2, 9 / 3, 16 / 4])
 # starting out all on one position, where it would have almost no gradient.
 #
 # It is a dictionary look-up, made soft enough to differentiate. Here the last position asks for the
-# key of the third, and gets the third value.
+# key of the third, and gets the third value. (`mT` swaps the last two dimensions, so `q @ k.mT` is
+# every dot product at once, and `eye` makes an identity matrix.)
 
 
 # %%
@@ -174,8 +183,19 @@ assert abs(found[3].item() - values[2].item()) < 0.001
 
 # %% [markdown]
 # In a network, one `Linear` layer makes the queries, keys and values. One look-up finds one thing,
-# so we cut the vectors into several *heads* that look independently. The cutting is done by views,
-# and the heads become one more batch dimension of the matrix product.
+# so we cut the vectors into several *heads* that look independently. The cutting is done by the
+# views of chapter 3, and copies nothing. `@` multiplies the last two dimensions, and does so once
+# for each place in the others, so all the heads go at once.
+#
+# | After | The shape is | |
+# |---|---|---|
+# | `project` | (batch, time, 3 × width) | three vectors at each position, end to end |
+# | `view` | (batch, time, 3, head, d) | the same numbers, cut up |
+# | `permute(2, 0, 3, 1, 4)` | (3, batch, head, time, d) | the dimensions in a new order |
+# | `unbind` | three of (batch, head, time, d) | taken apart along the first |
+#
+# As in the primer, a subclass of `nn.Module` gathers the parameters of the layers assigned to it,
+# and calling it runs `forward`.
 
 
 # %%
@@ -203,11 +223,38 @@ class Attention(nn.Module):
 # small two-layer network. (GELU is a ReLU with a rounded corner.) Two habits make a stack of blocks
 # easy to train:
 #
-# - Each part *adds* to `x`. Addition passes a gradient back unchanged, so even the first block
-#   hears clearly from the loss.
+# - Each part *adds* to `x`. This is a *residual*, or skip, connection. Addition passes a gradient
+#   back unchanged, so even the first block hears clearly from the loss.
 # - Each part first applies `LayerNorm`, which brings every position's vector to mean 0 and variance
 #   1, and then applies a learnt scale and shift.
-#
+
+# %%
+figure, axes = canvas(9, 2.9, x=(-0.7, 14.9), y=(-0.9, 3.3))
+for x, words in [(0, "x"), (7, "+"), (13, "+"), (14.4, "out")]:
+    box(axes, (x, 0), words, PALE_GREY, size=(0.7, 0.7))
+for start, end in [(0, 7), (7, 13), (13, 14.4)]:
+    arrow(axes, (start + 0.35, 0), (end - 0.35, 0), RED)
+parts = [
+    (0.9, 7, "Attention", "positions talk"),
+    (7.9, 13, "Linear\nGELU\nLinear", "each thinks alone"),
+]
+for start, end, name, purpose in parts:
+    middle = (start + end) / 2
+    axes.plot([start, start], [0, 1.6], color="#555555", linewidth=1.3)
+    axes.plot([middle + 1.9, end], [1.6, 1.6], color="#555555", linewidth=1.3, zorder=0)
+    box(axes, (middle - 1.15, 1.6), "LayerNorm", PALE_AMBER, size=(1.8, 0.8))
+    box(axes, (middle + 1.15, 1.6), name, PALE_BLUE, size=(1.7, 1.4))
+    arrow(axes, (start, 1.6), (middle - 2.05, 1.6))
+    arrow(axes, (middle - 0.25, 1.6), (middle + 0.3, 1.6))
+    arrow(axes, (end, 1.6), (end, 0.35))
+    axes.text(middle + 1.15, 2.55, purpose, ha="center", color="#555555")
+axes.text(7, -0.8, "the residual path: nothing on it but additions", ha="center", color=RED)
+axes.set_title(
+    "One block. Its input and output have the same shape, so blocks stack.", weight="bold"
+)
+show(figure, "11_block")
+
+# %% [markdown]
 # An `Embedding` is a table with a learnt vector for each number. We need one for the characters,
 # and another for their positions, because a query sees what a key holds and not where it stands.
 
@@ -283,9 +330,10 @@ print(write(60))
 # %% [markdown]
 # ## Training
 #
-# The loop is still that of chapter 1. AdamW scales each weight's step by the recent size
-# of its gradient. We raise the learning rate over the first steps, while those sizes are still poor
-# estimates, and then lower it steadily so that the weights can settle.
+# The loop is still that of chapter 1. AdamW is the primer's Adam with weight decay, and `betas` are
+# the rates at which its two running means fade. We raise the learning rate over the first steps, a
+# *warm-up*, while those means are still poor estimates, and then lower it steadily so that the
+# weights can settle.
 
 
 # %%
@@ -345,6 +393,7 @@ with mg.no_grad():
 assert np.allclose(heads.sum(-1), 1, atol=1e-5) and not np.triu(heads, 1).any()
 head = np.trace(heads, offset=-1, axis1=1, axis2=2).argmax()
 
+# %%
 fig, (left, right) = plt.subplots(1, 2, figsize=(9, 4), layout="constrained")
 left.plot(range(1, STEPS + 1), train_losses, color="#4477aa", linewidth=0.7, label="training")
 left.plot(list(test_losses), list(test_losses.values()), "o-", color="#cc3366", label="test")
@@ -365,11 +414,12 @@ show(fig, "11_transformer")
 # Large language models are this design with more of everything: wider vectors, more blocks, a
 # longer context, pieces of words for characters, and far more text. Under them is what you have now
 # seen all the way down: a graph, the chain rule walked backwards over it, kernels, and a pool of
-# memory.
+# memory. [Chapter 14](14_gpt2.py) runs a real one.
 #
 # ## In the library
 #
-# There is no transformer in minigrad. These are the parts that ours was made of:
+# [minigrad/nn/transformer.py](../minigrad/nn/transformer.py) has a block ready-made, as
+# `nn.TransformerEncoderLayer`. These are the parts that ours was made of:
 #
 # - [minigrad/core/matmul.py](../minigrad/core/matmul.py): products over batches of strided views.
 # - [minigrad/ops/softmax.py](../minigrad/ops/softmax.py) and
