@@ -1,0 +1,38 @@
+"""Stage 9. A backward pass that lets go of every array as soon as it has no more use for it."""
+
+import device
+from sums import sum_to
+from tensor import accumulate
+from value import order
+
+
+class Spent:
+    """Takes the place of a tensor's `inputs` once they are freed, and stops any later walk."""
+
+    def __iter__(self):
+        raise RuntimeError("backward has freed this part of the graph: run the forward pass again")
+
+
+def floats_held(root):
+    """The total size of the blocks behind the `data` and `grad` of the graph's tensors."""
+    arrays = [array for tensor in order(root) for array in (tensor.data, tensor.grad)]
+    storages = {array.storage for array in arrays if array is not None}
+    return sum(storage.block.size for storage in storages)
+
+
+def backward(root):
+    """Give the leaves the gradients that `root.backward()` would, and use up the graph.
+
+    Other tensors get no `grad`, and their `inputs` become Spent().
+    """
+    todo = order(root)[::-1]
+    grads = {root: device.full(root.shape, 1)}
+    while todo:
+        tensor = todo.pop()
+        grad = grads.pop(tensor)
+        if not tensor.inputs:
+            tensor.grad = accumulate(tensor.grad, grad)
+            continue
+        for source, rule in tensor.inputs:
+            grads[source] = accumulate(grads.get(source), sum_to(rule(grad), source.shape))
+        tensor.inputs = Spent()  # which drops the rules, and the arrays that they kept

@@ -1,0 +1,226 @@
+"""Write an autograd of your own, stage by stage. tutorials/track/README.md is the guide."""
+
+import argparse
+import os
+import shlex
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
+
+sys.path[0] = str(Path(__file__).resolve().parent.parent)  # so that `track` is a package
+
+from track.folder import fingerprint, is_started, is_untouched, notes, start, take
+from track.hints import HINTS
+from track.progress import Result, check, driver_settings, reach, verdict
+from track.stages import BLANK, MILESTONES, PASSED, STAGES, TrackError
+
+DEFAULT = Path("my_minigrad")
+
+
+def do_start(folder):
+    start(folder)
+    print(f"Started {folder}, with a skeleton of every stage.\n")
+    suggest(folder, STAGES[0])
+
+
+def do_status(folder):
+    unfinished = []
+    with notes(folder) as noted:
+        taken, reached = noted["taken"], noted["milestones"]
+    for stage in STAGES:
+        results = recall(folder, stage)
+        passes = sum(result.verdict == PASSED for result in results)
+        state = verdict(results)
+        if state != PASSED:
+            unfinished.append(stage)
+            state = state if state == BLANK else f"{passes} of {len(results)} exercises"
+        state += " (solution taken)" if stage.name in taken else ""
+        print(f"{stage.number:2}. {stage.title:32}{state}", flush=True)
+    done = unfinished[0].number - 1 if unfinished else len(STAGES)
+    print("\nMilestones")
+    ready = []
+    for name, milestone in MILESTONES.items():
+        if milestone.after > done:
+            state = f"after stage {milestone.after}"
+        elif name in reached:
+            state = "reached"
+        else:
+            state = "ready to run"
+            ready.append(name)
+        print(f"    {milestone.title:32}{state}")
+    print()
+    for name in ready:
+        print(f"Run the milestone:  {command(folder, 'milestone', name)}")
+    if unfinished:
+        suggest(folder, unfinished[0])
+    elif not ready:
+        print("That is all of it: you have written an autograd.")
+
+
+def do_check(folder, stage):
+    stage = stage or current(folder)
+    print(f"Stage {stage.number}. {stage.title}\n", flush=True)
+    before = fingerprint(folder, stage.number)
+    results, output = check(folder, stage, each=show)
+    with notes(folder) as noted:
+        noted["results"][stage.name] = before, results
+    if output.strip():
+        print("\nIt printed this, of which only the end is kept:")
+        print(textwrap.indent("\n".join(output.strip().splitlines()[-20:]), "    "))
+    passes = sum(result.verdict == PASSED for result in results)
+    print(f"\n{passes} of {len(results)} passed")
+    if passes < len(results):
+        print(f"For a hint:  {command(folder, 'hint', stage.number)}")
+        return 1
+    print(f"To see what is next:  {command(folder, 'status')}")
+
+
+def do_hint(folder, stage, exercise):
+    stage = stage or current(folder)
+    if exercise is None:
+        left = [result.exercise for result in recall(folder, stage) if result.verdict != PASSED]
+        if not left:
+            raise TrackError(f"stage {stage.number} passes. For its hints, name an exercise too")
+        exercise = left[0]
+    if exercise not in stage.exercises:
+        raise TrackError(f"the exercises of stage {stage.number} are {', '.join(stage.exercises)}")
+    hints, key = HINTS[stage.module][exercise], f"{stage.name} {exercise}"
+    with notes(folder) as noted:
+        opened = noted["hints"][key] = min(noted["hints"].get(key, 0) + 1, len(hints))
+    for number, hint in enumerate(hints[:opened], 1):
+        print(f"Hint {number} of {len(hints)} for {exercise}:")
+        print(textwrap.indent(textwrap.fill(hint, 76), "    "), end="\n\n")
+    if opened < len(hints):
+        print("Run this again for the next one.")
+    else:
+        print(f"There are no more. As a last resort:  {command(folder, 'take', stage.number)}")
+
+
+def do_take(folder, stage):
+    for backup in take(folder, stage):
+        print(f"Your own work is kept as {backup}")
+    with notes(folder) as noted:
+        noted["taken"][stage.name] = True
+    print(f"The solution of stage {stage.number} is now in {' and '.join(stage.files)}. Read it!")
+
+
+def do_milestone(folder, name):
+    milestone = MILESTONES[name]
+    for stage in STAGES[: milestone.after]:
+        if verdict(recall(folder, stage)) != PASSED:
+            see = command(folder, "check", stage.number)
+            raise TrackError(f"this milestone needs stage {stage.number} to pass first: see {see}")
+    print(f"{milestone.title}\n", flush=True)
+    state, report = reach(folder, milestone)
+    print(report, "Reached!" if state == PASSED else "Not reached yet.", sep="\n\n")
+    if state != PASSED:
+        return 1
+    with notes(folder) as noted:
+        noted["milestones"][name] = True
+
+
+def do_run(folder, script):
+    script = script if script.is_file() else folder / script
+    if not script.is_file():
+        raise TrackError(f"there is no file {script}")
+    path = os.pathsep.join(filter(None, [str(folder.resolve()), os.environ.get("PYTHONPATH")]))
+    env = {**os.environ, **driver_settings(), "PYTHONPATH": path}
+    return subprocess.run([sys.executable, script], env=env).returncode
+
+
+def recall(folder, stage):
+    """The stage's results. Its checks run only if the code has changed since they last did."""
+    if is_untouched(folder, stage):
+        return [Result(exercise, BLANK, "") for exercise in stage.exercises]
+    now = fingerprint(folder, stage.number)
+    with notes(folder) as noted:
+        then, results = noted["results"].get(stage.name, (None, None))
+        if then != now:
+            results, _ = check(folder, stage)
+            noted["results"][stage.name] = now, results
+    return [Result(*fields) for fields in results]
+
+
+def current(folder):
+    """The first stage that does not pass, or else the last."""
+    return next((stage for stage in STAGES if verdict(recall(folder, stage)) != PASSED), STAGES[-1])
+
+
+def show(result):
+    if result.verdict == BLANK:
+        print(f"{result.exercise}: {result.verdict} ({result.details})", flush=True)
+        return
+    print(f"{result.exercise}: {result.verdict}", flush=True)
+    if result.details:
+        print(textwrap.indent(result.details, "    "), end="\n\n", flush=True)
+
+
+def suggest(folder, stage):
+    page = stage.page.relative_to(Path.cwd()) if Path.cwd() in stage.page.parents else stage.page
+    print(f"Next is stage {stage.number}, {stage.title}.")
+    print(f"    Read   {page}")
+    print(f"    Edit   {' and '.join(str(folder / file) for file in stage.files)}")
+    print(f"    Then   {command(folder, 'check', stage.number)}")
+
+
+def command(folder, *words):
+    """A command as the student would type it."""
+    elsewhere = [] if folder == usual_folder() else ["--folder", folder]
+    join = subprocess.list2cmdline if os.name == "nt" else shlex.join
+    return join([str(word) for word in ["python", sys.argv[0], *words, *elsewhere]])
+
+
+def usual_folder():
+    return Path() if is_started(Path()) else DEFAULT
+
+
+def stage_named(text):
+    for stage in STAGES:
+        if text in (str(stage.number), stage.name[:2], stage.module, stage.name):
+            return stage
+    raise argparse.ArgumentTypeError(f"the stages are 1 to {len(STAGES)}, and not {text!r}")
+
+
+def parse():
+    parser = argparse.ArgumentParser(prog="python tutorials/track", description=__doc__)
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    def add(action, help):
+        each = commands.add_parser(action.__name__.removeprefix("do_"), help=help, description=help)
+        each.add_argument("--folder", type=Path, default=usual_folder(), help=f"default: {DEFAULT}")
+        each.set_defaults(action=action)
+        return each
+
+    stage = {"type": stage_named, "help": "its number"}
+    add(do_start, "make your folder, with a skeleton of every stage")
+    add(do_status, "show your progress, and what to do next")
+    add(do_check, "check a stage, by default the first unfinished one").add_argument(
+        "stage", nargs="?", **stage
+    )
+    hint = add(do_hint, "open one more hint, by default for the first unfinished exercise")
+    hint.add_argument("stage", nargs="?", **stage)
+    hint.add_argument("exercise", nargs="?")
+    add(do_take, "take a stage's solution, and back up your own").add_argument("stage", **stage)
+    add(do_milestone, "run a milestone on your code").add_argument("name", choices=MILESTONES)
+    add(do_run, "run a script of yours on minigrad's device").add_argument("script", type=Path)
+    return vars(parser.parse_args(sys.argv[1:] or ["--help"]))
+
+
+def main():
+    args = parse()
+    action, folder = args.pop("action"), args["folder"]
+    sys.stdout.reconfigure(errors="backslashreplace")  # a student's code may print anything
+    try:
+        if action is not do_start and not is_started(folder):
+            fix = f"run `{command(folder, 'start')}`, or name yours with --folder"
+            raise TrackError(f"{folder} is not a folder of the build track: {fix}")
+        return action(**args)
+    except (TrackError, OSError) as error:
+        return f"error: {error}"
+    except KeyboardInterrupt:
+        return 130
+
+
+if __name__ == "__main__":
+    sys.exit(main())

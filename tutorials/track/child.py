@@ -1,0 +1,117 @@
+"""The jobs that run in the child process, which is the only one to import a student's code."""
+
+import builtins
+import os
+import sys
+import traceback
+from importlib import import_module
+from pathlib import Path
+
+from track.stages import BLANK, FAILED, FIRST_ON_DEVICE, MILESTONES, PASSED, STAGES
+
+ALLOWED = {"numpy", "pyopencl", *sys.stdlib_module_names}
+AUTOGRADS = {"minigrad", "torch", "jax", "tensorflow", "autograd", "tinygrad", "micrograd"}
+
+
+def check(folder, number, exercises):
+    """Yield (exercise, verdict, details) for each of these exercises of a stage."""
+    from hypothesis import HealthCheck, Phase, settings
+
+    settings.register_profile(
+        "track", max_examples=40, deadline=None, database=None, derandomize=True, print_blob=False,
+        report_multiple_bugs=False, suppress_health_check=list(HealthCheck),
+        phases=[Phase.generate, Phase.shrink, Phase.explicit],
+    )  # fmt: skip
+    settings.load_profile("track")
+    stage, folder = STAGES[number - 1], Path(folder)
+    enter(folder, number)
+    try:
+        checks = import_module(f"track.checks.{stage.name}")
+    except Exception as error:
+        yield exercises[0], FAILED, describe(error, folder)
+        for exercise in exercises[1:]:
+            yield exercise, FAILED, "it was not run: mend the failure above first"
+        return
+    for exercise in exercises:
+        try:
+            getattr(checks, f"check_{exercise}")()
+        except Exception as error:
+            yield exercise, *judge(error, folder)
+        else:
+            yield exercise, PASSED, ""
+
+
+def reach(folder, name):
+    """Yield (verdict, report). A milestone's `run` returns whether it is reached, and a report."""
+    folder = Path(folder)
+    enter(folder, MILESTONES[name].after)
+    picture = folder / "pictures" / f"{name}.png"
+    picture.parent.mkdir(exist_ok=True)
+    try:
+        reached, report = import_module(f"track.milestones.{name}").run(picture)
+    except Exception as error:
+        yield judge(error, folder)
+    else:
+        yield PASSED if reached else FAILED, f"{report}\nThe picture is {picture}"
+
+
+def enter(folder, number):
+    """Make the student's modules importable, and hold them to what the track lets them import."""
+    if number >= FIRST_ON_DEVICE:
+        import_module("track.checks.spy")
+    allowed = ALLOWED | {path.stem for path in folder.glob("*.py")}
+    plain_import = builtins.__import__
+
+    def checked_import(name, globals=None, locals=None, fromlist=(), level=0):
+        if name.partition(".")[0] not in allowed:
+            importer = (globals or {}).get("__file__") or ""
+            if importer.startswith(os.fspath(folder)) and Path(importer).parent == folder:
+                refuse(name)
+        return plain_import(name, globals, locals, fromlist, level)
+
+    class NoAutograds:  # for importlib, which goes round __import__
+        @staticmethod
+        def find_spec(name, path=None, target=None):
+            if name in AUTOGRADS:
+                refuse(name)
+
+    builtins.__import__ = checked_import
+    sys.meta_path.insert(0, NoAutograds)
+    sys.path.insert(0, str(folder))
+
+
+def refuse(name):
+    rule = "your code may import only NumPy, pyopencl, Python's own modules and your own files"
+    raise ModuleNotFoundError(f"cannot import {name}: {rule}")
+
+
+def judge(error, folder):
+    """The verdict that an error earns, and the details to print under it."""
+    if not isinstance(error, NotImplementedError):
+        return FAILED, describe(error, folder)
+    own = own_frames(error, folder)
+    blank = f"{own[-1].name} in {Path(own[-1].filename).name}" if own else str(error)
+    return BLANK, f"write {blank}"
+
+
+def describe(error, folder):
+    """What went wrong, on which of the student's lines if on any, and for which input."""
+    if isinstance(error, SyntaxError):
+        return "".join(traceback.format_exception_only(error)).rstrip()
+    own, message = own_frames(error, folder), str(error).strip()
+    if "BUILD_PROGRAM_FAILURE" in message:
+        complaints = [line for line in message.splitlines() if "error" in line.lower()]
+        return "\n".join(["The OpenCL C does not compile:", *(complaints or [message])])
+    if own or not isinstance(error, AssertionError):
+        message = f"{type(error).__name__}: {message}".removesuffix(": ")
+    lines = [message]
+    if isinstance(error, RecursionError):
+        lines += ["A graph can be deeper than Python lets calls go: use a list and a loop."]
+    for frame in own[-3:]:
+        lines += [f'File "{frame.filename}", line {frame.lineno}:', f"    {frame.line}"]
+    return "\n".join(lines + [note.strip() for note in getattr(error, "__notes__", ())])
+
+
+def own_frames(error, folder):
+    frames = traceback.extract_tb(error.__traceback__)
+    return [frame for frame in frames if Path(frame.filename).parent == folder]
