@@ -18,13 +18,20 @@ held_out, training = mg.randperm(len(x)).split([360, len(x) - 360])
 model = nn.Sequential(nn.Linear(64, 128), nn.ReLU(), nn.Linear(128, 10))
 optimizer = mg.optim.Adam(model.parameters(), lr=3e-3)
 
+
+@mg.capture  # after a few calls, the step's kernels are replayed without its Python
+def step(batch):
+    loss = nn.functional.cross_entropy(model(x[batch]), y[batch])
+    optimizer.zero_grad()
+    loss.backward()
+    optimizer.step()
+    return loss
+
+
 progress = trange(60, desc="Training", unit="epoch")
 for _ in progress:
     for batch in training[mg.randperm(len(training))].split(64):
-        loss = nn.functional.cross_entropy(model(x[batch]), y[batch])
-        optimizer.zero_grad()
-        loss.backward()
-        optimizer.step()
+        loss = step(batch)
     progress.set_postfix(loss=f"{loss:.4f}")
 
 with mg.no_grad():
@@ -36,3 +43,4 @@ print(f"Accuracy     {accuracy:.1%} on {len(held_out)} held-out digits")
 print(f"Device       {x.device} ({x.device.description})")
 print(f"Peak memory  {stats.peak_allocated / 2**20:.2f} MiB")
 print(f"From cache   {cached:.2%} of {stats.allocations:,} allocations")
+print(step)

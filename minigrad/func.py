@@ -15,7 +15,8 @@ from .core import Leaf, Tensor, changed, from_array, mode
 from .core.engine import Walk, tick
 from .ops.creation import eye, ones_like, zeros_like
 from .ops.joining import stack
-from .ops.sampling import stream
+from .ops.sampling import default_generator
+from .repeating import not_captured
 
 __all__ = ["functional_call", "grad", "grad_and_value", "hessian", "jacfwd", "jacrev", "jvp"]
 __all__ += ["vjp", "vmap"]
@@ -151,11 +152,8 @@ def jacfwd(func: Function, argnums: Any = 0, has_aux: bool = False) -> Function:
 
     def call(*args: Any, **named: Any) -> Any:
         partial, x = _partly(func, args, named, argnums)
-        y, *aux = (
-            partial(mapped(Tensor.clone, x)) if has_aux else [partial(mapped(Tensor.clone, x))]
-        )
-        push = lambda v: jvp(partial, (x,), (v,), has_aux=has_aux)[1]  # noqa: E731
-        blocks = _sweep(push, mapped(_bare, x), y)
+        y, _, *aux = jvp(partial, (x,), (mapped(zeros_like, x),), has_aux=has_aux)
+        blocks = _sweep(lambda v: jvp(partial, (x,), (v,), has_aux=has_aux)[1], mapped(_bare, x), y)
         turned = [
             [b.permute([*range(each.ndim, b.ndim), *range(each.ndim)]) for b in row]
             for each, row in zip(leaves(x), blocks)
@@ -188,10 +186,12 @@ def vmap(
             raise ValueError(
                 f"vmap: expected one size above 0 along in_dims, got {sizes or 'none'}"
             )
-        results, bits = [], stream(None).bit_generator
+        results, bits = [], default_generator._stream.bit_generator
         first = bits.state
         for i in range(*sizes):
-            bits.state = first if randomness == "same" else bits.state
+            if randomness == "same":
+                not_captured("rewinds the random numbers")
+                bits.state = first
             row = [each if dim is None else each[i] for each, dim in zip(slices, dims)]
             results.append(func(*rebuilt(args, row), **named))
             if randomness == "error" and bits.state != first:

@@ -1,5 +1,6 @@
 """Pictures: the graph behind a Value or Tensor, and the memory that a trace recorded."""
 
+import io
 import os
 import warnings
 from importlib.util import find_spec
@@ -7,18 +8,21 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from .autograd.hooks import node_of
 from .core import Array, Leaf, Tensor
 from .core.engine import Walk
 from .core.pool import in_units
 from .scalar import Value
+from .tools.capture import capture
 from .tools.extras import require
-from .tools.tracing import Allocation, Trace
+from .tools.tracing import Trace
 
 __all__ = ["graph", "memory"]
 
-_ROLES = "parameter", "activation", "gradient", "scratch"
-_COLOURS = "#4477aa", "#eeaa33", "#cc3366", "#aaaaaa"
+_ROLES = "parameter", "activation", "gradient", "scratch", "data"
+_COLOURS = "#4477aa", "#eeaa33", "#cc3366", "#aaaaaa", "#44aa99"
 _INSTALL = "install Graphviz (`pip install -U pygraphviz`, or the `dot` program: graphviz.org)"
 
 
@@ -103,28 +107,70 @@ def _describe(node: Any) -> list[str]:
     return [node.name, form, f"keeps {kept}"]
 
 
-def memory(trace: Trace, path: str | os.PathLike[str] | None = None) -> Any:
-    """Draw each block as a rectangle, address against time. Returns the matplotlib figure."""
+def memory(trace: Trace | capture, path: str | os.PathLike[str] | None = None) -> Any:
+    """Draw each block as a rectangle, address against time. Returns the matplotlib figure.
+
+    For a captured step, it draws the plan beside the pool's layout of the same blocks.
+    """
+    draw = _draw_plan if isinstance(trace, capture) else _draw_trace
+    figure = draw(trace)
+    if path is not None:
+        figure.savefig(path, dpi=110)
+    return figure
+
+
+def _draw_plan(step: Any) -> Any:
+    replay = next((case.replay for case in step._cases if case.replay), None)
+    if replay is None:
+        raise RuntimeError("memory: the step has no plan yet; call it a few more times")
+    sizes, addresses = [[each.block[i] for each in replay.blocks] for i in (0, 1)]
+    layouts = {
+        "the pool's layout": _packed(addresses, sizes),
+        "the plan": (replay.offsets, replay.bytes),
+    }
+    unit, scale = _unit(replay.bytes)
+    figure, both = require("matplotlib.pyplot", "viz").subplots(
+        1, 2, sharey=True, figsize=(9, 4.5), layout="constrained"
+    )
+    for axes, (name, (bottoms, top)) in zip(both, layouts.items()):
+        boxes = [
+            (each.first, each.last + 1, bottom, size)
+            for each, bottom, size in zip(replay.blocks, bottoms, sizes)
+        ]
+        _draw_boxes(axes, boxes, scale, color=_COLOURS[1])
+        axes.axhline(replay.lower_bound / scale, color="black", linestyle=":")
+        axes.set(title=f"{name}: {in_units(top)}", xlabel="time (launches)")
+    both[0].set_ylabel(f"address ({unit}); dotted, the lower bound")
+    return figure
+
+
+def _unit(size: int) -> tuple[str, int]:
+    return ("MiB", 2**20) if size >= 2**20 else ("KiB", 2**10)
+
+
+def _draw_boxes(axes: Any, boxes: list[Any], scale: int, **style: Any) -> None:
+    start, end, bottom, size = np.reshape(boxes, (-1, 4)).T
+    style |= {"align": "edge", "edgecolor": "white", "linewidth": 0.4}
+    axes.bar(start, size / scale, end - start, bottom / scale, **style)
+    axes.spines[["top", "right"]].set_visible(False)
+
+
+def _draw_trace(trace: Any) -> Any:
     if not isinstance(trace, Trace):
         found = type(trace).__name__
         raise TypeError(f"memory: expected what `with trace() as t` gives, got {found}")
     blocks = trace.existing + trace.allocations
     events = sorted([*trace.launches, *trace.allocations, *trace.frees], key=lambda e: e.time)
     end = len(events) + 1
-    bottoms, top = _packed(blocks)
-    unit, scale = ("MiB", 2**20) if top >= 2**20 else ("KiB", 2**10)
+    bottoms, top = _packed([a.address for a in blocks], [a.bytes for a in blocks])
+    unit, scale = _unit(top)
 
     pyplot = require("matplotlib.pyplot", "viz")
     figure, axes = pyplot.subplots(figsize=(9, 4.5), layout="constrained")
     for role, colour in zip(_ROLES, _COLOURS):
-        if chosen := [a for a in blocks if a.role == role]:
-            axes.bar(
-                x=[a.time for a in chosen],
-                width=[(a.freed.time if a.freed else end) - a.time for a in chosen],
-                bottom=[bottoms[a] / scale for a in chosen],
-                height=[a.bytes / scale for a in chosen],
-                align="edge", color=colour, edgecolor="white", linewidth=0.4, label=role,
-            )  # fmt: skip
+        chosen = [(a, bottom) for a, bottom in zip(blocks, bottoms) if a.role == role]
+        if boxes := [(a.time, a.freed.time if a.freed else end, y, a.bytes) for a, y in chosen]:
+            _draw_boxes(axes, boxes, scale, color=colour, label=role)
     phases = groupby(events, key=lambda e: e.phase)
     starts = [next(run).time for phase, run in phases if phase == "backward"]
     label = "backward starts" if starts else None
@@ -133,17 +179,26 @@ def memory(trace: Trace, path: str | os.PathLike[str] | None = None) -> Any:
     axes.axvline(trace.peak_time, color="black", linestyle=":", label=peak)
     axes.set(xlim=(0, end), xlabel="time (launches, allocations and frees)")
     axes.set_ylabel(f"address ({unit})")
-    axes.spines[["top", "right"]].set_visible(False)
-    figure.legend(loc="outside upper center", ncols=6, frameon=False)
-    if path is not None:
-        figure.savefig(path, dpi=110)
+    figure.legend(loc="outside upper center", ncols=7, frameon=False)
     return figure
 
 
-def _packed(blocks: list[Allocation]) -> tuple[dict[Allocation, int], int]:
-    """Each block's address, and the highest, leaving out the ranges that the trace never used."""
+def _packed(addresses: list[int], sizes: list[int]) -> tuple[list[int], int]:
+    """Each block's address, and the highest, leaving out the ranges that no block ever used."""
     bottoms, unused, reach = {}, 0, 0
-    for a in sorted(blocks, key=lambda a: a.address):
-        unused += max(a.address - reach, 0)
-        bottoms[a], reach = a.address - unused, max(reach, a.address + a.bytes)
-    return bottoms, reach - unused
+    for address, size in sorted(zip(addresses, sizes)):
+        unused += max(address - reach, 0)
+        bottoms[address], reach = address - unused, max(reach, address + size)
+    return [bottoms[address] for address in addresses], reach - unused
+
+
+def _as_png(trace: Trace) -> bytes | None:
+    """How a notebook shows a trace."""
+    if find_spec("matplotlib") is None:
+        return None
+    (figure := _draw_trace(trace)).savefig(picture := io.BytesIO(), format="png", dpi=110)
+    require("matplotlib.pyplot", "viz").close(figure)
+    return picture.getvalue()
+
+
+Trace._repr_png_ = _as_png  # type: ignore[attr-defined]

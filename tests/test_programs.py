@@ -90,3 +90,52 @@ def test_random_programs(device, float64, no_collector):
 
     right_or_refused()
     assert np.mean(outcomes) > 0.5, "refusing everything is not a way to pass"
+
+
+def test_random_programs_in_forward_mode(device, float64):
+    """A tangent needs nothing that was saved, so no write in place is a reason to refuse."""
+    constant, h = np.array([[0.3, -0.6], [0.9, 0.2]]), 1e-6
+
+    @settings(max_examples=8 * settings.default.max_examples)
+    @given(programs, *[arrays((2, 2), -1, 1)] * 4)
+    def matches_differences(program, x, y, u, v):
+        def function(x, y):
+            return run(program, x, y, mg.tensor(constant))
+
+        _, tangents = mg.func.jvp(
+            function, (to_tensor(x), to_tensor(y)), (to_tensor(u), to_tensor(v))
+        )
+        above, below = (run(program, x + s * u, y + s * v, constant) for s in (h, -h))
+        for tangent, a, b in zip(tangents, above, below, strict=True):
+            np.testing.assert_allclose(tangent.numpy(), (a - b) / (2 * h), 1e-5, 1e-6)
+
+    matches_differences()
+
+
+def test_random_programs_under_capture(no_collector):
+    replayed, draw = [], np.random.default_rng(0).uniform
+
+    @settings(max_examples=3 * settings.default.max_examples)
+    @given(programs)
+    def same_as_eager(program):
+        def step(x, y, constant):
+            values = run(program, x, y, constant)
+            total = sum((value * n).sum() for n, value in enumerate(values, 1))
+            return [*values, *mg.autograd.grad(total, [x, y])]
+
+        captured = mg.capture(step)
+        for _ in range(4):
+            xs = [
+                mg.tensor(draw(-1, 1, (2, 2)).astype("f4"), requires_grad=n < 2) for n in range(3)
+            ]
+            try:
+                eager = step(*xs)
+            except RuntimeError as error:
+                assert any(reason in str(error) for reason in REFUSALS), error
+                return
+            for ours, theirs in zip(captured(*xs), eager, strict=True):
+                np.testing.assert_array_equal(ours.numpy(), theirs.numpy())
+        replayed.append("launches" in str(captured))
+
+    same_as_eager()
+    assert replayed and all(replayed)

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ..core import Tensor
+from ..core import Tensor, layout
 from ..core.dtypes import float64
 from ..ops.creation import tensor
 from .gradients import listed, pull_back
@@ -76,7 +76,9 @@ def gradcheck(
         right = np.abs(ours - true) <= atol + rtol * np.abs(true)
         if not right.all():
             if raise_exception:
-                raise GradcheckError(_report(inputs, i, ours, true, right))
+                looks = likeness(ours, true, right, func, inputs, i)
+                table = _table(inputs, i, ours, true, right)
+                raise GradcheckError(f"the gradient of input {i} is wrong: {looks}\n{table}")
             return False
     return True
 
@@ -91,10 +93,35 @@ def gradgradcheck(func: Callable[..., Any], inputs: Any, **options: Any) -> bool
     return gradcheck(gradient, inputs, **options)
 
 
-def _report(inputs: list[Any], i: int, ours: np.ndarray, true: np.ndarray, right: Any) -> str:
+def likeness(
+    ours: np.ndarray, true: np.ndarray, right: np.ndarray, func: Any, inputs: Any, i: int | None
+) -> str:
+    """What an error looks like, in a result of `func` or in the gradient of its input `i`."""
+    wrong, hint = ~right, ""
+    if not np.isfinite(ours[wrong]).all():
+        return "it is NaN or infinite"
+    if i is not None:
+        place = sum(getattr(x, "requires_grad", False) for x in inputs[:i])
+        if ours.any() and np.array_equal(ours, analytic(func, inputs, seed=1)[place].numpy()):
+            return "it does not depend on the upstream gradient. Is a factor `g` missing?"
+        shape = _floats(func(*inputs))[0].shape
+        if shape != ours.shape and layout.stretches(ours.shape, shape):
+            hint = ". If that input was broadcast, is its gradient summed over the copies?"
+    factor = (1.0 * ours * true).sum() / max((1.0 * true * true).sum(), 1e-300)
+    if np.allclose(ours, factor * true, 1e-3, 1e-6):
+        named = {0: "it is zero", -1: "its sign is wrong"}
+        return named.get(round(factor, 3), f"it is off by a constant factor of {factor:.4g}") + hint
+    inner = tuple(slice(1, -1) if n > 2 else slice(None) for n in ours.shape)
+    if (first := int(wrong.argmax())) > 3 and wrong.ravel()[first:].mean() > 0.9:
+        return f"it is right for the first {first} elements, and wrong from there on"
+    if right[inner].all():
+        return "it is wrong only at the edges"
+    return f"{wrong.sum()} of its {wrong.size} elements are wrong{hint}"
+
+
+def _table(inputs: list[Any], i: int, ours: np.ndarray, true: np.ndarray, right: Any) -> str:
     x = inputs[i].numpy()
-    lines = [f"the gradient of input {i} is wrong at"]
-    lines += [f"  input {n} = {each!r}" for n, each in enumerate(inputs)]
+    lines = [f"  input {n} = {each!r}" for n, each in enumerate(inputs)]
     lines.append(f"{'element':>12} {'value':>14} {'analytic':>14} {'numeric':>14}")
     for at in sorted(np.ndindex(x.shape), key=lambda at: bool(right[at]))[:12]:
         row = f"{list(at)!s:>12} {x[at]:14.6g} {ours[at]:14.6g} {true[at]:14.6g}"

@@ -26,7 +26,7 @@ class Level(Observer):
 
     def __init__(self) -> None:
         self.outer = mode.interceptor
-        self.flat: WeakKeyDictionary[Storage, Tensor] = WeakKeyDictionary()
+        self.tangents: WeakKeyDictionary[Storage, Tensor] = WeakKeyDictionary()  # each is dense
         self.constants: WeakSet[Array] = WeakSet()  # what `detach` gave, and views of that
 
     def run(self, function: Callable[..., Any], *args: Any) -> Any:
@@ -35,27 +35,30 @@ class Level(Observer):
 
     def varies(self, x: Any) -> bool:
         is_tensor = isinstance(x, Tensor)
-        return is_tensor and x._array.storage in self.flat and x._array not in self.constants
+        return is_tensor and x._array.storage in self.tangents and x._array not in self.constants
 
     def get(self, x: Any) -> Tensor | None:
         if not self.varies(x):
             return None
-        once = [1 if step == 0 and n else n for n, step in zip(x.shape, x._array.strides)]
-        part = window(self.flat[x._array.storage], pick=_picker(x._array, tuple(once)))
-        return part.expand(x.shape)
+        whole, array = self.tangents[x._array.storage], x._array
+        if array.shape == whole.shape and array.is_dense:
+            return whole
+        once = tuple(min(n, 1) if step == 0 else n for n, step in zip(array.shape, array.strides))
+        return window(whole, pick=_picker(array, once)).expand(array.shape)
 
     def put(self, x: Array, tangent: Tensor) -> None:
-        tangent, size = tangent._cast(x.dtype).expand(x.shape), x.storage.size
-        if x.size == size and x.is_dense:
-            self.flat[x.storage] = tangent.contiguous().reshape(size)
+        tangent, old = tangent._cast(x.dtype), self.tangents.get(x.storage, 0)
+        if x.shape == tangent.shape and x.size == x.storage.size and x.is_dense:
+            self.tangents[x.storage] = tangent.contiguous()
         else:
-            old = self.flat.get(x.storage, 0)
-            self.flat[x.storage] = paste(old, tangent, pick=_picker(x, x.shape), shape=(size,))
+            pick, shape = _picker(x, x.shape), getattr(old, "shape", (x.storage.size,))
+            self.tangents[x.storage] = paste(old, tangent, pick=pick, shape=shape)
 
     def apply(self, op: Op, operands: Sequence[Any], settings: dict[str, Any]) -> Any:
         out, given = settings.get("out"), [x for x in operands if isinstance(x, Tensor)]
         if out is not None and isinstance(op, Elementwise):  # its rules may need what it overwrites
-            operands = [x.clone() if isinstance(x, Tensor) else x for x in operands]
+            shared = [isinstance(x, Tensor) and x._array.storage is out.storage for x in operands]
+            operands = [x.clone() if is_lost else x for x, is_lost in zip(operands, shared)]
         with changed(interceptor=self.outer):
             result = op(*operands, **settings)
             results = result if isinstance(result, tuple) else (result,)
@@ -71,7 +74,7 @@ class Level(Observer):
                 for y, tangent in zip(results, pushed):
                     if tangent is not None and y.is_floating_point():
                         self.put(y._array, tangent)
-            elif out is not None and out.storage in self.flat and out not in self.constants:
+            elif out is not None and out.storage in self.tangents and out not in self.constants:
                 self.put(out, result.new_zeros(()))
         return result
 
@@ -81,7 +84,7 @@ class Level(Observer):
         self.constants.add(array)
 
     def escaped(self, array: Array, by: str) -> None:
-        if mode.interceptor and array.storage in self.flat and array not in self.constants:
+        if mode.interceptor and array.storage in self.tangents and array not in self.constants:
             advice = "detach() it if it is only to be looked at, or write a Function with a jvp"
             raise RuntimeError(f"jvp: {caller()[0]} would lose a tensor's tangent; {advice}")
 
@@ -92,7 +95,7 @@ class Level(Observer):
 
 def _picker(x: Array, shape: tuple[int, ...]) -> Callable[[Array], Array]:
     strides, skip = x.strides, x.offset - x.storage.start
-    return lambda flat: flat.dense().view(shape, strides, skip)
+    return lambda whole: whole.dense().view(shape, strides, skip)
 
 
 def _pushed(op: Any, xs: Sequence[Any], ts: Tangents, settings: Any, ys: Sequence[Tensor]) -> Any:
@@ -109,7 +112,7 @@ def _pushed(op: Any, xs: Sequence[Any], ts: Tangents, settings: Any, ys: Sequenc
         if t is None or rule is None:
             continue
         if isinstance(op, Elementwise):
-            terms.append(rule(t._cast(y.dtype).expand(y.shape), *map(known.get, reads)))
+            terms.append(rule(t._cast(y.dtype), *map(known.get, reads)))
         elif "out" in reads:  # a maximum: the rule says what share each element has in it
             shares = rule(spread(y.new_ones(()), (), y.shape), *map(known.get, reads))
             terms.append((shares * t).sum(settings["dims"], settings["keepdim"]))

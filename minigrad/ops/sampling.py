@@ -51,20 +51,20 @@ class Generator:
 
 
 Rng = Generator | None  # None means the default generator
-_default = Generator()
-get_rng_state, set_rng_state = _default.get_state, _default.set_state
+default_generator = Generator()
+get_rng_state, set_rng_state = default_generator.get_state, default_generator.set_state
 
 
 def manual_seed(seed: int) -> Generator:
     """Make every later random draw repeatable."""
-    return _default.manual_seed(seed)
+    return default_generator.manual_seed(seed)
 
 
 def stream(generator: Rng) -> np.random.Generator:
     if not isinstance(generator, (Generator, type(None))):
         raise TypeError(f"generator must be a minigrad.Generator, got {generator!r}")
     not_captured("draws a random number for Python's use")
-    return (generator or _default)._stream
+    return (generator or default_generator)._stream
 
 
 def in_pieces(made: Form, draw: Callable[[int], np.ndarray]) -> Tensor:

@@ -5,6 +5,7 @@ rate by it. A `_Relative` schedule instead multiplies the present rate by the fa
 two of those on one optimizer combine, and a rate that you set by hand carries on.
 """
 
+import inspect
 import math
 from typing import Any
 
@@ -18,6 +19,20 @@ __all__ += ["SequentialLR", "ReduceLROnPlateau"]
 
 class LRScheduler:
     """Subclass it and define `get_lr`. To resume, build it as before and use `load_state_dict`."""
+
+    _given: Any  # the settings, for printing
+
+    def __new__(cls, *args: Any, **named: Any) -> Any:
+        self = super().__new__(cls)
+        self._given = args[1:], {key: x for key, x in named.items() if key != "optimizer"}
+        return self
+
+    def __repr__(self) -> str:
+        names = [*inspect.signature(type(self).__init__).parameters][2:]
+        given = ", ".join(
+            f"{k}={x!r}" for k, x in (dict(zip(names, self._given[0])) | self._given[1]).items()
+        )
+        return f"{type(self).__name__}({given}) at epoch {self.last_epoch}, lr={self.get_last_lr()}"
 
     def __init__(self, optimizer: Optimizer, last_epoch: int = -1):
         _need(isinstance(optimizer, Optimizer), f"an Optimizer, got {type(optimizer).__name__}")
@@ -47,7 +62,8 @@ class LRScheduler:
 
     def state_dict(self) -> dict[str, Any]:
         """The progress. The rates are in the optimizer's state, and the curve is not saved."""
-        return {k: v for k, v in vars(self).items() if k not in ("optimizer", "_factor", "_stages")}
+        left_out = "optimizer", "_factor", "_stages", "_given"
+        return {name: x for name, x in vars(self).items() if name not in left_out}
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         """Take over saved progress."""
@@ -200,7 +216,7 @@ class SequentialLR(LRScheduler):
         super().__init__(optimizer, last_epoch)
 
     @repeated
-    def step(self) -> None:  # type: ignore[override]
+    def step(self) -> None:
         """Step the scheduler whose turn it is."""
         self.last_epoch += 1
         start, scheduler = [stage for stage in self._stages if stage[0] <= self.last_epoch][-1]

@@ -92,6 +92,14 @@ class Optimizer:
     def _check_settings(self, group: dict[str, Any]) -> None:
         """Raise if a group's settings make no sense."""
 
+    def __repr__(self) -> str:
+        groups = [
+            f"  {sum(p.numel() for p in g['params']):,} numbers in {len(g['params'])} tensors: "
+            + ", ".join(f"{key}={value}" for key, value in g.items() if key != "params")
+            for g in self.param_groups
+        ]
+        return "\n".join([f"{type(self).__name__}(", *groups, ")"])
+
     def state_dict(self) -> dict[str, Any]:
         """The settings and state, laid out as in PyTorch, with parameters replaced by numbers."""
         number = {p: i for i, p in enumerate(self._parameters())}

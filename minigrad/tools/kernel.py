@@ -3,14 +3,22 @@
 import linecache
 import math
 import re
+from functools import partial
 from typing import Any
 
+import numpy as np
+
 from ..caller import caller
-from ..core import Tensor, as_number, integers, mode, tell
+from ..core import Array, Tensor, as_number, integers, mode, tell
+from ..core.context import listeners
 from ..devices import get_device
 from ..opencl import source
 from ..opencl.drivers import DriverError
 from ..opencl.runtime import NUMBERS, Compiled, Runtime
+
+
+class WrongPointer(TypeError):
+    """A kernel was given something else than the tensor that it declares."""
 
 
 class Kernel:
@@ -47,13 +55,37 @@ class Kernel:
             return
         try:
             sides = group and integers(self.name, group)
-            device.launch(kernel, size, sides, values, math.prod(size))
+            launch = partial(device.launch, kernel, size, sides, work=math.prod(size))
+            self._guarded(launch, values, size) if listeners("guards_kernels") else launch(values)
         except (device.cl.Error, TypeError) as error:
             what = f"size {size}, group {group}"
             raise RuntimeError(f"{self.name}: cannot run {what}: {error}") from None
         for p, x in zip(self._parameters, values):
             if p.is_pointer:
                 tell("escaped", x if p.is_const else x.wrote(), "kernel")
+
+    def _guarded(self, launch: Any, values: list[Any], size: Any) -> None:
+        """Run on copies that lie between bands of NaN, and see whether the bands survive."""
+        margin = math.prod(size) + 64
+        copies: dict[Any, tuple[Array, Array]] = {}
+        for x in (x for x in values if type(x) is Array):
+            # Each band has bits of its own, so that a NaN copied from one to another shows too.
+            band = np.full(x.size + 2 * margin, -2 - len(copies), f"i{x.dtype.itemsize}")
+            whole = Array(x.device, x.dtype, band.shape).upload(band.view(x.dtype.numpy))
+            copies[x.storage, x.offset] = whole, whole.view(x.shape, x.strides, margin).write(x)
+        launch([copies[x.storage, x.offset][1] if type(x) is Array else x for x in values])
+        for p, x in zip(self._parameters, values):
+            if p.is_pointer and not p.is_const:
+                whole, inner = copies[x.storage, x.offset]
+                bits = whole.numpy().view(f"u{x.dtype.itemsize}")
+                strays = [
+                    i for i in np.flatnonzero(bits != bits[0]) - margin if not 0 <= i < x.size
+                ]
+                if strays:
+                    fault = f"wrote `{p.name}[{strays[0]}]`, but that has {x.size} elements"
+                    where = f"{self.name}, defined at {self._file}:{self._line}"
+                    raise IndexError(f"{where}, {fault}. Is a guard such as `if (i < n)` missing?")
+                x.write(inner)
 
     def _argument(self, p: source.Parameter, x: Any) -> Any:
         name = f"{self.name}: `{p.name}`"
@@ -64,7 +96,7 @@ class Kernel:
             return number
         if not isinstance(x, Tensor) or x.dtype.c != p.type:
             found = x.dtype.name if isinstance(x, Tensor) else type(x).__name__
-            raise TypeError(f"{name} must be a Tensor whose C type is {p.type}, got {found}")
+            raise WrongPointer(f"{name} must be a Tensor whose C type is {p.type}, got {found}")
         if not x.is_contiguous():
             raise RuntimeError(f"{name} is not contiguous; pass it through .contiguous()")
         if x.requires_grad and mode.grad_enabled and mode.walk is None:

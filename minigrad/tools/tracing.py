@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import weakref
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
@@ -14,9 +15,7 @@ from ..caller import caller
 from ..core import Array, Device, Leaf, Observer, Op, Operation, Storage, Tensor, mode
 from ..core.pool import Block, in_units
 from ..devices import get_device
-from .holders import labels
-
-_ROLES = {"parameter": "parameter", "optimizer state": "parameter", "gradient": "gradient"}
+from .holders import holders
 
 
 @dataclass(eq=False)
@@ -45,16 +44,27 @@ class Free(Event):
 
 
 @dataclass(eq=False)
+class _Saving:
+    """A node's hold on what it saved."""
+
+    name: str
+    until: float = math.inf
+    was_used: bool = False
+
+
+@dataclass(eq=False)
 class Allocation(Event):
     """A block from the pool, and what became of it."""
 
     address: int
     bytes: int
     contents: str  # dtype and shape
-    role: str  # "parameter", "activation", "gradient" or "scratch"
+    role: str  # "parameter", "activation", "gradient", "scratch" or "data"
     held_by: list[str] = field(default_factory=list)  # the nodes that saved it for backward
     reused: Allocation | None = field(default=None, repr=False)  # whose freed region it took
     freed: Free | None = None
+    holder: str = ""  # what held it when the trace began or, if it was still live, ended
+    _nodes: list[_Saving] = field(default_factory=list, repr=False)
 
 
 class Trace:
@@ -87,15 +97,26 @@ class Trace:
             time, size = f"{row['ns'] / 1e6:.3f}", in_units(row["bytes"])
             out.append(line(*names, row["launches"], time, row["blocks"], size, row["reused"]))
 
-        groups: dict[str, list[int]] = defaultdict(list)
-        for a in self.live_at_peak():
-            made = f"{a.operation} at {Path(a.line).name}" if a.time else "before the trace"
-            held = f", held by {' and '.join(dict.fromkeys(a.held_by))}" if a.held_by else ""
-            groups[f"{a.role} from {made}{held}"].append(a.bytes)
         out += ["", f"Live at the peak of {in_units(self.peak_bytes)}:"]
-        for what, sizes in sorted(groups.items(), key=lambda group: -sum(group[1])):
-            out.append(f"{in_units(sum(sizes)):>12} in {len(sizes):>3}  {what}")
+        out += _grouped(self.live_at_peak(), self.peak_time)
+        if left := [a for a in self.allocations if not a.freed]:
+            out += ["", "Made in the trace, and still live at its end:", *_grouped(left, math.inf)]
         return "\n".join(out)
+
+
+def _grouped(blocks: list[Allocation], time: float) -> list[str]:
+    """A line for each kind of block, with what held it at that time."""
+    groups: dict[str, list[int]] = defaultdict(list)
+    for a in blocks:
+        made = f"{a.operation} at {Path(a.line).name}" if a.time else "before the trace"
+        nodes = [node for node in a._nodes if node.until >= time]
+        holder = " and ".join(dict.fromkeys(node.name for node in nodes))
+        if nodes and not any(node.was_used for node in nodes):
+            holder += " for a backward that has not come (no_grad would spare it)"
+        holder = holder or a.holder or ("" if a.time else a.contents)
+        groups[f"{a.role} from {made}{holder and ', held by '}{holder}"].append(a.bytes)
+    ranked = sorted(groups.items(), key=lambda group: -sum(group[1]))
+    return [f"{in_units(sum(sizes)):>12} in {len(sizes):>3}  {what}" for what, sizes in ranked]
 
 
 class _Recorder(Observer):
@@ -106,14 +127,19 @@ class _Recorder(Observer):
         self.running: str | None = None  # the operation whose forward this is
         self.live: dict[weakref.ref[Storage], Allocation] = {}
         self.vacant: list[Allocation] = []  # freed, and not yet wholly built over
+        self.savings: dict[weakref.ref[Operation], _Saving] = {}
         before = 0, "", "forward", ""
-        record.existing += [self.follow(*each, before, "activation") for each in device.pool.live()]
-        self.name_roles()
+        record.existing += [self.follow(*each, before, "data") for each in device.pool.live()]
+        self.name_holders()
 
-    def name_roles(self) -> None:
-        for storage, label in labels().items():
+    def name_holders(self) -> None:
+        for storage, (role, name) in holders().items():
             if allocation := self.live.get(weakref.ref(storage)):
-                allocation.role = _ROLES.get(label, allocation.role)
+                allocation.holder = name
+                if role in ("parameter", "gradient") or (
+                    role == "activation" and not allocation.time
+                ):
+                    allocation.role = role
 
     def now(self) -> tuple[int, str, str, str]:
         self.time += 1
@@ -135,7 +161,7 @@ class _Recorder(Observer):
         if device is not self.device:
             return
         # Inside an operation a block is scratch, unless it turns out to be a result or is saved.
-        role = "scratch" if self.running or mode.walk else "activation"
+        role = "scratch" if self.running or mode.walk else "data"
         is_at_leaf = mode.walk and isinstance(mode.walk.current, Leaf)
         new = self.follow(storage, block, self.now(), "gradient" if is_at_leaf else role)
         start, end = new.address, new.address + new.bytes
@@ -156,14 +182,15 @@ class _Recorder(Observer):
             name, sizes = kernel.removeprefix("map_"), [x.shape for x in args if type(x) is Array]
             self.record.launches.append(Launch(*self.now(), name, sizes, seconds))
 
-    def promote(self, arrays: Any, holder: str | None = None) -> None:
+    def promote(self, arrays: Any, holder: _Saving | None = None) -> None:
         """These are results, gradients or saved by a `holder`, and so no scratch."""
         for x in arrays:
             if type(x) is Array and (allocation := self.live.get(weakref.ref(x.storage))):
                 if allocation.role == "scratch":
                     allocation.role = "activation" if allocation.phase == "forward" else "gradient"
                 if holder is not None:
-                    allocation.held_by.append(holder)
+                    allocation.held_by.append(holder.name)
+                    allocation._nodes.append(holder)
 
     def began(self, op: Op, operands: Sequence[Any], settings: dict[str, Any]) -> None:
         # One that makes a tensor from nothing goes by the name that the user called it by.
@@ -174,10 +201,19 @@ class _Recorder(Observer):
         self.promote(results)
         if node is not None:
             node.origin = caller()[0]
-            self.promote(node.saved.values(), holder=node.name)
+            saving = self.savings[weakref.ref(node, self.let_go)] = _Saving(node.name)
+            self.promote(node.saved.values(), saving)
+
+    def let_go(self, node: weakref.ref[Operation]) -> None:
+        if saving := self.savings.pop(node, None):
+            saving.until = self.time
 
     def differentiated(self, node: Operation, grads: Sequence[Tensor | None]) -> None:
         self.promote(grad._array for grad in grads if grad is not None)
+        if saving := self.savings.get(weakref.ref(node)):
+            saving.was_used = True
+        if node.saved is None:
+            self.let_go(weakref.ref(node))
 
 
 @contextmanager
@@ -188,5 +224,6 @@ def trace() -> Iterator[Trace]:
         with recorder:
             yield recorder.record
     finally:
-        recorder.name_roles()
+        recorder.name_holders()
         recorder.live.clear()
+        recorder.savings.clear()

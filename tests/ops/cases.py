@@ -6,6 +6,7 @@ COMPOSED covers the differentiable functions that are built from those.
 """
 
 import math
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -13,11 +14,19 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as hnp
 
 import minigrad as mg
+from minigrad import testing
 from minigrad.core.elementwise import Elementwise
 from minigrad.core.op import REGISTRY
 from minigrad.nn import functional as F
 from minigrad.ops import recurrent
-from minigrad.testing import arrays, broadcastable, shapes
+
+# Long sides are slow under second-order differences. tests/opencl/test_kernels.py has those.
+shapes = partial(testing.shapes, max_side=4)
+broadcastable = partial(testing.broadcastable, max_side=4)
+
+
+def arrays(shape=None, low=-2.0, high=2.0):
+    return testing.arrays(shapes() if shape is None else shape, low, high)
 
 
 class Case(NamedTuple):

@@ -1,5 +1,6 @@
 """The trace, and the pictures."""
 
+import copy
 import gc
 import sys
 
@@ -105,3 +106,27 @@ def test_without_dot_pygraphviz_draws(tmp_path, monkeypatch):
     drawing = viz.graph(mg.Value(1, label="σ"), tmp_path / "graph.png")
     assert (tmp_path / "graph.png").read_bytes().startswith(b"\x89PNG")
     assert ">σ</text>" in drawing._repr_mimebundle_()["image/svg+xml"]
+
+
+def test_old_blocks_copies_and_data_go_by_their_names(device, tmp_path):
+    model, images = mg.nn.BatchNorm1d(300), mg.randn(7, 300)
+    mg.save(model.state_dict(), tmp_path / "weights")
+    with mg.trace() as t:
+        loaded, twin = mg.load(tmp_path / "weights"), copy.deepcopy(model)
+    assert not [a for a in t.allocations if a.role == "activation"]
+    assert "data from before the trace, held by `images`" in str(t) and len(images) == 7
+    assert "parameter from before the trace, held by BatchNorm1d.running_var" in str(t)
+    assert sum(a.holder == "an item of `loaded`" for a in t.allocations) == len(loaded)
+    assert sum(a.role == "parameter" for a in t.allocations) == len(twin.state_dict())
+
+
+def test_looking_for_holders_keeps_nothing_alive(no_collector):
+    before, x = allocated(), mg.ones(1000)
+    with mg.trace():
+        pass
+    del x
+    assert allocated() == before
+
+
+def test_a_notebook_shows_a_trace_as_its_picture(traced):
+    assert traced[0]._repr_png_().startswith(b"\x89PNG")

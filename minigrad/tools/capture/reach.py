@@ -113,7 +113,7 @@ def _contents(cell: Any) -> list[Any]:
 def _structure(optimizer: Optimizer) -> list[Any]:
     """What decides an optimizer's kernels. Its numbers are worked out again at every replay."""
     groups, states = optimizer.param_groups, optimizer.state.values()
-    found = [x for state in states for x in state.values() if isinstance(x, Tensor)]
+    found: list[Any] = [x for state in states for x in state.values() if isinstance(x, Tensor)]
     for group in groups:
         found += id(group), *group["params"], *[bool(group.get(key)) for key in OPTIONAL.values()]
     return found

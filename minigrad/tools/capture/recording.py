@@ -41,7 +41,7 @@ class Command:
     gist: list[Any]
     action: Any = field(compare=False)
     args: list[Any] = field(compare=False)
-    line: str = field(default_factory=lambda: caller()[0], compare=False)
+    line: str = field(compare=False)
 
 
 @dataclass
@@ -100,7 +100,7 @@ class Recording(Observer):
         with self, changed(recorder=self):
             result = mapped(_copied, call())
         self.result = mapped(self.noted, result)
-        self.exits = {}  # for each tensor that the step has changed: its data, gradient and flag
+        self.exits: dict[int, Any] = {}  # for each changed tensor: its data, gradient and flag
         for i, (x, old) in enumerate(zip(tensors, before)):
             if x.grad_fn is not None and x._node is not old[2]:
                 raise RuntimeError("capture: the step adds to an outside tensor's graph; detach()")
@@ -146,12 +146,12 @@ class Recording(Observer):
     def queued(self, kernel: Any, size: Any, group: Any, args: Sequence[Any]) -> None:
         action = kernel, size, group
         fixed = [*map(self.noted, args[: len(args) - self.supplied])]
-        self.commands.append(Command([*action, *map(_gist, fixed)], action, fixed))
+        self.commands.append(Command([*action, *map(_gist, fixed)], action, fixed, caller()[0]))
         self.supplied = 0
 
     def repeat(self, function: Callable[..., Any], args: Sequence[Any]) -> Any:
         noted = [x if isinstance(x, Tensor) else self.noted(x) for x in args]
-        self.commands.append(Command([function, *map(_gist, noted)], function, noted))
+        self.commands.append(Command([function, *map(_gist, noted)], function, noted, caller()[0]))
         with changed(recorder=None):
             result = function(*args)
         self.supplied = len(result) if type(result) is Arguments else 0

@@ -91,7 +91,7 @@ class Replay:
         del arrays
         for i in recording.exits:  # the new gradients may then take the old ones' memory
             tensors[i]._grad = tensors[i]._grad if 2 * i + 1 in places else None
-        storages = {slot: slot() for slot in self.others} | {REGION: region}
+        storages: dict[Any, Any] = {slot: slot() for slot in self.others} | {REGION: region}
         for slot in recording.kept:
             storages[slot] = Array(self.device, *recording.made[slot].contents).storage
         return places | {k: (x, x.start * x.contents[0].itemsize) for k, x in storages.items()}

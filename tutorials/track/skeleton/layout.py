@@ -3,8 +3,6 @@
 Shapes and strides are tuples of ints, and strides count elements, not bytes.
 """
 
-import math
-
 
 def size(shape):
     """How many elements an array of this shape has."""

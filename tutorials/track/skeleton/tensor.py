@@ -1,9 +1,7 @@
 """Stage 7. Value again, with an array for the number and a function for each local slope."""
 
 import device
-import sums
-from maps import apply, as_array, reshape
-from value import order
+from maps import apply, as_array
 
 
 class Tensor:

@@ -1,0 +1,403 @@
+"""A captured step gives the eager numbers, or refuses."""
+
+import re
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from helpers import allocated, close, leaf
+
+import minigrad as mg
+from minigrad import nn, optim, viz
+from minigrad.nn import functional as F
+from minigrad.tools.capture.replay import Replay
+
+RATE = 0.1
+
+
+@pytest.fixture
+def replays(monkeypatch):
+    """A list that grows by one at each replay."""
+    count, replay = [], Replay.__call__
+    monkeypatch.setattr(Replay, "__call__", lambda *args: count.append(1) or replay(*args))
+    return count
+
+
+@pytest.fixture
+def same(replays):
+    """Runs a story eagerly and captured. It must give the same, and really be replayed."""
+
+    def compare(story, at_least=3):
+        outcomes = []
+        for wrap in (lambda step: step, mg.capture):
+            mg.manual_seed(0)
+            outcomes.append([x.numpy() if isinstance(x, mg.Tensor) else x for x in story(wrap)])
+        for eager, captured in zip(*outcomes, strict=True):
+            close(captured, eager, 1e-4, 1e-5)
+        assert len(replays) >= at_least
+
+    return compare
+
+
+def batch(rows=6):
+    return mg.randn(rows, 4), mg.randint(0, 3, (rows,))
+
+
+def trainer(*middle, kind=optim.Adam, **settings):
+    model = nn.Sequential(nn.Linear(4, 8), *middle, nn.Tanh(), nn.Linear(8, 3))
+    optimizer = kind(model.parameters(), lr=0.05, **settings)
+
+    def step(x, y):
+        optimizer.zero_grad()
+        loss = F.cross_entropy(model(x), y)
+        loss.backward()
+        optimizer.step()
+        return loss
+
+    return SimpleNamespace(model=model, optimizer=optimizer, step=step)
+
+
+def state(t):
+    return [
+        *t.model.state_dict().values(),
+        *(p.grad for p in t.model.parameters() if p.grad is not None),
+    ]
+
+
+@pytest.mark.parametrize(
+    "kind, settings",
+    [
+        (optim.SGD, {}), (optim.SGD, {"momentum": 0.9, "nesterov": True}), (optim.AdamW, {}),
+        (optim.Adam, {"amsgrad": True}), (optim.Adagrad, {"lr_decay": 0.1}), (optim.Adadelta, {}),
+        (optim.RMSprop, {"momentum": 0.5}),
+    ],
+)  # fmt: skip
+def test_every_optimizer_with_dropout_and_running_statistics(same, kind, settings):
+    def story(wrap):
+        t = trainer(nn.Tanh(), nn.BatchNorm1d(8), nn.Dropout(0.3), kind=kind, **settings)
+        step = wrap(t.step)
+        losses = [step(*batch()) for _ in range(8)]
+        steps = [each.get("step", 0) for each in t.optimizer.state.values()]
+        return [*losses, *state(t), *steps, mg.rand(3)]
+
+    same(story, 5)
+
+
+def assign(t):
+    t.model.load_state_dict(trainer(nn.Dropout()).model.state_dict(), assign=True)
+
+
+def swap_data(t):
+    for p in t.model.parameters():
+        p.data = p.data * 0.5
+
+
+CHANGES = {
+    "rate": lambda t: t.optimizer.param_groups[0].update(lr=0.001, betas=(0.5, 0.9)),
+    "amsgrad": lambda t: t.optimizer.param_groups[0].update(amsgrad=True),
+    "eval": lambda t: t.model.eval(),
+    "p": lambda t: setattr(t.model[1], "p", 0.7),
+    "frozen": lambda t: t.model[0].requires_grad_(False),
+    "layer replaced": lambda t: t.model.__setitem__(2, nn.ReLU()),
+    "layer added": lambda t: t.model.append(nn.Tanh()),
+    "module hook": lambda t: t.model[0].register_forward_hook(lambda m, x, y: y * 2),
+    "tensor hook": lambda t: t.model[0].bias.register_hook(lambda g: -g),
+    "assigned": assign,
+    "data": swap_data,
+    "state loaded": lambda t: t.optimizer.load_state_dict(t.optimizer.state_dict()),
+    "state cleared": lambda t: t.optimizer.state.clear(),
+    "parameter dropped": lambda t: t.optimizer.param_groups[0]["params"].pop(),
+    "grads cleared": lambda t: t.model.zero_grad(),
+    "seed": lambda t: mg.manual_seed(5),
+    "cache emptied": lambda t: mg.memory.empty_cache(),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("change", CHANGES)
+def test_a_change_between_calls(same, change):
+    def story(wrap):
+        t = trainer(nn.Dropout(0.2))
+        step = wrap(t.step)
+        losses = [step(*batch()) for _ in range(5)]
+        CHANGES[change](t)
+        return [*losses, *[step(*batch()) for _ in range(6)], *state(t)]
+
+    same(story, 4)
+
+
+@pytest.mark.parametrize("inside", [True, False])
+def test_a_scheduler_and_clipping(same, inside):
+    def story(wrap):
+        t = trainer()
+        scheduler = optim.lr_scheduler.OneCycleLR(t.optimizer, 0.1, 20)
+
+        @wrap
+        def step(x, y):
+            F.cross_entropy(t.model(x), y).backward()
+            norm = nn.utils.clip_grad_norm_(t.model.parameters(), 0.1)
+            t.optimizer.step(), t.optimizer.zero_grad()
+            if inside:
+                scheduler.step()
+            return norm
+
+        norms = [(step(*batch()), inside or scheduler.step())[0] for _ in range(10)]
+        return [*norms, *state(t), scheduler.last_epoch, *scheduler.get_last_lr()]
+
+    same(story, 7)
+
+
+def test_gradients_that_add_up_over_several_calls(same):
+    def story(wrap):
+        t, kept = trainer(), []
+        step = wrap(lambda x, y: F.cross_entropy(t.model(x), y).backward())
+        for n in range(1, 16):
+            step(*batch())
+            if n % 3 == 0:
+                kept.append(t.model[0].weight.grad)
+                t.optimizer.step(), t.optimizer.zero_grad()
+        return kept + state(t)
+
+    same(story, 8)
+
+
+def test_variables_and_attributes_that_change_later(same, monkeypatch):
+    def story(wrap):
+        w, config, scale, table = leaf([1, 2]), SimpleNamespace(shift=0.0), 1.0, np.ones(2, "f4")
+
+        @wrap
+        def step():
+            w.grad = None
+            ((w - config.shift) ** 2 * scale * mg.tensor(table)).sum().backward()
+            w.data = w.data - RATE * w.grad
+            return w
+
+        seen = []
+        for n in range(25):
+            config.shift, scale, table[0] = float(n >= 5), 1.0 + (n >= 10), 1 + (n >= 15)
+            monkeypatch.setitem(globals(), "RATE", 0.1 if n < 20 else 0.01)
+            seen.append(step().clone())
+        return seen
+
+    same(story, 10)
+
+
+def test_random_draws_follow_the_eager_stream(same):
+    def story(wrap):
+        data, own = mg.randn(20, 3), mg.Generator().manual_seed(1)
+
+        @wrap
+        def step():
+            rows = data[mg.randint(0, 20, (4,))] + mg.randn(4, 3, generator=own)
+            picked = rows.softmax(-1).multinomial(1)
+            return rows, picked, mg.randperm(5), mg.zeros(3).uniform_(1, 2), mg.rand(2).bernoulli()
+
+        return [x for _ in range(6) for x in step()]
+
+    same(story)
+
+
+def test_labels_that_first_appear_later(same):
+    def story(wrap):
+        t, table = trainer(), mg.randn(5, 4)
+        step = wrap(lambda i, y: t.step(table[i], y + 0))
+        early = [step(mg.tensor([1, 1, 1]), mg.tensor([2, 2, 2])) for _ in range(4)]
+        return [*early, step(mg.tensor([-1, 0, -5]), mg.tensor([0, -100, 1])), *state(t)]
+
+    same(story, 2)
+
+
+@pytest.mark.parametrize("via", [lambda y: y, lambda y: y.flip(0) * 1])
+def test_a_bad_label_moves_no_weight(replays, via):
+    t = trainer()
+    step = mg.capture(lambda x, y: t.step(x, via(y)))
+    for _ in range(5):
+        step(*batch(2))
+    before = [p.numpy() for p in t.model.parameters()]
+    with pytest.raises(IndexError, match="index 3 is out of range"):
+        step(mg.randn(2, 4), mg.tensor([0, 3]))
+    assert len(replays) == 3 and t.optimizer.state[t.model[0].bias]["step"] == 5
+    assert all((p.numpy() == old).all() for p, old in zip(t.model.parameters(), before))
+
+
+def test_a_late_integer_zero_divisor(replays):
+    step = mg.capture(lambda n: 6 // n)
+    assert [step(mg.tensor([n])).item() for n in (1, 2, 3, 6)] == [6, 3, 2, 1]
+    with pytest.raises(RuntimeError, match="ZeroDivisionError"):
+        step(mg.tensor([0]))
+
+
+def test_arguments_that_are_views_aliases_or_written_to(same):
+    def story(wrap):
+        data, out = mg.randn(30), []
+
+        @wrap
+        def step(a, b):
+            a.mul_(2)
+            return {"sum": a + b + data[:3], "views": [a[1:], b], "plain": 3}
+
+        for i in [*range(10), *range(10)]:
+            a = data[i : i + 3] if i < 5 else mg.randn(3)
+            found = step(a, b=a if i % 2 else data[i + 1 : i + 4])
+            out += found["sum"], *map(mg.clone, found["views"]), found["plain"], a.clone()
+        return [*out, data]
+
+    same(story, 1)
+
+
+def test_slices_of_one_dataset_and_many_stacked_pieces(same):
+    def story(wrap):
+        data = mg.randn(40, 2)
+        step = wrap(lambda x, *more: mg.stack([x, *more, x * 2]))
+        return [step(data[i], *[mg.randn(2) for _ in range(9)]) for i in range(8)]
+
+    same(story, 6)
+
+
+def test_the_gradient_of_an_argument(same):
+    def story(wrap):
+        model = nn.Linear(4, 3).requires_grad_(False)
+        step = wrap(lambda x, y: F.cross_entropy(model(x.requires_grad_()), y).backward())
+        batches = [batch() for _ in range(5)]
+        return [(step(x, y), x.grad)[1] for x, y in batches] + [batches[-1][0].requires_grad]
+
+    same(story)
+
+
+def test_a_method_with_convolution_recurrence_attention_and_a_checkpoint(same):
+    def story(wrap):
+        class Model(nn.Module):
+            def __init__(self):
+                self.conv, self.lstm = (
+                    nn.Conv2d(1, 2, 3, padding=1),
+                    nn.LSTM(6, 8, batch_first=True),
+                )
+                self.block = nn.TransformerEncoderLayer(8, 2, 5, 0.1, batch_first=True)
+
+            @wrap
+            def step(self, x):
+                self.zero_grad()
+                h = self.lstm(F.max_pool2d(self.conv(x).relu(), 2).flatten(1, 2))[0]
+                y = mg.utils.checkpoint.checkpoint(self.block, h)
+                mg.fuse(lambda y: y.sin() * y)(y).sum().backward()
+                return y
+
+        model = Model()
+        return [*[model.step(mg.randn(2, 1, 6, 12)) for _ in range(6)], model.conv.weight.grad]
+
+    same(story)
+
+
+def test_training_and_evaluating_in_turn_keeps_both_recordings(replays):
+    t = trainer(nn.Dropout())
+    step = mg.capture(mg.no_grad()(lambda x: t.model(x)))
+    for n in range(12):
+        t.model.train(n % 2 == 0)
+        y = step(x := mg.randn(6, 4))
+    close(y, t.model(x))
+    assert len(replays) == 8 and not y.requires_grad
+
+
+def test_versions_are_bumped(replays):
+    t = trainer()
+    step = mg.capture(t.step)
+    for _ in range(4):
+        step(*batch())
+    stale = t.model(batch()[0]).sum()
+    step(*batch())
+    with pytest.raises(RuntimeError, match="inplace"):
+        stale.backward()
+    assert len(replays) == 2
+
+
+def test_a_result_refuses_backward():
+    w = leaf([1, 2])
+    step = mg.capture(lambda: w * w)
+    for _ in range(4):
+        with pytest.raises(RuntimeError, match="call backward inside the step"):
+            (step() + w).sum().backward()
+    assert w.grad is None
+
+
+kept = []
+outside = SimpleNamespace()
+REFUSED = {
+    "item": (lambda x: x.sum().item(), "reads a tensor's value"),
+    "known item": (lambda x: x[mg.tensor(1)], "reads a tensor's value"),
+    "print": (lambda x: print(x), "reads a tensor's value"),
+    "mask": (lambda x: x[x > 0], "reads a tensor's value"),
+    "device": (lambda x: x * mg.ones(3, device="numpy").to(x.device), "another device"),
+    "numpy's random": (lambda x: x + mg.tensor(np.random.rand(3).astype("f4")), "the same"),
+    "counter": (lambda x: x * (kept.append(0) or len(kept)), "the same"),
+    "kept": (lambda x: kept.append(x * 2), "kept beyond the step"),
+    "carried": (lambda x: setattr(outside, "h", outside.h + x), "the same|kept"),
+    "outer graph": (lambda x: outside.y.sum().backward(), "from outside the step"),
+}
+
+
+@pytest.mark.parametrize("name", REFUSED)
+def test_refusals_name_the_line(name):
+    function, reason = REFUSED[name]
+    outside.h, outside.y, step = mg.zeros(3), leaf([1]) + 1, mg.capture(function)
+    with pytest.raises(RuntimeError, match=reason) as caught:
+        for _ in range(5):
+            step(mg.ones(3))
+    kept.clear()
+    assert f"test_capture.py:{function.__code__.co_firstlineno} " in str(caught.value)
+    assert mg.ones(1).item() == 1, "recording has stopped"
+
+
+def test_a_rate_set_from_a_counter_inside_is_refused():
+    t, calls = trainer(), []
+
+    def step(x, y):
+        calls.append(0)
+        t.optimizer.param_groups[0]["lr"] = 1 / len(calls)
+        return t.step(x, y)
+
+    step = mg.capture(step)
+    with pytest.raises(RuntimeError, match="optimizer's setting"):
+        for _ in range(6):
+            step(*batch())
+
+
+def test_a_step_that_is_never_replayed_says_why():
+    step = mg.capture(lambda x: x * n)
+    with pytest.warns(UserWarning, match="`n` keeps changing"):
+        for n in range(40):
+            assert step(mg.ones(1)).item() == n
+
+
+def test_on_numpy_it_only_calls_the_function():
+    mg.set_default_device("numpy")
+    step = mg.capture(lambda x: x.sum().item())
+    assert [step(mg.full(2, n)) for n in range(5)] == [0, 2, 4, 6, 8]
+
+
+def test_memory_is_flat_bounded_and_given_back(no_collector):
+    t = trainer()
+    t.step(*batch())
+    before, step = allocated(), mg.capture(t.step)
+    for rows in [*range(1, 12)] * 2:
+        for _ in range(4):
+            step(*batch(rows))
+    assert str(step).count("launches") == 8
+    x, y = batch(11)
+    warm = allocated()
+    step(x, y)
+    assert allocated() == warm
+    del step, x, y
+    assert allocated() == before
+
+
+def test_the_plan_is_printed_drawn_and_near_its_bound():
+    model = nn.Sequential(*[nn.Sequential(nn.Linear(n, n + 7), nn.GELU()) for n in (4, 11, 18, 25)])
+    step = mg.capture(lambda x: model(x).softmax(-1).square().sum().backward())
+    with pytest.raises(RuntimeError, match="no plan yet"):
+        viz.memory(step)
+    for _ in range(4):
+        step(mg.randn(300, 4))
+    blocks, planned, bound = re.search(
+        r"launches; (\d+).* ([\d.]+) KiB.* ([\d.]+) KiB", str(step)
+    ).groups()
+    assert float(bound) <= float(planned) <= 1.05 * float(bound)
+    assert [len(axes.patches) for axes in viz.memory(step).axes] == [int(blocks)] * 2
