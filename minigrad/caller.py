@@ -1,7 +1,5 @@
 """Finding the line of the user's program that led into the library."""
 
-from __future__ import annotations
-
 import os
 import sys
 import warnings

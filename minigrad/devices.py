@@ -1,7 +1,5 @@
 """Finding a device by its name, and the default one. Devices are opened on first use."""
 
-from __future__ import annotations
-
 import copyreg
 import os
 import re

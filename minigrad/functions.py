@@ -1,7 +1,5 @@
 """`minigrad.exp(x)` is `x.exp()`: the methods of Tensor, as functions."""
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Callable
 from typing import Any

@@ -3,8 +3,6 @@
 Editors and mypy learn of them from core/bound.pyi, which `make reference` writes from these.
 """
 
-from __future__ import annotations
-
 import inspect
 from types import ModuleType
 

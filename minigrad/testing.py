@@ -34,14 +34,9 @@ def shapes(
 ) -> Any:
     """A strategy for shapes. Without a `max_side` most sides are up to 4, but now and then one is
     longer than a vector or a work-group."""
-    small = hnp.array_shapes(
-        min_dims=min_dims, max_dims=max_dims, min_side=min_side, max_side=max_side or 4
-    )
-    return (
-        small
-        if max_side
-        else _stretched(small.map(lambda shape: [shape]), min_side).map(lambda each: each[0])
-    )
+    sides = {"min_side": min_side, "max_side": max_side or 4}
+    small = hnp.array_shapes(min_dims=min_dims, max_dims=max_dims, **sides)
+    return small if max_side else _stretched(st.tuples(small), min_side).map(lambda each: each[0])
 
 
 def _stretched(groups: Any, least: int = 1) -> Any:
@@ -51,19 +46,12 @@ def _stretched(groups: Any, least: int = 1) -> Any:
         group = draw(groups)
         if not any(group) or draw(st.integers(0, 4)) < 4:
             return group
-        dim, side = (
-            -draw(st.integers(1, max(map(len, group)))),
-            min(draw(st.integers(5, 600)), LONG),
-        )
+        dim = -draw(st.integers(1, max(map(len, group))))
+        side = min(draw(st.integers(5, 600)), LONG)
         longest = max(shape[dim] for shape in group if len(shape) >= -dim)
         others = max(least, 2 if side < 40 else 1)  # finite differences visit every element
-        return [
-            tuple(
-                side if (d, n) == (dim, longest) else min(n, others)
-                for d, n in enumerate(shape, -len(shape))
-            )
-            for shape in group
-        ]
+        dims = [enumerate(shape, -len(shape)) for shape in group]
+        return [tuple(side if p == (dim, longest) else min(p[1], others) for p in s) for s in dims]
 
     return st.composite(build)()
 
@@ -159,13 +147,8 @@ def check(
     whose: list[Any] = [None] * (len(exact) - len(varied)) + varied
     for ours, theirs, i in zip(rough, exact, whose, strict=True):
         what = "forward" if i is None else f"forward is right, but the gradient of input {i}"
-        _assert_close(
-            ours,
-            theirs,
-            1e-4,
-            f"{what} is wrong (float32 differs from float64)",
-            (function, narrow, i),
-        )
+        message = f"{what} is wrong (float32 differs from float64)"
+        _assert_close(ours, theirs, 1e-4, message, (function, narrow, i))
 
 
 class _Guard(Observer):
@@ -214,22 +197,22 @@ def check_gradients(
 
     def gradient_is_right(drawn: Any) -> None:
         """Fails only in the way that was found first, which a smaller input may hide."""
-        if (error := failure(drawn)) and (type(error), str(error).split(":")[0]) == (
-            type(found),
-            str(found).split(":")[0],
-        ):
+        if (error := failure(drawn)) and _kind(error) == _kind(found):
             if isinstance(error, (AssertionError, GradcheckError)):
                 error.args = ("\n".join(str(found).splitlines()[:1] + str(error).splitlines()[1:]),)
             raise error
 
     draws: list[Any] = []
     each_draw(lambda drawn: draws.append(drawn), ["generate"])
-    richest = max(
-        draws,
-        key=lambda drawn: sum(
-            np.size(x) + len(np.unique(x)) for x in _several(drawn) if type(x) is np.ndarray
-        ),
-    )
+    richest = max(draws, key=_variety)
     if found := next(filter(None, map(failure, [richest, *draws[: examples - 1]])), None):
         each_draw(gradient_is_right, ["generate", "shrink"])
         raise found
+
+
+def _kind(error: Any) -> tuple[type, str]:
+    return type(error), str(error).partition(":")[0]
+
+
+def _variety(drawn: Any) -> int:
+    return sum(x.size + len(np.unique(x)) for x in _several(drawn) if type(x) is np.ndarray)

@@ -123,20 +123,13 @@ def _draw_plan(step: Any) -> Any:
     replay = next((case.replay for case in step._cases if case.replay), None)
     if replay is None:
         raise RuntimeError("memory: the step has no plan yet; call it a few more times")
-    sizes, addresses = [[each.block[i] for each in replay.blocks] for i in (0, 1)]
-    layouts = {
-        "the pool's layout": _packed(addresses, sizes),
-        "the plan": (replay.offsets, replay.bytes),
-    }
-    unit, scale = _unit(replay.bytes)
-    figure, both = require("matplotlib.pyplot", "viz").subplots(
-        1, 2, sharey=True, figsize=(9, 4.5), layout="constrained"
-    )
+    blocks, (unit, scale) = replay.blocks, _unit(replay.bytes)
+    pooled = _packed([a.address for a in blocks], [a.size for a in blocks])
+    layouts = {"the pool's layout": pooled, "the plan": (replay.offsets, replay.bytes)}
+    pyplot = require("matplotlib.pyplot", "viz")
+    figure, both = pyplot.subplots(1, 2, sharey=True, figsize=(9, 4.5), layout="constrained")
     for axes, (name, (bottoms, top)) in zip(both, layouts.items()):
-        boxes = [
-            (each.first, each.last + 1, bottom, size)
-            for each, bottom, size in zip(replay.blocks, bottoms, sizes)
-        ]
+        boxes = [(a.first, a.last + 1, bottom, a.size) for a, bottom in zip(blocks, bottoms)]
         _draw_boxes(axes, boxes, scale, color=_COLOURS[1])
         axes.axhline(replay.lower_bound / scale, color="black", linestyle=":")
         axes.set(title=f"{name}: {in_units(top)}", xlabel="time (launches)")

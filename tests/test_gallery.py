@@ -114,7 +114,7 @@ def test_a_nan_that_where_hides_only_in_forward(device):
 
 def test_a_nan_in_the_data(device):
     x = mg.tensor([1, mg.nan])
-    with detect_anomaly(), pytest.raises(RuntimeError, match="from outside any operation"):
+    with detect_anomaly(), pytest.raises(RuntimeError, match="a tensor came with a NaN in it"):
         (leaf([1, 2]) * x).sum().backward()
 
 

@@ -12,7 +12,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from ..caller import caller, warn
-from ..core import Array, Leaf, Observer, Op, Operation, Tensor, mode
+from ..core import Array, Leaf, Observer, Op, Operation, Tensor, layout, mode
 
 Seen = tuple[Any, str]  # values on the host, and how those that are not finite came about
 NAN, INFINITY = "a NaN", "an infinity"
@@ -25,22 +25,19 @@ def _worst(values: Any) -> str:
 def _story(who: str, values: np.ndarray, inputs: Sequence[Seen]) -> str:
     """Where the worst of `values` came from: from an input that had the like, or from `who`."""
     worst = _worst(values)
-    for given, story in inputs:
-        if not worst or _worst(given) == worst:
-            return story if worst else ""
-    at = np.unravel_index((np.isnan if worst == NAN else np.isinf)(values).argmax(), values.shape)
+    inherited = [story for given, story in inputs if _worst(given) == worst]
+    if inherited or not worst:
+        return inherited[0] if worst else ""
+    at = np.argwhere(np.isnan(values) if worst == NAN else np.isinf(values))[0].tolist()
     shown = " and ".join(_shown(np.asarray(given), at, values.shape) for given, _ in inputs)
-    earlier = [f". Before that, {story}" for _, story in inputs if story]
-    return (
-        f"{who} made {worst} at {[*map(int, at)]}{shown and ' from '}{shown}{''.join(earlier[:1])}"
-    )
+    earlier = next((f". Before that, {story}" for _, story in inputs if story), "")
+    return f"{who} made {worst} at {at}{shown and ' from '}{shown}{earlier}"
 
 
-def _shown(given: np.ndarray, at: Any, shape: tuple[int, ...]) -> str:
-    if given.ndim <= len(shape) and all(
-        n in (1, m) for n, m in zip(given.shape[::-1], shape[::-1])
-    ):
-        return f"{np.broadcast_to(given, shape)[at]:g}"
+def _shown(given: np.ndarray, at: list[int], shape: tuple[int, ...]) -> str:
+    """What an input had at that place, if it has such a place."""
+    if layout.stretches(given.shape, shape):
+        return f"{np.broadcast_to(given, shape)[tuple(at)]:g}"
     return f"values between {given.min():g} and {given.max():g}" if given.size else "no values"
 
 
@@ -60,8 +57,8 @@ class _Detective(Observer, ContextDecorator):
         self.inputs = [self.seen(x._array) if isinstance(x, Tensor) else (x, "") for x in given]
 
     def seen(self, x: Array) -> Seen:
-        values, outside = x.numpy(), "a tensor from outside any operation has a NaN"
-        return values, self.stories.get(x.storage, outside if _worst(values) == NAN else "")
+        worst = _worst(values := x.numpy())
+        return values, worst and self.stories.get(x.storage, f"a tensor came with {worst} in it")
 
     def ran(self, op: Op, results: Sequence[Array], node: Operation | None) -> None:
         line, inputs, self.inputs = caller()[0], self.inputs, []
@@ -97,13 +94,9 @@ class _Detective(Observer, ContextDecorator):
             raise RuntimeError(f"backward: the result is NaN, because in forward {result[1]}")
 
 
-def _check_cleared(x: Tensor | None, origin: str) -> None:
-    grad = getattr(x, "grad", None)
-    if (
-        x is not None
-        and grad is not None
-        and grad._array.storage.version < x._array.storage.version
-    ):
+def _check_cleared(x: Any, origin: str) -> None:
+    grad = getattr(x, "grad", None)  # the tensor may be gone
+    if grad is not None and grad._array.storage.version < x._array.storage.version:
         used = f"a weight that is used at {origin} has moved since its gradient was made"
         warn(f"backward: {used}, and this adds to that gradient. Is zero_grad() missing?")
 

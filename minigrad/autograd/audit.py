@@ -5,8 +5,6 @@ second derivative. It does not matter where the Function keeps such a thing: to 
 must become the operand of an operation. So under create_graph every operand is looked at.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 

@@ -163,28 +163,26 @@ class Call(Op):
                 results[i] = from_array(x._array, audit.Barrier(edges, x._array, why))
         return results
 
-    def tangents(self, inputs: Sequence[Any], given: Sequence[Tensor | None]) -> list[Any]:
+    def tangents(self, inputs: Sequence[Any], ts: Sequence[Tensor | None]) -> list[Any]:
         """The user's `jvp`. Nobody knows what it read, so it cannot be differentiated in turn."""
         why, ctx = f"the jvp of {self.name} cannot be differentiated again", self.ctx
         if mode.interceptor is not None:
             raise RuntimeError(f"jvp: {why}")
         ctx.saved_tensors = vars(ctx).get("_for_forward", ctx.saved_tensors)
-        given = [
-            zeros_like(x) if t is None and isinstance(x, Tensor) else t
-            for x, t in zip(inputs, given)
-        ]
-        edges = self.unwrap([x for x in (*inputs, *given) if isinstance(x, Tensor)])[1]
+        tensors = [x if isinstance(x, Tensor) else None for x in inputs]
+        given = [t if t is not None or x is None else zeros_like(x) for x, t in zip(tensors, ts)]
+        edges = self.unwrap([*tensors, *given])[1]
         with changed(grad_enabled=False):
             found = read_only(f"{self.name}.jvp", given, self.function.jvp, ctx, *given)
-        found = found if isinstance(found, (tuple, list)) else [found]
-        shapes = [shape if t is None else t.shape for t, (shape, _) in zip(found, self.forms)]
-        if len(found) != len(self.forms) or shapes != [shape for shape, _ in self.forms]:
-            raise RuntimeError(f"{self.name}.jvp must return a tangent in the shape of each output")
-        arrays = [t if t is None else t._array.copy() for t in found]
-        return [
-            x and from_array(x, audit.Barrier(edges, x, why) if any(edges) else None)
-            for x in arrays
-        ]
+        found = [*found] if isinstance(found, (tuple, list)) else [found]
+        for i, (tangent, (shape, _)) in enumerate(zip(found, self.forms, strict=True)):
+            if tangent is None:
+                continue
+            if getattr(tangent, "shape", None) != shape:
+                raise RuntimeError(f"{self.name}.jvp must return a tensor of shape {shape}")
+            array = tangent._array.copy()
+            found[i] = from_array(array, audit.Barrier(edges, array, why) if any(edges) else None)
+        return found
 
 
 def _unshared(outputs: Sequence[Tensor], inputs: Sequence[Any]) -> tuple[Array, ...]:

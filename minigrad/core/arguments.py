@@ -1,7 +1,5 @@
 """Reading the arguments that many operations share: tensors, numbers, dims and sizes."""
 
-from __future__ import annotations
-
 import operator
 from typing import Any
 

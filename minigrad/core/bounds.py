@@ -4,8 +4,6 @@ Bounds are the two lowest and the two highest values that may occur, in order, o
 is known. With two, a label that is to be ignored, such as -100, does not hide the others' range.
 """
 
-from __future__ import annotations
-
 import itertools
 import math
 from collections.abc import Callable, Sequence

@@ -1,7 +1,5 @@
 """What this thread is doing, and who is watching."""
 
-from __future__ import annotations
-
 import io
 import threading
 from collections.abc import Callable

@@ -6,8 +6,6 @@ derivative is the fast path, a single kernel. The rule is what it must agree wit
 to second derivatives. The table begins below, and goes on in ops/elementary.py.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 

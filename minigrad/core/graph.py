@@ -1,7 +1,5 @@
 """Backward over tensors: the engine's walk, with seeds, checks, and sums made in place."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from typing import Any
 

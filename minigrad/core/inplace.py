@@ -5,8 +5,6 @@ a new version, which is how a node later knows that what it saved is gone. In th
 written tensor then gets new history; through a view, its base does.
 """
 
-from __future__ import annotations
-
 from typing import Any
 
 from . import layout

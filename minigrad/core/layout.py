@@ -3,8 +3,6 @@
 Transposing, slicing and broadcasting only change these numbers, which is why they copy nothing.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from functools import lru_cache

@@ -1,7 +1,5 @@
 """Matrix products. The gradient of a product is two more products."""
 
-from __future__ import annotations
-
 import math
 
 from . import dtypes, layout

@@ -1,7 +1,5 @@
 """Operations import Tensor, so Tensor cannot import them. They become its methods here."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from . import elementwise, graph, inplace, matmul, sums, views

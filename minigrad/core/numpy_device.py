@@ -1,7 +1,5 @@
 """The reference device: each primitive in a line or two of NumPy, on the same pool."""
 
-from __future__ import annotations
-
 import functools
 import time
 from collections.abc import Callable, Sequence

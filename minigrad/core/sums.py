@@ -1,7 +1,5 @@
 """Adding up along dimensions. Summing and broadcasting are each other's gradient."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from typing import Any

@@ -4,8 +4,6 @@ Writing to a tensor also changes its views, and writing to a view changes its ba
 remembers its base, and whenever the base has gained new history the view takes its own from that.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 from typing import Any

@@ -1,7 +1,5 @@
 """The OpenCL device: the primitives of kernels.py, and the fast paths that it offers by name."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from ..core import Array, FastPath

@@ -5,8 +5,6 @@ work-item that handles a vector of neighbouring elements at once. On a GPU it is
 64, each member with one element. cl_kernels/tuned/vectors.cl lets one source serve both.
 """
 
-from __future__ import annotations
-
 import math
 import os
 from collections.abc import Sequence

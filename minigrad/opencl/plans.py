@@ -3,8 +3,6 @@
 Because they are arguments and not part of the source, a new shape compiles nothing.
 """
 
-from __future__ import annotations
-
 import math
 import struct
 from collections.abc import Sequence

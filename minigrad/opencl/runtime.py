@@ -1,7 +1,5 @@
 """The conversation with an OpenCL driver: buffers, compiling, and one in-order queue."""
 
-from __future__ import annotations
-
 import atexit
 import os
 import re

@@ -1,7 +1,5 @@
 """From the files in cl_kernels/ to source text that a driver can compile."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """Reading arguments, beyond what the core needs."""
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Callable
 from typing import Any, TypeVar, cast

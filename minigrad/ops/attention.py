@@ -1,11 +1,8 @@
 """Attention: each query takes a weighted mean of the values, by how well it matches their keys."""
 
-from __future__ import annotations
-
 import math
-from typing import Any
 
-from ..core import Tensor, mode
+from ..core import Tensor
 from .creation import positions
 from .fused import Fused
 
@@ -24,11 +21,7 @@ def weights(q: Tensor, k: Tensor, bias: Tensor | None, scale: float, is_causal: 
 
 class Attention(Fused):
     inputs = ("q", "k", "v", "bias")
-
-    def __call__(self, *operands: Any, **settings: Any) -> Any:
-        bias = operands[3]  # its gradient is as large as the scores, so no fast path makes it
-        is_learnt = bias is not None and bias.requires_grad and mode.grad_enabled
-        return (self.composite if is_learnt else super().__call__)(*operands, **settings)
+    composed = (3,)  # a learnt bias has a gradient as large as the scores: no fast path makes it
 
     def composite(
         self, q: Tensor, k: Tensor, v: Tensor, bias: Tensor | None, *, scale: float, is_causal: bool

@@ -4,8 +4,6 @@ Take one position in the window, and see which pixel it covers as the window sli
 are a strided view of the image. Pooling and convolution combine these views, one for each position.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from itertools import product
 from typing import Any

@@ -1,7 +1,5 @@
 """The table of elementwise operations, continued from core/elementwise.py."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 from typing import Any

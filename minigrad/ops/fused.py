@@ -5,8 +5,6 @@ the device declines, and the way to second derivatives: under create_graph it is
 differentiated, so no fused kernel needs a derivative of its own derivative.
 """
 
-from __future__ import annotations
-
 import copy
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -20,9 +18,11 @@ class Fused(Op):
 
     composite: Callable[..., Any]
     outputs = 1  # how many results it has. What a fast path returns after those is its workspace
+    composed: Sequence[int] = ()  # the inputs to which only the composite gives a gradient
 
     def __call__(self, *operands: Any, **settings: Any) -> Any:
-        if mode.interceptor is None:
+        is_learnt = self.composed and any(self.unwrap([operands[i] for i in self.composed])[1])
+        if mode.interceptor is None and not is_learnt:
             values = [x._array if isinstance(x, Tensor) else x for x in operands]
             if path := self.fast_path(values, settings):
                 return super().__call__(*operands, path=path, **settings)

@@ -5,8 +5,6 @@ view: their dimensions are moved to the front and counted through as one, so tha
 primitives, take and put, serves every form of indexing.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from typing import Any

@@ -1,7 +1,5 @@
 """Normalisation: shifting and scaling to mean 0 and variance 1."""
 
-from __future__ import annotations
-
 from ..core import Tensor
 from .fused import Fused
 from .joining import stack

@@ -1,7 +1,5 @@
 """The GRU and LSTM cells. Fused, each keeps one small workspace for backward (law 2)."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from ..core import Tensor, linear

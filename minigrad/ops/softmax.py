@@ -1,7 +1,5 @@
 """Softmax, and the loss that is built on it."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 

@@ -29,9 +29,8 @@ class LRScheduler:
 
     def __repr__(self) -> str:
         names = [*inspect.signature(type(self).__init__).parameters][2:]
-        given = ", ".join(
-            f"{k}={x!r}" for k, x in (dict(zip(names, self._given[0])) | self._given[1]).items()
-        )
+        settings = dict(zip(names, self._given[0])) | self._given[1]
+        given = ", ".join(f"{name}={value!r}" for name, value in settings.items())
         return f"{type(self).__name__}({given}) at epoch {self.last_epoch}, lr={self.get_last_lr()}"
 
     def __init__(self, optimizer: Optimizer, last_epoch: int = -1):

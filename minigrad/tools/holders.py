@@ -25,34 +25,29 @@ def _named() -> dict[int, str]:
         variables = frame.f_locals
         for name, x in [*variables.items()]:
             items = x.values() if type(x) is dict else x if type(x) in (list, tuple) else ()
-            names |= {
-                id(item): f"an item of `{name}`" for item in items if isinstance(item, Tensor)
-            }
+            names |= {id(t): f"an item of `{name}`" for t in items if isinstance(t, Tensor)}
             names[id(x)] = f"`{name}`"
         if type(variables) is dict and frame.f_code.co_flags & CO_OPTIMIZED and not sys.gettrace():
             variables.clear()  # it is a copy that the frame keeps, and would keep tensors alive
     return names
 
 
+def _as_holder(x: Tensor, name: str) -> Holder:
+    if x._array.size < x._array.storage.size:
+        name += f", a view of {x._array.size:,} of its {x._array.storage.size:,} elements"
+    if x._node is not None and x._node.edges:
+        return Holder("activation", f"{name}, with its graph")
+    return Holder("parameter" if x._node or isinstance(x, Parameter) else "data", name)
+
+
 def holders() -> dict[Storage, Holder]:
-    """For each storage, the best reason for which it is alive."""
-    objects = [
-        x for x in gc.get_objects() if issubclass(type(x), (Tensor, Operation, Module, Optimizer))
-    ]
+    """For each storage, the best reason for which it is alive. Later reasons are better."""
+    kinds, names = (Tensor, Operation, Module, Optimizer), _named()
+    objects = [x for x in gc.get_objects() if issubclass(type(x), kinds)]
     tensors = [x for x in objects if isinstance(x, Tensor) and "_array" in vars(x)]
-    found, names = {}, _named()
-    bases = {id(x._view.base) for x in tensors if x._view} - set(names)  # which their views hold
-    for x in sorted(
-        (x for x in tensors if id(x) not in bases), key=lambda x: (id(x) in names, x._array.size)
-    ):
-        array, name = x._array, names.get(id(x), "a tensor")
-        if array.size < array.storage.size:
-            name += f", a view of {array.size:,} of its {array.storage.size:,} elements"
-        is_weight = isinstance(x, Parameter) or (x._node is not None and not x._node.edges)
-        role = "parameter" if is_weight else "activation" if x._node else "data"
-        found[array.storage] = Holder(
-            role, name + (", with its graph" if role == "activation" else "")
-        )
+    bases = {id(x._view.base) for x in tensors if x._view}  # a view keeps its base alive
+    tensors.sort(key=lambda x: (id(x) in names, id(x) not in bases, x._array.size))
+    found = {x._array.storage: _as_holder(x, names.get(id(x), "a tensor")) for x in tensors}
     for x in objects:
         if isinstance(x, Operation):
             for array in (getattr(x, "saved", None) or {}).values():
@@ -71,10 +66,8 @@ def holders() -> dict[Storage, Holder]:
 
 
 def _describe(owners: list[Any]) -> list[Any]:
-    known = holders()
-    return [
-        f"{x} {known[x].role}, held by {known[x].name}" if x in known else f"{x}" for x in owners
-    ]
+    known = {x: f" {role}, held by {name}" for x, (role, name) in holders().items()}
+    return [f"{x}{known.get(x, '')}" for x in owners]
 
 
 Pool.describe = _describe

@@ -78,10 +78,8 @@ class Kernel:
             if p.is_pointer and not p.is_const:
                 whole, inner = copies[x.storage, x.offset]
                 bits = whole.numpy().view(f"u{x.dtype.itemsize}")
-                strays = [
-                    i for i in np.flatnonzero(bits != bits[0]) - margin if not 0 <= i < x.size
-                ]
-                if strays:
+                changed = np.flatnonzero(bits != bits[0]) - margin
+                if (strays := changed[(changed < 0) | (changed >= x.size)]).size:
                     fault = f"wrote `{p.name}[{strays[0]}]`, but that has {x.size} elements"
                     where = f"{self.name}, defined at {self._file}:{self._line}"
                     raise IndexError(f"{where}, {fault}. Is a guard such as `if (i < n)` missing?")

@@ -136,9 +136,7 @@ class _Recorder(Observer):
         for storage, (role, name) in holders().items():
             if allocation := self.live.get(weakref.ref(storage)):
                 allocation.holder = name
-                if role in ("parameter", "gradient") or (
-                    role == "activation" and not allocation.time
-                ):
+                if role in ("parameter", "gradient") or not allocation.time:
                     allocation.role = role
 
     def now(self) -> tuple[int, str, str, str]:

@@ -5,8 +5,6 @@ workspaces. `gradients` takes the gradient, which inputs need theirs, what was s
 settings. It returns an array or None for each input.
 """
 
-from __future__ import annotations
-
 from typing import Any
 
 from ...core import Array, FastPath

@@ -5,8 +5,6 @@ overlap, so writing them all out would take many times the image's memory. But t
 a strided view of the image, and the matmul kernel reads any strides.
 """
 
-from __future__ import annotations
-
 import itertools
 import math
 from typing import Any
@@ -32,13 +30,18 @@ def _padded(x: Array, before: Pair, after: Pair) -> Array:
     return out
 
 
+def _counts(size: Pair, window: Pair, stride: Pair, padding: Pair, dilation: Pair) -> Pair:
+    """How many windows fit, down and across."""
+    ways = zip(size, window, stride, padding, dilation)
+    return tuple((n + 2 * p - 1 - d * (k - 1)) // s + 1 for n, k, s, p, d in ways)
+
+
 def _windows(
     x: Array, window: Pair, stride: Pair, padding: Pair, dilation: Pair, groups: int
 ) -> Array:
     """Every window as a view: (batch, group, channel, row, column, and the same in the window)."""
     x = _padded(x, padding, padding)
-    sizes = zip(x.shape[2:], window, stride, dilation)
-    counts = [(n - 1 - d * (k - 1)) // s + 1 for n, k, s, d in sizes]
+    counts = _counts(x.shape[2:], window, stride, (0, 0), dilation)
     x = _split(x, 1, groups)
     steps = [step * s for spacing in (stride, dilation) for step, s in zip(x.strides[3:], spacing)]
     return x.view((*x.shape[:3], *counts, *window), (*x.strides[:3], *steps))
@@ -106,13 +109,11 @@ class Conv2d(Path):
 class ConvTranspose2d(Conv2d):
     """The same three products, in other roles."""
 
-    def accepts(self, *values: Any, size: Pair, **how: Any) -> bool:
+    def accepts(self, *values: Array, size: Pair, groups: int, **how: Pair) -> bool:
         x, weight = values
-        ways = zip(size, weight.shape[2:], how["stride"], how["padding"], how["dilation"])
-        counts = [(n + 2 * p - 1 - d * (k - 1)) // s + 1 for n, k, s, p, d in ways]
-        return tuple(counts) == x.shape[2:]
+        return _counts(size, weight.shape[2:], **how) == x.shape[2:]
 
-    def forward(self, x: Array, weight: Array, bias: Array | None = None, **how: Any) -> Array:
+    def forward(self, x: Array, weight: Array, **how: Any) -> Array:  # type: ignore[override]
         return self.by_image(x, weight=weight, **how)
 
     def gradients(self, g: Array, needed: list[bool], *saved: Array, **how: Any) -> Any:
@@ -125,7 +126,7 @@ class MaxPool2d(Path):
     files = ("pooling",)
 
     def forward(self, x: Array, *, window: Pair, stride: Pair, shape: Pair) -> tuple[Array, Array]:
-        counts = [(n - k) // s + 1 for n, k, s in zip(shape[2:], window, stride)]
+        counts = _counts(shape[2:], window, stride, (0, 0), (1, 1))
         out, winners = (x.new((*shape[:2], *counts), dtype) for dtype in (x.dtype, dtypes.int32))
         self.pool("max_pool", out, winners, x, out, window, stride, shape)
         return out, winners

@@ -1,7 +1,5 @@
 """Fast paths that work along the last dimension, a row at a time."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from ...core import Array, add, fold, mode

@@ -48,7 +48,8 @@ class Command:
 class Made:
     """A block that the step allocates, and the first and last commands that use it."""
 
-    block: tuple[int, int]  # its size, and where the pool put it
+    size: int
+    address: int  # where the pool put it
     contents: tuple[DType, Shape]
     line: str
     first: int = -1
@@ -141,7 +142,7 @@ class Recording(Observer):
 
     def allocated(self, device: Device, storage: Storage, block: Block) -> None:
         self.slots[storage] = (slot := -1 - len(self.made)), storage.start
-        self.made[slot] = Made((block.size, block.address), storage.contents, caller()[0])
+        self.made[slot] = Made(block.size, block.address, storage.contents, caller()[0])
 
     def queued(self, kernel: Any, size: Any, group: Any, args: Sequence[Any]) -> None:
         action = kernel, size, group

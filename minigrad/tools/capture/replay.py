@@ -12,6 +12,7 @@ from weakref import ref
 from ...autograd.trees import mapped
 from ...core import Array, Storage, Tensor, from_array, layout
 from ...core.engine import tick
+from ...core.pool import ALIGNMENT
 from ...opencl.drivers import check_process
 from ...opencl.runtime import Runtime
 from ...repeating import Arguments
@@ -27,7 +28,7 @@ class Replay:
         self.recording, self.device, made = recording, device, recording.made
         temporary = [slot for slot in recording.used if slot in made and slot not in recording.kept]
         self.blocks = [made[slot] for slot in temporary]
-        lifetimes = [(-each.block[0] // 64 * -64, each.first, each.last) for each in self.blocks]
+        lifetimes = [(a.size + -a.size % ALIGNMENT, a.first, a.last) for a in self.blocks]
         self.offsets, self.bytes = planning.plan(lifetimes)
         self.lower_bound = planning.lower_bound(lifetimes)
         planned = dict(zip(temporary, self.offsets))
@@ -57,22 +58,19 @@ class Replay:
         stale = set().union(*(self.users[s] for s in bound if bound[s] != self.bound.get(s)))
         for slot in recording.written:
             places[slot][0].version, places[slot][0].bounds = tick(), None
-        self.bound, earlier, numbers = (
-            {},
-            self.event,
-            [],
-        )  # so it stays, if an error cuts this short
+        self.bound = {}  # and so it stays, if an error cuts this call short
+        earlier, numbers = self.event, Arguments()
         for i, (command, kernel) in enumerate(self.steps):
             if kernel is None:
                 result = command.action(*[self.array(x, places) for x in command.args])
-                numbers = result if type(result) is Arguments else []
+                numbers = result if type(result) is Arguments else Arguments()
                 for x in command.args:  # no later kernel will keep the bounds up to date
                     if type(x) is Use and (x.slot is REGION or x.slot in recording.written):
                         places[x.slot][0].bounds = None
                 continue
             if numbers or i in stale:
                 kernel.set_args(*_flat(command.args, places), *numbers)
-                numbers = []
+                numbers.clear()
             self.event = self.device.enqueue(kernel, *command.action[1:])
         self.bound = bound
         for i, (data, grad, requires_grad) in recording.exits.items():
