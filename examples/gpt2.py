@@ -3,7 +3,7 @@
     python examples/gpt2.py "Once upon a time"
     python examples/gpt2.py "Once upon a time" --tune story.txt
 
-It needs Python 3.11 and the `gpt2` extra. The first run downloads distilbert/distilgpt2 (340 MB)
+It needs Python 3.11 and the `gpt2` extra. The first run downloads distilbert/distilgpt2 (354 MB)
 from huggingface.co, unless --model names a folder with config.json, model.safetensors and
 tokenizer.json. The same code runs on PyTorch with --library torch.
 """

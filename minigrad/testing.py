@@ -29,17 +29,13 @@ hnp = require("hypothesis.extra.numpy", "test")
 LONG = 259  # past the largest work-group that every device has, and a multiple of no vector
 
 
-def shapes(
-    min_dims: int = 0, max_dims: int = 3, min_side: int = 1, max_side: int | None = None
-) -> Any:
-    """A strategy for shapes. Without a `max_side` most sides are up to 4, but now and then one is
-    longer than a vector or a work-group."""
-    sides = {"min_side": min_side, "max_side": max_side or 4}
-    small = hnp.array_shapes(min_dims=min_dims, max_dims=max_dims, **sides)
-    return small if max_side else _stretched(st.tuples(small), min_side).map(lambda each: each[0])
+def shapes(min_dims: int = 0, max_dims: int = 3, min_side: int = 1, max_side: int = 4) -> Any:
+    """A strategy for small shapes."""
+    sides = {"min_side": min_side, "max_side": max_side}
+    return hnp.array_shapes(min_dims=min_dims, max_dims=max_dims, **sides)
 
 
-def _stretched(groups: Any, least: int = 1) -> Any:
+def _stretched(groups: Any) -> Any:
     """From a strategy for lists of shapes that broadcast, one that may lengthen a dimension."""
 
     def build(draw: Any) -> list[tuple[int, ...]]:
@@ -49,7 +45,7 @@ def _stretched(groups: Any, least: int = 1) -> Any:
         dim = -draw(st.integers(1, max(map(len, group))))
         side = min(draw(st.integers(5, 600)), LONG)
         longest = max(shape[dim] for shape in group if len(shape) >= -dim)
-        others = max(least, 2 if side < 40 else 1)  # finite differences visit every element
+        others = 2 if side < 40 else 1  # finite differences visit every element
         dims = [enumerate(shape, -len(shape)) for shape in group]
         return [tuple(side if p == (dim, longest) else min(p[1], others) for p in s) for s in dims]
 
@@ -59,12 +55,14 @@ def _stretched(groups: Any, least: int = 1) -> Any:
 def arrays(shape: Any = None, low: float = -2.0, high: float = 2.0) -> Any:
     """A strategy for float64 NumPy arrays of a shape, or of a strategy for shapes.
 
+    By default most sides are up to 4, but now and then one is longer than a work-group.
     Their dimensions lie in memory in any order, with or without gaps. The values are on a grid of
     256 steps from `low` to `high`, so that two of them are either equal or clearly apart.
     """
 
     def build(draw: Any) -> np.ndarray:
-        size = shape if isinstance(shape, tuple) else draw(shapes() if shape is None else shape)
+        size = draw(_stretched(st.tuples(shapes())))[0] if shape is None else shape
+        size = size if isinstance(size, tuple) else draw(size)
         middle = 128 if low < 0 < high else 0  # failures shrink towards here
         grid = st.integers(-middle, 256 - middle)
         steps = draw(hnp.arrays(int, min(math.prod(size), 67), elements=grid, fill=st.nothing()))
@@ -81,7 +79,10 @@ def arrays(shape: Any = None, low: float = -2.0, high: float = 2.0) -> Any:
 def broadcastable(
     count: int, low: float = -2.0, high: float = 2.0, max_side: int | None = None
 ) -> Any:
-    """A strategy for tuples of `count` arrays whose shapes broadcast together."""
+    """A strategy for tuples of `count` arrays whose shapes broadcast together.
+
+    Without a `max_side`, their sides are those of `arrays`.
+    """
     together = hnp.mutually_broadcastable_shapes(
         num_shapes=count, max_dims=3, max_side=max_side or 4
     )

@@ -68,7 +68,9 @@ class _Detective(Observer, ContextDecorator):
             if story := _story(f"{op.name} at {line}", x.numpy(), inputs):
                 self.stories[x.storage] = story
         if node is not None:
-            node.origin, self.forwards[node] = line, (inputs, self.seen(results[0]))
+            node.origin = line
+        if node is not None and results:
+            self.forwards[node] = inputs, self.seen(results[0])
 
     def differentiated(self, node: Operation, grads: Sequence[Tensor | None]) -> None:
         walk: Any = mode.walk

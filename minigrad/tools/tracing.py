@@ -64,7 +64,7 @@ class Allocation(Event):
     reused: Allocation | None = field(default=None, repr=False)  # whose freed region it took
     freed: Free | None = None
     holder: str = ""  # what held it when the trace began or, if it was still live, ended
-    _nodes: list[_Saving] = field(default_factory=list, repr=False)
+    _nodes: tuple[_Saving, ...] = field(default=(), repr=False)
 
 
 class Trace:
@@ -188,7 +188,7 @@ class _Recorder(Observer):
                     allocation.role = "activation" if allocation.phase == "forward" else "gradient"
                 if holder is not None:
                     allocation.held_by.append(holder.name)
-                    allocation._nodes.append(holder)
+                    allocation._nodes += (holder,)
 
     def began(self, op: Op, operands: Sequence[Any], settings: dict[str, Any]) -> None:
         # One that makes a tensor from nothing goes by the name that the user called it by.

@@ -21,8 +21,7 @@ from minigrad.nn import functional as F
 from minigrad.ops import recurrent
 
 # Long sides are slow under second-order differences. tests/opencl/test_kernels.py has those.
-shapes = partial(testing.shapes, max_side=4)
-broadcastable = partial(testing.broadcastable, max_side=4)
+shapes, broadcastable = testing.shapes, partial(testing.broadcastable, max_side=4)
 
 
 def arrays(shape=None, low=-2.0, high=2.0):
