@@ -31,6 +31,13 @@ def step(lib, name, scale=1):
     return 1e3 * seconds(trainer(lib, name, float(scale))[0])
 
 
+def replayed(lib, name):
+    """The same under `minigrad.capture`, or under `torch.compile`."""
+    work = trainer(lib, name, wrap=lib.capture if lib.__name__ == "minigrad" else lib.compile)[0]
+    work(), work()  # the rest of their warming up
+    return 1e3 * seconds(work)
+
+
 def peak(lib, name, scale=1):
     """The most MiB that a warm step holds beyond what is live before it."""
     work, optimizer = trainer(lib, name, float(scale))

@@ -152,17 +152,18 @@ EVERY = chain, fused, mlp, cnn, gru, gpt, tiny, deep, separable, lstm, encoder
 MODELS = {each.__name__: each for each in EVERY}
 
 
-def trainer(lib, name, scale=1):
+def trainer(lib, name, scale=1, wrap=lambda step: step):
     """A function that does one whole training step and waits for it, and its optimizer."""
     lib.manual_seed(0)
     parameters, loss = MODELS[name](lib, scale)
     optimizer = (lib.optim.SGD if name in ("chain", "fused") else lib.optim.Adam)(parameters, 1e-3)
 
+    @wrap
     def step():
         optimizer.zero_grad()
         value = loss()
         value.backward()
         optimizer.step()
-        return value.item()
+        return value
 
-    return step, optimizer
+    return lambda: step().item(), optimizer

@@ -1,6 +1,6 @@
 """minigrad beside PyTorch and tinygrad. Prints Markdown tables, and draws build/benchmarks.png.
 
-    python benchmarks/run.py [steps] [kernels] [overheads] [scaling]
+    python benchmarks/run.py [steps] [captured] [kernels] [overheads] [scaling]
 
 Every working OpenCL device gets a row. The libraries take turns, and the best of three counts.
 """
@@ -19,7 +19,7 @@ from models import MODELS
 
 from minigrad.opencl import drivers
 
-PATIENCE = 100  # seconds for one measurement
+PATIENCE = 240  # seconds for one measurement, which may include torch.compile
 OURS = {
     f"minigrad, {drivers.describe(device).rpartition(', ')[2]}": ("minigrad", f"opencl:{n}")
     for n, device in enumerate(drivers.installed())
@@ -123,6 +123,15 @@ def steps():
     figure.savefig("build/benchmarks.png", dpi=100)
 
 
+def captured():
+    """`capture` beside eager PyTorch, and beside torch.compile, which needs a C++ compiler."""
+    first, times = dict([next(iter(OURS.items()))]), {}
+    for model in MODELS:
+        compiled = {"torch.compile": once("replayed", TORCH["PyTorch"], model)}
+        times[model] = best("replayed", first, model) | best("step", TORCH, model) | compiled
+    against_torch("One captured step, ms", times)
+
+
 def kernels():
     sizes, everyone = [64, 127, 128, 256, 500, 512, 1024, 1025], OURS | TORCH | TINYGRAD
     speeds = best("bandwidth", everyone, choose=max)
@@ -162,6 +171,6 @@ def scaling():
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (steps, kernels, overheads, scaling)}
+    parts = {part.__name__: part for part in (steps, captured, kernels, overheads, scaling)}
     for name in sys.argv[1:] or parts:
         parts[name]()

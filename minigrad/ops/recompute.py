@@ -8,7 +8,7 @@ instead, and backward runs the cheap operation once more.
 from collections.abc import Collection, Sequence
 from typing import Any
 
-from ..core import Op, Operation, Tensor, dtypes, matmul, mode
+from ..core import Op, Operation, Tensor, matmul, mode
 
 CHEAP = {"gelu", "gelu_tanh", "silu", "layer_norm"}
 WORTHWHILE = 1 << 14  # elements. For fewer, the Python would cost more than the memory is worth
@@ -27,7 +27,7 @@ def _maker(x: Tensor, among: Collection[str]) -> Operation | None:
 def release_relu(x: Tensor) -> None:
     """For a layer that keeps nothing of `x`. A ReLU that made it needs only to know its zeros."""
     if node := _maker(x, ["relu"]):
-        node.save("out", x._array.copy(dtypes.boolean))
+        node.save("out", x.bool()._array)
 
 
 def linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:

@@ -2,7 +2,8 @@
 
 Seen as rectangles, time across and address up, the blocks may slide up and down but not overlap.
 Finding the lowest stack is NP-hard. Placing the largest first comes close (Pisarchyk and Lee,
-arXiv 2001.03288), and letting those that stick out go first in another try comes closer.
+arXiv 2001.03288). If that is not close enough, the next try goes by area, and in each further one
+the blocks that stuck out move up the queue.
 """
 
 from collections.abc import Sequence
@@ -23,6 +24,7 @@ def plan(blocks: Sequence[Lifetime]) -> tuple[list[int], int]:
     """An offset for each block, and the size of the region."""
     size, first, last = np.array(blocks, np.int64).reshape(-1, 3).T
     bound, urgency, layouts = lower_bound(blocks), size.astype(float), []
+    chance = np.random.default_rng(0)  # the same blocks always get the same plan
     for _ in range(TRIES):
         offset = np.full(len(blocks), -1)
         for i in np.lexsort((first - last, -urgency)):
@@ -34,5 +36,6 @@ def plan(blocks: Sequence[Lifetime]) -> tuple[list[int], int]:
         layouts.append((offset.tolist(), int((offset + size).max(initial=0))))
         if layouts[-1][1] <= 1.02 * bound:
             break
-        urgency[offset + size > bound] *= 1.5
+        boosts = np.where(offset + size > bound, chance.uniform(1, 3, len(blocks)), 1)
+        urgency = urgency * boosts if len(layouts) > 1 else size * (last - first + 1.0)
     return min(layouts, key=lambda layout: layout[1])
