@@ -66,7 +66,7 @@ def _ordered(tree: Any, like: Any) -> Any:
 
 def vjp(func: Function, *primals: Any, has_aux: bool = False) -> Any:
     """(func(*primals), a function that takes v to v^T J)."""
-    start, xs = tick(), _floats("vjp", primals)
+    start, xs = tick(), _floats("func: an input", primals)
     xs = [x.view(x.shape) for x in xs]  # stand-ins, so that each is a variable of its own
     xs = [x if x.requires_grad else _bare(x).requires_grad_() for x in xs]
     with changed(grad_enabled=True):
@@ -170,7 +170,12 @@ def hessian(func: Function, argnums: Any = 0) -> Function:
 
 
 def vmap(
-    func: Function, in_dims: Any = 0, out_dims: Any = 0, randomness: str = "error"
+    func: Function,
+    in_dims: Any = 0,
+    out_dims: Any = 0,
+    randomness: str = "error",
+    *,
+    chunk_size: Any = None,
 ) -> Function:
     """`func` for each slice along `in_dims`, with the results stacked. It is a plain loop."""
     if randomness not in ("error", "different", "same"):
@@ -212,13 +217,17 @@ def _each_leaf(dims: Any, tree: Any) -> list[Any]:
     return [dim for key in keys for dim in _each_leaf(dims[key], tree[key])]
 
 
-def functional_call(module: Any, parameters: Any, args: Any = (), kwargs: Any = None) -> Any:
+def functional_call(
+    module: Any, parameters: Any, args: Any = (), kwargs: Any = None, *, strict: bool = False
+) -> Any:
     """Call `module` with other tensors by these names: a dict, or several. Ties are kept."""
     dicts = [parameters] if isinstance(parameters, Mapping) else parameters
     own = dict(module._tensors(lambda *_: True))
     if unknown := [name for each in dicts for name in each if name not in own]:
         raise RuntimeError(f"functional_call: the module has no tensors named {unknown}")
     new = {id(own[name]): x for each in dicts for name, x in each.items()}
+    if strict and (missing := [name for name, x in own.items() if id(x) not in new]):
+        raise RuntimeError(f"functional_call: no tensors were given for {missing}")
     before = [(vars(each), each._own(Tensor)) for each in module.modules()]
     try:
         for attributes, old in before:

@@ -132,7 +132,7 @@ def _draw_plan(step: Any) -> Any:
         boxes = [(a.first, a.last + 1, bottom, a.size) for a, bottom in zip(blocks, bottoms)]
         _draw_boxes(axes, boxes, scale, color=_COLOURS[1])
         axes.axhline(replay.lower_bound / scale, color="black", linestyle=":")
-        axes.set(title=f"{name}: {in_units(top)}", xlabel="time (launches)")
+        axes.set(title=f"{name}: {in_units(top)}", xlabel="time (launches, checks and draws)")
     both[0].set_ylabel(f"address ({unit}); dotted, the lower bound")
     return figure
 
@@ -172,7 +172,7 @@ def _draw_trace(trace: Any) -> Any:
     axes.axvline(trace.peak_time, color="black", linestyle=":", label=peak)
     axes.set(xlim=(0, end), xlabel="time (launches, allocations and frees)")
     axes.set_ylabel(f"address ({unit})")
-    figure.legend(loc="outside upper center", ncols=7, frameon=False)
+    figure.legend(loc="outside upper center", ncols=4, frameon=False)
     return figure
 
 

@@ -170,6 +170,7 @@ def test_a_kept_view(device):
         (lambda g, x: -2 * x * g, "its sign is wrong"),
         (lambda g, x: x * g, "a constant factor of 0.5"),
         (lambda g, x: 0 * g, "it is zero"),
+        (lambda g, x: 2 * x.clamp(max=1) * g, "only for inputs with x > "),
     ],
 )
 @pytest.mark.parametrize("twin", [None, mg.square])

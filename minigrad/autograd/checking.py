@@ -114,7 +114,11 @@ def likeness(
     inner = tuple(slice(1, -1) if n > 2 else slice(None) for n in ours.shape)
     if (first := int(wrong.argmax())) > 3 and wrong.ravel()[first:].mean() > 0.9:
         return f"it is right for the first {first} elements, and wrong from there on"
-    if right[inner].all():
+    x = None if i is None or right.sum() < 8 else inputs[i].numpy()
+    for name, by in () if x is None else (("x", x), ("-x", -x), ("|x|", abs(x))):
+        if by[wrong].min() > by[right].max():
+            return f"it is wrong only for inputs with {name} > {by[right].max():.3g}"
+    if right[inner].size > 2 and right[inner].all():
         return "it is wrong only at the edges"
     return f"{wrong.sum()} of its {wrong.size} elements are wrong{hint}"
 

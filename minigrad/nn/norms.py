@@ -90,9 +90,10 @@ class _BatchNorm(_Norm):
         if input.ndim not in self._ndims:
             expected = " or ".join(map(str, self._ndims))
             raise ValueError(f"{self!r}: expected {expected} dimensions, got shape {input.shape}")
-        count, rate = self.num_batches_tracked, self.momentum
+        count = self.num_batches_tracked
+        rate: Any = self.momentum
         if rate is None:  # a plain average of all the batches so far
-            rate = 1 / (int(count) + 1) if self.training and count is not None else 0
+            rate = 1 / (count + 1).to(input.dtype) if self.training and count is not None else 0
         tensors = input, self.running_mean, self.running_var, self.weight, self.bias
         out = F.batch_norm(*tensors, self.training or self.running_mean is None, rate, self.eps)
         if self.training and count is not None:

@@ -18,6 +18,10 @@ class Holder(NamedTuple):
     name: str
 
 
+def _family(*classes: type) -> set[type]:
+    return set(classes).union(*(_family(*each.__subclasses__()) for each in classes))
+
+
 def _named() -> dict[int, str]:
     """By id, what the user's variables hold: directly, or in a list or dict."""
     names: dict[int, str] = {}
@@ -42,8 +46,8 @@ def _as_holder(x: Tensor, name: str) -> Holder:
 
 def holders() -> dict[Storage, Holder]:
     """For each storage, the best reason for which it is alive. Later reasons are better."""
-    kinds, names = (Tensor, Operation, Module, Optimizer), _named()
-    objects = [x for x in gc.get_objects() if issubclass(type(x), kinds)]
+    kinds, names = _family(Tensor, Operation, Module, Optimizer), _named()
+    objects = [x for x in gc.get_objects() if type(x) in kinds]
     tensors = [x for x in objects if isinstance(x, Tensor) and "_array" in vars(x)]
     bases = {id(x._view.base) for x in tensors if x._view}  # a view keeps its base alive
     tensors.sort(key=lambda x: (id(x) in names, id(x) not in bases, x._array.size))

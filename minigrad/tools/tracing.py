@@ -109,7 +109,7 @@ def _grouped(blocks: list[Allocation], time: float) -> list[str]:
     groups: dict[str, list[int]] = defaultdict(list)
     for a in blocks:
         made = f"{a.operation} at {Path(a.line).name}" if a.time else "before the trace"
-        nodes = [node for node in a._nodes if node.until >= time]
+        nodes = [node for node in a._nodes if node.until >= time and (a.time or not a.holder)]
         holder = " and ".join(dict.fromkeys(node.name for node in nodes))
         if nodes and not any(node.was_used for node in nodes):
             holder += " for a backward that has not come (no_grad would spare it)"

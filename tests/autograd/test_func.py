@@ -192,7 +192,7 @@ def test_bad_arguments():
         lambda: func.functional_call(nn.Linear(2, 2), {"wait": x}, x),
         lambda: nn.utils.vector_to_parameters(x, nn.Linear(2, 2).parameters()),
     ):
-        with pytest.raises(RuntimeError, match="^(jvp|grad|vjp|functional_call|vector_to)"):
+        with pytest.raises(RuntimeError, match="^(jvp|grad|func|vector_to)"):
             call()
 
 

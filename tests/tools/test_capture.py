@@ -1,6 +1,8 @@
 """A captured step gives the eager numbers, or refuses."""
 
+import random
 import re
+from collections import deque
 from types import SimpleNamespace
 
 import numpy as np
@@ -358,6 +360,54 @@ def test_a_rate_set_from_a_counter_inside_is_refused():
     with pytest.raises(RuntimeError, match="optimizer's setting"):
         for _ in range(6):
             step(*batch())
+
+
+def test_state_that_is_reached_by_other_ways(same):
+    def story(wrap):
+        scheduler = optim.lr_scheduler.StepLR(trainer().optimizer, 5)
+        recent, flags, config, name = deque([1], 2), set(), SimpleNamespace(scale=1), "scale"
+        read = lambda: recent[-1] + ("on" in flags) + getattr(config, "scale")  # noqa: B009, E731
+        step, seen = wrap(lambda x: x * scheduler.get_last_lr()[0] + read()), []
+        changes = [
+            lambda: recent.append(5),
+            lambda: flags.add("on"),
+            lambda: setattr(config, name, 9),
+        ]
+        for change in [*changes, *[scheduler.step] * 6]:
+            seen += [step(mg.ones(1)) for _ in range(3)]
+            change()
+        return seen
+
+    same(story, 9)
+
+
+def test_a_cumulative_batch_norm(same):
+    def story(wrap):
+        norm = nn.BatchNorm1d(4, momentum=None)
+        step = wrap(norm)
+        return [*[step(batch()[0]) for _ in range(6)], *norm.buffers()]
+
+    same(story)
+
+
+@pytest.mark.parametrize("dice", [random, np.random, np.random.default_rng(0)])
+def test_a_coin_that_happens_to_fall_the_same_way_is_refused(dice):
+    step = mg.capture(lambda x: -x if dice.random() < 1e-9 else x)
+    with pytest.raises(RuntimeError, match="draws from `random` or NumPy"):
+        for _ in range(4):
+            step(mg.ones(1))
+
+
+def test_a_side_effect_that_replays_will_skip_is_named():
+    meter = SimpleNamespace(count=0)
+
+    @mg.capture
+    def step(x):
+        meter.count += 1
+        return -x
+
+    with pytest.warns(UserWarning, match="changes `count`, and its replays will not"):
+        step(mg.ones(1)), step(mg.ones(1))
 
 
 def test_a_step_that_is_never_replayed_says_why():

@@ -109,7 +109,7 @@ def batch_norm(
     unbiased = 1, n / (n - 1)
     for running, now, factor in zip((running_mean, running_var), moments.detach(), unbiased):
         if running is not None:
-            running.detach().mul_(1 - momentum).add_(now, alpha=momentum * factor)
+            running.detach().mul_(1 - momentum).add_(now * (momentum * factor))
     return out
 
 

@@ -38,12 +38,29 @@ class _Case:
 
     key: Any
     reach: Reach
-    tensors: list[Tensor]  # those that it reaches other than as arguments
     forms: list[Any]
     recording: Recording
-    rates: list[Any]
     faults: int = 0
     replay: Replay | None = None
+
+    def record(self, call: Callable[[], Any], tensors: list[Tensor]) -> Any:
+        reach, dice = self.reach, self.reach.thrown()
+        reach.remember()
+        result = self.recording.run(call, tensors)
+        self.side_effect, self.has_drawn = reach.changed(), reach.thrown() != dice
+        self.rates = reach.rates()
+        reach.remember()
+        return result
+
+    def fault(self, earlier: "_Case") -> str | None:
+        """Why this call and the one before it cannot be trusted to stand for all calls."""
+        if self.rates != earlier.rates:
+            return "it changes an optimizer's setting. Use a scheduler, or do that outside"
+        if difference := self.recording.fault(earlier.recording):
+            return f"{difference}. Pass what changes as a tensor, and return what is to be kept"
+        if marks(self.reach.tensors) != marks(earlier.reach.tensors):
+            return f"it puts another tensor in {self.side_effect}. Write into the old one instead"
+        return "it draws from `random` or NumPy. Use minigrad.rand" if self.has_drawn else None
 
 
 class capture:
@@ -73,7 +90,7 @@ class capture:
         with self._lock:
             case, change = self._find(key, tensors)
             if case and case.replay:
-                return self._replay(case.replay, tensors + case.tensors)
+                return self._replay(case.replay, tensors + case.reach.tensors)
             reach = Reach([self._function, *(x for x in given if not isinstance(x, Tensor))])
             tensors += reach.tensors
             devices = [x.device for x in tensors] or [get_device()]
@@ -83,17 +100,16 @@ class capture:
             self._misses += 1
             if self._misses == PATIENCE:
                 warn(f"capture: the step is not being replayed, because {change} keeps changing")
-            start, recording = forms(tensors), Recording(device, tensors)
-            result = recording.run(lambda: self._function(*args, **named), tensors)
-            reach.remember()
-            self._add(_Case(key, reach, reach.tensors, start, recording, reach.rates()), case)
+            new = _Case(key, reach, forms(tensors), Recording(device, tensors))
+            result = new.record(lambda: self._function(*args, **named), tensors)
+            self._add(new, case)
             return result
 
     def _find(self, key: Any, tensors: list[Tensor]) -> tuple[_Case | None, str]:
         """The case that fits this call, or else what was different about the latest."""
         changes = []
         for case in (case for case in self._cases if case.key == key):
-            fits = case.forms == forms(tensors + case.tensors)
+            fits = case.forms == forms(tensors + case.reach.tensors)
             fits = fits and all(slot() for slot in (case.replay.others if case.replay else ()))
             if not (change := case.reach.changed() if fits else "a tensor or its shape"):
                 self._cases.sort(key=lambda each: each is not case)
@@ -105,16 +121,14 @@ class capture:
         self._cases = [new, *(case for case in self._cases if case is not draft)][:KEPT]
         if draft is None:
             return
-        fault = new.recording.fault(draft.recording)
-        if (marks(new.tensors), new.rates) != (marks(draft.tensors), draft.rates):
-            fault = fault or "it replaces a tensor or an optimizer's setting"
-        if fault is None:
-            new.replay = Replay(new.recording, new.recording.device)  # type: ignore[arg-type]
+        if fault := new.fault(draft):
+            new.faults = draft.faults + 1
+            if new.faults > 1:  # once may have been the making of a cache
+                raise RuntimeError(f"capture: the step ran, but cannot be replayed: {fault}")
             return
-        new.faults = draft.faults + 1
-        if new.faults > 1:  # once may have been the making of a cache
-            advice = "Pass what changes as a tensor argument, and return what you want to keep"
-            raise RuntimeError(f"capture: the step ran, but cannot be replayed: {fault}. {advice}")
+        new.replay = Replay(new.recording)
+        if new.side_effect:
+            warn(f"capture: the step changes {new.side_effect}, and its replays will not")
 
     def _replay(self, replay: Replay, tensors: list[Tensor]) -> Any:
         region, self._misses = self._region, 0

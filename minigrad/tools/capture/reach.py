@@ -5,7 +5,10 @@ attributes that the user's code names, small containers, and everything in a mod
 """
 
 import dis
+import pickle
+import random
 import sys
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from types import CodeType, FunctionType, MethodType, ModuleType
@@ -19,6 +22,7 @@ from ...optim.optimizer import OPTIONAL, Optimizer
 
 PLAIN = (bool, int, float, str, bytes, type(None), np.generic)  # these count by their value
 LONGEST = 256  # of a container with more items, only the length is watched
+DICE = random.Random, np.random.Generator, np.random.RandomState
 Look = Callable[[], Iterable[Any]]  # reads what is in one place now
 
 
@@ -41,6 +45,11 @@ class Reach:
                 break
         self.tensors = [x for x in seen.values() if isinstance(x, Tensor)]
         self.optimizers = [x for x in seen.values() if isinstance(x, Optimizer)]
+        self.dice = [x for x in seen.values() if type(x) in DICE]
+
+    def thrown(self) -> bytes:
+        """The state of Python's and NumPy's random numbers, which a replay would not draw."""
+        return pickle.dumps([random.getstate(), np.random.get_state(), self.dice])
 
     def remember(self) -> None:
         self._held = [list(look()) for _, look in self.places]  # so that no id is used again
@@ -77,7 +86,7 @@ class Reach:
             is_users = _is_users(x.__globals__.get("__name__", ""))
             for name in dict.fromkeys(self._globals(x.__code__) if is_users else ()):
                 yield f"`{name}`", partial(map, x.__globals__.get, [name])
-        elif isinstance(x, (list, tuple, dict)):
+        elif isinstance(x, (list, tuple, dict, set, deque)):
             items = partial(iter, x.values() if isinstance(x, dict) else x)
             yield kind, items if len(x) <= LONGEST else lambda: [len(x)]
         elif isinstance(x, np.ndarray) and x.size <= LONGEST:
@@ -93,7 +102,9 @@ class Reach:
                 yield f"`{name}`", partial(map, vars(x).get, [name])
 
     def _globals(self, code: CodeType) -> list[str]:
-        self.names.update(code.co_names)
+        self.names.update(code.co_names, (x for x in code.co_consts if type(x) is str))  # getattr
+        if "get_last_lr" in self.names:
+            self.names |= {"optimizer", "param_groups"}
         inner = [self._globals(each) for each in code.co_consts if isinstance(each, CodeType)]
         own = [each.argval for each in dis.get_instructions(code) if each.opname == "LOAD_GLOBAL"]
         return sum(inner, own)

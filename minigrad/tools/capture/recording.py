@@ -22,6 +22,7 @@ from ...core import Array, Device, DType, Observer, Operation, Shape, Storage, T
 from ...core.engine import tick
 from ...core.pool import Block
 from ...core.tensor import from_array
+from ...opencl.runtime import Runtime
 from ...repeating import Arguments, not_captured
 from .reach import marks
 
@@ -84,7 +85,7 @@ def returned(x: Array, requires_grad: bool) -> Tensor:
 
 
 class Recording(Observer):
-    def __init__(self, device: Device, tensors: Sequence[Tensor]) -> None:
+    def __init__(self, device: Runtime, tensors: Sequence[Tensor]) -> None:
         self.device, self.start = device, tick()
         self.commands: list[Command] = []
         self.made: dict[int, Made] = {}  # by slot: these count down from -1

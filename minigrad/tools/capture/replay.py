@@ -14,7 +14,6 @@ from ...core import Array, Storage, Tensor, from_array, layout
 from ...core.engine import tick
 from ...core.pool import ALIGNMENT
 from ...opencl.drivers import check_process
-from ...opencl.runtime import Runtime
 from ...repeating import Arguments
 from . import planning
 from .recording import Command, Recording, Result, Use, inputs, returned
@@ -24,8 +23,8 @@ Places = dict[Any, tuple[Storage, int]]  # for each slot a storage, and a byte o
 
 
 class Replay:
-    def __init__(self, recording: Recording, device: Runtime) -> None:
-        self.recording, self.device, made = recording, device, recording.made
+    def __init__(self, recording: Recording) -> None:
+        self.recording, self.device, made = recording, recording.device, recording.made
         temporary = [slot for slot in recording.used if slot in made and slot not in recording.kept]
         self.blocks = [made[slot] for slot in temporary]
         lifetimes = [(a.size + -a.size % ALIGNMENT, a.first, a.last) for a in self.blocks]
