@@ -1,17 +1,24 @@
-"""The course as a reader meets it: each chapter runs, and the grader tells right from wrong."""
+"""The course as a reader meets it. The site's tests look at what `make tutorials` has built."""
 
 import ast
 import re
 import subprocess
 import sys
+from html import unescape
 from pathlib import Path
+from urllib.parse import unquote, urlsplit
 
 import pytest
+from grading import files, oclgrind
+from grading.verdicts import judge
+from publishing import markup, notebooks
+from publishing.contents import CHAPTERS, CONTENTS, COURSE, DOWNLOADING, GUIDES
+from publishing.pages import SITE, place_of
 
-HERE = Path(__file__).resolve().parent
-CHAPTERS = sorted(path.name for path in HERE.glob("[0-9][0-9]_*.py"))
 VERDICTS = {"solutions": "passed", "exercises": "not attempted", "solutions/wrong": "failed"}
-each_chapter = pytest.mark.parametrize("chapter", CHAPTERS)
+DIVIDE = "def divide(a, b):\n    return a / b, 1 / b, -a / b**2\n"
+BACKPROPAGATE = (COURSE / "solutions" / "01_backpropagation.py").read_text(encoding="utf-8")
+needs_site = pytest.mark.skipif(not SITE.exists(), reason="run `make tutorials` first")
 
 
 def python(*args, cwd):
@@ -19,43 +26,78 @@ def python(*args, cwd):
     return subprocess.run(command, cwd=cwd, capture_output=True, text=True, timeout=900)
 
 
-def defined_in(path):
-    body = ast.parse(path.read_text(encoding="utf-8")).body
-    return [node.name for node in body if isinstance(node, (ast.FunctionDef, ast.ClassDef))]
-
-
-def exercises_of(chapter):
-    names = defined_in(HERE / "exercises" / "checks" / chapter)
-    return [name.removeprefix("check_") for name in names if name.startswith("check_")]
+def grade_chapter_1(answer, folder, *options, encoding="utf-8"):
+    (folder / "01_backpropagation.py").write_bytes(answer.encode(encoding))
+    result = python(COURSE / "grade.py", 1, "--answers", ".", *options, cwd=folder)
+    assert "Traceback" not in result.stdout + result.stderr
+    return result
 
 
 def test_the_contents_list_every_chapter_with_its_picture():
-    contents = (HERE / "README.md").read_text(encoding="utf-8")
-    assert sorted(set(re.findall(r"\]\((\d\d_\w+\.py)\)", contents))) == CHAPTERS
+    contents = CONTENTS.read_text(encoding="utf-8")
     for chapter in CHAPTERS:
-        picture = f"pictures/{Path(chapter).stem}.png"
-        assert picture in contents and (HERE / picture).is_file()
+        picture = f"pictures/{chapter.stem}.png"
+        assert f"]({chapter.name})" in contents
+        assert picture in contents and (COURSE / picture).is_file()
+    assert [x.name for x in CHAPTERS if x.name[0].isdigit()] == list(files.chapters().values())
 
 
-@each_chapter
-def test_chapter_runs_from_another_folder(chapter, tmp_path):
-    result = python(HERE / chapter, cwd=tmp_path)
+def test_a_chapter_runs_as_a_script_from_another_folder(tmp_path):
+    result = python(COURSE / "02_checking_gradients.py", cwd=tmp_path)
     assert result.returncode == 0, result.stdout + result.stderr
-    assert f"{Path(chapter).stem}.png]" in result.stdout, "it did not draw its main picture"
+    assert "02_checking_gradients.png]" in result.stdout, "it did not draw its main picture"
 
 
-@each_chapter
+@needs_site
+@pytest.mark.parametrize("chapter", CHAPTERS, ids=lambda chapter: chapter.name)
+def test_a_chapters_page_has_its_outputs_or_says_why_not(chapter):
+    page = place_of(chapter).read_text(encoding="utf-8")
+    if chapter.name in DOWNLOADING and not notebooks.with_outputs(chapter)[1]:
+        assert "make gpt2-chapter" in page
+        return
+    assert "<aside>" not in page, "it has not been run since it changed: run `make tutorials`"
+    assert "<figure>" in page and (COURSE / "output" / f"{chapter.stem}.png").is_file()
+    outputs = "".join(re.findall(r'(?s)<pre class="output">.*?</pre>', page))
+    assert not re.search(r"\d{6}\.py|errors? generated|digraph", outputs)
+
+
+@needs_site
+@pytest.mark.parametrize("source", [*CHAPTERS, *GUIDES], ids=lambda source: source.name)
+def test_every_link_on_a_page_arrives(source):
+    page = place_of(source)
+    for address in re.findall(r'<(?:a|img) [^>]*?(?:href|src)="([^"]*)', page.read_text("utf-8")):
+        link = urlsplit(unescape(address))
+        if not link.scheme:
+            target = page.parent / unquote(link.path) if link.path else page
+            assert target.is_file(), address
+            if link.fragment:
+                assert f'id="{unquote(link.fragment)}"' in target.read_text("utf-8"), address
+
+
+def test_only_the_plotting_is_folded():
+    plot = "import matplotlib.pyplot as plt\n\nfig, ax = plt.subplots()\nshow(fig, 'y')"
+    assert markup.around_the_plot(f"y = f(x)\n{plot}\nassert y") == ("y = f(x)", plot, "assert y")
+    assert markup.around_the_plot("show(graph(y), 'y')") == ("show(graph(y), 'y')", "", "")
+
+
+def test_a_trace_in_a_notebook_cites_the_cell(tmp_path):
+    cells = "import minigrad as mg", "with mg.trace() as t:\n    x = mg.ones(3)\nprint(t)"
+    (tmp_path / "cells.py").write_text("".join(f"# %%\n{cell}\n\n" for cell in cells))
+    assert "Cell In[2]:2" in notebooks.execute(tmp_path / "cells.py").cells[1].outputs[0].text
+
+
+@pytest.mark.parametrize("chapter", files.chapters().values())
 @pytest.mark.parametrize("folder", VERDICTS)
-def test_every_exercise_gets_its_verdict(chapter, folder, tmp_path):
-    exercises, verdict = exercises_of(chapter), VERDICTS[folder]
-    assert exercises and set(exercises) <= set(defined_in(HERE / folder / chapter))
-
-    result = python(HERE / "grade.py", chapter[:2], "--answers", HERE / folder, cwd=tmp_path)
-    output = result.stdout + result.stderr
-    verdicts = re.findall(r"^(\w+): (passed|not attempted|failed)$", result.stdout, re.MULTILINE)
-    assert verdicts == [(name, verdict) for name in exercises], output
-    assert result.returncode == (0 if verdict == "passed" else 1), output
-    assert "Traceback" not in output
+def test_every_exercise_gets_its_verdict(chapter, folder, monkeypatch):
+    monkeypatch.delenv(oclgrind.OFF, raising=False)
+    checks, path = files.load_checks(chapter), COURSE / folder / chapter
+    defined = {getattr(node, "name", None) for node in ast.parse(path.read_bytes()).body}
+    assert checks and set(checks) <= defined
+    module = files.load(path, "answers")
+    for name, check in checks.items():
+        verdict = judge(name, check, module)
+        assert verdict.word == VERDICTS[folder], f"{name}: {verdict.details}"
+        assert "could not" not in verdict.details or verdict.word != "passed"
 
 
 @pytest.mark.parametrize(
@@ -68,17 +110,56 @@ def test_every_exercise_gets_its_verdict(chapter, folder, tmp_path):
         ("def divide(a, b):\n    return a / b, 1 / b, 0\n", ["slope by b", "a=1.0", "b=1.0"]),
         ("\ndef divide(a, b)\n", ["could not be imported", "SyntaxError", "line 2"]),
         ("\n\nimport no_such_module\n", ["could not be imported", "no_such_module", "line 3"]),
+        ("import sys\nsys.exit(0)\n", ["could not be imported", "exit()", "line 2"]),
+        ("import os\nprint('2 of 2 passed')\nos._exit(0)\n", ["exit()", "    | 2 of 2 passed"]),
+        (
+            f"{DIVIDE}def backpropagate(tape):\n    import sys; sys.exit(0)\n",
+            ["divide: passed", "backpropagate: failed", "exit()", "1 of 2 passed"],
+        ),
+        (
+            f"{BACKPROPAGATE}def divide(a, b):\n    import ctypes; ctypes.string_at(0)\n",
+            ["divide: failed", "crashed", "It was at line", "backpropagate: passed"],
+        ),
     ],
+    ids=["name", "slope", "syntax", "import", "exit", "forged output", "late exit", "crash"],
 )
 def test_the_grader_explains_a_mistake(answer, expected, tmp_path):
-    (tmp_path / "01_backpropagation.py").write_text(answer)
-    result = python(HERE / "grade.py", 1, "--answers", ".", cwd=tmp_path)
-    assert result.returncode == 1 and "Traceback" not in result.stdout + result.stderr
+    result = grade_chapter_1(answer, tmp_path)
+    assert result.returncode == 1
     for words in expected:
         assert words in result.stdout
 
 
-@pytest.mark.parametrize("args", [["99"], ["one"], ["1", "--answers", "nowhere"]])
+def test_an_endless_loop_is_stopped(tmp_path):
+    answer = "def backpropagate(tape):\n    while True: pass\n"
+    result = grade_chapter_1(answer, tmp_path, "--seconds", 3)
+    assert result.returncode == 1
+    assert "backpropagate: failed\n    it was stopped after 3 seconds" in result.stdout
+
+
+def test_python_without_asserts_still_fails_a_wrong_answer(tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONOPTIMIZE", "1")
+    monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")
+    assert "divide: failed" in grade_chapter_1("def divide(a, b): return 0, 0, 0", tmp_path).stdout
+
+
+def test_right_answers_earn_the_status_0(tmp_path):
+    result = grade_chapter_1(BACKPROPAGATE.replace("\n", "\r\n"), tmp_path, encoding="utf-16")
+    assert result.stdout == "divide: passed\nbackpropagate: passed\n2 of 2 passed\n"
+    assert result.returncode == 0
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16-le", "utf-16-be", "cp1252"])
+def test_a_file_from_notepad_is_read(encoding, tmp_path):
+    mark = "\ufeff" if "16" in encoding else ""
+    path = Path(tmp_path, "answers.py")
+    path.write_bytes(f'{mark}\r\n\r\nname = """Zoë’s\r\n"""\r\n'.encode(encoding))
+    assert files.load(path, "answers").name == "Zoë’s\n"
+
+
+@pytest.mark.parametrize(
+    "args", [["99"], ["one"], ["1", "--answers", "nowhere"], ["1", "--seconds", "0"]]
+)
 def test_the_grader_refuses_bad_arguments(args, tmp_path):
-    result = python(HERE / "grade.py", *args, cwd=tmp_path)
+    result = python(COURSE / "grade.py", *args, cwd=tmp_path)
     assert result.returncode == 2 and "error:" in result.stderr

@@ -1,0 +1,109 @@
+"""The teacher's two commands, run as a teacher would."""
+
+import csv
+import shutil
+import subprocess
+import sys
+
+import pytest
+from grading import classroom
+from publishing import student_copy
+from publishing.contents import COURSE
+
+FIRST = "01_backpropagation.py"
+
+
+def teach(*args, cwd):
+    command = [sys.executable, COURSE / "teach.py", *map(str, args)]
+    return subprocess.run(command, cwd=cwd, capture_output=True, text=True, timeout=900)
+
+
+def hand_in(source, target):
+    target.parent.mkdir(parents=True, exist_ok=True)
+    shutil.copyfile(COURSE / source, target)
+
+
+def test_a_class_becomes_a_table(tmp_path):
+    class_ = tmp_path / "class"
+    for name in ("grade.py", FIRST, f"exercises/checks/{FIRST}"):  # Zoë sent her whole clone
+        hand_in(name, class_ / "Zoë" / "tutorials" / name)
+    hand_in(f"solutions/{FIRST}", class_ / "Zoë" / "tutorials" / "exercises" / FIRST)
+    hand_in("solutions/track/value.py", class_ / "Zoë" / "my_minigrad" / "value.py")
+    for version in ("old", "new"):
+        hand_in(f"solutions/{FIRST}", class_ / "=1+1" / version / FIRST)
+    (class_ / "007").mkdir()
+    (class_ / "007" / FIRST).write_text("import os\nos._exit(0)")
+    (class_ / "absent").mkdir()
+
+    options = "--chapters", 1, "--track", "--feedback", "notes"
+    result = teach("grade", "class", "grades.csv", *options, cwd=tmp_path)
+    assert result.returncode == 0, result.stderr
+    with open(tmp_path / "grades.csv", encoding="utf-8-sig", newline="") as table:
+        rows = list(csv.DictReader(table))
+    columns = "student", "passed", "ch1 backpropagate", "stage1 value", "stage2 gradcheck"
+    assert [[row[column] for column in columns] for row in rows] == [
+        ['="007"', "0", "could not be imported", "missing", "missing"],
+        ['="=1+1"', "0", "ambiguous", "missing", "missing"],
+        ["Zoë", "3", "passed", "passed", "not attempted"],
+        ["absent", "0", "missing", "missing", "missing"],
+    ]
+    assert "exit()" in (tmp_path / "notes" / "007.txt").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["=A1", "+1", "-x", "@x", "007", "1e5", "2024-01-02", "March 3", "true", "٣", " x", "a;=1"],
+)
+def test_a_name_that_a_spreadsheet_would_change_is_guarded(name):
+    assert classroom.as_text(name) == f'="{name}"'
+
+
+def test_a_quote_cannot_end_the_guard_and_plain_names_have_none():
+    assert classroom.as_text('"&A1&"') == '="""&A1&"""'
+    for name in ("Zoë O'Neill-Ng", "李明", "j.doe"):
+        assert classroom.as_text(name) == name
+
+
+@pytest.mark.parametrize(
+    ("args", "words"),
+    [
+        (["grade", "nowhere", "new.csv"], "no folder"),
+        (["grade", "class/one", "new.csv"], "a folder for each student"),
+        (["grade", "class", "kept.csv"], "exists already"),
+        (["copy", "class"], "exists already"),
+        (["copy", COURSE / "copy"], "inside"),
+    ],
+)
+def test_bad_arguments_are_refused_and_nothing_is_lost(args, words, tmp_path):
+    (tmp_path / "class" / "one").mkdir(parents=True)
+    (tmp_path / "kept.csv").write_text("marks")
+    result = teach(*args, cwd=tmp_path)
+    assert result.returncode == 2 and words in result.stderr
+    assert sorted(path.name for path in tmp_path.rglob("*")) == ["class", "kept.csv", "one"]
+    assert (tmp_path / "kept.csv").read_text() == "marks"
+
+
+def test_the_students_copy_works_and_has_no_answers(tmp_path):
+    result = teach("copy", "handout", cwd=tmp_path)
+    assert result.returncode == 0, result.stderr
+    handout = tmp_path / "handout"
+    paths = [path.relative_to(handout) for path in handout.rglob("*")]
+    assert not [path for path in paths if {"solutions", ".git"} & set(path.parts)]
+    assert (handout / "site" / "track" / "index.html").is_file()
+
+    telltales = [b"every user of number k comes after it", b"is to max what 0 is to a sum"]
+    solutions = b"".join(path.read_bytes() for path in COURSE.glob("solutions/*.py"))
+    assert all(words in solutions for words in telltales)
+    for path in filter(lambda path: path.is_file(), handout.rglob("*")):
+        assert not any(words in path.read_bytes() for words in telltales), path
+
+    command = [sys.executable, "tutorials/grade.py", "1"]
+    graded = subprocess.run(command, cwd=handout, capture_output=True, text=True)
+    assert "divide: not attempted" in graded.stdout
+
+
+def test_a_teachers_own_answers_are_not_handed_out(tmp_path):
+    shutil.copytree(COURSE / "exercises", tmp_path / "exercises")
+    hand_in("solutions/07_leaks.py", tmp_path / "exercises" / "07_leaks.py")
+    with pytest.raises(student_copy.CopyError, match="`backward`.*has been answered"):
+        student_copy.check_blank(tmp_path / "exercises", tmp_path / "exercises" / "checks")
