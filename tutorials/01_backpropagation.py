@@ -6,9 +6,10 @@
 # To train a model is to turn its knobs, a little at a time, in whichever direction lowers a number
 # called the loss. So we need the slope of the loss with respect to every knob, and there may be
 # millions of knobs. In this chapter we build, from plain Python, a machine that finds all of those
-# slopes in one sweep. Then we use the idea to teach a small neural network. *You need Python with
-# classes, and derivatives up to the chain rule. The [glossary](glossary.md) has every term.*
+# slopes in one sweep. Then we use the idea to teach a small neural network.
 #
+# *You need Python with classes, and derivatives up to the chain rule. New words are in the
+# [glossary](glossary.md).*
 #
 # ## One function, by hand
 #
@@ -299,7 +300,8 @@ assert all(ours) and all(map(math.isclose, ours, theirs))
 # %% [markdown]
 # *Gradient descent* is a loop of four moves: compute the loss, clear the old gradients, go
 # backward, and move every parameter a small step against its gradient. The factor that keeps the
-# step small, here 0.2, is the *learning rate*. Every later chapter trains with this same loop.
+# step small, here 0.2, is the *learning rate*. Every model in this course is trained by this same
+# loop.
 
 # %%
 import numpy as np

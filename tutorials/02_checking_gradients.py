@@ -7,8 +7,8 @@
 # the step size. Luckily a derivative can be checked without knowing any calculus: nudge the input,
 # and see whether the output moves as promised. In this chapter we learn how hard to nudge, and then
 # let the computer hunt for the input that exposes a bug.
-# *You need chapter 1, and NumPy's arrays. The [glossary](glossary.md) has every term.*
 #
+# *You need chapter 1, and NumPy's arrays. New words are in the [glossary](glossary.md).*
 #
 # ## Two ways to nudge
 #

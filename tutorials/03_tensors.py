@@ -6,9 +6,10 @@
 # A `Value` spends far longer on its bookkeeping than on its one multiplication. The cure is to keep
 # the books once for a whole array of numbers, a *tensor*. The backward walk of chapter 1 does not
 # change at all. What is new is *shape*: how an array lies in memory, how arrays of different shapes
-# are combined, and what both do to gradients. *You need chapter 1, NumPy's slicing, and how to
-# multiply two matrices. The [glossary](glossary.md) has every term.*
+# are combined, and what both do to gradients.
 #
+# *You need chapter 1, NumPy's slicing, and how to multiply two matrices. New words are in the
+# [glossary](glossary.md).*
 #
 # ## Memory is a line
 #

@@ -9,8 +9,8 @@
 # end of this chapter you will have a differentiable operation of your own, with a kernel for each
 # direction, and a network that learns with it.
 #
-# *You need chapters 1 to 3, and as much C as the [primer](primer_c.py) teaches. The
-# [glossary](glossary.md) has every term.*
+# *You need chapters 1 to 3, and as much C as the [primer](primer_c.py) teaches. New words are in
+# the [glossary](glossary.md).*
 
 # %%
 import numpy as np

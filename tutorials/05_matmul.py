@@ -13,9 +13,8 @@
 # 3. **Teams**: how work-items can pass numbers to each other.
 # 4. **The matrix product**, improved with these a step at a time.
 #
-# *You need chapter 4, and the loops and pointers of the [primer on C](primer_c.py). The
-# [glossary](glossary.md) has every term.*
-#
+# *You need chapter 4, and the loops and pointers of the [primer on C](primer_c.py). New words are
+# in the [glossary](glossary.md).*
 #
 # ## A stopwatch
 #

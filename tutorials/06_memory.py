@@ -7,9 +7,10 @@
 #
 # By the end of this chapter you will have seen every block of one training step in a single
 # picture, and be ready to write the *allocator* that put them there: the code that decides where in
-# memory each new array goes. *You need chapters 1 to 4, and the [primer on
-# training](primer_training.py). The [glossary](glossary.md) has every term.*
+# memory each new array goes.
 #
+# *You need chapters 1 to 4, and the [primer on training](primer_training.py). New words are in the
+# [glossary](glossary.md).*
 #
 # ## Counting bytes
 #

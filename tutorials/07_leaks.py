@@ -7,8 +7,8 @@
 # Because somebody still refers to it. A leak in an autograd is seldom memory that was lost; it is
 # memory held for a purpose that has passed. This chapter takes three such faults from the history
 # of real frameworks. We cause each one, see it, and mend it, and each leaves us with a law.
-# *You need chapter 6. The [glossary](glossary.md) has every term.*
 #
+# *You need chapter 6. New words are in the [glossary](glossary.md).*
 #
 # ## An instrument
 #

@@ -9,7 +9,7 @@
 # we make each step cheaper, by fusing its operations. Then we stop keeping most of the steps. (On
 # the NumPy device nothing is fused, so there you will see only the second saving.)
 #
-# *You need chapters 4, 6 and 7. The [glossary](glossary.md) has every term.*
+# *You need chapters 4, 6 and 7. New words are in the [glossary](glossary.md).*
 #
 # ## One cell, unrolled
 #

@@ -8,7 +8,7 @@
 # steps, and to train a network on a loss that contains its own slope.
 #
 # *You need chapters 1 to 3 and the [primer on training](primer_training.py), and it helps to have
-# solved a linear system. The [glossary](glossary.md) has every term.*
+# solved a linear system. New words are in the [glossary](glossary.md).*
 
 # %%
 import matplotlib.pyplot as plt

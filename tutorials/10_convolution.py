@@ -7,8 +7,8 @@
 # We will build the layer that does, and then see a whole job through: train a reader of handwritten
 # digits, test it, save it, load it, and share its training between two processes.
 #
-# *You need chapters 1 to 3, and the [primer on training](primer_training.py). The
-# [glossary](glossary.md) has every term.*
+# *You need chapters 1 to 3, and the [primer on training](primer_training.py). New words are in the
+# [glossary](glossary.md).*
 
 # %%
 import importlib.util

@@ -8,8 +8,8 @@
 # The recurrent network of chapter 8 squeezes all of the past into one vector. A *transformer* keeps
 # the past, and learns where in it to look. We will build one from operations that you already know.
 #
-# *You need chapters 1 to 3, and the [primer on training](primer_training.py). The
-# [glossary](glossary.md) has every term.*
+# *You need chapters 1 to 3, and the [primer on training](primer_training.py). New words are in the
+# [glossary](glossary.md).*
 
 # %%
 import math

@@ -14,7 +14,7 @@
 # the same design, 700 times as large. We will run it, make its attention fit a long text, and then
 # train it inside a budget that ordinary training would break nearly four times over.
 #
-# *You need chapters 6, 8 and 11. The [glossary](glossary.md) has every term.*
+# *You need chapters 6, 8 and 11. New words are in the [glossary](glossary.md).*
 #
 # ## Three files
 #
@@ -24,6 +24,7 @@
 import json
 import math
 import os
+import warnings
 from pathlib import Path
 
 import matplotlib.pyplot as plt
@@ -35,6 +36,7 @@ from minigrad.memory import stats
 from minigrad.nn import functional as F
 from minigrad.utils.checkpoint import checkpoint
 
+warnings.filterwarnings("ignore", "IProgress not found")  # a plain progress bar will do
 try:
     from huggingface_hub import snapshot_download
     from tokenizers import Tokenizer
