@@ -419,6 +419,7 @@ measure("naive", naive, size=(n, n), group=(8, 8))
 #
 # Yet $A$ and $B$ hold only $2n^2$ numbers, and each is needed $n$ times. Everything that follows is
 # one idea: **having fetched a number, use it as often as you can.**
+#
 # ### Step 1: share tiles in local memory
 #
 # A $16 \times 16$ team computes a $16 \times 16$ square of $C$, a *tile*. It works through the sum
@@ -451,6 +452,7 @@ measure("local tiles", local_tiles, size=(n, n), group=(16, 16))
 # inner line still reads two numbers for each multiply-add. That is why we measure. We set this
 # version aside and go back to the naive one, to use a CPU's fastest store: its *registers*, the few
 # dozen slots in which it holds the variables that it is working on.
+#
 # ### Step 2: a strip of sixteen
 #
 # Let one work-item compute 16 neighbouring elements of a row of $C$. They all need the same

@@ -5,6 +5,7 @@
 # $h_t = \text{cell}(x_t, h_{t-1})$. To the autograd, a sequence of four hundred steps is a network
 # four hundred layers deep, and whatever a step wastes is wasted four hundred times. **How do we
 # train on a sequence whose activations do not fit in memory?**
+#
 # First we see why the plainest cell cannot learn from a long sequence, and build one that can. Then
 # we make each step cheaper, by fusing its operations. Then we stop keeping most of the steps. (On
 # the NumPy device nothing is fused, so there you will see only the second saving.)
