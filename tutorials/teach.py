@@ -28,6 +28,8 @@ def grade(parser, args):
 
     is_all = not (args.chapters or args.track)
     numbers = files.chapters() if is_all else sorted(set(args.chapters))
+    if {4, 5} & set(numbers) and not classroom.has_opencl():
+        parser.error("every kernel would fail, for want of OpenCL: see `python -m minigrad`")
     parts = [classroom.Chapter(number, args.seconds) for number in numbers]
     parts += [classroom.Track()] if is_all or args.track else []
     name_as = str if args.plain_names else classroom.as_text

@@ -70,11 +70,13 @@ def test_a_quote_cannot_end_the_guard_and_plain_names_have_none():
         (["grade", "nowhere", "new.csv"], "no folder"),
         (["grade", "class/one", "new.csv"], "a folder for each student"),
         (["grade", "class", "kept.csv"], "exists already"),
+        (["grade", "class", "new.csv", "--chapters", 4], "for want of OpenCL"),
         (["copy", "class"], "exists already"),
         (["copy", COURSE / "copy"], "inside"),
     ],
 )
-def test_bad_arguments_are_refused_and_nothing_is_lost(args, words, tmp_path):
+def test_bad_arguments_are_refused_and_nothing_is_lost(args, words, tmp_path, monkeypatch):
+    monkeypatch.setenv("MINIGRAD_DEVICE", "numpy")
     (tmp_path / "class" / "one").mkdir(parents=True)
     (tmp_path / "kept.csv").write_text("marks")
     result = teach(*args, cwd=tmp_path)

@@ -9,12 +9,18 @@ from pathlib import Path
 from track.progress import progress
 from track.stages import STAGES
 
+import minigrad as mg
+
 from . import chapter, files
 from .verdicts import PASSED, Verdict
 
 MISSING, AMBIGUOUS = "missing", "ambiguous"
 # A student may hand in the whole clone. These hold files of the same names that are not answers.
 NOT_ANSWERS = {"checks", "solutions", "skeleton", "backups", "site", "venv", "__MACOSX"}
+
+
+def has_opencl():
+    return str(mg.zeros(1).device).startswith("opencl")
 
 
 def students_in(submissions):

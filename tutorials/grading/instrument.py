@@ -55,7 +55,7 @@ class Site(NamedTuple):
 class Variable(NamedTuple):
     space: str
     type: str
-    is_scalar: bool
+    rank: int  # how many subscripts it takes to reach a number
 
 
 class Instrumented:
@@ -124,13 +124,16 @@ class Instrumented:
         variables, declared = {}, set()
         for i in range(name, self.partner[body]):
             token = self.tokens[i]
-            if (space := token.removeprefix("__")) in ("global", "local"):
+            space = token.removeprefix("__")
+            if space == "constant" and is_kernel and i < body:
+                space = "global"
+            if space in ("global", "local"):
                 for at, variable in self.declarations(i, space, is_parameter=i < body):
                     variables[self.tokens[at]] = variable
                     declared.add(at)
                     if i < body and is_kernel:
                         self.announce(at, space, after=body)
-                    elif space == "local" and "*" not in self.tokens[at - 2 : at]:
+                    elif space == "local" and not self.is_pointer(at):
                         self.announce(at, space, after=list(self.level(at, ";"))[-1])
             elif vector := re.fullmatch(r"v(load|store)(\d+)", token):
                 self.rewrite_vector(i, vector[1], vector[2], variables)
@@ -150,8 +153,20 @@ class Instrumented:
             if self.tokens[at] == ",":
                 names.append(at + 1 + (self.tokens[at + 1] == "*"))
         for at in names:
-            is_scalar = "*" not in self.tokens[at - 2 : at] and self.tokens[at + 1] != "["
-            yield at, Variable(space, self.tokens[words[0]], is_scalar)
+            rank = self.is_pointer(at) + len(self.subscripts(at))
+            yield at, Variable(space, self.tokens[words[0]], rank)
+
+    def is_pointer(self, declared):
+        before = self.tokens[declared - 1]
+        return before == "*" or before in QUALIFIERS and self.tokens[declared - 2] == "*"
+
+    def subscripts(self, i):
+        """The position of each `[` that follows a name."""
+        brackets, i = [], i + 1
+        while self.tokens[i] == "[":
+            brackets.append(i)
+            i = self.partner[i] + 1
+        return brackets
 
     def announce(self, at, space, after):
         """Log where an array begins."""
@@ -166,13 +181,14 @@ class Instrumented:
             site = self.access(first, last, variable)
             return f"seen_({site}, {pointer}, sizeof(*({pointer})), "
 
-        if variable.is_scalar:
+        brackets = self.subscripts(i)
+        if variable.rank not in (0, len(brackets) or 1):
+            return  # it yields a pointer
+        if variable.rank == 0:
             out[i] = f"(*({seen(i, i, '&' + name)}0), &{name}))"
             first = last = i
-        elif tokens[i + 1] == "[":
-            bracket = i + 1
-            while tokens[self.partner[bracket] + 1] == "[":  # of a[i][j], a[i] is the pointer
-                bracket = self.partner[bracket] + 1
+        elif brackets:
+            bracket = brackets[-1]  # of a[i][j], a[i] is the pointer
             first, last = i, self.partner[bracket]
             out[bracket] += seen(first, last, " ".join(tokens[i:bracket])) + "("
             out[last] = "))" + out[last]

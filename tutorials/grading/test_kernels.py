@@ -106,12 +106,22 @@ RIGHT = {
         if (i < n) out[i] = (at(x, i - 1, n) + 2 * at(x, i, n) + at(x, i + 1, n)) / 4;"""),
     "all store the same result": ("row_max", f"""
         {GATHER} {CLIMB} {{ {WAIT} if (me < k) {MERGE} }} {WAIT} out[row] = best[0];"""),
+    "an array of pointers": ("tiled_matmul", """
+        global const float *from[4];
+        for (int i = 0; i < 4; i++) from[i] = a + min(top + i, rows - 1) * depth;
+        #pragma unroll
+        for (int i = 0; i < 4; i++) for (int j = left; j < min(left + 4, columns); j++) {
+            float s = 0;
+            for (int k = 0; k < depth; k++) s += from[i][k] * b[k * columns + j];
+            if (top + i < rows) *(c + (top + i) * columns + j) = s;
+        }"""),
     "a square of locals": ("row_max", f"""
         __local float grid[4][4], spare[2];
         global const float *p = &x[row * columns], *end = p + columns;
         float m = -INFINITY;
         for (p += me; p < end; p += 16) m = fmax(m, *p);  // not x[-1]
-        grid[me / 4][me % 4] = m;
+        local float *four = grid[me / 4];
+        four[me % 4] = m;
         {WAIT}
         if (me) return;
         for (int k = 0; k < 4; k++) {{

@@ -18,8 +18,10 @@ from pygments.util import ClassNotFound
 from .contents import ROOT
 
 COMPILERS_TALLY = re.compile(r"(?m)^\d+ errors? generated\.\n?")  # the errors are shown elsewhere
-STARTS_A_PLOT = re.compile(r"\b(plt\.(subplots|subplot_mosaic|figure)|canvas)\(")
-PREPARES_A_PLOT = re.compile(r"import matplotlib|from (matplotlib|course)|.*\"#[0-9a-f]{6}\"")
+STARTS_A_PLOT = re.compile(r"\b(plt\.(subplots|subplot_mosaic|figure)|canvas)\(|^fig(ure)? = ")
+PREPARES_A_PLOT = re.compile(
+    r"def draw|import matplotlib|from (matplotlib|course)|.*\"#[0-9a-f]{6}\""
+)
 
 
 def code(text, language, *, numbered=False):
@@ -73,7 +75,7 @@ def around_the_plot(source):
     statements = [(node.lineno - 1, node.end_lineno) for node in ast.parse(source).body]
     texts = ["\n".join(lines[start:end]) for start, end in statements]
     first = next((i for i, text in enumerate(texts) if STARTS_A_PLOT.search(text)), None)
-    shows = [i for i, text in enumerate(texts) if text.startswith("show(")]
+    shows = [i for i, text in enumerate(texts) if re.search(r"(?m)^ *show\(", text)]
     if first is None or not shows or shows[-1] < first:
         return source, "", ""
     while first and PREPARES_A_PLOT.match(texts[first - 1]):
