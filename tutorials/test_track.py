@@ -7,9 +7,11 @@ import sys
 from pathlib import Path
 
 import pytest
+from grading import isolation
+from track import child
 from track import folder as folders
 from track.hints import HINTS
-from track.progress import check, progress, reach, verdict
+from track.progress import check, driver_settings, progress, reach, verdict
 from track.stages import (
     BLANK,
     FAILED,
@@ -54,12 +56,21 @@ def test_the_solution_passes_with_later_stages_blank(solved, stage):
     assert verdict(results) == PASSED, results
 
 
-@each_stage
-def test_the_skeleton_is_not_attempted(solved, stage):
-    for file in stage.files:
-        shutil.copy(SKELETON / file, solved)
-    results, _ = check(solved, stage)
-    assert verdict(results) == BLANK, results
+def blank_each_in_turn(folder):
+    """A job that checks each skeleton on top of the solved stages before it, the last first."""
+    for stage in reversed(STAGES):
+        for file in stage.files:
+            shutil.copy(SKELETON / file, folder)
+        for module in (stage.module, "track.checks.bench"):
+            sys.modules.pop(module, None)
+        yield from child.check(folder, stage.number, stage.exercises)
+
+
+def test_no_exercise_of_the_skeleton_is_attempted(solved, tmp_path):
+    env = {**driver_settings(), "HYPOTHESIS_STORAGE_DIRECTORY": str(tmp_path)}
+    outcome = isolation.run(blank_each_in_turn, solved, env=env)
+    wanted = [[exercise, BLANK] for stage in reversed(STAGES) for exercise in stage.exercises]
+    assert [result[:2] for result in outcome.results] == wanted, outcome
 
 
 @pytest.mark.parametrize("name", MILESTONES)

@@ -10,7 +10,7 @@ from pathlib import Path
 
 sys.path[0] = str(Path(__file__).resolve().parent.parent)  # so that `track` is a package
 
-from track.folder import fingerprint, is_started, is_untouched, notes, start, take
+from track.folder import fingerprint, is_started, is_taken, is_untouched, notes, start, take
 from track.hints import HINTS
 from track.progress import Result, check, driver_settings, reach, verdict
 from track.stages import BLANK, MILESTONES, PASSED, STAGES, TrackError
@@ -27,7 +27,7 @@ def do_start(folder):
 def do_status(folder):
     unfinished = []
     with notes(folder) as noted:
-        taken, reached = noted["taken"], noted["milestones"]
+        reached = noted["milestones"]
     for stage in STAGES:
         results = recall(folder, stage)
         passes = sum(result.verdict == PASSED for result in results)
@@ -35,7 +35,7 @@ def do_status(folder):
         if state != PASSED:
             unfinished.append(stage)
             state = state if state == BLANK else f"{passes} of {len(results)} exercises"
-        state += " (solution taken)" if stage.name in taken else ""
+        state += " (solution taken)" if is_taken(folder, stage) else ""
         print(f"{stage.number:2}. {stage.title:32}{state}", flush=True)
     done = unfinished[0].number - 1 if unfinished else len(STAGES)
     print("\nMilestones")
@@ -61,7 +61,7 @@ def do_status(folder):
 def do_check(folder, stage):
     stage = stage or current(folder)
     print(f"Stage {stage.number}. {stage.title}\n", flush=True)
-    before = fingerprint(folder, stage.number)
+    before = fingerprint(folder, stage)
     results, output = check(folder, stage, each=show)
     with notes(folder) as noted:
         noted["results"][stage.name] = before, results
@@ -100,8 +100,6 @@ def do_hint(folder, stage, exercise):
 def do_take(folder, stage):
     for backup in take(folder, stage):
         print(f"Your own work is kept as {backup}")
-    with notes(folder) as noted:
-        noted["taken"][stage.name] = True
     print(f"The solution of stage {stage.number} is now in {' and '.join(stage.files)}. Read it!")
 
 
@@ -133,7 +131,7 @@ def recall(folder, stage):
     """The stage's results. Its checks run only if the code has changed since they last did."""
     if is_untouched(folder, stage):
         return [Result(exercise, BLANK, "") for exercise in stage.exercises]
-    now = fingerprint(folder, stage.number)
+    now = fingerprint(folder, stage)
     with notes(folder) as noted:
         then, results = noted["results"].get(stage.name, (None, None))
         if then != now:

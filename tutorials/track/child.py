@@ -11,6 +11,12 @@ from track.stages import BLANK, FAILED, FIRST_ON_DEVICE, MILESTONES, PASSED, STA
 
 ALLOWED = {"numpy", "pyopencl", *sys.stdlib_module_names}
 AUTOGRADS = {"minigrad", "torch", "jax", "tensorflow", "autograd", "tinygrad", "micrograd"}
+ADVICE = {  # for errors whose own words would not help
+    "RecursionError": "Does a function call itself for ever, or all down a long chain? Use a loop.",
+    "enqueue_knl_": "Do the arguments match the kernel's? `launch` adds n, and an Array fills two.",
+    "INVALID_ARG_SIZE": "Are the arguments in the kernel's order? A Layout is 40 bytes, an int 4.",
+    "'Array' and": "An Array has no operators: use maps.apply, or wrap it in a Tensor.",
+}
 
 
 def check(folder, number, exercises):
@@ -18,9 +24,9 @@ def check(folder, number, exercises):
     from hypothesis import HealthCheck, Phase, settings
 
     settings.register_profile(
-        "track", max_examples=40, deadline=None, database=None, derandomize=True, print_blob=False,
+        "track", max_examples=25, deadline=None, database=None, derandomize=True, print_blob=False,
         report_multiple_bugs=False, suppress_health_check=list(HealthCheck),
-        phases=[Phase.generate, Phase.shrink, Phase.explicit],
+        phases=[Phase.generate, Phase.shrink],
     )  # fmt: skip
     settings.load_profile("track")
     stage, folder = STAGES[number - 1], Path(folder)
@@ -29,8 +35,6 @@ def check(folder, number, exercises):
         checks = import_module(f"track.checks.{stage.name}")
     except Exception as error:
         yield exercises[0], FAILED, describe(error, folder)
-        for exercise in exercises[1:]:
-            yield exercise, FAILED, "it was not run: mend the failure above first"
         return
     for exercise in exercises:
         try:
@@ -105,10 +109,9 @@ def describe(error, folder):
     if own or not isinstance(error, AssertionError):
         message = f"{type(error).__name__}: {message}".removesuffix(": ")
     lines = [message]
-    if isinstance(error, RecursionError):
-        lines += ["A graph can be deeper than Python lets calls go: use a list and a loop."]
-    for frame in own[-3:]:
-        lines += [f'File "{frame.filename}", line {frame.lineno}:', f"    {frame.line}"]
+    lines += [advice for sign, advice in ADVICE.items() if sign in message]
+    places = [f'File "{each.filename}", line {each.lineno}:\n    {each.line}' for each in own[-3:]]
+    lines += dict.fromkeys(places)
     return "\n".join(lines + [note.strip() for note in getattr(error, "__notes__", ())])
 
 

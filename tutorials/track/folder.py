@@ -3,9 +3,11 @@
 import hashlib
 import itertools
 import json
+import re
 import shutil
 from collections import defaultdict
 from contextlib import contextmanager
+from pathlib import Path
 
 from track.stages import HERE, SKELETON, SOLUTIONS, STAGES, TrackError
 
@@ -22,13 +24,18 @@ def start(folder):
 
 
 def is_started(folder):
-    return any((folder / stage.files[0]).is_file() for stage in STAGES)
+    """Whether it has most of the stages' files. A stray nn.py does not make a folder ours."""
+    return sum((folder / stage.files[0]).is_file() for stage in STAGES) > len(STAGES) / 2
 
 
 def is_untouched(folder, stage):
     """Whether each of the stage's files is missing, or is still the skeleton."""
-    files = [file for file in stage.files if (folder / file).is_file()]
-    return all(_same(folder / file, SKELETON / file) for file in files)
+    present = [file for file in stage.files if (folder / file).is_file()]
+    return all(_same(folder / file, SKELETON / file) for file in present)
+
+
+def is_taken(folder, stage):
+    return all(_same(folder / file, SOLUTIONS / file) for file in stage.files)
 
 
 def take(folder, stage):
@@ -48,19 +55,22 @@ def take(folder, stage):
     return backups
 
 
-def fingerprint(folder, number):
-    """A text that changes with the checks, and with any code in `folder` but later stages'."""
-    later = {file for stage in STAGES[number:] for file in stage.files}
-    own = [path for path in [*folder.glob("*.py"), *folder.glob("*.cl")] if path.name not in later]
-    digest = hashlib.sha256()
-    for path in sorted([*own, *HERE.glob("checks/*.py")]):
-        digest.update(path.name.encode() + path.read_bytes())
+def fingerprint(folder, stage):
+    """A text that changes with the checks, and with any of the code that the stage stands on."""
+    modules = [earlier.module for earlier in STAGES[: stage.number]]
+    digest = hashlib.sha256(b"".join(map(Path.read_bytes, sorted(HERE.glob("checks/*.py")))))
+    for module in modules:  # the list grows, by whatever else they import
+        for path in (folder / f"{module}.py", folder / f"{module}.cl"):
+            source = path.read_bytes() if path.is_file() else b""
+            digest.update(path.name.encode() + source)
+            imports = b" ".join(re.findall(rb"(?m)^\s*(?:from|import) .*", source))
+            modules += sorted({word.decode() for word in re.findall(rb"\w+", imports)} - {*modules})
     return digest.hexdigest()
 
 
 @contextmanager
 def notes(folder):
-    """What the commands remember: hints opened, stages taken, and the latest results.
+    """What the commands remember: hints opened, milestones reached, and the latest results.
 
     Nothing in them is the student's work, so notes that cannot be read are simply begun again.
     """
@@ -74,4 +84,6 @@ def notes(folder):
 
 
 def _same(one, other):
+    if not (one.is_file() and other.is_file()):
+        return False
     return one.read_bytes().splitlines() == other.read_bytes().splitlines()

@@ -217,7 +217,7 @@ HINTS = {
         ],
         "backward": [
             "Copy Value.backward, and begin the dict with an array of ones.",
-            "Both of its additions become accumulate. grads.get(source) is None at the first share.",
+            "Both its additions become accumulate. grads.get(source) is None at the first share.",
             "A share is the rule's result, passed through sums.sum_to with the source's shape.",
         ],
     },
@@ -297,7 +297,7 @@ HINTS = {
     "tiles": {
         "corner": [
             "It is one call of device.Array, and launches nothing.",
-            "Keep x's strides. Dense strides for the smaller shape would run on into the wrong row.",
+            "Keep x's strides. Dense strides for the smaller shape would lead to the wrong rows.",
         ],
         "padded": [
             "Begin with device.full, for a matrix of zeros.",

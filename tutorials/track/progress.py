@@ -40,7 +40,7 @@ def verdict(results):
 
 def check(folder, stage, exercises=None, seconds=SECONDS, each=lambda result: None):
     """A Result for each exercise, also handed to `each` as it comes; and what the code printed."""
-    exercises, results, problem, output = exercises or stage.exercises, [], None, ""
+    exercises, results, output = exercises or stage.exercises, [], ""
 
     def add(*fields):
         results.append(Result(*fields))
@@ -54,8 +54,8 @@ def check(folder, stage, exercises=None, seconds=SECONDS, each=lambda result: No
         outcome = _run(child.check, args, stage.number, seconds, lambda fields: add(*fields))
         problem, output = outcome.problem, outcome.output
     for exercise in exercises[len(results) :]:
-        add(exercise, FAILED, problem)
-        problem = "it was not run: mend the failure above first"
+        add(exercise, FAILED, problem or "it was not run: mend the failure above first")
+        problem = None
     return results, output
 
 
@@ -70,6 +70,7 @@ def _run(job, args, number, seconds, each=None):
     driver = driver_settings() if number >= FIRST_ON_DEVICE else {}
     with tempfile.TemporaryDirectory(prefix="minigrad-") as scratch:
         env = {**driver, "HYPOTHESIS_STORAGE_DIRECTORY": scratch, "MPLBACKEND": "Agg"}
+        env["OPENBLAS_NUM_THREADS"] = "1"  # NumPy's idle threads would compete with the kernels
         return isolation.run(job, *args, seconds=seconds, each=each, env=env)
 
 

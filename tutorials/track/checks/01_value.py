@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from value import Value, count_uses, order
 
-from track.checks.expect import expect
+from track.checks.expect import and_then, expect
 
 numbers = st.integers(-5, 5).map(float)
 nonzero = numbers.filter(bool)
@@ -75,6 +75,7 @@ def check_multiply(a, b):
     expect_value("a * 3", x * 3, a * 3, {"a": (x, 3)}, advice)
 
 
+@and_then([-2.0, 3])
 @given(numbers, st.integers(-2, 3))
 def check_power(a, n):
     x = Value(a or 0.5) if n < 1 else Value(a)

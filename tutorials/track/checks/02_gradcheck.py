@@ -42,9 +42,10 @@ def check_numerical_gradient(shape, dtype, transposed, h):
     got = gradcheck.numerical_gradient(cubes, x, h)
     assert (x == before).all(), "x was changed: nudge a copy of it"
     advice = "Nudge one element at a time, with all the others as they were."
+    mistakes = {"Use the `h` that you are given.": cubes_gradient(x)}
     if dtype == "int64":
         advice = "x holds integers, so a nudge or a slope stored in an array like it is rounded."
-    mistakes = {"Use the `h` that you are given.": cubes_gradient(x)}
+        mistakes = {}
     expect("the gradient", got, cubes_gradient(x) + h * h, advice, 1e-8, mistakes)
 
 

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from track.checks import spy
 from track.checks.bench import bench, dense, needs, packed, places, shapes, styles
-from track.checks.expect import expect
+from track.checks.expect import and_then, expect
 
 # This writes to its output without `address`, so as to test nothing else.
 ADDRESSES = """
@@ -72,6 +72,7 @@ def check_pack(shape, style):
         expect("the Layout", struct.unpack("10i", got[1]), struct.unpack("10i", wanted), advice)
 
 
+@and_then([64], [65])
 @given(st.integers(1, 200))
 def check_launch(n):
     calls = []
@@ -90,6 +91,7 @@ def check_launch(n):
     )
 
 
+@and_then([(2, 3, 4, 5), "with gaps"])
 @given(shapes(), styles)
 def check_address(shape, style):
     needs("device.cl", "address")
@@ -106,6 +108,7 @@ def check_address(shape, style):
         b.expect(what, out, offset + where, advice, mistakes=mistakes)
 
 
+@and_then([(3, 70), "with gaps"])
 @given(shapes(), styles)
 def check_fill(shape, style):
     needs("device.cl", "fill")

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from track.checks.bench import bench, broadcast_pairs, dense, needs, shapes, shrunk, styles
-from track.checks.expect import refused
+from track.checks.expect import and_then, refused
 
 SWAPPED = "x and y have changed places."
 
@@ -20,6 +20,7 @@ def check_as_array(number):
         assert maps.as_array(x) is x, "an Array should be returned as it is"
 
 
+@and_then([(3, 70), "with gaps", "transposed", "stretched"])
 @given(shapes(), styles, styles, styles)
 def check_map(shape, out_style, x_style, y_style):
     needs("maps.cl", "map")
@@ -66,6 +67,7 @@ def check_apply():
     fills_out()
 
 
+@and_then([(2, 3), "transposed", "flat"])
 @given(shapes(), styles, st.sampled_from(["flat", "reversed", "a column"]))
 def check_reshape(shape, style, new):
     with bench() as b:

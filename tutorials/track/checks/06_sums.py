@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from track.checks.bench import bench, lengths, needs, shapes, shrunk, styles
-from track.checks.expect import expect_tuple, refused
+from track.checks.expect import and_then, expect_tuple, refused
 
 with_axis = shapes(least=1).flatmap(lambda s: st.tuples(st.just(s), st.integers(0, len(s) - 1)))
 small_shapes = st.lists(st.integers(1, 3), min_size=1, max_size=3).map(tuple)
@@ -24,6 +24,7 @@ def check_collapsed(shape, axis):
             sums.collapsed(shape, axis)
 
 
+@and_then([((9, 3, 9), 1), "with gaps"], [((2, 300), 1), "transposed"])
 @given(with_axis, styles)
 def check_reduce_kernel(shape_and_axis, style):
     needs("sums.cl", "reduce")
@@ -57,6 +58,7 @@ def check_reduce(shape_and_axis, style):
         b.expect("the maximum", largest, xs.max(axis, keepdims=True), advice)
 
 
+@and_then([((2, 3, 4), (3, 1)), "dense"])
 @given(shapes().flatmap(lambda shape: st.tuples(st.just(shape), shrunk(shape))), styles)
 def check_sum_to(shape_and_target, style):
     shape, target = shape_and_target
@@ -81,6 +83,7 @@ def check_product_shape(a, b):
         sums.product_shape((2, 3), (2, 3))
 
 
+@and_then([9, 70, 11, "transposed", "with gaps"])
 @given(lengths, lengths, lengths, styles, styles)
 def check_matmul_kernel(rows, depth, columns, a_style, b_style):
     needs("sums.cl", "matmul")

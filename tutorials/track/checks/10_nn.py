@@ -8,7 +8,7 @@ from tensor import Tensor
 from value import order
 
 from track.checks.bench import bench
-from track.checks.expect import refused
+from track.checks.expect import and_then, refused
 
 few = settings(max_examples=15)
 small = st.integers(1, 4)
@@ -88,9 +88,10 @@ def check_parameters(attributes):
     assert len(got) == len(wanted), "a shared parameter is listed twice, so it would move twice"
 
 
+@and_then([3, 4, 1000], [3, 4, -1000])
 @few
 @given(small, st.integers(2, 4), st.sampled_from([0, 1000, -1000]))
-def check_cross_entropy(rows, classes, added_to_first_row):
+def cross_entropy_case(rows, classes, added_to_first_row):
     with bench() as b:
         scores = b.rng.integers(-8, 8, (rows, classes)) / 4
         labels = b.rng.integers(0, classes, rows)
@@ -115,6 +116,9 @@ def check_cross_entropy(rows, classes, added_to_first_row):
             with refused(f"for logits of shape {logits.shape}, the labels {bad}"):
                 nn.cross_entropy(logits, np.array(bad))
 
+
+def check_cross_entropy():
+    cross_entropy_case()
     with bench() as b:
         loss = nn.cross_entropy(Tensor(b.put([[0, 200]])), np.array([0]))
         advice = "That probability rounds to 0. Work out its log as logit - log(sum(exp(logits)))."
@@ -130,6 +134,7 @@ def check_zero_grad():
         assert all(p.grad is None for p in parameters), "every parameter's grad should be None"
 
 
+@and_then([[True, False, True], 0.5])
 @few
 @given(st.lists(st.booleans(), min_size=1, max_size=3), st.sampled_from([1e-8, 0.5]))
 def check_adam(second_has_grad, eps):

@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 
 from track.checks import spy
 from track.checks.bench import bench, dense, lengths, needs, packed, styles
-from track.checks.expect import refused
+from track.checks.expect import and_then, refused
 
 small, extra = st.integers(1, 5), st.integers(0, 3)
-counts = st.integers(1, 3) | st.just(9)  # 9 by 9 tiles are more than one work-group
+counts = st.sampled_from([1, 2, 3, 9])  # 9 by 9 tiles are more than one work-group
 
 
 @given(small, small, extra, extra, styles)
@@ -33,6 +33,7 @@ def check_padded(rows, columns, more_rows, more_columns, style):
         assert out.strides == dense(out.shape), "it should be dense, even if it needs no padding"
 
 
+@and_then([9, 5, 11])
 @given(counts, lengths, counts)
 def check_tiled(tiles_down, depth, tiles_across):
     needs("tiles.cl", "tiled")
@@ -55,6 +56,7 @@ def check_tiled(tiles_down, depth, tiles_across):
             assert written == 64 * tile, f"64 work-items wrote {written} elements, not a tile each"
 
 
+@and_then([37, 5, 70, "transposed", "transposed"], [4, 3, 8, "transposed", "transposed"])
 @given(lengths, lengths, lengths, styles, styles)
 def check_matmul(rows, depth, columns, a_style, b_style):
     with bench() as b:

@@ -25,7 +25,7 @@ MARGIN = 4096  # floats: more than a whole spare work-group can reach
 QUIET_NAN = 0x7FC00000
 
 styles = st.sampled_from(["dense", "transposed", "with gaps", "stretched"])
-lengths = st.integers(1, 4) | st.sampled_from([9, 70])  # 70 is more than one work-group
+lengths = st.sampled_from([1, 2, 3, 4, 9, 70])  # 70 is more than one work-group
 
 
 def shapes(least=0, most=4):
@@ -155,8 +155,8 @@ class Bench:
         assert x.shape == wanted.shape, f"{what} should have shape {wanted.shape}, not {x.shape}"
         if same(got, wanted, tolerance):
             return
-        self.check_margins()  # a stray write would explain it best
-        if self.unwritten(x).any():
+        self.check_margins(advice)  # a stray write would explain it best
+        if x.storage.block not in self.inputs and self.unwritten(x).any():
             advice = (
                 f"Element {self.unwritten(x).argmax()} was never written, or was added to before it"
                 " had a value.\nDid enough work-items run, and does each write to its address?"
@@ -164,21 +164,21 @@ class Bench:
         elif np.isnan(got).any() and not np.isnan(wanted).any():
             advice = (
                 "The memory round each array here is full of NaNs, so something may have read"
-                f" outside\nan array: check the offset, the strides and the ends of loops. {advice}"
+                f" outside\nan array: check offsets, strides and the ends of loops.\n{advice}"
             )
         expect(what, got, wanted, advice, tolerance, mistakes)
 
-    def check_margins(self):
+    def check_margins(self, advice=""):
         for block, canary in self.canaries.items():
             bits = self.bits(block)
             before, after = bits[:MARGIN] != canary, bits[MARGIN + block.size :] != canary
             assert not before.any(), (
                 "Something was written in front of an array. An array need not begin where its"
-                "\nbuffer does: did you add the offset?"
+                f"\nbuffer does: did you add the offset?\n{advice}"
             )
             assert not after.any(), (
                 f"Something was written {after.argmax() + 1} past the end of an array of"
-                f" {block.size} floats.\nIs the guard missing, or an index too large?"
+                f" {block.size} floats.\nIs the guard missing, or an index too large?\n{advice}"
             )
             assert block not in self.inputs or (bits == self.inputs[block]).all(), (
                 "An input was changed. Something else may still need it: write to a new array."

@@ -1,6 +1,7 @@
 """Ways to state what an answer must be, and to name the likely mistake when it is not."""
 
 from contextlib import contextmanager
+from inspect import signature
 
 import numpy as np
 
@@ -23,14 +24,16 @@ def expect(what, got, wanted, advice="", tolerance=0.0, mistakes=None):
     else:
         known = (text for text, wrong in (mistakes or {}).items() if same(got, wrong, tolerance))
         advice = next(known, advice)
-    raise AssertionError(f"{what} should be {shown(wanted)}, but is {shown(got)}\n{advice}")
+    wanted, got = shown(wanted), shown(got)
+    if "\n" in wanted + got:
+        raise AssertionError(f"{what} should be\n{wanted}\nbut is\n{got}\n{advice}")
+    raise AssertionError(f"{what} should be {wanted}, but is {got}\n{advice}")
 
 
 def shown(x):
-    if not isinstance(x, np.ndarray):
-        return repr(x)
-    text = np.array2string(x, precision=5, threshold=40, suppress_small=True)
-    return f"\n{text}\n" if "\n" in text else text
+    if isinstance(x, np.ndarray | np.generic):
+        return np.array2string(np.asarray(x), precision=5, threshold=40, suppress_small=True)
+    return repr(x)
 
 
 def expect_tuple(what, got, wanted, advice="", mistakes=None):
@@ -48,3 +51,24 @@ def refused(what, kind=ValueError):
     except kind:
         return
     raise AssertionError(f"{what} should raise {kind.__name__}, but did not")
+
+
+def and_then(*cases):
+    """Try these cases after Hypothesis's own. Its @example would go first, and is never shrunk."""
+
+    def decorate(test):
+        def check():
+            test()
+            plain = test.hypothesis.inner_test
+            for case in cases:
+                try:
+                    plain(*case)
+                except Exception as error:
+                    error.__notes__ = [
+                        f"Failing test case: {signature(plain).bind(*case).arguments}"
+                    ]
+                    raise
+
+        return check
+
+    return decorate
