@@ -61,7 +61,7 @@ def blank_each_in_turn(folder):
     for stage in reversed(STAGES):
         for file in stage.files:
             shutil.copy(SKELETON / file, folder)
-        for module in (stage.module, "track.checks.bench"):
+        for module in (stage.module, "track.checks.bench", "track.checks.programs"):
             sys.modules.pop(module, None)
         yield from child.check(folder, stage.number, stage.exercises)
 
@@ -165,6 +165,13 @@ def test_a_student_starts_asks_for_hints_and_takes_a_solution(tmp_path):
     assert re.search(r"Finite differences +2 of 3", track(mine, "status"))
 
 
+def test_a_file_that_cannot_be_used_is_named(solved):
+    (solved / "maps.cl").write_text("", "utf-16")
+    assert "maps.cl was saved as UTF-16" in check(solved, STAGES[4])[0][0].details
+    (solved / "maps.cl").unlink()
+    assert "maps.cl is missing" in check(solved, STAGES[4])[0][0].details
+
+
 def test_take_without_solutions_says_so(tmp_path, monkeypatch):
     monkeypatch.setattr(folders, "SOLUTIONS", tmp_path / "absent")
     (tmp_path / "value.py").write_text("mine")
@@ -190,11 +197,14 @@ def test_each_exercise_is_on_its_page_and_has_hints(stage):
 
 @each_stage
 def test_the_skeleton_is_the_solution_with_blanks(stage):
+    imports = re.compile(r"(?m)^(?:from|import) .*")
     for file in stage.files:
-        solution = iter((SOLUTIONS / file).read_text("utf-8").splitlines())
-        for line in (SKELETON / file).read_text("utf-8").splitlines():
+        skeleton, solution = ((each / file).read_text("utf-8") for each in (SKELETON, SOLUTIONS))
+        assert imports.findall(skeleton) == imports.findall(solution), "the pages count on these"
+        lines = iter(solution.splitlines())
+        for line in skeleton.splitlines():
             if line.strip() not in ("raise NotImplementedError", "// Your code goes here."):
-                assert line in solution, f"{file} has drifted at {line!r}"  # `in` moves onwards
+                assert line in lines, f"{file} has drifted at {line!r}"  # `in` moves onwards
 
 
 def test_each_page_prints_what_it_says(solved):

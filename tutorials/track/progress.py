@@ -2,6 +2,7 @@
 
 import os
 import tempfile
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from collections import namedtuple
 from functools import cache
 from pathlib import Path
@@ -46,10 +47,8 @@ def check(folder, stage, exercises=None, seconds=SECONDS, each=lambda result: No
         results.append(Result(*fields))
         each(results[-1])
 
-    missing = [file for file in stage.files if not (folder / file).is_file()]
-    if missing:
-        problem = f"{missing[0]} is missing: there is a blank one in {SKELETON}"
-    else:
+    problem = _unreadable(folder, stage)
+    if not problem:
         args = folder.resolve(), stage.number, exercises
         outcome = _run(child.check, args, stage.number, seconds, lambda fields: add(*fields))
         problem, output = outcome.problem, outcome.output
@@ -64,6 +63,16 @@ def reach(folder, milestone):
     args = folder.resolve(), milestone.name
     outcome = _run(child.reach, args, milestone.after, MILESTONE_SECONDS)
     return tuple(outcome.results[0]) if outcome.results else (FAILED, outcome.problem)
+
+
+def _unreadable(folder, stage):
+    """Why one of the stage's files cannot be used, if it cannot."""
+    for file in stage.files:
+        if not (folder / file).is_file():
+            return f"{file} is missing: there is a blank one in {SKELETON}"
+        if (folder / file).read_bytes().startswith((BOM_UTF16_LE, BOM_UTF16_BE)):
+            return f"{file} was saved as UTF-16, which is no use for code: save it as UTF-8"
+    return None
 
 
 def _run(job, args, number, seconds, each=None):

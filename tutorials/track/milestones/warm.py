@@ -11,8 +11,8 @@ from tensor import Tensor
 
 from track.checks import spy
 
-ROWS, WIDTH, LAYERS, STEPS = 256, 32, 6, 5
-SEGMENT = 5 * ROWS * WIDTH  # small, so that the first step has to ask for several
+ROWS, WIDTH, LAYERS, STEPS = 256, 32, 6, 8
+SEGMENT = 2**19  # room for a whole step, so that the picture is of one segment
 KIB = 4 / 1024  # in a float
 COLOURS = {"weights and data": "#b8b8b8", "forward": "#4c8fcb", "backward": "#f0a030"}
 
@@ -41,6 +41,7 @@ class Recorder:
 
 def train(allocator, backward):
     """Returns the driver's new buffers at each step, the losses, and the last step's record."""
+    spy.calls.clear()
     record = device.allocator = Recorder(allocator)
     rng = np.random.default_rng(0)
     x = Tensor(rng.normal(size=(ROWS, WIDTH)))
@@ -63,7 +64,6 @@ def train(allocator, backward):
         return float(loss.numpy())
 
     asked, losses = [], []
-    spy.calls.clear()
     for _ in range(STEPS):
         losses.append(step())
         asked.append(spy.calls.pop("buffer", 0))
@@ -96,9 +96,9 @@ def run(picture):
     fig.savefig(picture)
 
     report = [
-        f"New buffers from the driver, in steps 1 to {STEPS}",
+        f"New buffers from the driver, in steps 1 to {STEPS} (the first includes setting up)",
         f"    without your pool    {direct}",
-        f"    with it              {pooled}    (the goal is 0 from step 3 on)",
+        f"    with it              {pooled}    (the goal is 0 after the first)",
         "Most memory in use at once",
         f"    Tensor.backward      {keeping.peak * KIB:.0f} KiB",
         f"    freeing.backward     {freed.peak * KIB:.0f} KiB    (the goal is less)",
@@ -106,4 +106,4 @@ def run(picture):
     learns_alike = np.allclose(losses, pooled_losses, rtol=1e-4) and losses[-1] < losses[0]
     if not learns_alike:
         report += [f"The losses should fall, and agree, but are {losses} and {pooled_losses}"]
-    return learns_alike and not any(pooled[2:]) and freed.peak < keeping.peak, "\n".join(report)
+    return learns_alike and not any(pooled[1:]) and freed.peak < keeping.peak, "\n".join(report)

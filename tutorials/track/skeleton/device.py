@@ -1,6 +1,7 @@
 """Stage 4. Arrays of float32 in a device's memory, and a launcher for the kernels that use them."""
 
 import re
+import struct
 import warnings
 from collections import namedtuple
 from functools import cache

@@ -1,5 +1,10 @@
 """Stage 9. A backward pass that lets go of every array as soon as it has no more use for it."""
 
+import device
+from sums import sum_to
+from tensor import accumulate
+from value import order
+
 
 class Spent:
     """Takes the place of a tensor's `inputs` once they are freed, and stops any later walk."""

@@ -1,5 +1,7 @@
 """Stage 2. Slopes found by nudging: too slow to train with, but a second opinion on any rule."""
 
+import numpy as np
+
 
 def slope(f, x, h=1e-5):
     """The slope of `f` at the number `x`, from its values at x - h and x + h."""

@@ -3,6 +3,8 @@
 Shapes and strides are tuples of ints, and strides count elements, not bytes.
 """
 
+import math
+
 
 def size(shape):
     """How many elements an array of this shape has."""

@@ -1,5 +1,8 @@
 """Stage 5. A map works on each element by itself. One kernel serves for every formula."""
 
+import device
+import layout
+
 
 def as_array(x):
     """An Array as it is, or a plain number as an Array of shape ()."""

@@ -1,6 +1,8 @@
 """Stage 10. Layers, a loss and an optimiser: all that is left between a Tensor and training."""
 
 import numpy as np
+import sums
+from maps import apply
 from tensor import Tensor
 
 

@@ -3,6 +3,8 @@
 To use it: `device.allocator = Pool(device.new_buffer)`. All sizes are in floats.
 """
 
+from device import Block
+
 
 def best_fit(free, size):
     """The smallest of the blocks `free` that holds `size` floats, or None if none does."""

@@ -1,5 +1,8 @@
 """Stage 6. Reductions along an axis, and the matrix product."""
 
+import device
+import maps
+
 SUM = "x + y"
 MAX = "y > x || isnan(y) ? y : x"  # C's fmax would skip a NaN, and so hide a fault
 

@@ -1,7 +1,9 @@
 """Stage 7. Value again, with an array for the number and a function for each local slope."""
 
 import device
-from maps import apply, as_array
+import sums
+from maps import apply, as_array, reshape
+from value import order
 
 
 class Tensor:

@@ -1,5 +1,9 @@
 """Stage 11. A faster matrix product, in which a work-item computes a whole tile of the result."""
 
+import device
+from maps import apply
+from sums import product_shape
+
 ROWS, COLUMNS = 4, 8  # of a tile, as in tiles.cl
 
 

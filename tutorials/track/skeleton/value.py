@@ -1,5 +1,7 @@
 """Stage 1. Numbers that remember how they were made, and the walk back over that record."""
 
+import math
+
 
 class Value:
     """A number. `inputs` holds a pair (Value, local slope) for each operand that made it."""
