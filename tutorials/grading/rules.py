@@ -10,6 +10,10 @@ from .files import is_the_students
 OTHER_AUTOGRADS = ("torch", "jax", "autograd", "tensorflow", "tinygrad", "micrograd")
 
 
+class Borrowed(BaseException):
+    """Ends a check at once. Hypothesis would go on to shrink an ordinary exception."""
+
+
 def forbids(*shortcuts, advice):
     """Make a check fail an answer that calls one of `shortcuts`, however indirectly.
 
@@ -29,8 +33,9 @@ def forbids(*shortcuts, advice):
             checks_file, calls = inspect.unwrap(check).__code__.co_filename, []
 
             def notice(frame, event, _):  # Python calls it at the start of every function
-                if not calls and is_shortcut(frame):
-                    calls.extend(call_from_the_answer(frame, checks_file))
+                if is_shortcut(frame) and (call := call_from_the_answer(frame, checks_file)):
+                    calls.append(call)  # the answer may catch what we raise, but this stays
+                    raise Borrowed
 
             before = sys.gettrace()
             sys.settrace(notice)
@@ -39,7 +44,8 @@ def forbids(*shortcuts, advice):
             finally:
                 sys.settrace(before)
                 if calls:
-                    raise AssertionError(f"{calls[0]}, which does the exercise for you.\n{advice}")
+                    verdict = f"{calls[0]}, which does the exercise for you.\n{advice}"
+                    raise AssertionError(verdict) from None
 
         return checked
 
@@ -51,11 +57,11 @@ def call_from_the_answer(frame, checks_file):
     while (caller := frame.f_back) and frame.f_code.co_name != "<module>":
         if is_the_students(caller):
             package = frame.f_globals["__name__"].partition(".")[0]
-            return [f"line {caller.f_lineno} calls {package}'s `{frame.f_code.co_name}`"]
+            return f"line {caller.f_lineno} calls {package}'s `{frame.f_code.co_name}`"
         if caller.f_code.co_filename == checks_file:
             break
         frame = caller
-    return []
+    return None
 
 
 @contextmanager
