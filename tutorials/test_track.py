@@ -11,7 +11,7 @@ from grading import isolation
 from track import child
 from track import folder as folders
 from track.hints import HINTS
-from track.progress import check, driver_settings, progress, reach, verdict
+from track.progress import check, driver_settings, progress, reach
 from track.stages import (
     BLANK,
     FAILED,
@@ -47,30 +47,25 @@ def track(where, *words, status=0):
     return done.stdout + done.stderr
 
 
-@each_stage
-def test_the_solution_passes_with_later_stages_blank(solved, stage):
-    for later in STAGES[stage.number :]:
-        for file in later.files:
-            shutil.copy(SKELETON / file, solved)
-    results, _ = check(solved, stage)
-    assert verdict(results) == PASSED, results
-
-
-def blank_each_in_turn(folder):
-    """A job that checks each skeleton on top of the solved stages before it, the last first."""
-    for stage in reversed(STAGES):
-        for file in stage.files:
-            shutil.copy(SKELETON / file, folder)
-        for module in (stage.module, "track.checks.bench", "track.checks.programs"):
-            sys.modules.pop(module, None)
+def follow_the_track(folder):
+    """A job that checks each stage before and after taking it: one child, for the sake of time."""
+    for stage in STAGES:
+        yield from child.check(folder, stage.number, stage.exercises)
+        folders.take(Path(folder), stage)
+        for checks in (stage.name, "bench", "programs"):  # these have imported the skeleton
+            sys.modules.pop(f"track.checks.{checks}", None)
+        del sys.modules[stage.module]
         yield from child.check(folder, stage.number, stage.exercises)
 
 
-def test_no_exercise_of_the_skeleton_is_attempted(solved, tmp_path):
+def test_each_skeleton_is_not_attempted_and_each_solution_passes(tmp_path):
+    folders.start(tmp_path / "mine")
     env = {**driver_settings(), "HYPOTHESIS_STORAGE_DIRECTORY": str(tmp_path)}
-    outcome = isolation.run(blank_each_in_turn, solved, env=env)
-    wanted = [[exercise, BLANK] for stage in reversed(STAGES) for exercise in stage.exercises]
-    assert [result[:2] for result in outcome.results] == wanted, outcome
+    outcome = isolation.run(follow_the_track, tmp_path / "mine", env=env)
+    wanted = [(name, word) for s in STAGES for word in (BLANK, PASSED) for name in s.exercises]
+    assert len(outcome.results) == len(wanted), outcome.problem
+    for (exercise, word, details), expected in zip(outcome.results, wanted):
+        assert (exercise, word) == expected, details
 
 
 @pytest.mark.parametrize("name", MILESTONES)

@@ -4,6 +4,7 @@ import builtins
 import os
 import sys
 import traceback
+from functools import cache
 from importlib import import_module
 from pathlib import Path
 
@@ -60,9 +61,15 @@ def reach(folder, name):
 
 
 def enter(folder, number):
-    """Make the student's modules importable, and hold them to what the track lets them import."""
+    """Get ready to import the student's code, up to the stage with this number."""
     if number >= FIRST_ON_DEVICE:
         import_module("track.checks.spy")
+    admit(folder)
+
+
+@cache
+def admit(folder):
+    """Make the student's modules importable, and hold them to what the track lets them import."""
     allowed = ALLOWED | {path.stem for path in folder.glob("*.py")}
     plain_import = builtins.__import__
 

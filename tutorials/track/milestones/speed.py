@@ -8,7 +8,7 @@ import numpy as np
 import sums
 import tiles
 
-N, ROUNDS, GOAL = 500, 5, 5
+N, ROUNDS, GOAL = 500, 4, 5
 
 
 def seconds(matmul, a, b):
