@@ -44,7 +44,7 @@ def forbids(*shortcuts, advice):
             finally:
                 sys.settrace(before)
                 if calls:
-                    verdict = f"{calls[0]}, which does the exercise for you.\n{advice}"
+                    verdict = f"{calls[0]}, and the exercise is to do without.\n{advice}"
                     raise AssertionError(verdict) from None
 
         return checked

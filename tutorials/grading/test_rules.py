@@ -112,7 +112,18 @@ def backward(tape, seed, wanted):
 def test_calling_the_library_fails(exercise, verdict_on):
     chapter, answer = BORROWED[exercise]
     verdict = verdict_on(chapter, exercise, answer)
-    assert verdict.word == "failed" and "does the exercise for you" in verdict.details, verdict
+    assert verdict.word == "failed" and "is to do without" in verdict.details, verdict
+
+
+@pytest.mark.parametrize(
+    ("chapter", "answer"),
+    [
+        (2, "swish_backward = lambda g, x: mg.func.jvp(mg.nn.functional.silu, (x,), (g,))[1]"),
+        (9, "laplacian = lambda f, x: mg.func.hessian(f)(x).diagonal().sum()"),
+    ],
+)
+def test_another_route_into_the_library_fails_too(chapter, answer, verdict_on):
+    assert "is to do without" in verdict_on(chapter, answer.split()[0], answer).details
 
 
 @pytest.mark.parametrize("mistake", EXPONENTIAL)

@@ -28,7 +28,11 @@ def expect(found, expected, what):
     )
 
 
-@forbids(mg.autograd.functional.hessian, advice="Call `grad` twice, first with create_graph=True.")
+@forbids(
+    mg.autograd.functional.hessian,
+    mg.func.hessian,
+    advice="Call `grad` twice, first with create_graph=True.",
+)
 def check_laplacian(answer):
     @SETTINGS
     @given(x=st.lists(st.integers(-3, 3), min_size=1, max_size=4), c=st.integers(-2, 2))

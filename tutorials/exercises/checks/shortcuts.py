@@ -6,5 +6,7 @@ DIFFERENTIATING = (
     mg.Tensor.backward,
     mg.autograd.grad,
     "minigrad.autograd.functional",
+    "minigrad.autograd.forward",
+    "minigrad.func",
     "minigrad.core.engine",
 )
