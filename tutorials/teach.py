@@ -59,7 +59,7 @@ def copy(parser, args):
     from publishing.notebooks import with_outputs
 
     if bare := [x.name for x in CHAPTERS if x.name not in DOWNLOADING and not with_outputs(x)[1]]:
-        print(f"These pages lack outputs until you run `make tutorials`: {', '.join(bare)}")
+        print(f"No outputs for {', '.join(bare)}: run `make tutorials`, and copy again.")
     print(f"Made {args.destination}. Its site starts at {args.destination / 'site' / 'index.html'}")
 
 

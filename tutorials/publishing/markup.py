@@ -17,7 +17,8 @@ from pygments.util import ClassNotFound
 
 from .contents import ROOT
 
-COMPILERS_TALLY = re.compile(r"(?m)^\d+ errors? generated\.\n?")  # the errors are shown elsewhere
+# A compiler's tally of errors that are shown elsewhere, and a complaint from pygraphviz's fonts.
+CHATTER = re.compile(r"(?m)^(\d+ errors? generated\.|Fontconfig warning: .*)\n?")
 STARTS_A_PLOT = re.compile(r"\b(plt\.(subplots|subplot_mosaic|figure)|canvas)\(|^fig(ure)? = ")
 PREPARES_A_PLOT = re.compile(
     r"def draw|import matplotlib|from (matplotlib|course)|.*\"#[0-9a-f]{6}\""
@@ -54,7 +55,7 @@ def output_html(output):
         picture = "image/png;base64," + data["image/png"].strip()
     else:
         text = without_colours(output.get("text") or data.get("text/plain", ""))
-        text = COMPILERS_TALLY.sub("", text).replace(f"{ROOT}{os.sep}", "").rstrip()
+        text = CHATTER.sub("", text).replace(f"{ROOT}{os.sep}", "").rstrip()
         return text and f'<pre class="output">{escape(text)}</pre>'
     return f'<figure><img src="data:{picture}" alt="The picture drawn by the code above"></figure>'
 
