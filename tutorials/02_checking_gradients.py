@@ -286,8 +286,8 @@ assert mg.autograd.gradcheck(Huber.apply, [x])
 print("gradcheck passes at", x.tolist())
 
 # %% [markdown]
-# `check_gradients` puts Hypothesis in charge of the shapes and values. It shrinks a failure, and
-# prints the two gradients side by side.
+# `check_gradients` puts Hypothesis in charge of the shapes and values. Its first line describes the
+# error on a large input. Then it shrinks the failure, and prints the two gradients side by side.
 
 # %%
 from minigrad.testing import check_gradients
@@ -321,7 +321,8 @@ print("no counterexample found")
 
 # %% [markdown]
 # A search that finds nothing is not a proof. But it costs one line, and it tries the cases that you
-# would not. Use it on every backward rule that you write.
+# would not. Use it on every backward rule that you write. [Debugging](../docs/debugging.md) lists
+# the mistakes that it can name, and the tools for other symptoms, such as a loss that is NaN.
 #
 # ## In the library
 #

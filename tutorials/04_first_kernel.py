@@ -169,7 +169,7 @@ show(fig, "04_first_kernel")
 # and it will be the specification that our kernels must meet.
 
 # %%
-from minigrad.testing import arrays, check_gradients, to_tensor
+from minigrad.testing import arrays, check_gradients, shapes, to_tensor
 
 
 def composite_snake(x):
@@ -177,7 +177,8 @@ def composite_snake(x):
     return x + s * s
 
 
-check_gradients(composite_snake, reference=lambda x: x + np.sin(x) ** 2)
+small = arrays(shapes(max_side=4))  # enough for a function that has no kernel of its own
+check_gradients(composite_snake, small, reference=lambda x: x + np.sin(x) ** 2)
 
 # %% [markdown]
 # Now one kernel for the value, and one for the backward rule, which multiplies the incoming
@@ -231,7 +232,7 @@ assert np.allclose(x.grad.numpy(), [1, 2, 1], atol=1e-5)
 # ## Is it right?
 #
 # Our kernels are float32, which chapter 2 showed to be too coarse for finite differences. But the
-# composite has passed that test, so it is enough to agree with the composite. The strategy `arrays`
+# composite has passed that test, so it is enough to agree with the composite. Our strategy `small`
 # draws shapes, values and awkward strides, and `to_tensor` keeps those strides.
 
 # %%
@@ -246,7 +247,7 @@ def value_and_gradient(function, array):
 
 
 @settings(max_examples=30, derandomize=True, database=None, deadline=None)
-@given(arrays())
+@given(small)
 def kernels_match_the_composite(array):
     ours, theirs = value_and_gradient(snake, array), value_and_gradient(composite_snake, array)
     np.testing.assert_allclose(ours, theirs, atol=1e-5)
@@ -254,6 +255,14 @@ def kernels_match_the_composite(array):
 
 kernels_match_the_composite()
 print("no counterexample found")
+
+# %% [markdown]
+# The library has this test ready-made: `twin` is the composite that the kernels must agree with. It
+# also draws arrays longer than a work-group, and surrounds each with a border that shows any write
+# past the end. So it catches a missing guard, as [Debugging](../docs/debugging.md) explains.
+
+# %%
+check_gradients(snake, twin=composite_snake, examples=10)
 
 # %% [markdown]
 # ## What did it buy?

@@ -203,6 +203,9 @@ with mg.trace() as trace:
 print(trace)
 
 # %% [markdown]
+# The report gives each block a role. *Data* is what we brought, such as the batch, and *scratch* is
+# what an operation needed for its own working.
+#
 # `mg.viz.memory` draws each block as a rectangle: its height is its size, and it stretches from the
 # moment it was allocated to the moment it was freed. It returns a matplotlib figure, so we can
 # write names on the large ones. Call a layer's value before the tanh $z_k$, and write $\nabla z$
@@ -224,6 +227,7 @@ assert all(len(each) == depth for each in families.values())
 
 # %%
 figure = mg.viz.memory(trace)
+figure.set_figwidth(10)
 axes = figure.axes[0]
 drawn = [r for r in axes.patches if np.isclose(r.get_height(), block / MiB)]
 
@@ -314,6 +318,7 @@ assert not any(a.reused for a in uncached.allocations)
 
 # %%
 figure = mg.viz.memory(uncached)
+figure.set_figwidth(10)
 figure.axes[0].set_title("The same step with caching off: every block is a new buffer")
 figure.legends[0].set_loc("outside lower center")
 show(figure, "06_uncached")

@@ -333,6 +333,23 @@ gc.enable()
 # pass comes to free those graphs, and `total` holds them all. Write `total += loss.item()`, or
 # evaluate under `mg.no_grad()`.
 #
+# Here is one more, which has no graph in it at all. A printed trace ends with what is still live
+# and who holds it, so look there first, for a count that equals the number of steps.
+
+# %%
+log = []
+with mg.trace() as trace:
+    for _ in range(5):
+        log.append((inputs @ weight).detach()[0])
+
+survivors = str(trace).split("\n\n")[-1]
+print(survivors)
+assert "an item of `log`, a view of" in survivors
+
+# %% [markdown]
+# We kept one row of each result, and a view keeps its whole block. Keep a `clone()` of the row.
+# [Debugging](../docs/debugging.md) leads from other symptoms to their tools.
+#
 # ## Know them by their shapes
 #
 # Memory that climbs during backward is a tape that is not letting go. A peak of the right shape and

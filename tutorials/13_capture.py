@@ -219,7 +219,8 @@ for function in (branches, draws_with_numpy, keeps_a_tensor):
 # %% [markdown]
 # Each has a simple cure: choose with `mg.where`, draw with `mg.rand`, and return what you want to
 # keep. But no check sees everything. A counter inside the step stops counting, as the `print`
-# above stopped printing, so "do this at every tenth call" belongs outside.
+# above stopped printing, and a coin that Python tosses may fall the same way in both recordings.
+# So "every tenth call" and "half the time" belong outside the step.
 # [The reference](../docs/capture.md#what-cannot-be-noticed) lists the blind spots.
 #
 # ## Lifetimes, and a bound
