@@ -97,7 +97,6 @@ WRONG = [
     ("device.cl", "fill", GUARD, ALL_IN_ONE, "and no other"),
     ("maps.cl", "map", "out[address(out_layout, i)]", "out[i]", "add the offset"),
     ("sums.cl", "reduce_kernel", "k < length", "k <= length", "may have read outside"),
-    ("sums.py", "matmul", "    device.launch(kernel, out.size, out, a, b)\n", ON_THE_HOST, "NumPy"),
     ("tensor.py", "accumulate", "total, share)\n", "total, share, out=total)\n", "was changed"),
     ("pool.py", "give_back", "in list(self.free)", "in self.free", "BOTH sides"),
     ("freeing.py", "frees_as_it_goes", "grads.pop(tensor)", "grads[tensor]", "keys of a dict"),
@@ -112,6 +111,23 @@ def test_a_wrong_answer_fails_and_its_mistake_is_named(solved, file, exercise, o
     stage = next(stage for stage in STAGES if file in stage.files)
     (result,), _ = check(solved, stage, [exercise])
     assert result.verdict == FAILED and says in " ".join(result.details.split()), result.details
+
+
+def test_slips_that_c_accepts_and_work_on_the_host_are_named(solved):
+    edit(solved / "sums.cl", "  x = FORMULA", "  float x = FORMULA")
+    edit(solved / "sums.cl", "float total = 0.0f", "int total = 0")
+    edit(solved / "sums.py", "    device.launch(kernel, out.size, out, a, b)\n", ON_THE_HOST)
+    says = {"reduce_kernel": "a second x", "matmul_kernel": "fractions do not", "matmul": "NumPy"}
+    results, _ = check(solved, STAGES[5], list(says))
+    for result, words in zip(results, says.values(), strict=True):
+        assert result.verdict == FAILED and words in result.details, result.details
+
+
+def test_a_complaint_of_the_compiler_comes_with_its_line_and_advice(tmp_path):
+    (tmp_path / "device.cl").write_text("int f(int i) {\n    i //= 2;\n}\n")
+    error = RuntimeError("BUILD_PROGRAM_FAILURE\nerror: device.cl:2:6: expected ';'")
+    said = child.describe(error, tmp_path)
+    assert "\n    i //= 2;\n" in said and "begins a comment" in said
 
 
 def test_every_stage_has_a_wrong_answer():

@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -65,6 +66,7 @@ def do_check(folder, stage):
     results, output = check(folder, stage, each=show)
     with notes(folder) as noted:
         noted["results"][stage.name] = before, results
+    output = re.sub(r"(?m)^\d+ errors? generated\.\n?", "", output)  # the compiler's, shown above
     if output.strip():
         print("\nIt printed this, of which only the end is kept:")
         print(textwrap.indent("\n".join(output.strip().splitlines()[-20:]), "    "))

@@ -1,7 +1,9 @@
 """The jobs that run in the child process, which is the only one to import a student's code."""
 
 import builtins
+import linecache
 import os
+import re
 import sys
 import traceback
 from functools import cache
@@ -12,11 +14,29 @@ from track.stages import BLANK, FAILED, FIRST_ON_DEVICE, MILESTONES, PASSED, STA
 
 ALLOWED = {"numpy", "pyopencl", *sys.stdlib_module_names}
 AUTOGRADS = {"minigrad", "torch", "jax", "tensorflow", "autograd", "tinygrad", "micrograd"}
+NO_OPERATORS = "An Array has no operators: use maps.apply, or wrap it in a Tensor."
+NOT_AN_ARRAY = "A Tensor was given where an Array is needed: pass its `data`."
 ADVICE = {  # for errors whose own words would not help
     "RecursionError": "Does a function call itself for ever, or all down a long chain? Use a loop.",
     "enqueue_knl_": "Do the arguments match the kernel's? `launch` adds n, and an Array fills two.",
     "INVALID_ARG_SIZE": "Are the arguments in the kernel's order? A Layout is 40 bytes, an int 4.",
-    "'Array' and": "An Array has no operators: use maps.apply, or wrap it in a Tensor.",
+    "when processing arg": "Do the arguments match the kernel's? An Array fills two, in order.",
+    "'Array' and": NO_OPERATORS,
+    ": 'Array'": NO_OPERATORS,
+    "and 'Array'": NO_OPERATORS,
+    "not 'Tensor'": NOT_AN_ARRAY,
+    "'Tensor' object has no attribute 'st": NOT_AN_ARRAY,  # storage, strides or stretched
+    "'Tensor' object has no attribute 'transposed'": NOT_AN_ARRAY,
+    "bad_cast": "Is the number of work-items a float? Divide with //, and not with /.",
+    "pow(): 'Tensor'": "A Tensor has no **: write t * t, or t.sqrt().",
+}
+C_ADVICE = {  # the first is used whose sign is in a complaint, or in the line that it points to
+    "//=": "In C, // begins a comment. Between ints, / already drops the remainder.",
+    "expected ';'": "Every statement ends in `;`. Look at the line before, too.",
+    "identifier 'FORMULA'": "Give `build` a formula: device.build(file, name, FORMULA=...).",
+    "is ambiguous": "Its arguments must all be floats. Is one an int, or 0 in place of 0.0f?",
+    "FORMULA": "A formula is C. It may use only x and y, which the kernel must declare as floats.",
+    "use of undeclared": "Declare a variable with its type. It lasts until its braces close.",
 }
 
 
@@ -111,15 +131,32 @@ def describe(error, folder):
         return "".join(traceback.format_exception_only(error)).rstrip()
     own, message = own_frames(error, folder), str(error).strip()
     if "BUILD_PROGRAM_FAILURE" in message:
-        complaints = [line for line in message.splitlines() if "error" in line.lower()]
-        return "\n".join(["The OpenCL C does not compile:", *(complaints or [message])])
+        return describe_build(message, own, folder)
     if own or not isinstance(error, AssertionError):
         message = f"{type(error).__name__}: {message}".removesuffix(": ")
-    lines = [message]
-    lines += [advice for sign, advice in ADVICE.items() if sign in message]
-    places = [f'File "{each.filename}", line {each.lineno}:\n    {each.line}' for each in own[-3:]]
-    lines += dict.fromkeys(places)
-    return "\n".join(lines + [note.strip() for note in getattr(error, "__notes__", ())])
+    advice = dict.fromkeys(text for sign, text in ADVICE.items() if sign in message)
+    notes = [note.strip() for note in getattr(error, "__notes__", ())]
+    return "\n".join([message, *advice, *places(own), *notes])
+
+
+def describe_build(log, own, folder):
+    """The compiler's complaints, each with the line of C that it points to."""
+    lines = []
+    for complaint in [line for line in log.splitlines() if "error" in line.lower()] or [log]:
+        lines.append(re.sub(" <Spelling=.*?>", "", complaint))  # a path into the driver's files
+        if where := re.search(r"(\w+\.cl):(\d+)", complaint):
+            lines.append(f"    {linecache.getline(str(folder / where[1]), int(where[2])).strip()}")
+    said = "\n".join(lines)
+    advice = [text for sign, text in C_ADVICE.items() if sign in said][:1]
+    if "FORMULA" in said:  # then the fault is likely to be in the Python that asked for the build
+        lines += places(frame for frame in own if frame.name != "build")
+    return "\n".join(["The OpenCL C does not compile:", *lines, *advice])
+
+
+def places(frames):
+    """The last few lines of a traceback: enough to reach from a rule down to a launch."""
+    lines = (f'File "{each.filename}", line {each.lineno}:\n    {each.line}' for each in frames)
+    return list(dict.fromkeys(lines))[-5:]
 
 
 def own_frames(error, folder):

@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from track.checks import spy
-from track.checks.bench import bench, dense, needs, packed, places, shapes, styles
+from track.checks.bench import bench, dense, in_c, needs, packed, places, shapes, styles
 from track.checks.expect import and_then, expect
 
 # This writes to its output without `address`, so as to test nothing else.
@@ -69,7 +69,9 @@ def check_pack(shape, style):
         assert is_pair, f"an Array should give a list of its block's buffer and bytes, not {got}"
         assert len(got[1]) == 40, f"a Layout is 10 ints, or 40 bytes, and not {len(got[1])}"
         advice = "The order is offset, ndim, shape and strides. Pad the last two with zeros to 4."
-        expect("the Layout", struct.unpack("10i", got[1]), struct.unpack("10i", wanted), advice)
+        got, wanted = struct.unpack("10i", got[1]), struct.unpack("10i", wanted)
+        mistakes = {"A Layout counts floats, and not bytes.": (4 * wanted[0], *wanted[1:])}
+        expect("the Layout", got, wanted, advice, mistakes=mistakes)
 
 
 @and_then([64], [65])
@@ -85,12 +87,24 @@ def check_launch(n):
     expect("the size of a work-group", group, (device.GROUP,), "It is a tuple of one number.")
     advice = "It is a tuple of one number: n, rounded up to a whole number of groups."
     expect("the number of work-items", items, (n + -n % device.GROUP,), advice)
-    assert args == packed(n, x, 2.5, 7), (
-        "After the sizes, the kernel should get the parts that `pack` makes of n, and then of each"
-        f"\nargument, one after another. That is 5 parts here; it got these {len(args)}:\n{args}"
+    assert not any(isinstance(arg, list) for arg in args), (
+        "The kernel got a list as one argument. Join the lists from `pack` with += or `extend`,"
+        "\nand spread the result with *."
     )
+    wanted = packed(n, x, 2.5, 7)
+    assert len(args) == len(wanted), (
+        "After the sizes, the kernel should get the parts that `pack` makes of n, and then of each"
+        f"\nargument, one after another. That is {len(wanted)} parts here, but it got {len(args)}."
+    )
+    names = "n, not rounded up", "the array's buffer", "its Layout", "2.5", "7"
+    for name, got, part in zip(names, args, wanted):
+        assert got == part, (
+            f"launch(kernel, {n}, array, 2.5, 7) passed something else in place of {name}."
+            "\nIf `pack` fails too, mend that first."
+        )
 
 
+@in_c("device.cl", "address")
 @and_then([(2, 3, 4, 5), "with gaps"])
 @given(shapes(), styles)
 def check_address(shape, style):

@@ -6,7 +6,16 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from track.checks.bench import bench, broadcast_pairs, dense, needs, shapes, shrunk, styles
+from track.checks.bench import (
+    NOT_WHOLE,
+    bench,
+    broadcast_pairs,
+    dense,
+    needs,
+    shapes,
+    shrunk,
+    styles,
+)
 from track.checks.expect import and_then, refused
 
 SWAPPED = "x and y have changed places."
@@ -22,7 +31,7 @@ def check_as_array(number):
 
 @and_then([(3, 70), "with gaps", "transposed", "stretched"])
 @given(shapes(), styles, styles, styles)
-def check_map(shape, out_style, x_style, y_style):
+def maps_whole_numbers(shape, out_style, x_style, y_style):
     needs("maps.cl", "map")
     with bench() as b:
         (x, xs), (y, ys) = b.random(shape, x_style), b.random(shape, y_style)
@@ -34,6 +43,13 @@ def check_map(shape, out_style, x_style, y_style):
             )
 
 
+def check_map():
+    maps_whole_numbers()
+    with bench() as b:
+        kernel = device.build("maps.cl", "map", FORMULA="x - y")
+        b.check_work_items(kernel, 1, [b.put([2.75]), b.put([0.5])], np.array([2.25]), NOT_WHOLE)
+
+
 def check_apply():
     @given(broadcast_pairs(), styles, styles)
     def broadcasts(pair, x_style, y_style):
@@ -41,7 +57,7 @@ def check_apply():
             (x, xs), (y, ys) = b.random(pair[0], x_style), b.random(pair[1], y_style)
             out = maps.apply("x - y", x, y)
             needs("maps.cl", "map")
-            advice = "Stretch both inputs to the shape of the output before the launch."
+            advice = "Stretch both inputs to the output's shape, and launch with out, x and y."
             b.expect("x - y", out, xs - ys, advice, mistakes={SWAPPED: ys - xs})
             assert out.strides == dense(out.shape), "the result should be dense"
 

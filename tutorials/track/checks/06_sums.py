@@ -6,7 +6,7 @@ import sums
 from hypothesis import given
 from hypothesis import strategies as st
 
-from track.checks.bench import bench, lengths, needs, shapes, shrunk, styles
+from track.checks.bench import NOT_WHOLE, bench, in_c, lengths, needs, shapes, shrunk, styles
 from track.checks.expect import and_then, expect_tuple, refused
 
 with_axis = shapes(least=1).flatmap(lambda s: st.tuples(st.just(s), st.integers(0, len(s) - 1)))
@@ -26,7 +26,7 @@ def check_collapsed(shape, axis):
 
 @and_then([((9, 3, 9), 1), "with gaps"], [((2, 300), 1), "transposed"])
 @given(with_axis, styles)
-def check_reduce_kernel(shape_and_axis, style):
+def reduces_whole_numbers(shape_and_axis, style):
     needs("sums.cl", "reduce")
     shape, axis = shape_and_axis
     with bench() as b:
@@ -43,6 +43,15 @@ def check_reduce_kernel(shape_and_axis, style):
         mistakes = {FROM_ZERO: 0 * largest, "Combine with FORMULA, and not with +.": total}
         kernel = device.build("sums.cl", "reduce", FORMULA=sums.MAX)
         b.check_work_items(kernel, total.size, args, largest, advice, style, mistakes)
+
+
+@in_c("sums.cl", "reduce")
+def check_reduce_kernel():
+    reduces_whole_numbers()
+    with bench() as b:
+        args = [device.Array(b.put([1.5, 2.25]).storage, (1,), (1,)), 2, 1]
+        kernel = device.build("sums.cl", "reduce", FORMULA=sums.SUM)
+        b.check_work_items(kernel, 1, args, np.array([3.75]), NOT_WHOLE)
 
 
 @given(with_axis, styles)
@@ -85,7 +94,7 @@ def check_product_shape(a, b):
 
 @and_then([9, 70, 11, "transposed", "with gaps"])
 @given(lengths, lengths, lengths, styles, styles)
-def check_matmul_kernel(rows, depth, columns, a_style, b_style):
+def multiplies_whole_numbers(rows, depth, columns, a_style, b_style):
     needs("sums.cl", "matmul")
     with bench() as b:
         (x, xs), (y, ys) = b.random((rows, depth), a_style), b.random((depth, columns), b_style)
@@ -96,12 +105,22 @@ def check_matmul_kernel(rows, depth, columns, a_style, b_style):
         b.check_work_items(kernel, rows * columns, [x, y], xs @ ys, advice)
 
 
+@in_c("sums.cl", "matmul")
+def check_matmul_kernel():
+    multiplies_whole_numbers()
+    with bench() as b:
+        kernel = device.build("sums.cl", "matmul", FORMULA=sums.SUM)
+        args = [b.put([[1.5]]), b.put([[2.5]])]
+        b.check_work_items(kernel, 1, args, np.array([[3.75]]), NOT_WHOLE)
+
+
 @given(lengths, lengths, lengths, styles, styles)
 def check_matmul(rows, depth, columns, a_style, b_style):
     with bench() as b:
         (x, xs), (y, ys) = b.random((rows, depth), a_style), b.random((depth, columns), b_style)
         out = sums.matmul(x, y)
         needs("sums.cl", "matmul")
-        b.expect("the product", out, xs @ ys, "Launch one work-item for each element of `out`.")
+        advice = "Does matmul_kernel pass? Launch a work-item for each element of out."
+        b.expect("the product", out, xs @ ys, advice)
         with refused("a product of matrices that do not fit"):
             sums.matmul(x, b.random((depth + 1, columns))[0])

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from track.checks import spy
-from track.checks.bench import bench, dense, lengths, needs, packed, styles
+from track.checks.bench import NOT_WHOLE, bench, dense, in_c, lengths, needs, packed, styles
 from track.checks.expect import and_then, refused
 
 small, extra = st.integers(1, 5), st.integers(0, 3)
@@ -35,7 +35,7 @@ def check_padded(rows, columns, more_rows, more_columns, style):
 
 @and_then([9, 5, 11])
 @given(counts, lengths, counts)
-def check_tiled(tiles_down, depth, tiles_across):
+def tiles_whole_numbers(tiles_down, depth, tiles_across):
     needs("tiles.cl", "tiled")
     n, tile = tiles_down * tiles_across, tiles.ROWS * tiles.COLUMNS
     height, width = tiles_down * tiles.ROWS, tiles_across * tiles.COLUMNS
@@ -54,6 +54,17 @@ def check_tiled(tiles_down, depth, tiles_across):
         if n > 64:
             written = (~b.unwritten(run(64))).sum()
             assert written == 64 * tile, f"64 work-items wrote {written} elements, not a tile each"
+
+
+@in_c("tiles.cl", "tiled")
+def check_tiled():
+    tiles_whole_numbers()
+    with bench() as b:
+        xs, ys = np.full((tiles.ROWS, 1), 1.5), np.full((1, tiles.COLUMNS), 2.5)
+        out = b.blank((tiles.ROWS, tiles.COLUMNS))
+        args = packed(1, out, b.put(xs), b.put(ys))
+        device.build("tiles.cl", "tiled")(device.queue, (64,), (64,), *args)
+        b.expect("the product", out, xs @ ys, NOT_WHOLE)
 
 
 @and_then([37, 5, 70, "transposed", "transposed"], [4, 3, 8, "transposed", "transposed"])

@@ -23,6 +23,16 @@ from track.checks.expect import expect, same
 
 MARGIN = 4096  # floats: more than a whole spare work-group can reach
 QUIET_NAN = 0x7FC00000
+NOT_WHOLE = "Whole numbers work, but fractions do not. Is a variable an int that should be a float?"
+SLIPS = {  # a pattern in a function's body, and what to say of it
+    r"\A(?!.*\breturn\b)(?!.*get_global_id).+": "The function has no `return`.",
+    r"\b(?:int|float8?) (\w+);(?:(?!\b\1\b).)*\b\1 *\+=": (
+        r"`\1` is added to before it has a value. In C a new variable holds rubbish, and not 0."
+    ),
+    r"\bfloat (\w+)\b[^{}]*{[^{}]*\bfloat \1\b": (
+        r"`float \1` inside the braces makes a second \1. To assign to the first, drop `float`."
+    ),
+}
 
 styles = st.sampled_from(["dense", "transposed", "with gaps", "stretched"])
 lengths = st.sampled_from([1, 2, 3, 4, 9, 70])  # 70 is more than one work-group
@@ -66,11 +76,36 @@ def places(shape, strides):
     return sum(steps, np.zeros(shape, int))
 
 
+def body(file, function):
+    """The text of a C function without its comments, from its opening brace to the next kernel."""
+    source = Path(device.__file__).with_name(file).read_text("utf-8", errors="replace")
+    pattern = rf"(?s)\b{function}\s*\([^)]*\)\s*({{.*?)(?:\bkernel\b|\Z)"
+    found = re.search(pattern, re.sub("//.*", "", source))
+    return found[1] if found else ""
+
+
 def needs(file, function):
     """An empty C function compiles, so it takes a look at the source to see that it is blank."""
-    source = Path(device.__file__).with_name(file).read_text("utf-8", errors="replace")
-    if re.search(rf"\b{function}\s*\([^)]*\)\s*{{\s*}}", re.sub("//.*", "", source)):
+    if re.match(r"{\s*}", body(file, function)):
         raise NotImplementedError(f"{function} in {file}")
+
+
+def in_c(file, function):
+    """If the check fails, look in this function for a slip that C accepts, and name that first."""
+
+    def decorate(test):
+        def check():
+            try:
+                test()
+            except AssertionError as error:
+                for pattern, advice in SLIPS.items():
+                    if found := re.search(pattern, body(file, function), re.DOTALL):
+                        error.args = (f"{found.expand(advice)}\n{error}",)
+                raise
+
+        return check
+
+    return decorate
 
 
 def packed(*args):
@@ -182,6 +217,7 @@ class Bench:
             )
             assert block not in self.inputs or (bits == self.inputs[block]).all(), (
                 "An input was changed. Something else may still need it: write to a new array."
+                "\nIn a launch, the output comes before the inputs."
             )
 
     def check_work_items(self, kernel, n, args, wanted, advice, style="dense", mistakes=None):
