@@ -7,8 +7,8 @@
 # Because somebody still refers to it. A leak in an autograd is seldom memory that was lost; it is
 # memory held for a purpose that has passed. This chapter takes three such faults from the history
 # of real frameworks. We cause each one, see it, and mend it, and each leaves us with a law.
-# *You need chapter 6. The [glossary](glossary.md) has every term.*
 #
+# *You need chapter 6. New words are in the [glossary](glossary.md).*
 #
 # ## An instrument
 #
@@ -332,6 +332,23 @@ gc.enable()
 # The everyday form of this leak is `total += loss` in a loop that evaluates a model. No backward
 # pass comes to free those graphs, and `total` holds them all. Write `total += loss.item()`, or
 # evaluate under `mg.no_grad()`.
+#
+# Here is one more, which has no graph in it at all. A printed trace ends with what is still live
+# and who holds it, so look there first, for a count that equals the number of steps.
+
+# %%
+log = []
+with mg.trace() as trace:
+    for _ in range(5):
+        log.append((inputs @ weight).detach()[0])
+
+survivors = str(trace).split("\n\n")[-1]
+print(survivors)
+assert "an item of `log`, a view of" in survivors
+
+# %% [markdown]
+# We kept one row of each result, and a view keeps its whole block. Keep a `clone()` of the row.
+# [Debugging](../docs/debugging.md) leads from other symptoms to their tools.
 #
 # ## Know them by their shapes
 #

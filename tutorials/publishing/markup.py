@@ -17,9 +17,12 @@ from pygments.util import ClassNotFound
 
 from .contents import ROOT
 
-COMPILERS_TALLY = re.compile(r"(?m)^\d+ errors? generated\.\n?")  # the errors are shown elsewhere
-STARTS_A_PLOT = re.compile(r"\b(plt\.(subplots|subplot_mosaic|figure)|canvas)\(")
-PREPARES_A_PLOT = re.compile(r"import matplotlib|from (matplotlib|course)|.*\"#[0-9a-f]{6}\"")
+# A compiler's tally of errors that are shown elsewhere, and a complaint from pygraphviz's fonts.
+CHATTER = re.compile(r"(?m)^(\d+ errors? generated\.|Fontconfig warning: .*)\n?")
+STARTS_A_PLOT = re.compile(r"\b(plt\.(subplots|subplot_mosaic|figure)|canvas)\(|^fig(ure)? = ")
+PREPARES_A_PLOT = re.compile(
+    r"def draw|import matplotlib|from (matplotlib|course)|.*\"#[0-9a-f]{6}\""
+)
 
 
 def code(text, language, *, numbered=False):
@@ -52,7 +55,7 @@ def output_html(output):
         picture = "image/png;base64," + data["image/png"].strip()
     else:
         text = without_colours(output.get("text") or data.get("text/plain", ""))
-        text = COMPILERS_TALLY.sub("", text).replace(f"{ROOT}{os.sep}", "").rstrip()
+        text = CHATTER.sub("", text).replace(f"{ROOT}{os.sep}", "").rstrip()
         return text and f'<pre class="output">{escape(text)}</pre>'
     return f'<figure><img src="data:{picture}" alt="The picture drawn by the code above"></figure>'
 
@@ -73,7 +76,7 @@ def around_the_plot(source):
     statements = [(node.lineno - 1, node.end_lineno) for node in ast.parse(source).body]
     texts = ["\n".join(lines[start:end]) for start, end in statements]
     first = next((i for i, text in enumerate(texts) if STARTS_A_PLOT.search(text)), None)
-    shows = [i for i, text in enumerate(texts) if text.startswith("show(")]
+    shows = [i for i, text in enumerate(texts) if re.search(r"(?m)^ *show\(", text)]
     if first is None or not shows or shows[-1] < first:
         return source, "", ""
     while first and PREPARES_A_PLOT.match(texts[first - 1]):

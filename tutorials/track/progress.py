@@ -2,6 +2,7 @@
 
 import os
 import tempfile
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from collections import namedtuple
 from functools import cache
 from pathlib import Path
@@ -40,22 +41,20 @@ def verdict(results):
 
 def check(folder, stage, exercises=None, seconds=SECONDS, each=lambda result: None):
     """A Result for each exercise, also handed to `each` as it comes; and what the code printed."""
-    exercises, results, problem, output = exercises or stage.exercises, [], None, ""
+    exercises, results, output = exercises or stage.exercises, [], ""
 
     def add(*fields):
         results.append(Result(*fields))
         each(results[-1])
 
-    missing = [file for file in stage.files if not (folder / file).is_file()]
-    if missing:
-        problem = f"{missing[0]} is missing: there is a blank one in {SKELETON}"
-    else:
+    problem = _unreadable(folder, stage)
+    if not problem:
         args = folder.resolve(), stage.number, exercises
         outcome = _run(child.check, args, stage.number, seconds, lambda fields: add(*fields))
         problem, output = outcome.problem, outcome.output
     for exercise in exercises[len(results) :]:
-        add(exercise, FAILED, problem)
-        problem = "it was not run: mend the failure above first"
+        add(exercise, FAILED, problem or "it was not run: mend the failure above first")
+        problem = None
     return results, output
 
 
@@ -66,10 +65,21 @@ def reach(folder, milestone):
     return tuple(outcome.results[0]) if outcome.results else (FAILED, outcome.problem)
 
 
+def _unreadable(folder, stage):
+    """Why one of the stage's files cannot be used, if it cannot."""
+    for file in stage.files:
+        if not (folder / file).is_file():
+            return f"{file} is missing: there is a blank one in {SKELETON}"
+        if (folder / file).read_bytes().startswith((BOM_UTF16_LE, BOM_UTF16_BE)):
+            return f"{file} was saved as UTF-16, which is no use for code: save it as UTF-8"
+    return None
+
+
 def _run(job, args, number, seconds, each=None):
     driver = driver_settings() if number >= FIRST_ON_DEVICE else {}
     with tempfile.TemporaryDirectory(prefix="minigrad-") as scratch:
         env = {**driver, "HYPOTHESIS_STORAGE_DIRECTORY": scratch, "MPLBACKEND": "Agg"}
+        env["OPENBLAS_NUM_THREADS"] = "1"  # NumPy's idle threads would compete with the kernels
         return isolation.run(job, *args, seconds=seconds, each=each, env=env)
 
 

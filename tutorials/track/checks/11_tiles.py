@@ -7,11 +7,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from track.checks import spy
-from track.checks.bench import bench, dense, lengths, needs, packed, styles
-from track.checks.expect import refused
+from track.checks.bench import NOT_WHOLE, bench, dense, in_c, lengths, needs, packed, styles
+from track.checks.expect import and_then, refused
 
 small, extra = st.integers(1, 5), st.integers(0, 3)
-counts = st.integers(1, 3) | st.just(9)  # 9 by 9 tiles are more than one work-group
+counts = st.sampled_from([1, 2, 3, 9])  # 9 by 9 tiles are more than one work-group
 
 
 @given(small, small, extra, extra, styles)
@@ -33,8 +33,9 @@ def check_padded(rows, columns, more_rows, more_columns, style):
         assert out.strides == dense(out.shape), "it should be dense, even if it needs no padding"
 
 
+@and_then([9, 5, 11])
 @given(counts, lengths, counts)
-def check_tiled(tiles_down, depth, tiles_across):
+def tiles_whole_numbers(tiles_down, depth, tiles_across):
     needs("tiles.cl", "tiled")
     n, tile = tiles_down * tiles_across, tiles.ROWS * tiles.COLUMNS
     height, width = tiles_down * tiles.ROWS, tiles_across * tiles.COLUMNS
@@ -55,6 +56,18 @@ def check_tiled(tiles_down, depth, tiles_across):
             assert written == 64 * tile, f"64 work-items wrote {written} elements, not a tile each"
 
 
+@in_c("tiles.cl", "tiled")
+def check_tiled():
+    tiles_whole_numbers()
+    with bench() as b:
+        xs, ys = np.full((tiles.ROWS, 1), 1.5), np.full((1, tiles.COLUMNS), 2.5)
+        out = b.blank((tiles.ROWS, tiles.COLUMNS))
+        args = packed(1, out, b.put(xs), b.put(ys))
+        device.build("tiles.cl", "tiled")(device.queue, (64,), (64,), *args)
+        b.expect("the product", out, xs @ ys, NOT_WHOLE)
+
+
+@and_then([37, 5, 70, "transposed", "transposed"], [4, 3, 8, "transposed", "transposed"])
 @given(lengths, lengths, lengths, styles, styles)
 def check_matmul(rows, depth, columns, a_style, b_style):
     with bench() as b:

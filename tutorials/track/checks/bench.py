@@ -23,9 +23,19 @@ from track.checks.expect import expect, same
 
 MARGIN = 4096  # floats: more than a whole spare work-group can reach
 QUIET_NAN = 0x7FC00000
+NOT_WHOLE = "Whole numbers work, but fractions do not. Is a variable an int that should be a float?"
+SLIPS = {  # a pattern in a function's body, and what to say of it
+    r"\A(?!.*\breturn\b)(?!.*get_global_id).+": "The function has no `return`.",
+    r"\b(?:int|float8?) (\w+);(?:(?!\b\1\b).)*\b\1 *\+=": (
+        r"`\1` is added to before it has a value. In C a new variable holds rubbish, and not 0."
+    ),
+    r"\bfloat (\w+)\b[^{}]*{[^{}]*\bfloat \1\b": (
+        r"`float \1` inside the braces makes a second \1. To assign to the first, drop `float`."
+    ),
+}
 
 styles = st.sampled_from(["dense", "transposed", "with gaps", "stretched"])
-lengths = st.integers(1, 4) | st.sampled_from([9, 70])  # 70 is more than one work-group
+lengths = st.sampled_from([1, 2, 3, 4, 9, 70])  # 70 is more than one work-group
 
 
 def shapes(least=0, most=4):
@@ -66,11 +76,36 @@ def places(shape, strides):
     return sum(steps, np.zeros(shape, int))
 
 
+def body(file, function):
+    """The text of a C function without its comments, from its opening brace to the next kernel."""
+    source = Path(device.__file__).with_name(file).read_text("utf-8", errors="replace")
+    pattern = rf"(?s)\b{function}\s*\([^)]*\)\s*({{.*?)(?:\bkernel\b|\Z)"
+    found = re.search(pattern, re.sub("//.*", "", source))
+    return found[1] if found else ""
+
+
 def needs(file, function):
     """An empty C function compiles, so it takes a look at the source to see that it is blank."""
-    source = Path(device.__file__).with_name(file).read_text("utf-8", errors="replace")
-    if re.search(rf"\b{function}\s*\([^)]*\)\s*{{\s*}}", re.sub("//.*", "", source)):
+    if re.match(r"{\s*}", body(file, function)):
         raise NotImplementedError(f"{function} in {file}")
+
+
+def in_c(file, function):
+    """If the check fails, look in this function for a slip that C accepts, and name that first."""
+
+    def decorate(test):
+        def check():
+            try:
+                test()
+            except AssertionError as error:
+                for pattern, advice in SLIPS.items():
+                    if found := re.search(pattern, body(file, function), re.DOTALL):
+                        error.args = (f"{found.expand(advice)}\n{error}",)
+                raise
+
+        return check
+
+    return decorate
 
 
 def packed(*args):
@@ -155,8 +190,8 @@ class Bench:
         assert x.shape == wanted.shape, f"{what} should have shape {wanted.shape}, not {x.shape}"
         if same(got, wanted, tolerance):
             return
-        self.check_margins()  # a stray write would explain it best
-        if self.unwritten(x).any():
+        self.check_margins(advice)  # a stray write would explain it best
+        if x.storage.block not in self.inputs and self.unwritten(x).any():
             advice = (
                 f"Element {self.unwritten(x).argmax()} was never written, or was added to before it"
                 " had a value.\nDid enough work-items run, and does each write to its address?"
@@ -164,24 +199,25 @@ class Bench:
         elif np.isnan(got).any() and not np.isnan(wanted).any():
             advice = (
                 "The memory round each array here is full of NaNs, so something may have read"
-                f" outside\nan array: check the offset, the strides and the ends of loops. {advice}"
+                f" outside\nan array: check offsets, strides and the ends of loops.\n{advice}"
             )
         expect(what, got, wanted, advice, tolerance, mistakes)
 
-    def check_margins(self):
+    def check_margins(self, advice=""):
         for block, canary in self.canaries.items():
             bits = self.bits(block)
             before, after = bits[:MARGIN] != canary, bits[MARGIN + block.size :] != canary
             assert not before.any(), (
                 "Something was written in front of an array. An array need not begin where its"
-                "\nbuffer does: did you add the offset?"
+                f"\nbuffer does: did you add the offset?\n{advice}"
             )
             assert not after.any(), (
                 f"Something was written {after.argmax() + 1} past the end of an array of"
-                f" {block.size} floats.\nIs the guard missing, or an index too large?"
+                f" {block.size} floats.\nIs the guard missing, or an index too large?\n{advice}"
             )
             assert block not in self.inputs or (bits == self.inputs[block]).all(), (
                 "An input was changed. Something else may still need it: write to a new array."
+                "\nIn a launch, the output comes before the inputs."
             )
 
     def check_work_items(self, kernel, n, args, wanted, advice, style="dense", mistakes=None):
