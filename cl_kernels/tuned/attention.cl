@@ -5,7 +5,7 @@
 // softmax does along a row is done lane by lane.
 
 typedef struct { Axis batch; int row, column; } Rows;  // the strides of (..., position, feature)
-typedef struct { int heads, queries, keys, width, is_causal; Rows q, k, v, bias, g; } Attention;
+typedef struct { int heads, queries, keys, width, is_causal; Rows q, k, v, bias, g; } Attention;  // or out
 typedef struct { global const real *start; int row, column; } Head;
 
 #define HEAD(x) {x ? x + locate(&p.x.batch, head) : 0, p.x.row, p.x.column}
@@ -16,15 +16,15 @@ OUT_OF_LINE int *steps(int *table, int first, int count, int step, int length) {
     return table;
 }
 
-// strips[f] = feature f of `count` positions; and the reverse, into a dense array.
+// strips[f] = feature f of `count` positions; and the reverse, into rows that lie `step` apart.
 static void fetch(Strip *strips, const Head *x, int first, int count, int width) {
     int down[MAX_FEATURES], across[PANEL];
     pack(strips, x->start, steps(down, 0, width, x->column, width), steps(across, first, count, x->row, PANEL), width, true);
 }
 
-static void store(global real *x, const Strip *strips, int first, int count, int width) {
+static void store(global real *x, int step, const Strip *strips, int first, int count, int width) {
     int down[MAX_FEATURES], across[PANEL];
-    unpack(x, strips, steps(down, 0, width, 1, width), steps(across, first, count, width, PANEL), width, count);
+    unpack(x, strips, steps(down, 0, width, 1, width), steps(across, first, count, step, PANEL), width, count);
 }
 
 // out[i] = position first + i of x, times each lane's own.
@@ -76,7 +76,7 @@ kernel void attention(global real *out, global real *logs, global const real *q,
         }
         UNROLLED(s, 2) total[s] = total[s] == 0 ? 1 : total[s];  // every key was hidden
         EVERY(f, p.width) sums[f].side[s] /= total[s];
-        store(out + head * p.queries * p.width, sums, first, lanes, p.width);
+        store(out + locate(&p.g.batch, head), p.g.row, sums, first, lanes, p.width);
         UNROLLED(s, 2) STORE(top[s] + log(total[s]), logs + head * p.queries + first, s * WIDTH, lanes);
     }
 }
@@ -111,7 +111,7 @@ kernel void attention_backward(global real *dq, global real *dk, global real *dv
             mix(sums[0], &scored[!keyed], other, count, slopes, p.width);
             if (keyed) mix(sums[1], &mixed[0], other, count, weights, p.width);
         }
-        store((keyed ? dk : dq) + head * length[keyed] * p.width, sums[0], first, lanes, p.width);
-        if (keyed) store(dv + head * p.keys * p.width, sums[1], first, lanes, p.width);
+        store((keyed ? dk : dq) + head * length[keyed] * p.width, p.width, sums[0], first, lanes, p.width);
+        if (keyed) store(dv + head * p.keys * p.width, p.width, sums[1], first, lanes, p.width);
     }
 }

@@ -33,7 +33,7 @@ class Kernels(Runtime):
         self.units, self.argument_bytes = hardware.max_compute_units, hardware.max_parameter_size
         self.most_teams = self.units * (64 if self.gpu_style else 8)
         self.program, self._map_kernel = cache(self._program), cache(self._compile_map)
-        self._map_plan = remembered(self._plan_map)
+        self.map_plan = remembered(self._plan_map)
         self._product_plan = remembered(self._plan_product)
         Array(self, dtypes.float32, ()).write(0)  # a driver that cannot compile fails here
 
@@ -74,7 +74,7 @@ class Kernels(Runtime):
                 args.append(dtype.number(x))
                 forms.append(None)
         if size := outs[0].size:
-            kernel, items, group, args[0] = self._map_plan(f, dtype, len(outs), *forms)
+            kernel, items, group, args[0] = self.map_plan(f, dtype, len(outs), *forms)
             self.launch(kernel, items, group, args, size)
 
     def _plan_map(self, f: Formula, dtype: DType, outs: int, *forms: Any) -> tuple[Any, ...]:
@@ -91,7 +91,9 @@ class Kernels(Runtime):
             text = source.plain_program(text, f.source, dtype)
         else:
             text = source.tuned_program(text, f.source, dtype, self.width(dtype), self.team)
-        return self.compile(text, source.real(dtype))[f"map_{f.name}"]
+        kernel = self.compile(text, source.real(dtype))[f"map_{f.name}"]
+        kernel.mapping = f, dtype, outs
+        return kernel
 
     def reduce(self, f: Formula, identity: float, out: Array, x: Array, sizes: Shape) -> None:
         kernels = self.program(x.dtype, "reduce", defines=f"#define combine {f.name}_value\n")

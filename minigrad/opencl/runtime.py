@@ -34,6 +34,7 @@ class Compiled:
     handle: Any
     types: list[Any]  # of its arguments. Declaring these makes a launch ten times cheaper
     has_run: bool = False
+    mapping: Any = None  # of an elementwise kernel: its formula, dtype and number of results
 
     def __post_init__(self) -> None:
         self.handle.set_scalar_arg_dtypes(self.types)

@@ -8,6 +8,8 @@ from ..plans import axis, ceil_div, ints
 from ..tiles import MAX_FEATURES
 from . import Path
 
+TURNED = 0, 2, 1, 3  # swaps the heads and the positions
+
 
 class Attention(Path):
     def accepts(self, q: Array, k: Array, v: Array, bias: Array | None, **_: Any) -> bool:
@@ -19,7 +21,9 @@ class Attention(Path):
 
     def forward(self, q: Array, k: Array, v: Array, bias: Array, **how: Any) -> tuple[Array, ...]:
         out, logs = q.new(), q.new(q.shape[:-1])
-        self.heads("attention", (out, logs), q, k, v, bias, q, **how)
+        if len(q.shape) == 4 and q.strides[1] < q.strides[2]:  # then joining the heads is a view
+            out = out.reshape(tuple(q.shape[d] for d in TURNED)).permute(TURNED)
+        self.heads("attention", (out, logs), q, k, v, bias, out, **how)
         return out, logs, out
 
     def gradients(self, g: Array, needed: list[bool], *saved: Array, **how: Any) -> Any:

@@ -2,6 +2,7 @@
 
     reach.py      what Python state the step depends on
     recording.py  one call, as a list of commands
+    merging.py    neighbouring elementwise commands as one
     planning.py   a place in one region for each temporary block
     replay.py     the commands again
 

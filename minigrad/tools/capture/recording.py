@@ -6,6 +6,7 @@ storage that it turns out to use.
 """
 
 import gc
+import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from itertools import zip_longest
@@ -44,6 +45,13 @@ class Command:
     args: list[Any] = field(compare=False)
     line: str = field(compare=False)
 
+    @property
+    def is_launch(self) -> bool:
+        return type(self.action) is tuple
+
+    def uses(self) -> list[Use]:
+        return [x for x in self.args if type(x) is Use]
+
 
 @dataclass
 class Made:
@@ -53,7 +61,7 @@ class Made:
     address: int  # where the pool put it
     contents: tuple[DType, Shape]
     line: str
-    first: int = -1
+    first: int = sys.maxsize
     last: int = -1
 
 
@@ -102,12 +110,13 @@ class Recording(Observer):
         with self, changed(recorder=self):
             result = mapped(_copied, call())
         self.result = mapped(self.noted, result)
-        self.exits: dict[int, Any] = {}  # for each changed tensor: its data, gradient and flag
+        self.exits: dict[int, Any] = {}  # for each changed tensor: new data, gradient, flag
         for i, (x, old) in enumerate(zip(tensors, before)):
             if x.grad_fn is not None and x._node is not old[2]:
                 raise RuntimeError("capture: the step adds to an outside tensor's graph; detach()")
             if marks(old) != marks([x._array, x._grad, x._node]):
-                self.exits[i] = (*map(self.noted, inputs([x])), x.requires_grad)
+                data = None if x._array is old[0] else x._array
+                self.exits[i] = (*map(self.noted, (data, inputs([x])[1])), x.requires_grad)
         uses = [x.use for x in leaves(self.result) if type(x) is Result]
         uses += [use for each in self.exits.values() for use in each[:2] if use]
         self.kept = {use.slot for use in uses if use.slot in self.made}
@@ -134,9 +143,6 @@ class Recording(Observer):
             return x.copy() if type(x) is np.ndarray else x  # whose owner may change it
         slot, origin = self.slots.get(x.storage) or (ref(x.storage), x.storage.start)
         self.used[slot] = ref(x.storage)
-        if made := self.made.get(slot):  # type: ignore[arg-type]
-            made.last = len(self.commands)
-            made.first = made.last if made.first < 0 else made.first
         return Use(slot, (x.offset - origin) * x.dtype.itemsize, x.dtype, x.shape, x.strides)
 
     # What the library tells it.

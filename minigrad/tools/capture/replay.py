@@ -16,65 +16,88 @@ from ...core.pool import ALIGNMENT
 from ...opencl.drivers import check_process
 from ...repeating import Arguments
 from . import planning
-from .recording import Command, Recording, Result, Use, inputs, returned
+from .merging import merged
+from .recording import Command, Recording, Result, Use, returned
 
 REGION = "region"
 Places = dict[Any, tuple[Storage, int]]  # for each slot a storage, and a byte offset in its segment
 
 
+class Launch:
+    def __init__(self, command: Command) -> None:
+        kernel, self.size, self.group = command.action
+        self.handle = kernel.private()
+        self.flat: list[Any] = []  # its arguments, with gaps for each array's buffer and offset
+        self.gaps: list[tuple[int, Any, int, int]] = []
+        for x in command.args:
+            if type(x) is Use:
+                self.gaps.append((len(self.flat), x.slot, x.skip, x.dtype.itemsize))
+            self.flat += (None, 0) if x is None or type(x) is Use else (x,)
+
+    def bind(self, places: Places, numbers: Sequence[float]) -> None:
+        flat = self.flat.copy()
+        for i, slot, skip, width in self.gaps:
+            storage, start = places[slot]
+            flat[i], flat[i + 1] = storage.buffer, (start + skip) // width
+        self.handle.set_args(*flat, *numbers)
+
+
 class Replay:
     def __init__(self, recording: Recording) -> None:
-        self.recording, self.device, made = recording, recording.device, recording.made
-        temporary = [slot for slot in recording.used if slot in made and slot not in recording.kept]
-        self.blocks = [made[slot] for slot in temporary]
-        lifetimes = [(a.size + -a.size % ALIGNMENT, a.first, a.last) for a in self.blocks]
-        self.offsets, self.bytes = planning.plan(lifetimes)
-        self.lower_bound = planning.lower_bound(lifetimes)
-        planned = dict(zip(temporary, self.offsets))
-
-        def placed(x: Any) -> Any:
-            is_planned = type(x) is Use and x.slot in planned
-            return x._replace(slot=REGION, skip=planned[x.slot] + x.skip) if is_planned else x
-
-        self.steps: list[tuple[Command, Any]] = []
-        self.users: dict[Any, set[int]] = defaultdict(set)  # the steps that use each slot
-        for i, command in enumerate(recording.commands):
-            command.args = [*map(placed, command.args)]
-            is_launch = type(command.action) is tuple
-            self.steps.append((command, command.action[0].private() if is_launch else None))
-            for use in (x for x in command.args if type(x) is Use):
-                self.users[use.slot].add(i)
-        self.launches = sum(kernel is not None for _, kernel in self.steps)
+        self.recording, self.device, commands = recording, recording.device, [*merged(recording)]
+        planned = self.plan(commands)
+        self.steps: list[Any] = []
+        self.users: dict[Any, list[Any]] = defaultdict(list)  # the steps that use each slot
+        for command in commands:
+            for i, x in enumerate(command.args):
+                if type(x) is Use and x.slot in planned:
+                    command.args[i] = x._replace(slot=REGION, skip=planned[x.slot] + x.skip)
+            self.steps.append(Launch(command) if command.is_launch else command)
+            for use in command.uses():
+                self.users[use.slot].append(self.steps[-1])
+        self.launches = sum(command.is_launch for command in commands)
         self.inputs = [slot for slot in recording.used if type(slot) is int and slot >= 0]
         self.others = [slot for slot in recording.used if type(slot) is ref]
         self.bound: dict[Any, tuple[ref[Storage], int]] = {}  # the places, as the kernels know them
         self.event: Any = None
 
+    def plan(self, commands: Sequence[Command]) -> dict[int, int]:
+        """Where in the region each temporary block goes."""
+        made, temporary = self.recording.made, {}
+        for i, command in enumerate(commands):
+            for slot in (use.slot for use in command.uses()):
+                if slot in made and slot not in self.recording.kept:
+                    temporary[slot] = block = made[slot]
+                    block.first, block.last = min(block.first, i), i
+        self.blocks = [*temporary.values()]
+        lifetimes = [(a.size + -a.size % ALIGNMENT, a.first, a.last) for a in self.blocks]
+        self.offsets, self.bytes = planning.plan(lifetimes)
+        self.lower_bound = planning.lower_bound(lifetimes)
+        return dict(zip(temporary, self.offsets))
+
     def __call__(self, tensors: Sequence[Tensor], region: Storage) -> Any:
         check_process()
         recording, places = self.recording, self.settle(tensors, region)
         bound = {slot: (ref(storage), start) for slot, (storage, start) in places.items()}
-        stale = set().union(*(self.users[s] for s in bound if bound[s] != self.bound.get(s)))
+        stale = {
+            id(step) for slot, _ in bound.items() - self.bound.items() for step in self.users[slot]
+        }
         for slot in recording.written:
             places[slot][0].version, places[slot][0].bounds = tick(), None
         self.bound = {}  # and so it stays, if an error cuts this call short
-        earlier, numbers = self.event, Arguments()
-        for i, (command, kernel) in enumerate(self.steps):
-            if kernel is None:
-                result = command.action(*[self.array(x, places) for x in command.args])
-                numbers = result if type(result) is Arguments else Arguments()
-                for x in command.args:  # no later kernel will keep the bounds up to date
-                    if type(x) is Use and (x.slot is REGION or x.slot in recording.written):
-                        places[x.slot][0].bounds = None
+        earlier, enqueue = self.event, self.device.enqueue
+        numbers: Sequence[float] = ()
+        for step in self.steps:
+            if type(step) is Command:
+                numbers = self.repeat(step, places)
                 continue
-            if numbers or i in stale:
-                kernel.set_args(*_flat(command.args, places), *numbers)
-                numbers.clear()
-            self.event = self.device.enqueue(kernel, *command.action[1:])
+            if numbers or id(step) in stale:
+                step.bind(places, numbers)
+            self.event, numbers = enqueue(step.handle, step.size, step.group), ()
         self.bound = bound
         for i, (data, grad, requires_grad) in recording.exits.items():
             x = tensors[i]
-            if data.slot != 2 * i or data.shape != x._array.shape:
+            if data is not None:
                 x.data = from_array(self.array(data, places))
             x.requires_grad, x._grad = requires_grad, grad and from_array(self.array(grad, places))
         if earlier is not None:
@@ -83,15 +106,27 @@ class Replay:
 
     def settle(self, tensors: Sequence[Tensor], region: Storage) -> Places:
         """Where each slot is in this call. Results and gradients get blocks of their own."""
-        arrays, recording = inputs(tensors), self.recording
-        places: Places = {slot: _place(arrays[slot]) for slot in self.inputs}
-        del arrays
+        recording, places = self.recording, {}
+        for slot in self.inputs:  # even ones are data, and odd ones gradients
+            x = (tensors[slot // 2].grad if slot % 2 else tensors[slot // 2])._array
+            places[slot] = x.storage, x.offset * x.dtype.itemsize
         for i in recording.exits:  # the new gradients may then take the old ones' memory
             tensors[i]._grad = tensors[i]._grad if 2 * i + 1 in places else None
         storages: dict[Any, Any] = {slot: slot() for slot in self.others} | {REGION: region}
         for slot in recording.kept:
             storages[slot] = Array(self.device, *recording.made[slot].contents).storage
         return places | {k: (x, x.start * x.contents[0].itemsize) for k, x in storages.items()}
+
+    def repeat(self, command: Command, places: Places) -> Sequence[float]:
+        """Run a repeated function. Returns the numbers that it has for the next kernel."""
+        uses = command.uses()
+        result = command.action(
+            *[self.array(x, places) for x in command.args] if uses else command.args
+        )
+        for use in uses:
+            if use.slot is REGION or use.slot in self.recording.written:
+                places[use.slot][0].bounds = None  # no kernel will keep them up to date
+        return result if type(result) is Arguments else ()
 
     def array(self, x: Any, places: Places) -> Any:
         if type(x) is Result:
@@ -103,19 +138,3 @@ class Replay:
         out.storage, out.offset = storage, (start + x.skip) // x.dtype.itemsize
         out.size = layout.size(x.shape)
         return out
-
-
-def _place(x: Array) -> tuple[Storage, int]:
-    return x.storage, x.offset * x.dtype.itemsize
-
-
-def _flat(args: list[Any], places: Places) -> list[Any]:
-    """A kernel's arguments, with a buffer and an offset for each array."""
-    flat: list[Any] = []
-    for x in args:
-        if type(x) is Use:
-            storage, start = places[x.slot]
-            flat += storage.buffer, (start + x.skip) // x.dtype.itemsize
-        else:
-            flat += (None, 0) if x is None else (x,)
-    return flat
