@@ -34,7 +34,7 @@ kernel void matmul(Product p, int height, int width, global real *out, global co
                 for (int k = 0; copies && k < depth; k++) copied[k].all = READ(my_a + a_row[i] + a_column[k]);
                 for (int n = 0; n < panels; n++)
                     if (copies) multiply_copied(block[n] + i, copied, packed[n], depth, done == 0);
-                    else multiply(block[n] + i, my_a, a_row + i, a_column, packed[n], TILE, depth, done == 0);
+                    else multiply(block[n] + i, my_a, a_row + i, a_column, packed[n], MIN(TILE, rows - i), depth, done == 0);
             }
         }
         if (plus) {

@@ -83,25 +83,30 @@ OUT_OF_LINE void unpack(global real *x, const Strip *strips, const int *down, co
     }
 }
 
-// The hot loop: out[i] += the sum over k of factor * b[k], or = if `fresh`, for one tile of rows.
-#define MULTIPLY(factor)                                                                      \
-    vec sums[TILE][2];                                                                        \
-    UNROLLED(i, TILE) sums[i][0] = sums[i][1] = 0;                                            \
+// The hot loop: out[i] += the sum over k of factor * strip, or = if `fresh`, for one tile of rows.
+#define TILE_OF(height, factor, strip, fresh) {                                               \
+    vec sums[height][2];                                                                      \
+    UNROLLED(i, height) sums[i][0] = sums[i][1] = 0;                                          \
     for (int k = 0; k < depth; k++)                                                           \
-        UNROLLED(i, TILE) UNROLLED(s, 2) sums[i][s] += (vec)factor * b[k].side[s];            \
-    UNROLLED(i, TILE) UNROLLED(s, 2) out[i].side[s] = fresh ? sums[i][s] : sums[i][s] + out[i].side[s];
+        UNROLLED(i, height) UNROLLED(s, 2) sums[i][s] += (vec)factor * strip;                 \
+    UNROLLED(i, height) UNROLLED(s, 2) out[i].side[s] = fresh ? sums[i][s] : sums[i][s] + out[i].side[s]; \
+}
+
+// The last few rows get a shorter tile. With fewer than four, the sums would wait for one another.
+#define MULTIPLY(rows, factor, strip, fresh) \
+    if (rows > 4) TILE_OF(TILE, factor, strip, fresh) else TILE_OF(4, factor, strip, fresh)
 
 OUT_OF_LINE void multiply(Strip *out, global const real *a, const int *a_row, const int *a_column,
                           const Strip *b, int rows, int depth, bool fresh) {
     for (int top = 0; top < rows; top += TILE, out += TILE) {
         global const real *row[TILE];
         UNROLLED(i, TILE) row[i] = a + a_row[top + i];
-        MULTIPLY(row[i][a_column[k]])
+        MULTIPLY(rows - top, row[i][a_column[k]], b[k].side[s], fresh)
     }
 }
 
 // The same, where the tile's part of a has been copied: one vector for each step of the depth.
 typedef union { vec all; real each[WIDTH]; } Copied;
 OUT_OF_LINE void multiply_copied(Strip *out, const Copied *a, const Strip *b, int depth, bool fresh) {
-    MULTIPLY(a[k].each[i])
+    TILE_OF(TILE, a[k].each[i], b[k].side[s], fresh)
 }

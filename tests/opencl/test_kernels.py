@@ -12,6 +12,7 @@ from minigrad import nn
 from minigrad.core.elementwise import Elementwise
 from minigrad.core.op import REGISTRY
 from minigrad.nn import functional as F
+from minigrad.opencl import kernels
 from minigrad.opencl.device import OpenCLDevice
 from minigrad.ops import recurrent
 
@@ -136,9 +137,11 @@ def test_cells(agree):
 
 
 @pytest.mark.parametrize("kind", ["gru", "lstm"])
-def test_sequences(agree, kind):
-    rows = {"gru": 27, "lstm": 36}[kind]
-    shapes = [(4, 2, 3), (2, 9), (rows, 3), (rows, 9), (rows,), (rows,), (2, 9)]
+@pytest.mark.parametrize(("batch", "n"), [(2, 9), (15, 16)])
+def test_sequences(agree, kind, batch, n, monkeypatch):
+    monkeypatch.setattr(kernels, "WORTH_SHARING", 1000)  # so that the larger batch is split
+    rows = {"gru": 3, "lstm": 4}[kind] * n
+    shapes = [(4, batch, 3), (batch, n), (rows, 3), (rows, n), (rows,), (rows,), (batch, n)]
 
     def twice(xs, h, *rest):  # the second use adds into the weights' gradients
         both = [getattr(recurrent, kind)(part, h, *rest) for part in (xs, xs[:1])]

@@ -1,17 +1,22 @@
 """The GRU and the LSTM: a matrix product and one kernel for all the gates, at each step (law 2).
 
-The inputs' products, and the weights' gradients, are done for all the steps at once. A cell is a
-sequence of one step, without the dimension for time.
+The inputs' products, and the weights' gradients, are done for all the steps at once. On a CPU the
+gates' kernel can also do each step's product, and then the whole sequence is one launch. A cell is
+a sequence of one step, without the dimension for time.
 """
 
 from typing import Any
 
 from ...core import Array, add, contract, fold
+from ..plans import ceil_div
 from . import Path
 
+CACHED = 1 << 21  # bytes of weights that every core can read at every step without waiting
 
-def _steps(x: Array) -> list[Array]:
-    return [x] if len(x.shape) == 2 else [x.index([t]) for t in range(x.shape[0])]
+
+def _parts(w: Array | None, x: Array) -> list[Array]:
+    """The stretches of time that each get a launch: with packed weights all of it, else a step."""
+    return [x] if w or len(x.shape) == 2 else [x.index([t]) for t in range(x.shape[0])]
 
 
 def _rows(x: Array) -> Array:
@@ -23,24 +28,40 @@ def _by_weight(g: Array, x: Array, plus: Array | None = None) -> Array:
 
 
 class _Recurrent(Path):
-    files, totals = ("recurrent",), {2: None, 3: None}
+    totals = {2: None, 3: None}
 
     def gates(self, name: str, state: Array, out: Array, *arrays: Array | None) -> None:
-        self.run(name, state.shape[0], 4 * state.size, out, *arrays, *state.shape)
+        """The last of the `arrays` is the packed weights, or None."""
+        (batch, n), steps = state.shape, out.shape[0] if arrays[-1] else 1
+        self.files = ("recurrent",) if self.device.gpu_style else ("tile", "recurrent")
+        tasks = min(self.device.units, ceil_div(batch, 4)) if arrays[-1] else batch
+        self.run(name, tasks, 4 * steps * state.size, out, *arrays, steps, batch, n)
 
-    def start(self, xs: Array, h: Array, w_ih: Array, w_hh: Array, b_ih: Array) -> list[Array]:
-        """Room for every h and workspace, the inputs' products, and W_hh^T."""
+    def packed(self, w: Array, xs: Array) -> Array | None:
+        """`w` as panels, if the sequence is long enough to repay that and can be one launch."""
+        is_short = len(xs.shape) == 2 or xs.shape[0] < 3
+        is_lopsided = w.size * w.dtype.itemsize > CACHED and xs.shape[-2] < 8 * self.device.units
+        if is_short or is_lopsided or self.device.gpu_style:
+            return None
+        (depth, n), panel = w.shape, 2 * self.device.width(w.dtype)
+        wide = w.new((depth, panel * ceil_div(n, panel))).write(0) if n % panel else w
+        if wide is not w:
+            wide.index([slice(None), slice(n)]).write(w)
+        return wide.reshape((depth, wide.shape[1] // panel, panel)).permute((1, 0, 2)).copy()
+
+    def start(self, xs: Array, h: Array, w_ih: Array, w_hh: Array, b_ih: Array) -> list[Any]:
+        """Room for every h and workspace, the inputs' products, and W_hh^T as it is and packed."""
         hs, workspace = (h.new((*xs.shape[:-1], n * h.shape[1])) for n in (1, 4))
-        turned = w_hh.permute((1, 0))  # over many steps, a dense copy repays its making
-        turned = turned.copy() if hs.size > 2 * h.size else turned
-        return [hs, workspace, contract("...k,nk->...n", xs, w_ih, b_ih), turned]
+        w = self.packed(turned := w_hh.permute((1, 0)), xs)
+        turned = turned.copy() if hs.size > 2 * h.size and not w else turned  # dense is faster
+        return [hs, workspace, contract("...k,nk->...n", xs, w_ih, b_ih), turned, w]
 
     def finish(self, needed: list[bool], d_x: Array, d_h: Array, *saved: Array) -> list[Any]:
         """The gradients of xs and of the four weights, from those of the two products."""
         xs, h, w_ih, *hs = saved
         dw_ih, dw_hh = self.totals.values()
         if needed[3]:
-            dw_hh = _by_weight(_steps(d_h)[0], h, dw_hh)
+            dw_hh = _by_weight(d_h.index([0]) if len(xs.shape) == 3 else d_h, h, dw_hh)
             if hs:  # step t multiplied the h of step t - 1
                 _by_weight(d_h.index([slice(1, None)]), hs[0].index([slice(-1)]), dw_hh)
         dxs = contract("...n,nk->...k", d_x, w_ih) if needed[0] else None
@@ -50,24 +71,32 @@ class _Recurrent(Path):
         return [dxs, dw_ih, dw_hh if needed[3] else None, *d_biases]
 
 
+def _from_h(h: Array, turned: Array, bias: Array | None, w: Array | None) -> Array:
+    """A step's product, or room for the kernel's."""
+    return h.new((h.shape[0], turned.shape[1])) if w else contract("bk,kn->bn", h, turned, bias)
+
+
 class GRU(_Recurrent):
     def forward(self, xs: Array, h: Array, w_ih: Array, w_hh: Array, *biases: Array) -> Any:
-        hs, workspace, from_x, turned = self.start(xs, h, w_ih, w_hh, biases[0])
-        for new_h, kept, part in zip(*map(_steps, (hs, workspace, from_x))):
-            self.gates("gru", h, new_h, kept, part, contract("bk,kn->bn", h, turned, biases[1]), h)
+        hs, workspace, from_x, turned, w = self.start(xs, h, w_ih, w_hh, biases[0])
+        is_long = hs.size > h.size
+        for new_h, *rest in zip(*(_parts(w, x) for x in (hs, workspace, from_x))):
+            self.gates("gru", h, new_h, *rest, _from_h(h, turned, biases[1], w), h, biases[1], w)
             h = new_h
-        return (hs, workspace, hs) if hs.size > h.size else (hs, workspace)
+        return (hs, workspace, hs) if is_long else (hs, workspace)
 
     def gradients(self, g: Array, needed: list[bool], *saved: Array) -> Any:
         xs, h, w_ih, w_hh, _, _, workspace, *hs = saved
         d_x, d_h = (h.new((*xs.shape[:-1], w_hh.shape[0])) for _ in range(2))
-        before, dh = [h, *_steps(hs[0])] if hs else [h], None
-        steps = [*zip(before, *map(_steps, (g, workspace, d_x, d_h)))]
-        for old, upstream, kept, by_x, by_h in reversed(steps):
-            upstream, dh = add.forward(dh, upstream, out=dh) if dh else upstream, h.new()
-            self.gates("gru_backward", h, by_x, by_h, dh, upstream, kept, old)
-            if old is not h or needed[1]:
-                contract("bn,nk->bk", by_h, w_hh, dh, dh)
+        w, dh, later = self.packed(w_hh, xs), h.new(), None
+        before = [h, *_parts(w, hs[0])] if hs else [h]
+        parts = zip(before, *(_parts(w, x) for x in (g, workspace, d_x, d_h)))
+        for old, upstream, kept, by_x, by_h in reversed([*parts]):
+            self.gates(
+                "gru_backward", h, by_x, by_h, dh, upstream, later, kept, old, w and hs[0], w
+            )
+            if not w and (old is not h or needed[1]):
+                later = contract("bn,nk->bk", by_h, w_hh, dh, dh)
         dxs, *weights = self.finish(needed, d_x, d_h, xs, h, w_ih, *hs)
         return dxs, dh, *weights
 
@@ -75,24 +104,24 @@ class GRU(_Recurrent):
 class LSTM(_Recurrent):
     def forward(self, xs: Array, h: Array, w_ih: Array, w_hh: Array, *rest: Array) -> Any:
         b_ih, b_hh, c = rest
-        hs, workspace, from_x, turned = self.start(xs, h, w_ih, w_hh, b_ih)
-        cs = hs.new()
-        for new_h, new_c, kept, part in zip(*map(_steps, (hs, cs, workspace, from_x))):
-            from_h = contract("bk,kn->bn", h, turned, b_hh)
-            self.gates("lstm", h, new_h, new_c, kept, part, from_h, c)
-            h, c = new_h, new_c
-        return (hs, c.copy(), workspace, hs, cs) if hs.size > h.size else (hs, c, workspace)
+        hs, workspace, from_x, turned, w = self.start(xs, h, w_ih, w_hh, b_ih)
+        cs, is_long = hs.new(), hs.size > h.size
+        for part in zip(*(_parts(w, x) for x in (hs, cs, workspace, from_x))):
+            self.gates("lstm", h, *part, _from_h(h, turned, b_hh, w), h, c, b_hh, w)
+            h, c = part[:2]
+        last = cs.index([hs.shape[0] - 1]).copy() if is_long else c
+        return (hs, last, workspace, hs, cs) if is_long else (hs, last, workspace)
 
     def gradients(self, g: dict[int, Array], needed: list[bool], *saved: Array) -> Any:
         xs, h, w_ih, w_hh, _, _, c, workspace, *states = saved
-        d_gates, dh, dc = workspace.new(), None, g.get(1)
-        before = [c, *_steps(states[1])] if states else [c]
-        upstreams: list[Any] = _steps(g[0]) if 0 in g else [None] * len(before)
-        steps = [*enumerate(zip(before, *map(_steps, (workspace, d_gates))))]
-        for t, (old, kept, by_gates) in reversed(steps):
-            later, dc = dc, h.new()
-            self.gates("lstm_backward", h, by_gates, dc, dh or upstreams[t], later, kept, old)
-            earlier = upstreams[t - 1] if t else None
-            dh = contract("bn,nk->bk", by_gates, w_hh, earlier) if t or needed[1] else None
+        w, d_gates, dh, dc = self.packed(w_hh, xs), workspace.new(), h.new(), h.new()
+        before, later = [c, *_parts(w, states[1])] if states else [c], [None, g.get(1)]
+        upstreams: list[Any] = _parts(w, g[0]) if 0 in g else [None] * len(before)
+        parts = zip(before, upstreams, _parts(w, workspace), _parts(w, d_gates))
+        for old, upstream, kept, by_gates in reversed([*parts]):
+            known = kept, old, w and states[1], w
+            self.gates("lstm_backward", h, by_gates, dh, dc, upstream, *later, *known)
+            if not w and (old is not c or needed[1]):
+                later = [contract("bn,nk->bk", by_gates, w_hh, out=dh), dc]
         dxs, *weights = self.finish(needed, d_gates, d_gates, xs, h, w_ih, *states[:1])
         return dxs, dh, *weights, dc
