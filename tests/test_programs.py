@@ -115,7 +115,7 @@ def test_random_programs_in_forward_mode(device, float64):
 def test_random_programs_under_capture(no_collector):
     replayed, draw = [], np.random.default_rng(0).uniform
 
-    @settings(max_examples=3 * settings.default.max_examples)
+    @settings(max_examples=settings.default.max_examples)  # each compiles kernels of its own
     @given(programs)
     def same_as_eager(program):
         def step(x, y, constant):

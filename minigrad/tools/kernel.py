@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ..caller import caller
+from ..caller import caller, frames
 from ..core import Array, Tensor, as_number, integers, mode, tell
 from ..core.context import listeners
 from ..devices import get_device
@@ -35,7 +35,7 @@ class Kernel:
             raise ValueError(f"Kernel: expected one `kernel void` function, found {list(found)}")
         ((self.name, self._parameters),) = found.items()
         self._file, _, line = caller()[0].rpartition(":")
-        self._line = _first_line(source_text, self._file, int(line))
+        self._line = _first_line(source_text, frames()[-1].f_code.co_filename, int(line))
         self._compiled: dict[Runtime, Compiled] = {}
 
     def __call__(self, *args: Any, size: Any, group: Any = None) -> None:

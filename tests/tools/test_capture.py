@@ -289,6 +289,27 @@ def test_a_method_with_convolution_recurrence_attention_and_a_checkpoint(same):
     same(story)
 
 
+def test_elementwise_neighbours_are_merged_unless_they_cross(same):
+    def chain(x):
+        for _ in range(3):
+            x = (x * 1.1 + 0.1).tanh()
+        return x
+
+    def crossing(x):
+        y = x.exp()
+        z = y + y.T  # needs all of y first
+        y[0] += z[1]
+        return z * y[:1] + (y > 1)
+
+    def story(wrap):
+        steps.extend(map(wrap, (chain, crossing)))
+        return [step(mg.randn(70, 70)) for step in steps[-2:] for _ in range(4)]
+
+    steps = []
+    same(story, 4)
+    assert "1 launches; 0 temporary blocks" in str(steps[-2])
+
+
 def test_training_and_evaluating_in_turn_keeps_both_recordings(replays):
     t = trainer(nn.Dropout())
     step = mg.capture(mg.no_grad()(lambda x: t.model(x)))
