@@ -255,6 +255,14 @@ def test_slices_of_one_dataset_and_many_stacked_pieces(same):
     same(story, 6)
 
 
+def test_empty_tensors(same):
+    def story(wrap):
+        step = wrap(lambda x, nothing: (mg.cat([nothing, x]), x[:0] * 2, nothing.sum()))
+        return [y for _ in range(5) for y in step(mg.randn(3), mg.zeros(0))]
+
+    same(story)
+
+
 def test_the_gradient_of_an_argument(same):
     def story(wrap):
         model = nn.Linear(4, 3).requires_grad_(False)

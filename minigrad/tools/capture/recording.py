@@ -21,7 +21,6 @@ from ...autograd.trees import leaves, mapped
 from ...caller import caller
 from ...core import Array, Device, DType, Observer, Operation, Shape, Storage, Tensor, changed
 from ...core.engine import tick
-from ...core.pool import Block
 from ...core.tensor import from_array
 from ...opencl.runtime import Runtime
 from ...repeating import Arguments, not_captured
@@ -141,15 +140,17 @@ class Recording(Observer):
             return Result(self.noted(x._array), x.requires_grad)
         if type(x) is not Array:
             return x.copy() if type(x) is np.ndarray else x  # whose owner may change it
+        if not x.storage.size and x.storage not in self.slots:  # the pool never saw it
+            self.allocated(x.device, x.storage, (0, 0))
         slot, origin = self.slots.get(x.storage) or (ref(x.storage), x.storage.start)
         self.used[slot] = ref(x.storage)
         return Use(slot, (x.offset - origin) * x.dtype.itemsize, x.dtype, x.shape, x.strides)
 
     # What the library tells it.
 
-    def allocated(self, device: Device, storage: Storage, block: Block) -> None:
+    def allocated(self, device: Device, storage: Storage, block: Any) -> None:
         self.slots[storage] = (slot := -1 - len(self.made)), storage.start
-        self.made[slot] = Made(block.size, block.address, storage.contents, caller()[0])
+        self.made[slot] = Made(block[0], block[1], storage.contents, caller()[0])
 
     def queued(self, kernel: Any, size: Any, group: Any, args: Sequence[Any]) -> None:
         action = kernel, size, group
