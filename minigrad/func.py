@@ -170,27 +170,19 @@ def hessian(func: Function, argnums: Any = 0) -> Function:
 
 
 def vmap(
-    func: Function,
-    in_dims: Any = 0,
-    out_dims: Any = 0,
-    randomness: str = "error",
-    *,
+    func: Function, in_dims: Any = 0, out_dims: Any = 0, randomness: str = "error", *,
     chunk_size: Any = None,
-) -> Function:
+) -> Function:  # fmt: skip
     """`func` for each slice along `in_dims`, with the results stacked. It is a plain loop."""
-    if randomness not in ("error", "different", "same"):
-        raise RuntimeError(
-            f"vmap: randomness is 'error', 'different' or 'same', not {randomness!r}"
-        )
+    if randomness not in (choices := ("error", "different", "same")):
+        raise RuntimeError(f"vmap: randomness must be one of {choices}, got {randomness!r}")
 
     def call(*args: Any, **named: Any) -> Any:
         xs, dims = leaves(args), _each_leaf(in_dims, args)
         slices = [x if dim is None else x.unbind(dim) for x, dim in zip(xs, dims)]
         sizes = {len(each) for each, dim in zip(slices, dims) if dim is not None}
         if len(sizes) != 1 or 0 in sizes:
-            raise ValueError(
-                f"vmap: expected one size above 0 along in_dims, got {sizes or 'none'}"
-            )
+            raise ValueError(f"vmap: expected one size above 0 along in_dims, got {[*sizes]}")
         results, bits = [], default_generator._stream.bit_generator
         first = bits.state
         for i in range(*sizes):

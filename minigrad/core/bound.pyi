@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from .dtypes import DType
-from .layout import Shape
 from .tensor import Tensor
 
 class Bound:
@@ -75,7 +74,7 @@ class Bound:
     def _cast(self, dtype: DType) -> Tensor: ...
     def _follow_base(self) -> None:
         """Give a view the history of being cut from its base as that is now."""
-    def _sum_to(self, shape: Shape) -> Tensor:
+    def _sum_to(self, shape: tuple[builtins.int, ...]) -> Tensor:
         """Add up the dimensions along which `shape` was broadcast to the shape of `x`."""
     def abs(self) -> Tensor:
         """`abs`, element by element."""

@@ -328,6 +328,16 @@ def test_training_and_evaluating_in_turn_keeps_both_recordings(replays):
     assert len(replays) == 8 and not y.requires_grad
 
 
+def test_a_step_that_sets_the_mode_itself_keeps_its_plan(replays):
+    t = trainer(nn.Dropout())
+    step = mg.capture(lambda x: t.model.train()(x))
+    for _ in range(3):
+        t.model.eval()
+        for _ in range(4):
+            step(mg.randn(6, 4))
+    assert len(replays) == 2 + 3 + 3 and str(step).count("launches") == 1
+
+
 def test_versions_are_bumped(replays):
     t = trainer()
     step = mg.capture(t.step)

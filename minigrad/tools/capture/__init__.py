@@ -108,8 +108,8 @@ class capture:
 
     def _find(self, key: Any, tensors: list[Tensor]) -> tuple[_Case | None, str]:
         """The case that fits this call, or else what was different about the latest."""
-        changes = []
-        for case in (case for case in self._cases if case.key == key):
+        changes, alike = [], [case for case in self._cases if case.key == key]
+        for case in sorted(alike, key=lambda case: case.replay is None):  # a finished one is best
             fits = case.forms == forms(tensors + case.reach.tensors)
             fits = fits and all(slot() for slot in (case.replay.others if case.replay else ()))
             if not (change := case.reach.changed() if fits else "a tensor or its shape"):
