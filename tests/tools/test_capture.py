@@ -307,7 +307,8 @@ def test_elementwise_neighbours_are_merged_unless_they_cross(same):
         y = x.exp()
         z = y + y.T  # needs all of y first
         y[0] += z[1]
-        return z * y[:1] + (y > 1)
+        y[1:3] = y[:2] * 2
+        return mg.stack([z * y[:1] + (y > 1), y.flip(0), z])
 
     def story(wrap):
         steps.extend(map(wrap, (chain, crossing)))

@@ -47,9 +47,19 @@ def _fits(run: Sequence[Command]) -> bool:
     outs = [out for command in run for out in _parts(command)[1]]
     dtypes = {each[1] for each in mappings} | {out.dtype for out in outs}
     uses = {use for command in run for use in command.uses()}
-    clash = any(use.slot == out.slot and use != out for use in uses for out in outs)
+    clash = any(use != out and _overlap(use, out) for use in uses for out in outs)
     is_uniform = len(dtypes) == 1 == len({out.shape for out in outs})
     return is_uniform and dtypes.pop().is_floating_point and not clash
+
+
+def _overlap(a: Use, b: Use) -> bool:
+    return a.slot == b.slot and _end(a, min) <= _end(b, max) and _end(b, min) <= _end(a, max)
+
+
+def _end(x: Use, side: Any) -> int:
+    """Where the lowest or the highest element lies."""
+    reach = sum(side(0, (n - 1) * step) for n, step in zip(x.shape, x.strides))
+    return x.skip + reach * x.dtype.itemsize
 
 
 def _joined(run: Sequence[Command], ends: dict[Any, int], now: int) -> tuple[str, Any, Any]:
