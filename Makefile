@@ -63,7 +63,7 @@ drivers: .drivers/venv/ready
 
 .drivers/venv/ready: setup.cfg
 	$(PYTHON) -m venv .drivers/venv
-	.drivers/venv/bin/python -m pip install --quiet --editable ".[intel]" hypothesis pytest
+	.drivers/venv/bin/python -m pip install --quiet --editable ".[intel]" hypothesis pytest scipy
 	@touch $@
 
 # Oclgrind 21.10 cannot read optimised code, or follow uninitialised values through vectors.

@@ -174,3 +174,12 @@ def test_with_caching_off_sizes_are_exact(device):
     assert memory.stats().reserved - before.reserved == 12
     del x
     assert memory.stats().reserved == before.reserved
+
+
+def test_a_layer_drops_its_input_before_it_makes_that_inputs_gradient(device, no_collector):
+    x, w = mg.ones(512, 512, requires_grad=True), mg.ones(2, 512, requires_grad=True)
+    loss = mg.nn.functional.linear(x + 2, w).sum()
+    before = mg.memory.stats().allocated
+    mg.memory.reset_peak()
+    loss.backward()
+    assert mg.memory.stats().peak_allocated - before < 1 << 16

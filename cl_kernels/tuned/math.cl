@@ -1,4 +1,4 @@
-// exp, log and tanh in plain arithmetic, so that they inline and run on whole vectors.
+// exp, log, tanh and erf in plain arithmetic, so that they inline and run on whole vectors.
 // Each is within 4 ulp over all of float32. float64 uses the driver's own functions.
 
 #if REAL_IS_FLOAT
@@ -53,9 +53,21 @@ INLINE vec logarithm(vec x) {
     return x == 0 ? -INFINITY : x < 0 ? NAN : x < INFINITY ? ordinary : x;
 }
 
+// Two polynomials, each fitted for the least worst error: erf(x) / x in x^2 up to 1, and from there
+// log(1 - erf x) in x - 1. From 4 on, erf rounds to 1.
+INLINE vec error_function(vec x) {
+    vec size = x < 0 ? -x : x, q = x * x, t = size > 4 ? 3 : size - 1;
+    vec inner = -0.37612626f + q * (0.112836003f + q * (-0.0268544443f + q * (0.00518953335f + q * (-0.000802082184f + q * 7.88904727e-5f))));
+    vec tail = -0.0415006988f + t * (0.00989090838f + t * (-0.00182617386f + t * 0.000185576529f));
+    vec outer = 1 - exponential(-1.84960556f + t * (-2.6389668f + t * (-0.84311831f + t * tail)));
+    return size < 1 ? x + x * (0.128379167f + q * inner) : x < 0 ? -outer : outer;
+}
+
+#undef erf
 #undef exp
 #undef log
 #undef tanh
+#define erf error_function
 #define exp exponential
 #define log logarithm
 #define tanh hyperbolic_tangent

@@ -110,6 +110,7 @@ class Primitive(Op):
         self.forward, self.inputs, self.rules = forward, list(rules), list(rules.values())
         codes = [rule and rule.__code__ for rule in self.rules]
         self.reads = [code.co_varnames[1 : code.co_argcount] if code else () for code in codes]
+        self.last_reads = [set(own).difference(*self.reads[:i]) for i, own in enumerate(self.reads)]
         self._kept: dict[tuple[bool, ...], list[str]] = {}
 
     def keeps(self, needed: tuple[bool, ...]) -> Sequence[str]:
@@ -119,10 +120,14 @@ class Primitive(Op):
         return self._kept[needed]
 
     def backward(self, node: Operation, g: Tensor, needed: list[bool]) -> Sequence[Tensor | None]:
-        return [
-            self.rules[i](g, *[node.recall(name, i) for name in self.reads[i]]) if wanted else None
-            for i, wanted in enumerate(needed)
-        ]
+        walk: Any = mode.walk
+        grads: list[Tensor | None] = [None] * len(needed)
+        for i in reversed(range(len(needed))):  # so a layer's input goes before its gradient comes
+            if needed[i]:
+                grads[i] = self.rules[i](g, *[node.recall(name, i) for name in self.reads[i]])
+            if i and not walk.keep_graph:
+                node.saved.update((name, None) for name in self.last_reads[i] if name in node.saved)
+        return grads
 
 
 class Operation(TensorNode):

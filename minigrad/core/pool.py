@@ -19,8 +19,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
 ALIGNMENT = 64  # one cache line
-SMALL = 4096  # requests under this many bytes are kept apart
-RECENT = 1 << 15  # a freed block under this size waits, unmerged, for a request just like it
+SMALL = 4096  # blocks under this many bytes are kept apart, and once freed wait for one like them
 
 
 class OutOfMemoryError(RuntimeError, MemoryError):
@@ -158,7 +157,7 @@ class Pool:
                 self._allocated -= block.size
                 if self.nan_fill:
                     self._spoil(block)
-                if block.size < RECENT and block.segment.least <= block.size:
+                if block.size < SMALL and block.segment.least <= block.size:
                     self._recent.setdefault(block.size, []).append(block)
                 else:
                     self._merge(*block)

@@ -64,7 +64,8 @@ class Product(NamedTuple):
             squares = ceil_div(self.rows, tiles.SQUARE) * ceil_div(self.columns, tiles.SQUARE)
             return "matmul", self.batch * squares, 0, 0
         (run, (b_step, *_)), (depth_run, (_, depth_step)) = self.along_columns, self.along_depth
-        lies_along_depth = run == 1 or (depth_step == 1 and (b_step != 1 or depth_run > run))
+        is_long = depth_run > run or (b_step != 1 and depth_run >= width)
+        lies_along_depth = run == 1 or (depth_step == 1 and is_long)
         if self.rows <= THIN and lies_along_depth:
             return "dots", self.batch * self.rows * self.columns, depth_run, 0
         if self.rows <= THIN and run < self.columns and self.depth <= tiles.SLICE:

@@ -10,7 +10,7 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
 
-from minigrad.core.pool import ALIGNMENT, RECENT, SMALL, OutOfMemoryError, Pool
+from minigrad.core.pool import ALIGNMENT, SMALL, OutOfMemoryError, Pool
 
 
 class Owner:
@@ -126,21 +126,20 @@ TestPoolMachine.settings = settings(max_examples=4 * settings.default.max_exampl
 
 def test_the_smallest_block_that_fits_is_taken():
     pool = Driver().pool
-    owners = [Owner(pool, n * RECENT) for n in (8, 2, 4)]
+    owners = [Owner(pool, n * SMALL) for n in (8, 2, 4)]
     address = owners[2].block.address
     del owners
-    assert Owner(pool, 3 * RECENT).block.address == address
+    assert Owner(pool, 3 * SMALL).block.address == address
 
 
 def test_a_small_block_waits_for_its_like_but_merges_before_the_pool_grows():
     pool = Driver().pool
-    Owner(pool, RECENT)
-    held = [Owner(pool, RECENT // 4) for _ in range(3)]
+    held = [Owner(pool, SMALL // 2) for _ in range(4)]  # they fill the first segment
     address = held.pop().block.address
     held.clear()
-    found = [Owner(pool, RECENT // 4).block.address for _ in range(2)]
+    found = [Owner(pool, SMALL // 2).block.address for _ in range(2)]
     assert found == [address, address]  # merged, it would have been the segment's start
-    assert Owner(pool, RECENT).block.address == 0 and pool.stats().driver_allocations == 1
+    assert Owner(pool, SMALL - 64).block.address == 0 and pool.stats().driver_allocations == 1
 
 
 def test_a_small_request_does_not_pin_a_large_segment():

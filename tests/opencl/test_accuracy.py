@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import scipy.special
 from helpers import close
 
 import minigrad as mg
@@ -26,17 +27,18 @@ def within_4_ulp(ours, true):
     return np.where(np.isfinite(rounded), near, same)
 
 
-@pytest.mark.parametrize("name", ["exp", "log", "tanh"])
+@pytest.mark.parametrize("name", ["exp", "log", "tanh", "erf"])
 def test_within_4_ulp_over_all_of_float32(name):
     every_2039th = np.arange(0, 2**32, 2039, dtype=np.uint64).astype(np.uint32).view("f4")
     special = [0, -0.0, np.inf, -np.inf, np.nan, 1, 1e-45, 1e-38, 88.72, 88.73, -87.4, -103.9, -104]
     x = np.concatenate([every_2039th, np.array(special, "f4")])
     ours = getattr(mg.tensor(x), name)().numpy()
+    exact = scipy.special.erf if name == "erf" else getattr(np, name)
     with np.errstate(all="ignore"):
-        true = getattr(np, name)(x.astype("f8"))
+        true = exact(x.astype("f8"))
         right = within_4_ulp(ours, true)
         if not has_denormals(mg.device()):  # it may then take one for zero, going in or coming out
-            right |= within_4_ulp(ours, getattr(np, name)(flushed(x.astype("f8"))))
+            right |= within_4_ulp(ours, exact(flushed(x.astype("f8"))))
             right |= (ours == 0) & (flushed(true) == 0)
     assert right.all(), f"{name}({x[~right]}) gave {ours[~right]}"
 
