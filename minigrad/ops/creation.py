@@ -68,9 +68,8 @@ def tensor(
     """A copy of a number, nested lists, a NumPy array or a tensor."""
     if isinstance(data, Tensor):
         copy = data.detach().to(dtype=dtype, device=device)
-        return (
-            copy.clone() if copy._array.storage is data._array.storage else copy
-        ).requires_grad_(requires_grad)
+        is_shared = copy._array.storage is data._array.storage
+        return (copy.clone() if is_shared else copy).requires_grad_(requires_grad)
     try:
         with changed(grad_enabled=False):
             values = np.asarray(data)

@@ -89,7 +89,12 @@ def _floats(name: str, kind: str, generator: Rng, size: Any, options: dict[str, 
 
 def _scaled(made: Form, kind: str, generator: Rng, shift: float = 0, scale: float = 1) -> Tensor:
     dtype = made[1].numpy
-    return in_pieces(made, lambda n: shift + scale * getattr(stream(generator), kind)(n, dtype))
+
+    def draw(n: int) -> np.ndarray:
+        values = getattr(stream(generator), kind)(n, dtype)
+        return values if (shift, scale) == (0, 1) else shift + scale * values
+
+    return in_pieces(made, draw)
 
 
 def rand(*size: Any, generator: Rng = None, **options: Any) -> Tensor:

@@ -47,13 +47,13 @@ class Replay:
         self.recording, self.device, commands = recording, recording.device, [*merged(recording)]
         planned = self.plan(commands)
         self.steps: list[Any] = []
-        self.users: dict[Any, list[Any]] = defaultdict(list)  # the steps that use each slot
+        self.users: dict[Any, list[Launch]] = defaultdict(list)  # the launches that use each slot
         for command in commands:
             for i, x in enumerate(command.args):
                 if type(x) is Use and x.slot in planned:
                     command.args[i] = x._replace(slot=REGION, skip=planned[x.slot] + x.skip)
             self.steps.append(Launch(command) if command.is_launch else command)
-            for use in command.uses():
+            for use in command.uses() if command.is_launch else ():
                 self.users[use.slot].append(self.steps[-1])
         self.launches = sum(command.is_launch for command in commands)
         self.inputs = [slot for slot in recording.used if type(slot) is int and slot >= 0]
@@ -79,9 +79,8 @@ class Replay:
         check_process()
         recording, places = self.recording, self.settle(tensors, region)
         bound = {slot: (ref(storage), start) for slot, (storage, start) in places.items()}
-        stale = {
-            id(step) for slot, _ in bound.items() - self.bound.items() for step in self.users[slot]
-        }
+        moved = bound.items() - self.bound.items()
+        stale = {launch for slot, _ in moved for launch in self.users[slot]}
         for slot in recording.written:
             places[slot][0].version, places[slot][0].bounds = tick(), None
         self.bound = {}  # and so it stays, if an error cuts this call short
@@ -91,7 +90,7 @@ class Replay:
             if type(step) is Command:
                 numbers = self.repeat(step, places)
                 continue
-            if numbers or id(step) in stale:
+            if numbers or step in stale:
                 step.bind(places, numbers)
             self.event, numbers = enqueue(step.handle, step.size, step.group), ()
         self.bound = bound
