@@ -1,4 +1,5 @@
 // Folds the middle dimension of a dense (outer, n, inner) array with `combine`: a sum, max or min.
+// The result is divided by `over`, which makes a sum a mean.
 //
 // A running float32 sum stops growing once it is 2^24 times its terms. So no total here takes many
 // terms: RUN of them make a subtotal, subtotals make a part, and the host folds the parts again.
@@ -7,7 +8,7 @@
 ACROSS_TEAM(combine_team, combine)
 
 // inner = 1. One task is one part of a row, and the lanes run along it.
-kernel void reduce_rows(global stored *out, global const stored *x, real identity,
+kernel void reduce_rows(global stored *out, global const stored *x, real identity, int over,
                         int outer, int n, int inner, int part) {
     local real shared[TEAM];
     int parts = CEIL_DIV(n, part), stretch = RUN * TEAM * WIDTH;
@@ -23,12 +24,12 @@ kernel void reduce_rows(global stored *out, global const stored *x, real identit
             total = combine(total, subtotal);
         }
         real result = combine_team(total, shared);
-        if (ME == 0) out[task] = result;
+        if (ME == 0) out[task] = result / over;
     }
 }
 
 // inner > 1. One task is one part of a band of columns, and each lane has a column to itself.
-kernel void reduce_columns(global stored *out, global const stored *x, real identity,
+kernel void reduce_columns(global stored *out, global const stored *x, real identity, int over,
                            int outer, int n, int inner, int part) {
     int parts = CEIL_DIV(n, part), bands = CEIL_DIV(inner, BAND);
     FOR_MY_TASKS(task, outer * parts * bands) {
@@ -41,7 +42,8 @@ kernel void reduce_columns(global stored *out, global const stored *x, real iden
                 vec subtotal = identity;
                 for (int i = done; i < MIN(done + RUN, length); i++)
                     subtotal = combine(subtotal, LOAD(band + i * inner, j, width));
-                STORE(done ? combine(LOAD(totals, j, width), subtotal) : subtotal, totals, j, width);
+                vec total = done ? combine(LOAD(totals, j, width), subtotal) : subtotal;
+                STORE(done + RUN < length || over == 1 ? total : total / (real)over, totals, j, width);
             }
     }
 }

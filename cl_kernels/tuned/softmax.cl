@@ -57,14 +57,26 @@ kernel void cross_entropy(global real *loss, global const real *x, global const 
     }
 }
 
-// dx = g (softmax(x) - one_hot(label)). g's elements lie g_step apart, which is 0 after a mean.
-kernel void cross_entropy_backward(global real *dx, global const real *g, int g_step, global const real *x,
+// The mean of the losses that count, and their number. A single team does it all.
+kernel void mean_loss(global real *mean, global real *count, global const real *loss, global const long *labels,
+                      long ignored, int rows, int n) {
+    local real shared[TEAM];
+    Total total = {0};
+    int counted = 0;
+    FOR_MY_VECTORS(i, rows) include(&total, PAD(LOAD(loss, i, rows), i, rows, 0));
+    FOR_MY_ELEMENTS(i, rows) counted += counts(labels[i], ignored, n);
+    real sum = team_sum(value_of(total), shared), number = team_sum(PAD((vec)(real)counted, 0, 1, 0), shared);
+    if (ME == 0) *mean = sum / number, *count = number;
+}
+
+// dx = g (softmax(x) - one_hot(label)). After a mean, g is one number, which `count` rows share.
+kernel void cross_entropy_backward(global real *dx, global const real *g, global const real *count, global const real *x,
                                    global const long *labels, long ignored, int rows, int n) {
     local real shared[TEAM];
     FOR_MY_TASKS(i, rows) {
         global real *d = dx + i * n;
         real scale = 1 / sum_of_exps(x + i * n, n, largest(x + i * n, n, shared), d, shared);
-        real weight = counts(labels[i], ignored, n) ? g[i * g_step] : 0;
+        real weight = !counts(labels[i], ignored, n) ? 0 : count ? *g / *count : g[i];
         FOR_MY_VECTORS(j, n) {
             vec one_hot = TRUTH(LANE_NUMBERS == (vec)(real)(labels[i] - j));
             STORE(weight * (LOAD(d, j, n) * scale - one_hot), d, j, n);

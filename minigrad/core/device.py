@@ -70,8 +70,8 @@ class Device(Driver):
         """Whether `map` can run `f`, with so many arguments in all."""
 
     @abstractmethod
-    def reduce(self, f: Formula, identity: float, out: Array, x: Array, sizes: Shape) -> None:
-        """See a dense array as (outer, n, inner) `sizes`, and fold the middle one with `f`."""
+    def reduce(self, f: Formula, zero: Any, out: Array, x: Array, sizes: Shape, over: int) -> None:
+        """See dense `x` as (outer, n, inner), fold the middle with `f`, and divide by `over`."""
 
     @abstractmethod
     def contract(self, spec: str, out: Array, a: Array, b: Array, plus: Array | None) -> None:

@@ -34,8 +34,9 @@ def _result_shape(spec: str, a: layout.Shape, b: layout.Shape) -> layout.Shape:
 
 
 def _batched(a: Array, b: Array) -> Array:
-    batch = layout.broadcast("matmul", a.shape[:-2], b.shape[:-2])
-    a, b = a.expand(batch + a.shape[-2:]), b.expand(batch + b.shape[-2:])
+    if a.shape[:-2] != b.shape[:-2]:
+        batch = layout.broadcast("matmul", a.shape[:-2], b.shape[:-2])
+        a, b = a.expand(batch + a.shape[-2:]), b.expand(batch + b.shape[-2:])
     return contract("...mk,...kn->...mn", a, b)
 
 
@@ -57,8 +58,9 @@ _linear: Primitive = Primitive(
 
 def _check_types(name: str, *xs: Tensor) -> None:
     tensors(name, *xs)
-    if xs[0].dtype is dtypes.boolean or any(x.dtype is not xs[0].dtype for x in xs):
-        found = " and ".join(x.dtype.name for x in xs)
+    types = [x._array.dtype for x in xs]
+    if types[0] is dtypes.boolean or len(set(types)) > 1:
+        found = " and ".join(dtype.name for dtype in types)
         raise RuntimeError(f"{name}: expected numbers of one dtype, got {found}")
 
 

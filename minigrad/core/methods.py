@@ -12,7 +12,7 @@ def bind(**methods: Any) -> None:
         setattr(Tensor, name, method)
 
 
-def _named(name: str, doc: str, method: Any) -> Any:
+def named(name: str, doc: str, method: Any) -> Any:
     method.__name__, method.__qualname__, method.__doc__ = name, name, doc
     method.__code__ = method.__code__.replace(co_name=name)  # for tracebacks and traces
     return method
@@ -29,8 +29,8 @@ def bind_elementwise(op: Elementwise, operator: str = "") -> None:
             "r": lambda x, other: op(other, x),
             "i": lambda x, other: inplace.apply(op, x, x, other),
         }
-    setattr(Tensor, op.name, _named(op.name, f"`{op.name}`, element by element.", forms[""]))
-    setattr(Tensor, f"{op.name}_", _named(f"{op.name}_", f"`{op.name}`, in place.", forms["i"]))
+    setattr(Tensor, op.name, named(op.name, f"`{op.name}`, element by element.", forms[""]))
+    setattr(Tensor, f"{op.name}_", named(f"{op.name}_", f"`{op.name}`, in place.", forms["i"]))
     if operator:
         bind(**{f"__{prefix}{operator}__": form for prefix, form in forms.items()})
 

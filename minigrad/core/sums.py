@@ -7,27 +7,29 @@ from typing import Any
 from . import dtypes, layout
 from .arguments import dims_of
 from .array import Array
-from .elementwise import Elementwise, add, div
+from .elementwise import Elementwise, add
 from .layout import Shape
 from .op import Primitive
 from .tensor import Tensor
 
 
-def fold(op: Elementwise, identity: float, x: Array, dims: Shape, keepdim: bool = False) -> Array:
-    """Combine the elements along `dims` with `op`."""
-    shape, passes = _plan(x.shape, dims, keepdim)
+def fold(
+    op: Elementwise, identity: float, x: Array, dims: Shape, keepdim: bool = False, over: int = 1
+) -> Array:
+    """Combine the elements along `dims` with `op`. A mean also divides by their number, `over`."""
+    shape, passes = fold_plan(x.shape, dims, keepdim)
     if not x.size:
-        return x.new(shape).write(identity)
+        return x.new(shape).write(identity if over else math.nan)
     x = x.dense()
     for sizes in passes:
         out = x.new(shape if sizes is passes[-1] else sizes[::2])
-        x.device.reduce(op.value, identity, out, x, sizes)
+        x.device.reduce(op.value, identity, out, x, sizes, over if sizes is passes[-1] else 1)
         x = out
     return x if passes else x.reshape(shape).copy()
 
 
 @layout.remembered
-def _plan(shape: Shape, dims: Shape, keepdim: bool) -> tuple[Shape, Sequence[Shape]]:
+def fold_plan(shape: Shape, dims: Shape, keepdim: bool) -> tuple[Shape, Sequence[Shape]]:
     """The result's shape, and one (outer, n, inner) for each run of neighbouring dims."""
     passes, n, inner = [], 1, 1
     for d, size in reversed(list(enumerate(shape))):
@@ -48,14 +50,9 @@ def spread(g: Tensor, dims: Shape, shape: Shape) -> Tensor:
     return g.expand(shape)
 
 
-def _add_up(x: Array, *, dims: Shape, keepdim: bool, over: int) -> Array:
-    total = fold(add, 0, x, dims, keepdim)
-    return total if over == 1 else div.forward(total, over, out=total)
-
-
 _sum = Primitive(
     "sum",
-    _add_up,
+    lambda x, dims, keepdim, over: fold(add, 0, x, dims, keepdim, over),
     x=lambda g, dims, over, input_shape: spread(g if over == 1 else g / over, dims, input_shape),
 )
 
@@ -76,9 +73,14 @@ def mean(x: Tensor, dim: Any = None, keepdim: bool = False, *, dtype: Any = None
 
 def sum_to(x: Tensor, shape: Shape) -> Tensor:
     """Add up the dimensions along which `shape` was broadcast to the shape of `x`."""
-    if not layout.stretches(shape, x.shape):
-        raise RuntimeError(f"backward: got a gradient of shape {x.shape} for shape {shape}")
-    new = x.ndim - len(shape)
-    dims = tuple(d for d, n in enumerate(x.shape) if d < new or n != shape[d - new])
-    total = _sum(x, dims=dims, keepdim=not new, over=1)
-    return total if total.shape == shape else total.reshape(shape)
+    whole = x._array.shape
+    total = _sum(x, dims=_repeated(shape, whole), keepdim=len(shape) == len(whole), over=1)
+    return total if total._array.shape == shape else total.reshape(shape)
+
+
+@layout.remembered
+def _repeated(shape: Shape, whole: Shape) -> Shape:
+    if not layout.stretches(shape, whole):
+        raise RuntimeError(f"backward: got a gradient of shape {whole} for shape {shape}")
+    new = len(whole) - len(shape)
+    return tuple(d for d, n in enumerate(whole) if d < new or n != shape[d - new])

@@ -12,6 +12,7 @@ PATHS = {
     "gru_cell": recurrent.GRU, "lstm_cell": recurrent.LSTM, "gru": recurrent.GRU,
     "lstm": recurrent.LSTM, "attention": attention.Attention, "conv2d": images.Conv2d,
     "conv_transpose2d": images.ConvTranspose2d, "max_pool2d": images.MaxPool2d,
+    "variance": rows.Variance,
 }  # fmt: skip
 
 

@@ -16,9 +16,10 @@ from ..core.layout import MAX_DIMS, Shape, remembered
 from . import drivers, plans, source, tiles
 from .plans import ceil_div
 from .products import Product
-from .runtime import Compiled, Runtime
+from .runtime import ALONE, Compiled, Runtime
 
 WORTH_SHARING = 1 << 14  # less work than this is done sooner by one core than by waking another
+WORTH_BALANCING = 1 << 18  # more than this repays looking through many groups
 
 
 class Kernels(Runtime):
@@ -52,7 +53,13 @@ class Kernels(Runtime):
 
     def _share(self, tasks: int, work: int) -> tuple[Shape, Shape]:
         """How many work-items to start, and how many make a group."""
-        teams = min(tasks, self.most_teams) if work > WORTH_SHARING or self.gpu_style else 1
+        if work <= WORTH_SHARING and not self.gpu_style:
+            return ALONE, ALONE
+        teams = min(tasks, self.most_teams)
+        if work > WORTH_BALANCING and teams > self.units and not self.gpu_style:
+            # Cores differ in speed, and PoCL gives each an equal part at once unless there are
+            # hundreds of groups. With these it deals them out as it goes. Most may have no task.
+            teams = 256 * self.units
         return (teams * self.team,), (self.team,)
 
     def count(self, out: Array, first: int, step: int) -> None:
@@ -95,7 +102,7 @@ class Kernels(Runtime):
         kernel.mapping = f, dtype, outs
         return kernel
 
-    def reduce(self, f: Formula, identity: float, out: Array, x: Array, sizes: Shape) -> None:
+    def reduce(self, f: Formula, zero: Any, out: Array, x: Array, sizes: Shape, over: int) -> None:
         kernels = self.program(x.dtype, "reduce", defines=f"#define combine {f.name}_value\n")
         outer, n, inner = sizes
         # A long fold is cut into parts, and the parts' results are folded in turn.
@@ -106,9 +113,9 @@ class Kernels(Runtime):
             kernel, tasks = kernels["reduce_rows"], outer * parts
         else:
             kernel, tasks = kernels["reduce_columns"], outer * parts * ceil_div(inner, tiles.BAND)
-        self.run(kernel, tasks, x.size, partial, x, identity, outer, n, inner, part)
+        self.run(kernel, tasks, x.size, partial, x, zero, over if parts == 1 else 1, *sizes, part)
         if parts > 1:
-            self.reduce(f, identity, out, partial, partial.shape)
+            self.reduce(f, zero, out, partial, partial.shape, over)
 
     def contract(self, spec: str, out: Array, a: Array, b: Array, plus: Array | None) -> None:
         more = plus or out

@@ -4,6 +4,7 @@ import atexit
 import os
 import re
 import threading
+from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -24,6 +25,8 @@ NUMBERS = {
 }  # fmt: skip
 _BACKLOG = 1 << 28  # wait for the device after queueing this much work,
 _LAUNCH = 1 << 20  # where a launch counts for at least this much
+_HELD = 16  # small launches that are queued together, which costs a third less than one by one
+ALONE = (1,)  # the size of a launch with too little work to share between a CPU's cores
 
 
 @dataclass(eq=False)
@@ -61,6 +64,7 @@ class Runtime(Device):
         )
         self.enqueue = partial(cl.enqueue_nd_range_kernel, self._queue)  # with arguments set
         self._lock = threading.RLock()  # a kernel's arguments are set on an object threads share
+        self._held: deque[tuple[Any, list[Any]]] = deque()
         self._backlog, self._milestone = 0, None
         self._forked = False
         if hasattr(os, "register_at_fork"):
@@ -110,7 +114,7 @@ class Runtime(Device):
         """Queue `size` work-items in groups of `group`. `work` is about how many numbers move."""
         if observers and mode.recorder:
             mode.recorder.queued(kernel, size, group, args)
-        flat: list[Any] = [size, group]
+        flat: list[Any] = []
         for arg in args:
             if type(arg) is Array:
                 flat += arg.storage.buffer, arg.offset
@@ -118,22 +122,35 @@ class Runtime(Device):
                 flat += None, 0
             else:
                 flat.append(arg)
-        event = self._enqueue(kernel.name, args, kernel.handle, flat)
+        self._backlog += work + _LAUNCH
+        if size is ALONE and len(self._held) < _HELD and kernel.has_run and not observers:
+            return self._held.append((kernel.handle, flat))
+        event = self._enqueue(kernel.name, args, kernel.handle, (size, group, *flat))
         if not kernel.has_run:  # a driver may compile only now, and reports failure only here
             event.wait()
             kernel.has_run = True
         # The queue would grow without end, and Ctrl-C would have to wait for all of it.
-        self._backlog += work + _LAUNCH
         if self._backlog > _BACKLOG:
             earlier, self._milestone, self._backlog = self._milestone, event, 0
             if earlier is not None:
                 earlier.wait()
 
+    def flush(self) -> None:
+        """Queue the launches that were held back. This comes before any other use of the queue."""
+        if self._forked:
+            drivers.check_process()
+        with self._lock:
+            while self._held:
+                handle, flat = self._held[0]
+                handle.set_args(*flat)
+                del self._held[0]  # Ctrl-C cannot strike between this and a call into C
+                self.enqueue(handle, ALONE, ALONE)
+
     def _enqueue(
         self, name: str, shown: Sequence[Any], command: Callable[..., Any], args: Sequence[Any]
     ) -> Any:
-        if self._forked:
-            drivers.check_process()
+        if self._held or self._forked:
+            self.flush()
         try:
             with self._lock:
                 if not (observers and listeners("launched")):
@@ -150,7 +167,7 @@ class Runtime(Device):
         return event
 
     def synchronize(self) -> None:
-        drivers.check_process()
+        self.flush()
         self._queue.finish()
 
     @repeated
@@ -166,5 +183,5 @@ class Runtime(Device):
         self._enqueue(name, [x], lambda q: self.cl.enqueue_copy(q, target, origin, **offset), ())
 
     def spoil(self, buffer: Any, offset: int, size: int) -> None:
-        drivers.check_process()
+        self.flush()
         self.cl.enqueue_fill_buffer(self._queue, buffer, np.uint8(0xFF), offset, size)

@@ -54,31 +54,27 @@ scatter_add: Primitive = Primitive(
 )
 
 
-def check_range(
-    name: str, index: Tensor, low: int, high: int, ignore: int | None = None
-) -> tuple[int, int]:
-    """Raise unless low <= index < high. Returns limits within which the index is known to lie.
+def check_range(name: str, index: Tensor, low: int, high: int, ignore: int | None = None) -> int:
+    """Raise unless low <= index < high. Returns a number that no index is below.
 
     The host follows the bounds of integers, so this seldom has to wait for the device.
     """
     if index.dtype.kind != dtypes.INTEGER:
         raise IndexError(f"{name}: indices must be integers, got {index.dtype.name}")
-    limits = _checked(name, index._array, low, high, ignore)
-    if mode.recorder is None:
-        return limits
-    return min(low, low if ignore is None else ignore), max(high, ignore or 0)  # of any batch
+    lowest = _checked(name, index._array, low, high, ignore)
+    return lowest if mode.recorder is None else low  # a replay may be given any batch
 
 
 @repeated
-def _checked(name: str, index: Array, low: int, high: int, ignore: int | None) -> tuple[int, int]:
+def _checked(name: str, index: Array, low: int, high: int, ignore: int | None) -> int:
     known = bounds_of(index)
     if known and all(low <= n < high or n == ignore for n in known):
-        return known[0], known[-1]
+        return known[0]
     values = index.numpy()
     wrong = values[((values < low) | (values >= high)) & (values != ignore)]
     if wrong.size:
         raise IndexError(f"{name}: index {wrong[0]} is out of range for size {high}")
-    return (int(values.min()), int(values.max())) if values.size else (0, 0)
+    return int(values.min(initial=0))
 
 
 def sliced(x: Tensor, key: Sequence[int | slice | None]) -> Tensor:
@@ -155,8 +151,7 @@ def _rows(name: str, x: Tensor, indices: dict[int, Tensor]) -> tuple[Tensor, Ten
     rows: Any = None
     for dim, index in indices.items():
         n = x.shape[dim]
-        lowest, _ = check_range(name, index, -n, n)
-        index = (index % n if lowest < 0 else index).long()
+        index = (index % n if check_range(name, index, -n, n) < 0 else index).long()
         rows = index if rows is None else rows * n + index
     if dims != list(range(len(dims))):
         x = x.permute(dims + [d for d in range(x.ndim) if d not in indices])

@@ -33,17 +33,18 @@ class Softmax(Fused):
 
 
 class CrossEntropy(Fused):
-    """One loss for each row of scores, and 0 where the label is the ignored one."""
+    """One loss for each row of scores, and 0 for the ignored label; or the mean of the others."""
 
     inputs = ("x", "labels")
 
-    def composite(self, x: Tensor, labels: Tensor, *, ignored: int) -> Tensor:
+    def composite(self, x: Tensor, labels: Tensor, *, ignored: int, is_mean: bool) -> Tensor:
         labels = labels.unsqueeze(-1)
-        chosen = (positions(x, -1) == labels) & (labels != ignored)
-        return ew.where(chosen, -log_softmax(x, -1), 0).sum(-1)
+        counts = labels != ignored
+        losses = ew.where((positions(x, -1) == labels) & counts, -log_softmax(x, -1), 0).sum(-1)
+        return losses.sum() / counts.sum() if is_mean else losses
 
 
-_softmax, row_losses = Softmax("softmax"), CrossEntropy("cross_entropy")
+_softmax, label_losses = Softmax("softmax"), CrossEntropy("cross_entropy")
 
 
 @numpy_names

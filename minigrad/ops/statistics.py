@@ -7,10 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..core import Shape, Tensor, dim_of, dims_of
+from ..core.methods import named
 from ..core.views import window
 from . import elementary as ew
 from .arguments import floats
 from .creation import constant
+from .fused import Fused
 from .joining import cat
 
 
@@ -32,19 +34,6 @@ def prod(x: Tensor, dim: Any = None, keepdim: bool = False) -> Tensor:
     return x.sum(dims, keepdim)  # drops the dimensions, now of size 1
 
 
-def var(
-    x: Tensor, dim: Any = None, unbiased: bool = True, keepdim: bool = False, *,
-    correction: float | None = None,
-) -> Tensor:  # fmt: skip
-    """The summed squared deviations, over n - correction. That is 1 unless `unbiased` is false."""
-    if isinstance(dim, bool):
-        dim, unbiased = None, dim
-    floats("var", x)
-    dims = dims_of("var", dim, x.ndim)
-    free = math.prod(x.shape[d] for d in dims) - (unbiased if correction is None else correction)
-    return (centred(x, dims) ** 2).sum(dims, keepdim) / max(free, 0)
-
-
 def centred(x: Tensor, dims: Shape) -> Tensor:
     """x less its mean. Counting from the first element keeps the digits of data far from zero."""
     key = [slice(1 if d in dims else None) for d in range(x.ndim)]
@@ -52,12 +41,39 @@ def centred(x: Tensor, dims: Shape) -> Tensor:
     return x - x.mean(dims, keepdim=True)
 
 
-def std(
-    x: Tensor, dim: Any = None, unbiased: bool = True, keepdim: bool = False, *,
-    correction: float | None = None,
-) -> Tensor:  # fmt: skip
-    """The square root of `var`."""
-    return _flat_at_zero(var(x, dim, unbiased, keepdim, correction=correction), 0.5)
+class Variance(Fused):
+    inputs = ("x",)
+
+    def composite(
+        self, x: Tensor, *, dims: Shape, keepdim: bool, freedom: float, is_root: bool
+    ) -> Tensor:
+        variance = (centred(x, dims) ** 2).sum(dims, keepdim) / freedom
+        return ew.root(variance) if is_root else variance
+
+
+_variance = Variance("variance")
+
+
+def _spread(name: str, doc: str) -> Any:
+    def spread(
+        x: Tensor, dim: Any = None, unbiased: bool = True, keepdim: bool = False, *,
+        correction: float | None = None,
+    ) -> Tensor:  # fmt: skip
+        if isinstance(dim, bool):
+            dim, unbiased = None, dim
+        floats(name, x)
+        dims = dims_of(name, dim, x.ndim)
+        lost = unbiased if correction is None else correction
+        freedom = max(math.prod([x.shape[d] for d in dims]) - lost, 0)
+        return _variance(x, dims=dims, keepdim=keepdim, freedom=freedom, is_root=name == "std")
+
+    return named(name, doc, spread)
+
+
+var = _spread(
+    "var", "The sum of squared deviations over n - correction: by default 1 if `unbiased`."
+)
+std = _spread("std", "The square root of `var`.")
 
 
 def norm(x: Tensor, p: Any = 2, dim: Any = None, keepdim: bool = False) -> Tensor:

@@ -19,13 +19,14 @@ _FILES = {
     "tuned/softmax": ["softmax", "cross_entropy"],
     "tuned/layer_norm": ["layer_norm"],
     "tuned/batch_norm": ["batch_norm"],
+    "tuned/variance": ["variance"],
     "tuned/attention": ["attention"],
     "tuned/recurrent": ["gru_cell", "lstm_cell", "gru", "lstm"],
     "tuned/pooling": ["max_pool2d"],
     "tuned/random": ["dropout"],
     "map": ["copy", "assign", "paste", "cat", "flip", "full", "eye"],
 }
-_WITH_WORKSPACE = ["gru_cell", "lstm_cell", "gru", "lstm", "attention", "max_pool2d"]
+_WITH_WORKSPACE = ["gru_cell", "lstm_cell", "gru", "lstm", "attention", "max_pool2d", "variance"]
 
 
 class _Text(str):

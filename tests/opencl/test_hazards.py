@@ -1,5 +1,6 @@
 """What can go wrong around a driver ends in a right result, or an error that names the fix."""
 
+import contextlib
 import signal
 import subprocess
 import sys
@@ -150,6 +151,37 @@ def test_the_queue_does_not_run_far_ahead(monkeypatch):
             milestones.append(device._milestone)
             assert all(each.command_execution_status == 0 for each in milestones[:-1])
     assert len(milestones) >= 3
+
+
+def test_held_launches_run_before_anything_else_uses_their_memory():
+    x = mg.zeros(4)
+    for _ in range(2):
+        y = x + 1
+        x.copy_(mg.tensor([5.0, 6, 7, 8]))
+        del y  # the next upload takes its block, while the launch that writes it may be held
+        assert mg.tensor([1.0, 2, 3, 4]).tolist() == [1, 2, 3, 4]
+    x += 1
+    mg.synchronize()
+    assert not x.device._held and x.tolist() == [6, 7, 8, 9]
+
+
+@pytest.mark.parametrize("victim", range(3))
+def test_an_interrupt_among_held_launches_loses_and_repeats_none(victim):
+    x, calls = mg.zeros(3), iter(range(-victim, 99))
+    (x + 1).tolist()
+
+    def interrupt(frame, event, _):
+        if frame.f_code.co_name == "set_args" and next(calls) == 0:
+            raise KeyboardInterrupt
+
+    x += 1
+    x += 10
+    x += 100
+    sys.settrace(interrupt)
+    with contextlib.suppress(KeyboardInterrupt):
+        x.tolist()
+    sys.settrace(None)
+    assert x.tolist() == [111] * 3 and (x.device.gpu_style or next(calls) == 1)
 
 
 def test_a_request_past_the_devices_limit():

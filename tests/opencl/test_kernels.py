@@ -119,6 +119,22 @@ def test_softmax_and_cross_entropy(agree, n):
     agree(lambda x: x.softmax(1), (3, n))
     agree(lambda x: F.cross_entropy(x, mg.tensor([n - 1, -100, 1]), reduction="none"), (3, n))
     agree(lambda x: F.cross_entropy(x, mg.tensor([n - 1, 0, 1])), (3, n))
+    agree(lambda x: F.cross_entropy(x, mg.arange(70) % 2 * (n + 99) - 100), (70, n))
+
+
+@pytest.mark.parametrize(
+    ("shape", "dims"), [((3, 70), 1), ((2, 5, 70), 1), ((2, 3, 5), (0, 1)), ((9, 4), None)]
+)
+def test_variance(agree, shape, dims):
+    agree(lambda x: x.var(dims), shape)
+    agree(lambda x: x.mT.contiguous().mT.std(dims, keepdim=True, correction=0), shape)
+
+
+def test_empty_teams(agree, monkeypatch):
+    """Large work is spread over far more groups than it has tasks."""
+    monkeypatch.setattr(kernels, "WORTH_SHARING", 0)
+    monkeypatch.setattr(kernels, "WORTH_BALANCING", 0)
+    agree(lambda x, w: (x @ w).softmax(-1).var(1), (23, 3, 4), (23, 4, 5))
 
 
 @pytest.mark.parametrize("shape", [(35, 5), (2, 70)])

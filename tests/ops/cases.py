@@ -342,6 +342,7 @@ REGISTERED = {
         lambda x, d: x.unbind(d)[::2], lambda x, d: list(np.moveaxis(x, d, 0)[::2]), with_dim()
     ),
     "sum": reducing("mean", np.mean),
+    "variance": reducing("var", np.var, min_side=2, ddof=1),
     "amax": reducing("amax", np.max),
     "amin": reducing("amin", np.min),
     "matmul": Case(mg.matmul, np.matmul, matrices()),
@@ -411,10 +412,14 @@ COMPOSED = {
     ),
     "sum": reducing("sum", np.sum),
     "prod": reducing("prod", np.prod),
-    "var": reducing("var", np.var, min_side=2, ddof=1),
     "logsumexp": reducing("logsumexp", lambda x, **how: np.log(np.exp(x).sum(**how))),
     "std": Case(
         lambda x: x.std(), lambda x: x.std(ddof=1), wide.filter(lambda x: x[0].std() > 0.2)
+    ),
+    "std along a dimension": Case(
+        lambda x: x.std(0, correction=0),
+        lambda x: x.std(0),
+        args(arrays((3, 4))).map(lambda drawn: (drawn[0] + [[0], [5], [10]],)),
     ),
     "norm": Case(
         lambda x: [x.norm(p) for p in (1, 2, 3, math.inf)],

@@ -5,7 +5,7 @@ from ...core import Tensor, integer, tensors
 from ...ops import elementary as ew
 from ...ops import indexing
 from ...ops.arguments import floats
-from ...ops.softmax import row_losses
+from ...ops.softmax import label_losses
 
 
 def _reduced(name: str, losses: Tensor, reduction: str, weight: Tensor | None = None) -> Tensor:
@@ -24,14 +24,11 @@ def _by_class(name: str, input: Tensor, weight: Tensor | None) -> Tensor:
     return scores
 
 
-def _check_labels(name: str, scores: Tensor, target: Tensor, ignored: int) -> bool:
-    """Returns whether some of the labels may be the ignored one."""
+def _check_labels(name: str, scores: Tensor, target: Tensor, ignored: int) -> None:
     tensors(name, target)
     if target.shape != scores.shape[:-1]:
         raise ValueError(f"{name}: input {scores.shape} does not fit target {target.shape}")
-    classes, ignored = scores.shape[-1], integer(name, ignored)
-    lowest, highest = indexing.check_range(name, target, 0, classes, ignored)
-    return lowest <= ignored <= highest
+    indexing.check_range(name, target, 0, scores.shape[-1], integer(name, ignored))
 
 
 def _from_logs(
@@ -80,11 +77,10 @@ def cross_entropy(
     if smoothing or weight is not None:
         logs = scores.log_softmax(-1)
         return _from_logs(name, logs, target, weight, ignore_index, reduction, smoothing)
-    may_ignore = _check_labels(name, scores, target, ignore_index)
-    losses = row_losses(scores, target.long(), ignored=int(ignore_index))
-    if reduction == "mean" and may_ignore:
-        return losses.sum() / (target != ignore_index).sum()
-    return _reduced(name, losses, reduction)
+    _check_labels(name, scores, target, ignore_index)
+    is_mean = reduction == "mean"
+    losses = label_losses(scores, target.long(), ignored=int(ignore_index), is_mean=is_mean)
+    return losses if is_mean else _reduced(name, losses, reduction)
 
 
 def _errors(name: str, input: Tensor, target: Tensor) -> Tensor:

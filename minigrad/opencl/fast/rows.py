@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from ...core import Array, add, fold, mode
+from ...core import Array, Formula, Shape, add, fold, mode
+from ...core.sums import fold_plan
 from ...core.tensor import spare
 from ..plans import axis, ceil_div, ints
 from ..tiles import PIECES, SPAN
@@ -33,17 +34,45 @@ class Softmax(Path):
 class CrossEntropy(Path):
     files = ("softmax",)
 
-    def forward(self, x: Array, labels: Array, *, ignored: int) -> Array:
-        loss, (rows, n) = x.new(labels.shape), _rows(x)
-        self.run("cross_entropy", rows, 4 * x.size, loss, x, labels, ignored, rows, n)
-        return loss
+    def forward(self, x: Array, labels: Array, *, ignored: int, is_mean: bool) -> Any:
+        losses, (rows, n) = x.new(labels.shape), _rows(x)
+        self.run("cross_entropy", rows, 4 * x.size, losses, x, labels, ignored, rows, n)
+        if not is_mean:
+            return losses
+        mean, count = x.new(()), x.new(())
+        self.run("mean_loss", 1, rows, mean, count, losses, labels, ignored, rows, n)
+        return mean, count
 
-    def gradients(self, g: Array, _: Any, x: Array, labels: Array, *, ignored: int) -> Gradients:
-        dx, step = x.new(), int(any(g.strides))  # after a mean, g is one number repeated
-        g = g if step else g.view((), ())
-        rest = step, x, labels, ignored, *_rows(x)
-        self.run("cross_entropy_backward", labels.size, 4 * x.size, dx, g, *rest)
+    def gradients(self, g: Array, _: Any, *saved: Array, ignored: int, is_mean: bool) -> Gradients:
+        x, labels, count = saved if is_mean else (*saved, None)
+        dx, rest = x.new(), (x, labels, ignored, *_rows(x))
+        self.run("cross_entropy_backward", labels.size, 4 * x.size, dx, g, count, *rest)
         return [dx, None]
+
+
+class Variance(Path):
+    files = ("variance",)
+    slope = Formula("variance_dx", "y0 = x0 * (x1 - x2 - x3) * 2 / x4;")
+    root_slope = Formula("std_dx", "y0 = x5 == 0 ? 0 : x0 * (x1 - x2 - x3) / (x4 * x5);")
+
+    def accepts(self, x: Array, *, dims: Shape, **_: Any) -> bool:
+        passes = fold_plan(x.shape, dims, True)[1]
+        return len(passes) == 1 and passes[0][1] <= 1 << 16  # a task has a whole line to itself
+
+    def forward(
+        self, x: Array, *, dims: Shape, keepdim: bool, freedom: float, is_root: bool
+    ) -> Any:
+        kept, ((outer, n, inner),) = fold_plan(x.shape, dims, True)
+        out, means = x.new(fold_plan(x.shape, dims, keepdim)[0]), x.new(kept)
+        tasks = outer * ceil_div(inner, self.device.team * self.device.width(x.dtype))
+        self.run("variance", tasks, 2 * x.size, out, means, x, freedom, is_root, outer, n, inner)
+        return (out, means, out) if is_root else (out, means)
+
+    def gradients(self, g: Array, _: Any, x: Array, means: Array, *std: Array, **how: Any) -> Any:
+        g, *roots = (each.reshape(means.shape) for each in (g, *std))
+        dx, inputs = x.new(), (g, x, x.view(means.shape, x.strides), means, how["freedom"], *roots)
+        self.device.map(self.root_slope if roots else self.slope, x.dtype, (dx,), inputs)
+        return [dx]
 
 
 class LayerNorm(Path):

@@ -13,7 +13,6 @@ from ...autograd.trees import mapped
 from ...core import Array, Storage, Tensor, from_array, layout
 from ...core.engine import tick
 from ...core.pool import ALIGNMENT
-from ...opencl.drivers import check_process
 from ...repeating import Arguments
 from . import planning
 from .merging import merged
@@ -76,8 +75,8 @@ class Replay:
         return dict(zip(temporary, self.offsets))
 
     def __call__(self, tensors: Sequence[Tensor], region: Storage) -> Any:
-        check_process()
         recording, places = self.recording, self.settle(tensors, region)
+        self.device.flush()
         bound = {slot: (ref(storage), start) for slot, (storage, start) in places.items()}
         moved = bound.items() - self.bound.items()
         stale = {launch for slot, _ in moved for launch in self.users[slot]}
@@ -122,6 +121,7 @@ class Replay:
         result = command.action(
             *[self.array(x, places) for x in command.args] if uses else command.args
         )
+        self.device.flush()
         for use in uses:
             if use.slot is REGION or use.slot in self.recording.written:
                 places[use.slot][0].bounds = None  # no kernel will keep them up to date
