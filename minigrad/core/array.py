@@ -25,7 +25,8 @@ COPY = Formula("copy", "y0 = x0;", lambda x: x)
 
 class Storage:
     __slots__ = (
-        "__weakref__", "bounds", "buffer", "contents", "is_shared", "size", "start", "version",
+        "__weakref__", "address", "bounds", "buffer", "contents", "is_shared", "size", "start",
+        "version",
     )  # fmt: skip
 
     def __init__(self, device: Device, dtype: DType, shape: Shape, size: int) -> None:
@@ -33,10 +34,10 @@ class Storage:
         self.version = tick()  # when it was last written, so that backward can tell
         self.bounds: Bounds = None
         self.is_shared = False  # said of a gradient: see `is_owned` in tensor.py
-        self.buffer, self.start = None, 0
+        self.buffer, self.start, self.address = None, 0, -1
         if size:
-            _, address, segment = block = device.pool.allocate(size * dtype.itemsize, self)
-            self.buffer, self.start = segment.buffer, (address - segment.start) // dtype.itemsize
+            _, self.address, segment = block = device.pool.allocate(size * dtype.itemsize, self)
+            self.buffer, self.start = segment.buffer, (block[1] - segment.start) // dtype.itemsize
             if observers:
                 tell("allocated", device, self, block)
 

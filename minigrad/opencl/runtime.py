@@ -4,10 +4,10 @@ import atexit
 import os
 import re
 import threading
+import time
 from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -25,8 +25,10 @@ NUMBERS = {
 }  # fmt: skip
 _BACKLOG = 1 << 28  # wait for the device after queueing this much work,
 _LAUNCH = 1 << 20  # where a launch counts for at least this much
-_HELD = 16  # small launches that are queued together, which costs a third less than one by one
+
 ALONE = (1,)  # the size of a launch with too little work to share between a CPU's cores
+_HELD = 8  # so many of those are held back, because queueing them together costs less
+_POLLING = 5e-4  # seconds. Behind nothing but those, a copy is done sooner than a sleeper wakes
 
 
 @dataclass(eq=False)
@@ -42,10 +44,10 @@ class Compiled:
     def __post_init__(self) -> None:
         self.handle.set_scalar_arg_dtypes(self.types)
 
-    def private(self) -> Any:
-        """Another handle, on which arguments can stay set."""
+    def private(self) -> "Compiled":
+        """The same with a handle of its own, on which arguments can stay set."""
         handle = drivers.opencl().Kernel(self.handle.program, self.name)
-        return Compiled(self.name, handle, self.types).handle
+        return Compiled(self.name, handle, self.types, has_run=True)
 
 
 class Runtime(Device):
@@ -57,15 +59,16 @@ class Runtime(Device):
         self.cl = cl = drivers.opencl()
         self.hardware, self.has_float64 = hardware, bool(hardware.double_fp_config)
         self.is_host = drivers.kind(hardware) == "CPU"  # its memory is the host's
+        self._polls = "PoCL" in self.description and hardware.max_compute_units > 1
         self._context = cl.Context([hardware])
         self._queue = cl.CommandQueue(self._context)
         self._timed_queue = cl.CommandQueue(
             self._context, properties=cl.command_queue_properties.PROFILING_ENABLE
         )
-        self.enqueue = partial(cl.enqueue_nd_range_kernel, self._queue)  # with arguments set
+        self._start = cl.enqueue_nd_range_kernel
         self._lock = threading.RLock()  # a kernel's arguments are set on an object threads share
-        self._held: deque[tuple[Any, list[Any]]] = deque()
-        self._backlog, self._milestone = 0, None
+        self._held: deque[tuple[Any, Sequence[Any]]] = deque()
+        self._backlog, self._milestone, self._is_busy = 0, None, False
         self._forked = False
         if hasattr(os, "register_at_fork"):
             os.register_at_fork(after_in_child=lambda: setattr(self, "_forked", True))
@@ -113,7 +116,7 @@ class Runtime(Device):
     ) -> None:
         """Queue `size` work-items in groups of `group`. `work` is about how many numbers move."""
         if observers and mode.recorder:
-            mode.recorder.queued(kernel, size, group, args)
+            mode.recorder.queued(kernel, size, group, args, work)
         flat: list[Any] = []
         for arg in args:
             if type(arg) is Array:
@@ -122,10 +125,21 @@ class Runtime(Device):
                 flat += None, 0
             else:
                 flat.append(arg)
+        self.submit(kernel, size, group, work, flat, args)
+
+    def submit(
+        self, kernel: Compiled, size: Any, group: Any, work: int, flat: Any = (), shown: Any = ()
+    ) -> None:
+        """`launch` with the driver's own `flat` arguments, or else with those that are set."""
         self._backlog += work + _LAUNCH
-        if size is ALONE and len(self._held) < _HELD and kernel.has_run and not observers:
+        if size is not ALONE:
+            self._is_busy = True
+        elif len(self._held) < _HELD and kernel.has_run and not observers:
             return self._held.append((kernel.handle, flat))
-        event = self._enqueue(kernel.name, args, kernel.handle, (size, group, *flat))
+        if flat:
+            event = self._enqueue(kernel.name, shown, kernel.handle, (size, group, *flat))
+        else:
+            event = self._enqueue(kernel.name, shown, self._start, (kernel.handle, size, group))
         if not kernel.has_run:  # a driver may compile only now, and reports failure only here
             event.wait()
             kernel.has_run = True
@@ -142,9 +156,14 @@ class Runtime(Device):
         with self._lock:
             while self._held:
                 handle, flat = self._held[0]
-                handle.set_args(*flat)
+                try:
+                    if flat:
+                        handle.set_args(*flat)
+                except Exception:
+                    del self._held[0]  # or it would block the rest for ever
+                    raise
                 del self._held[0]  # Ctrl-C cannot strike between this and a call into C
-                self.enqueue(handle, ALONE, ALONE)
+                self._start(self._queue, handle, ALONE, ALONE)
 
     def _enqueue(
         self, name: str, shown: Sequence[Any], command: Callable[..., Any], args: Sequence[Any]
@@ -180,7 +199,17 @@ class Runtime(Device):
 
     def _copy(self, name: str, x: Array, target: Any, origin: Any, **offset: int) -> None:
         """Copies block, so that the caller may change its host array straight afterwards."""
-        self._enqueue(name, [x], lambda q: self.cl.enqueue_copy(q, target, origin, **offset), ())
+
+        def copy(queue: Any) -> Any:
+            event = self.cl.enqueue_copy(queue, target, origin, is_blocking=False, **offset)
+            until = time.perf_counter() + (_POLLING if self._polls and not self._is_busy else 0)
+            while time.perf_counter() < until and event.command_execution_status > 0:
+                pass
+            event.wait()
+            self._is_busy = False
+            return event
+
+        self._enqueue(name, [x], copy, ())
 
     def spoil(self, buffer: Any, offset: int, size: int) -> None:
         self.flush()

@@ -64,7 +64,7 @@ def _spread(name: str, doc: str) -> Any:
         floats(name, x)
         dims = dims_of(name, dim, x.ndim)
         lost = unbiased if correction is None else correction
-        freedom = max(math.prod([x.shape[d] for d in dims]) - lost, 0)
+        freedom = max(math.prod([x.shape[d] for d in dims]) - float(lost), 0)
         return _variance(x, dims=dims, keepdim=keepdim, freedom=freedom, is_root=name == "std")
 
     return named(name, doc, spread)

@@ -2,6 +2,7 @@
 
 from ...caller import warn
 from ...core import Tensor, integer, tensors
+from ...core.dtypes import int64
 from ...ops import elementary as ew
 from ...ops import indexing
 from ...ops.arguments import floats
@@ -28,7 +29,7 @@ def _check_labels(name: str, scores: Tensor, target: Tensor, ignored: int) -> No
     tensors(name, target)
     if target.shape != scores.shape[:-1]:
         raise ValueError(f"{name}: input {scores.shape} does not fit target {target.shape}")
-    indexing.check_range(name, target, 0, scores.shape[-1], integer(name, ignored))
+    indexing.check_range(name, target, 0, scores.shape[-1], int64.number(integer(name, ignored)))
 
 
 def _from_logs(

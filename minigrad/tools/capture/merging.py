@@ -92,4 +92,4 @@ def _formula(text: str) -> Formula:
 def _launch(device: Any, first: Command, formula: Formula, outs: Any, inputs: Any) -> Command:
     forms = [x[2:] if type(x) is Use else None for x in outs + inputs]
     *action, grid = device.map_plan(formula, outs[0].dtype, len(outs), *forms)
-    return Command([], tuple(action), [grid, *outs, *inputs], first.line)
+    return Command([], (*action, first.action[3]), [grid, *outs, *inputs], first.line)

@@ -11,6 +11,7 @@ import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
+from operator import is_
 from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
@@ -53,12 +54,12 @@ class Reach:
 
     def remember(self) -> None:
         self._held = [list(look()) for _, look in self.places]  # so that no id is used again
-        self._marks = [*map(marks, self._held)]
 
     def changed(self) -> str | None:
         """The name of a place that no longer holds what was remembered."""
-        for (name, look), before in zip(self.places, self._marks):
-            if marks(look()) != before:
+        for (name, look), held in zip(self.places, self._held):
+            now = [*look()]
+            if len(now) != len(held) or not (all(map(is_, now, held)) or marks(now) == marks(held)):
                 return name
         return None
 

@@ -118,7 +118,7 @@ class Recording(Observer):
                 self.exits[i] = (*map(self.noted, (data, inputs([x])[1])), x.requires_grad)
         uses = [x.use for x in leaves(self.result) if type(x) is Result]
         uses += [use for each in self.exits.values() for use in each[:2] if use]
-        self.kept = {use.slot for use in uses if use.slot in self.made}
+        self.kept = dict.fromkeys(use.slot for use in uses if use.slot in self.made).keys()
         alive = {slot: storage for slot, weak in self.used.items() if (storage := weak())}
         self.written = {slot for slot, storage in alive.items() if storage.version > self.start}
         return result
@@ -152,8 +152,8 @@ class Recording(Observer):
         self.slots[storage] = (slot := -1 - len(self.made)), storage.start
         self.made[slot] = Made(block[0], block[1], storage.contents, caller()[0])
 
-    def queued(self, kernel: Any, size: Any, group: Any, args: Sequence[Any]) -> None:
-        action = kernel, size, group
+    def queued(self, kernel: Any, size: Any, group: Any, args: Sequence[Any], work: int) -> None:
+        action = kernel, size, group, work
         fixed = [*map(self.noted, args[: len(args) - self.supplied])]
         self.commands.append(Command([*action, *map(_gist, fixed)], action, fixed, caller()[0]))
         self.supplied = 0

@@ -24,8 +24,9 @@ Places = dict[Any, tuple[Storage, int]]  # for each slot a storage, and a byte o
 
 class Launch:
     def __init__(self, command: Command) -> None:
-        kernel, self.size, self.group = command.action
-        self.handle = kernel.private()
+        kernel, *sizes = command.action
+        self.action = kernel.private(), *sizes
+        self.numbers: Sequence[float] = ()  # the last of its arguments, if a function gives them
         self.flat: list[Any] = []  # its arguments, with gaps for each array's buffer and offset
         self.gaps: list[tuple[int, Any, int, int]] = []
         for x in command.args:
@@ -38,7 +39,8 @@ class Launch:
         for i, slot, skip, width in self.gaps:
             storage, start = places[slot]
             flat[i], flat[i + 1] = storage.buffer, (start + skip) // width
-        self.handle.set_args(*flat, *numbers)
+        self.action[0].handle.set_args(*flat, *numbers)
+        self.numbers = numbers
 
 
 class Replay:
@@ -57,8 +59,7 @@ class Replay:
         self.launches = sum(command.is_launch for command in commands)
         self.inputs = [slot for slot in recording.used if type(slot) is int and slot >= 0]
         self.others = [slot for slot in recording.used if type(slot) is ref]
-        self.bound: dict[Any, tuple[ref[Storage], int]] = {}  # the places, as the kernels know them
-        self.event: Any = None
+        self.bound: dict[Any, tuple[int, int]] = {}  # the places, as the kernels know them
 
     def plan(self, commands: Sequence[Command]) -> dict[int, int]:
         """Where in the region each temporary block goes."""
@@ -75,31 +76,31 @@ class Replay:
         return dict(zip(temporary, self.offsets))
 
     def __call__(self, tensors: Sequence[Tensor], region: Storage) -> Any:
-        recording, places = self.recording, self.settle(tensors, region)
-        self.device.flush()
-        bound = {slot: (ref(storage), start) for slot, (storage, start) in places.items()}
-        moved = bound.items() - self.bound.items()
+        recording, device, places = self.recording, self.device, self.settle(tensors, region)
+        device.flush()  # before any arguments change
+        bound = {slot: (x.address, start) for slot, (x, start) in places.items()}
+        moved = () if bound == self.bound else bound.items() - self.bound.items()
         stale = {launch for slot, _ in moved for launch in self.users[slot]}
+        now, self.bound = tick(), {}  # and so it stays, if an error cuts this call short
         for slot in recording.written:
-            places[slot][0].version, places[slot][0].bounds = tick(), None
-        self.bound = {}  # and so it stays, if an error cuts this call short
-        earlier, enqueue = self.event, self.device.enqueue
+            storage = places[slot][0]
+            storage.version, storage.bounds = now, None
         numbers: Sequence[float] = ()
         for step in self.steps:
             if type(step) is Command:
                 numbers = self.repeat(step, places)
                 continue
-            if numbers or step in stale:
+            if numbers != step.numbers or step in stale:
                 step.bind(places, numbers)
-            self.event, numbers = enqueue(step.handle, step.size, step.group), ()
+            numbers = ()
+            device.submit(*step.action)
+        device.flush()
         self.bound = bound
         for i, (data, grad, requires_grad) in recording.exits.items():
             x = tensors[i]
             if data is not None:
                 x.data = from_array(self.array(data, places))
             x.requires_grad, x._grad = requires_grad, grad and from_array(self.array(grad, places))
-        if earlier is not None:
-            earlier.wait()  # one step may run ahead of the device, and no more
         return mapped(lambda x: self.array(x, places), recording.result)
 
     def settle(self, tensors: Sequence[Tensor], region: Storage) -> Places:
@@ -111,7 +112,7 @@ class Replay:
         for i in recording.exits:  # the new gradients may then take the old ones' memory
             tensors[i]._grad = tensors[i]._grad if 2 * i + 1 in places else None
         storages: dict[Any, Any] = {slot: slot() for slot in self.others} | {REGION: region}
-        for slot in recording.kept:
+        for slot in recording.kept:  # in the order that the old ones went, to get the same blocks
             storages[slot] = Array(self.device, *recording.made[slot].contents).storage
         return places | {k: (x, x.start * x.contents[0].itemsize) for k, x in storages.items()}
 
@@ -121,7 +122,6 @@ class Replay:
         result = command.action(
             *[self.array(x, places) for x in command.args] if uses else command.args
         )
-        self.device.flush()
         for use in uses:
             if use.slot is REGION or use.slot in self.recording.written:
                 places[use.slot][0].bounds = None  # no kernel will keep them up to date
