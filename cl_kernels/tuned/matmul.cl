@@ -1,11 +1,13 @@
 // The matrix product on a CPU. One task is a block of the result: `height` rows of a few panels.
 //
 // A slice of those panels of b is packed, and stays in cache while the rows of a go past. The sums
-// are gathered in `block`, which is written out in whichever direction the result is dense.
+// are gathered in `block`. Where the result is dense along its rows, each tile is stored as soon
+// as it is done, and the next hides the wait for memory. The rest is turned and stored at the end.
 
 kernel void matmul(Product p, int height, int width, global real *out, global const real *a,
                    global const real *b, global const real *plus) {
-    int row[MAX_HEIGHT], column[PANELS * PANEL], a_row[MAX_HEIGHT + WIDTH], a_column[SLICE], b_row[SLICE];
+    int a_row[MAX_HEIGHT + WIDTH], out_row[MAX_HEIGHT], plus_row[MAX_HEIGHT], a_column[SLICE], b_row[SLICE];
+    int b_column[PANELS][PANEL], out_column[PANELS][PANEL], plus_column[PANELS][PANEL], is_direct[PANELS];
     Strip packed[PANELS][SLICE], block[PANELS][MAX_HEIGHT];
     Copied copied[SLICE];
     int bands = CEIL_DIV(p.columns, width), blocks = CEIL_DIV(p.rows, height), packed_for = -1;
@@ -15,37 +17,40 @@ kernel void matmul(Product p, int height, int width, global real *out, global co
         int top = task % blocks * height, rows = MIN(height, p.rows - top);
         int left = task / blocks % bands * width, columns = MIN(width, p.columns - left);
         int panels = CEIL_DIV(columns, PANEL);
-        global const real *my_a = a + locate(&p.a.batch, batch);
+        global const real *my_a = a + locate(&p.a.batch, batch), *my_plus = plus + locate(&p.plus.batch, batch);
+        global real *my_out = out + locate(&p.out.batch, batch);
         tabulate(a_row, &p.a.row, top, MIN(height + WIDTH, p.rows - top), height + WIDTH);
+        tabulate(out_row, &p.out.row, top, rows, rows), tabulate(*out_column, &p.out.column, left, columns, width);
+        if (plus) tabulate(plus_row, &p.plus.row, top, rows, rows), tabulate(*plus_column, &p.plus.column, left, columns, width);
+        for (int n = 0; n < panels; n++) is_direct[n] = is_whole(out_column[n]) && (!plus || is_whole(plus_column[n]));
 
         for (int done = 0; done < p.depth; done += SLICE) {
             int depth = MIN(SLICE, p.depth - done);
             if (p.depth > SLICE || packed_for != task / blocks) {  // else the last task's will do
                 tabulate(a_column, &p.a.column, done, depth, depth);
                 tabulate(b_row, &p.b.row, done, depth, depth);
-                tabulate(column, &p.b.column, left, columns, width);
-                for (int n = 0; n < panels; n++)
-                    pack(packed[n], b + locate(&p.b.batch, batch), b_row, column + n * PANEL, depth, true);
+                tabulate(*b_column, &p.b.column, left, columns, width);
+                for (int n = 0; n < panels; n++) pack(packed[n], b + locate(&p.b.batch, batch), b_row, b_column[n], depth, true);
                 packed_for = task / blocks;
             }
             for (int i = 0; i < rows; i += TILE) {
                 // A transposed a has a cache line for each step, and they would evict one another.
                 bool copies = panels > 1 && consecutive(a_row + i);
                 for (int k = 0; copies && k < depth; k++) copied[k].all = READ(my_a + a_row[i] + a_column[k]);
-                for (int n = 0; n < panels; n++)
-                    if (copies) multiply_copied(block[n] + i, copied, packed[n], depth, done == 0);
-                    else multiply(block[n] + i, my_a, a_row + i, a_column, packed[n], MIN(TILE, rows - i), depth, done == 0);
+                for (int n = 0; n < panels; n++) {
+                    Strip *sums = block[n] + (is_direct[n] && p.depth <= SLICE ? 0 : i);
+                    if (copies) multiply_copied(sums, copied, packed[n], depth, done == 0);
+                    else multiply(sums, my_a, a_row + i, a_column, packed[n], MIN(TILE, rows - i), depth, done == 0);
+                    if (is_direct[n] && done + depth == p.depth) for (int r = i; r < MIN(i + TILE, rows); r++) UNROLLED(s, 2) {
+                        vec more = plus ? READ(my_plus + plus_row[r] + plus_column[n][s * WIDTH]) : 0;
+                        WRITE(sums[r - i].side[s] + more, my_out + out_row[r] + out_column[n][s * WIDTH]);
+                    }
+                }
             }
         }
-        if (plus) {
-            tabulate(row, &p.plus.row, top, rows, rows);
-            tabulate(column, &p.plus.column, left, columns, width);
-            for (int n = 0; n < panels; n++)
-                pack(block[n], plus + locate(&p.plus.batch, batch), row, column + n * PANEL, rows, false);
+        for (int n = 0; n < panels; n++) if (!is_direct[n]) {
+            if (plus) pack(block[n], my_plus, plus_row, plus_column[n], rows, false);
+            unpack(my_out, block[n], out_row, out_column[n], rows, columns - n * PANEL);
         }
-        tabulate(row, &p.out.row, top, rows, rows);
-        tabulate(column, &p.out.column, left, columns, width);
-        for (int n = 0; n < panels; n++)
-            unpack(out + locate(&p.out.batch, batch), block[n], row, column + n * PANEL, rows, columns - n * PANEL);
     }
 }

@@ -28,6 +28,8 @@ INLINE bool consecutive(const int *table) {
     return gaps == 0;
 }
 
+INLINE bool is_whole(const int *panel) { return consecutive(panel) && consecutive(panel + WIDTH); }
+
 // Dealing a square's numbers into evens and odds, log2(WIDTH) times, turns rows into columns.
 INLINE void transpose(vec v[WIDTH]) {
     UNROLLED(round, WIDTH == 8 ? 3 : 4) {
@@ -44,7 +46,7 @@ INLINE void transpose(vec v[WIDTH]) {
 OUT_OF_LINE void pack(Strip *strips, global const real *x, const int *down, const int *across, int rows, bool fresh) {
     #define PUT(k, v) strips[k].side[s] = fresh ? (v) : (v) + strips[k].side[s]
     #define GATHERED(l) x[down[k] + across[l]]
-    if (consecutive(across) && consecutive(across + WIDTH))
+    if (is_whole(across))
         for (int k = 0; k < rows; k++) UNROLLED(s, 2) PUT(k, READ(x + down[k] + across[s * WIDTH]));
     else for (int s = 0; s < 2; s++, across += WIDTH) {
         int k = 0;

@@ -6,7 +6,7 @@ SPAN = 4096  # the most neighbouring elements in one task
 BAND = 128  # columns in one task of reduce.cl
 PIECES = 128  # tensors that one launch stacks
 
-PANELS = 4  # the most in one task of matmul.cl. A panel is two vectors of columns
+PANELS = 8  # the most in one task of matmul.cl. A panel is two vectors of columns
 MAX_HEIGHT = 384  # and the most rows: a multiple of every tile's height
 SLICE = 256  # so much of the depth is packed at a time
 SQUARE = 32  # the side of a tile in matmul_gpu.cl
