@@ -81,37 +81,51 @@ kernel void attention(global real *out, global real *logs, global const real *q,
     }
 }
 
-// With w the weights, and d = sum(g * out) for each query, the scores' gradient is w (g v^T - d).
-// A task whose lanes are queries makes dq from that. One whose lanes are keys makes dk and dv.
-kernel void attention_backward(global real *dq, global real *dk, global real *dv, global const real *logs,
-                               global const real *d, global const real *g, global const real *q, global const real *k,
-                               global const real *v, global const real *bias, real scale, Attention p) {
-    Strip mine[2][MAX_FEATURES], sums[2][MAX_FEATURES], weights[KEYS], slopes[KEYS];
-    int of_queries = CEIL_DIV(p.queries, PANEL), panels = of_queries + CEIL_DIV(p.keys, PANEL);
-    FOR_MY_TASKS(task, p.heads * panels) {
-        int head = task / panels, keyed = task % panels >= of_queries, length[2] = {p.queries, p.keys};
-        int first = (task % panels - keyed * of_queries) * PANEL, lanes = MIN(PANEL, length[keyed] - first);
-        Head scored[2] = {HEAD(q), HEAD(k)}, mixed[2] = {HEAD(g), HEAD(v)}, my_bias = HEAD(bias);
-        if (keyed) my_bias.row = p.bias.column, my_bias.column = p.bias.row;
-        global const real *my_logs = logs + head * p.queries, *my_d = d + head * p.queries;
-        fetch(mine[0], &scored[keyed], first, lanes, p.width);
-        fetch(mine[1], &mixed[keyed], first, lanes, p.width);
-        EVERY(f, p.width + TILE - 1) sums[0][f].side[s] = sums[1][f].side[s] = 0;
-        int stop = p.is_causal && !keyed ? MIN(p.keys, first + lanes) : length[!keyed];
-        for (int other = p.is_causal && keyed ? first : 0; other < stop; other += KEYS) {
-            int count = MIN(KEYS, stop - other);
-            match(weights, &scored[!keyed], other, count, mine[0], p.width);
-            match(slopes, &mixed[!keyed], other, count, mine[1], p.width);
-            finish(weights, scale, &my_bias, other, count, first, lanes, keyed ? -p.is_causal : p.is_causal);
-            #define OF_QUERY(x) (keyed ? (vec)x[other + i] : LOAD(x + first, MIN(s * WIDTH, lanes - 1), lanes))
-            EVERY(i, count) {
-                weights[i].side[s] = exp(weights[i].side[s] - OF_QUERY(my_logs));
-                slopes[i].side[s] = weights[i].side[s] * (slopes[i].side[s] - OF_QUERY(my_d)) * scale;
-            }
-            mix(sums[0], &scored[!keyed], other, count, slopes, p.width);
-            if (keyed) mix(sums[1], &mixed[0], other, count, weights, p.width);
+// rows[i] += slopes[i] keys, where `keys` has a position in each Strip and its features in the lanes.
+OUT_OF_LINE void spread(global real *rows, int step, const Strip *slopes, int count, const Strip *keys, int depth) {
+    for (int left = 0; left < step; left += PANEL, keys += PANEL)
+        for (int top = 0; top < count; top += TILE) {
+            Strip out[TILE];
+            TILE_OF(TILE, slopes[top + i].each[k], keys[k].side[s], true)
+            global real *to = rows + top * step + left;
+            UNROLLED(i, TILE) UNROLLED(s, 2) if (top + i < count && left + s * WIDTH < step)
+                WRITE(READ(to + i * step + s * WIDTH) + out[i].side[s], to + i * step + s * WIDTH);
         }
-        store((keyed ? dk : dq) + head * length[keyed] * p.width, p.width, sums[0], first, lanes, p.width);
-        if (keyed) store(dv + head * p.keys * p.width, p.width, sums[1], first, lanes, p.width);
+}
+
+// With w the weights, and d = sum(g * out) for each query, the scores' gradient is w (g v^T - d).
+// Here the lanes are keys. Every key adds to every row of dq, so one task is a whole head, or if
+// heads are few, one of its `parts`, each with a dq of its own. Those rows are of whole vectors.
+kernel void attention_backward(global real *dq, global real *dk, global real *dv, global const real *logs,
+                               global const real *d, global const real *g, int parts, global const real *q,
+                               global const real *k, global const real *v, global const real *bias, real scale, Attention p) {
+    Strip mine[2][MAX_FEATURES], sums[2][MAX_FEATURES], keys[MAX_FEATURES + PANEL], weights[KEYS], slopes[KEYS];
+    int step = CEIL_DIV(p.width, WIDTH) * WIDTH, down[PANEL], across[PANEL];
+    FOR_MY_TASKS(task, parts * p.heads) {
+        int head = task % p.heads;
+        Head my_q = HEAD(q), my_k = HEAD(k), my_v = HEAD(v), my_g = HEAD(g), my_bias = HEAD(bias);
+        my_bias.row = p.bias.column, my_bias.column = p.bias.row;
+        global real *my_dq = dq + task * p.queries * step;
+        for (int j = 0; j < p.queries * step; j += WIDTH) WRITE(ZERO, my_dq + j);
+        for (int first = task / p.heads * PANEL; first < p.keys; first += parts * PANEL) {
+            int lanes = MIN(PANEL, p.keys - first);
+            fetch(mine[0], &my_k, first, lanes, p.width), fetch(mine[1], &my_v, first, lanes, p.width);
+            for (int f = 0; f < p.width; f += PANEL)
+                pack(keys + f, my_k.start, steps(down, first, lanes, my_k.row, lanes), steps(across, f, p.width - f, my_k.column, PANEL), lanes, true);
+            EVERY(f, p.width + TILE - 1) sums[0][f].side[s] = sums[1][f].side[s] = 0;
+            for (int query = p.is_causal ? first : 0; query < p.queries; query += KEYS) {
+                int count = MIN(KEYS, p.queries - query), at = head * p.queries + query;
+                match(weights, &my_q, query, count, mine[0], p.width), match(slopes, &my_g, query, count, mine[1], p.width);
+                finish(weights, scale, &my_bias, query, count, first, lanes, -p.is_causal);
+                EVERY(i, count) {
+                    weights[i].side[s] = exp(weights[i].side[s] - logs[at + i]);
+                    slopes[i].side[s] = weights[i].side[s] * (slopes[i].side[s] - d[at + i]) * scale;
+                }
+                mix(sums[0], &my_q, query, count, slopes, p.width), mix(sums[1], &my_g, query, count, weights, p.width);
+                spread(my_dq + query * step, step, slopes, count, keys, lanes);
+            }
+            store(dk + head * p.keys * p.width, p.width, sums[0], first, lanes, p.width);
+            store(dv + head * p.keys * p.width, p.width, sums[1], first, lanes, p.width);
+        }
     }
 }

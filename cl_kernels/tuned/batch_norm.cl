@@ -1,42 +1,34 @@
 // Batch normalisation of a dense (batch, channels, n) array. One task is one channel.
-// As in layer_norm.cl, sums count from the first element, and backward measures again.
-
-ACROSS_TEAM(team_sum, add_value)
+// `measured` keeps each channel's Moments for backward.
 
 typedef struct { int batch, channels, n; } Sizes;
 #define EVERYWHERE for (int at = c * size.n, b = 0; b < size.batch; b++, at += size.channels * size.n) FOR_MY_VECTORS(j, size.n)
 #define GET(array) LOAD(array + at, j, size.n)
-#define CENTRED (GET(x) - first - mean)
-#define MEAN_OF(name, term)                                       \
-    Total name##_sum = {0};                                       \
-    EVERYWHERE include(&name##_sum, PAD(term, j, size.n, 0));     \
-    real name = team_sum(value_of(name##_sum), shared) / size.batch / size.n;
-#define MEASURE                                                   \
-    real first = x[c * size.n];                                   \
-    MEAN_OF(mean, GET(x) - first)                                 \
-    MEAN_OF(variance, square_value(CENTRED))                      \
-    real scale = 1 / sqrt(variance + eps), gain = weight ? weight[c] * scale : scale;
 
-kernel void batch_norm(global real *out, global real *moments, global const real *x, global const real *weight,
-                       global const real *bias, real eps, Sizes size) {
+kernel void batch_norm(global real *out, global real *moments, global real *measured, global const real *x,
+                       global const real *weight, global const real *bias, real eps, Sizes size) {
     local real shared[TEAM];
     FOR_MY_TASKS(c, size.channels) {
-        MEASURE
-        real shift = bias ? bias[c] : 0;
-        EVERYWHERE STORE(CENTRED * gain + shift, out + at, j, size.n);
-        if (ME == 0) moments[c] = first + mean, moments[size.channels + c] = variance;
+        Moments m = measure(x + c * size.n, size.batch, size.channels * size.n, size.n, shared);
+        real gain = (weight ? weight[c] : 1) / sqrt(m.variance + eps), shift = bias ? bias[c] : 0;
+        EVERYWHERE STORE(CENTRED(GET(x)) * gain + shift, out + at, j, size.n);
+        if (ME == 0) moments[c] = m.centre + m.mean, moments[size.channels + c] = m.variance;
+        if (ME == 0) ((global Moments *)measured)[c] = m;
     }
 }
 
 // With z the normalised x, dx = gain (g - mean(g) - z mean(g z)).
 kernel void batch_norm_backward(global real *dx, global real *dweight, global real *dbias, global const real *g,
-                                global const real *x, global const real *weight, real eps, Sizes size) {
+                                global const real *measured, global const real *x, global const real *weight,
+                                real eps, Sizes size) {
     local real shared[TEAM];
     FOR_MY_TASKS(c, size.channels) {
-        MEASURE
-        MEAN_OF(g_mean, GET(g))
-        MEAN_OF(gz_mean, GET(g) * CENTRED * scale)
-        EVERYWHERE STORE(gain * (GET(g) - g_mean - CENTRED * (scale * gz_mean)), dx + at, j, size.n);
-        if (ME == 0) dweight[c] = gz_mean * size.batch * size.n, dbias[c] = g_mean * size.batch * size.n;
+        Moments m = ((global const Moments *)measured)[c];
+        real scale = 1 / sqrt(m.variance + eps), gain = weight ? weight[c] * scale : scale;
+        Total gs = {0}, gzs = {0};
+        EVERYWHERE include(&gs, PAD(GET(g), j, size.n, 0)), include(&gzs, PAD(GET(g) * (CENTRED(GET(x)) * scale), j, size.n, 0));
+        real g_sum = team_sum(value_of(gs), shared), gz_sum = team_sum(value_of(gzs), shared), count = (real)size.batch * size.n;
+        EVERYWHERE STORE(gain * (GET(g) - g_sum / count - CENTRED(GET(x)) * (scale * gz_sum / count)), dx + at, j, size.n);
+        if (ME == 0) dweight[c] = gz_sum, dbias[c] = g_sum;
     }
 }

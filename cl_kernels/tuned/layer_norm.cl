@@ -1,23 +1,7 @@
 // Layer normalisation: y = weight * z + bias, where z is a row shifted to mean 0 and variance 1.
 // Backward finds the mean and variance again, which is cheaper than it sounds: the row is in cache.
 
-ACROSS_TEAM(team_sum, add_value)
-
-// z = (x - first - mean) * scale. Counting from the row's first element keeps the sums small however
-// far the row is from zero. The variance takes a second pass: E[x^2] - E[x]^2 would cancel badly.
-typedef struct { real mean, scale; } Moments;
-
-#define OFFSET(j) (LOAD(row, j, n) - row[0])
-
-INLINE void measure(Moments *m, global const real *row, int n, real eps, local real *shared) {
-    Total sum = {0}, squares = {0};
-    FOR_MY_VECTORS(j, n) include(&sum, PAD(OFFSET(j), j, n, 0));
-    m->mean = team_sum(value_of(sum), shared) / n;
-    FOR_MY_VECTORS(j, n) include(&squares, PAD(square_value(OFFSET(j) - m->mean), j, n, 0));
-    m->scale = 1 / sqrt(team_sum(value_of(squares), shared) / n + eps);
-}
-
-#define Z(j) ((OFFSET(j) - m.mean) * m.scale)
+#define Z(j) (CENTRED(LOAD(row, j, n)) * scale)
 #define WEIGHT(j) (weight ? LOAD(weight, j, n) : ONE)
 
 // One task is one row.
@@ -26,8 +10,8 @@ kernel void layer_norm(global real *out, global const real *x, global const real
     local real shared[TEAM];
     FOR_MY_TASKS(i, rows) {
         global const real *row = x + i * n;
-        Moments m;
-        measure(&m, row, n, eps, shared);
+        Moments m = measure(row, 1, 0, n, shared);
+        real scale = 1 / sqrt(m.variance + eps);
         FOR_MY_VECTORS(j, n) STORE(Z(j) * WEIGHT(j) + (bias ? LOAD(bias, j, n) : ZERO), out + i * n, j, n);
     }
 }
@@ -43,8 +27,8 @@ kernel void layer_norm_backward(global real *dx, global real *shares, global con
         FOR_MY_VECTORS(j, n) STORE(ZERO, dweight, j, n), STORE(ZERO, dbias, j, n);
         for (int i = task * group; i < MIN((task + 1) * group, rows); i++) {
             global const real *row = x + i * n, *g_row = g + i * n;
-            Moments m;
-            measure(&m, row, n, eps, shared);
+            Moments m = measure(row, 1, 0, n, shared);
+            real scale = 1 / sqrt(m.variance + eps);
             Total h_sum = {0}, hz_sum = {0};
             FOR_MY_VECTORS(j, n) {
                 vec h = LOAD(g_row, j, n) * WEIGHT(j);
@@ -55,7 +39,7 @@ kernel void layer_norm_backward(global real *dx, global real *shares, global con
             real hz_mean = team_sum(value_of(hz_sum), shared) / n;
             FOR_MY_VECTORS(j, n) {
                 vec upstream = LOAD(g_row, j, n), z = Z(j);
-                STORE(m.scale * (upstream * WEIGHT(j) - h_mean - z * hz_mean), dx + i * n, j, n);
+                STORE(scale * (upstream * WEIGHT(j) - h_mean - z * hz_mean), dx + i * n, j, n);
                 STORE(LOAD(dweight, j, n) + upstream * z, dweight, j, n);
                 STORE(LOAD(dbias, j, n) + upstream, dbias, j, n);
             }

@@ -9,7 +9,7 @@ typedef struct { int count, ndim, size[MAX_DIMS], stride[$arrays][MAX_DIMS]; } G
 #define AT(array) (start[array] + j * STEP(array))
 
 kernel void $name(Grid grid, $parameters) {
-    bool dense = true;
+    bool dense = true, is_repeatable = $apart;  // no result is written over an input
     for (int a = 0; a < $arrays; a++) dense &= grid.stride[a][0] == 1;
 
     uint length = grid.size[0], height = grid.ndim > 1 ? grid.size[1] : 1, rows = CEIL_DIV(SPAN, length);
@@ -29,6 +29,7 @@ kernel void $name(Grid grid, $parameters) {
                 $body
             }
             for (; j < n; j += WIDTH) {
+                if (is_repeatable && n >= WIDTH) j = MIN(j, n - WIDTH);  // a whole vector is faster
                 const int known_dense = false, lanes = n - j;
                 $body
             }

@@ -2,22 +2,26 @@
 
 typedef struct { int planes, height, width, out_height, out_width, tall, wide, down, across; } Pooling;
 
-// One task is one plane, and each lane has a window. Also notes which element of its window won,
-// counting along the rows: the first of equals, or a NaN.
+// One task is one plane, and each lane has a window. Also notes how far from its window's corner
+// the winner lies: the first of equals, or a NaN.
 kernel void max_pool(global real *out, global int *winners, global const real *x, Pooling p) {
     FOR_MY_TASKS(plane, p.planes) for (int row = 0; row < p.out_height; row++)
         FOR_MY_VECTORS(column, p.out_width) {
-            global const real *corner = x + (plane * p.height + row * p.down) * p.width + column * p.across;
-            int lanes = p.out_width - column, o = (plane * p.out_height + row) * p.out_width + column;
+            int at = row * p.down * p.width + column * p.across, o = row * p.out_width + column;
+            // Whole vectors are faster. Their spare lanes may spill on to the plane's later rows.
+            bool has_room = o + WIDTH <= p.out_height * p.out_width
+                && at + (p.tall - 1) * p.width + p.wide + (WIDTH - 1) * p.across <= p.height * p.width;
+            int lanes = has_room ? WIDTH : p.out_width - column;
+            global const real *corner = x + plane * p.height * p.width + at;
             vec best = -INFINITY, winner = 0;
-            for (int i = 0; i < p.tall; i++)
-                for (int j = 0; j < p.wide; j++) {
-                    vec v = PASTE(load_, real)(corner + i * p.width + j, p.across, lanes);
-                    winner = (v > best) | (v != v) ? (vec)(i * p.wide + j) : winner;
+            for (int i = 0; i < p.tall * p.width; i += p.width)
+                for (int j = i; j < i + p.wide; j++) {
+                    vec v = load_spaced(corner + j, p.across, lanes);
+                    winner = (v > best) | (v != v) ? (vec)j : winner;
                     best = maximum_value(best, v);
                 }
-            STORE(best, out + o, 0, lanes);
-            store_int(winner, winners + o, 1, lanes);
+            o += plane * p.out_height * p.out_width;
+            STORE(best, out + o, 0, lanes), store_int(winner, winners + o, 1, lanes);
         }
 }
 
@@ -29,9 +33,7 @@ kernel void max_pool_backward(global real *dx, global const real *g, global cons
         global real *image = dx + plane * p.height * p.width;
         for (int at = 0; at < p.height * p.width; at++) image[at] = 0;
         for (int row = 0; row < p.out_height; row++)
-            for (int column = 0; column < p.out_width; column++, o++) {
-                uint i = (uint)winners[o] / p.wide, j = (uint)winners[o] % p.wide;
-                image[(row * p.down + i) * p.width + column * p.across + j] += g[o];
-            }
+            for (int column = 0; column < p.out_width; column++, o++)
+                image[row * p.down * p.width + column * p.across + winners[o]] += g[o];
     }
 }

@@ -1,5 +1,5 @@
 // Folds the middle dimension of a dense (outer, n, inner) array with `combine`: a sum, max or min.
-// The result is divided by `over`, which makes a sum a mean.
+// The result is divided by `over`, which makes a sum a mean; or a sum `adds` to what is in `out`.
 //
 // A running float32 sum stops growing once it is 2^24 times its terms. So no total here takes many
 // terms: RUN of them make a subtotal, subtotals make a part, and the host folds the parts again.
@@ -9,7 +9,7 @@ ACROSS_TEAM(combine_team, combine)
 
 // inner = 1. One task is one part of a row, and the lanes run along it.
 kernel void reduce_rows(global stored *out, global const stored *x, real identity, int over,
-                        int outer, int n, int inner, int part) {
+                        int outer, int n, int inner, int part, int adds) {
     local real shared[TEAM];
     int parts = CEIL_DIV(n, part), stretch = RUN * TEAM * WIDTH;
     FOR_MY_TASKS(task, outer * parts) {
@@ -24,13 +24,13 @@ kernel void reduce_rows(global stored *out, global const stored *x, real identit
             total = combine(total, subtotal);
         }
         real result = combine_team(total, shared);
-        if (ME == 0) out[task] = result / over;
+        if (ME == 0) out[task] = adds ? out[task] + result : result / over;
     }
 }
 
 // inner > 1. One task is one part of a band of columns, and each lane has a column to itself.
 kernel void reduce_columns(global stored *out, global const stored *x, real identity, int over,
-                           int outer, int n, int inner, int part) {
+                           int outer, int n, int inner, int part, int adds) {
     int parts = CEIL_DIV(n, part), bands = CEIL_DIV(inner, BAND);
     FOR_MY_TASKS(task, outer * parts * bands) {
         int left = task % bands * BAND, width = MIN(BAND, inner - left), slab = task / bands;
@@ -42,7 +42,7 @@ kernel void reduce_columns(global stored *out, global const stored *x, real iden
                 vec subtotal = identity;
                 for (int i = done; i < MIN(done + RUN, length); i++)
                     subtotal = combine(subtotal, LOAD(band + i * inner, j, width));
-                vec total = done ? combine(LOAD(totals, j, width), subtotal) : subtotal;
+                vec total = done || adds ? combine(LOAD(totals, j, width), subtotal) : subtotal;
                 STORE(done + RUN < length || over == 1 ? total : total / (real)over, totals, j, width);
             }
     }

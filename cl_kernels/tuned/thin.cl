@@ -1,7 +1,7 @@
 // Products with only a row or two. Each number of b is used once, so nothing is packed: b is read
 // as it lies in memory, and the speed is the memory's.
 
-#define LOAD_BY(p, step, j, n) PASTE(load_, real)((p) + (j) * (step), step, (n) - (j))
+#define LOAD_BY(p, step, j, n) load_spaced((p) + (j) * (step), step, (n) - (j))
 #define AT(m, r, c) (locate(&p.m.batch, batch) + locate(&p.m.row, r) + locate(&p.m.column, c))
 #define BACKED_UP(j, n) ((n) < WIDTH ? 0 : MIN(j, (n) - WIDTH))  // the last vector overlaps, to be whole
 ACROSS_TEAM(lane_sum, add_value)

@@ -1,30 +1,30 @@
 // The variance along the middle dimension of a dense (outer, n, inner) array, or its root.
-//
-// As in layer_norm.cl, sums count from the first element, and the squares take a second pass.
-// `means` gets the mean of x - first, for backward.
+// For backward, `means` gets the mean of x less the first element.
 
-ACROSS_TEAM(team_sum, add_value)
-
-// If inner = 1, one task is a row, and the lanes run along it. Otherwise it is a band of columns,
-// and each lane has a column to itself.
-kernel void variance(global real *out, global real *means, global const real *x, real freedom, int is_root,
-                     int outer, int n, int inner) {
+// inner = 1. One task is one row.
+kernel void variance_of_rows(global real *out, global real *means, global const real *x, real freedom,
+                             int is_root, int outer, int n, int inner) {
     local real shared[TEAM];
+    FOR_MY_TASKS(i, outer) {
+        Moments m = measure(x + i * n, 1, 0, n, shared);
+        real variance = m.variance * (n / freedom);
+        if (ME == 0) out[i] = is_root ? sqrt(variance) : variance, means[i] = m.centre - x[i * n] + m.mean;
+    }
+}
+
+// inner > 1. One task is a band of columns, and each lane goes down one of them twice.
+kernel void variance_of_columns(global real *out, global real *means, global const real *x, real freedom,
+                                int is_root, int outer, int n, int inner) {
     int bands = CEIL_DIV(inner, TEAM * WIDTH);
-    #define SUM_OF(name, term)                                                                       \
-        Total name = {0};                                                                            \
-        if (inner == 1) FOR_MY_VECTORS(i, n) { vec v = LOAD(top, i, n) - first; include(&name, PAD(term, i, n, 0)); } \
-        else for (int i = 0; i < n; i++) { vec v = LOAD(top + i * inner, j, inner) - first; include(&name, term); }
-    #define WHOLE(total) (inner == 1 ? (vec)team_sum(value_of(total), shared) : value_of(total))
     FOR_MY_TASKS(task, outer * bands) {
-        int slab = task / bands, column = (task % bands * TEAM + ME) * WIDTH, j = MIN(column, inner - 1);
-        global const real *top = x + slab * n * inner;
-        vec first = LOAD(top, j, inner);
-        SUM_OF(sum, v)
-        vec mean = WHOLE(sum) / (real)n;
-        SUM_OF(squares, square_value(v - mean))
-        vec result = WHOLE(squares) / freedom;
-        if (column < inner) STORE(is_root ? sqrt(result) : result, out + slab * inner, j, inner);
-        if (column < inner) STORE(mean, means + slab * inner, j, inner);
+        int at = task / bands * inner, j = (task % bands * TEAM + ME) * WIDTH;
+        if (j >= inner) continue;
+        Total sum = {0}, squares = {0};
+        vec first = LOAD(x + at * n, j, inner);
+        for (int i = 0; i < n; i++) include(&sum, LOAD(x + at * n + i * inner, j, inner) - first);
+        vec mean = value_of(sum) / (real)n;
+        for (int i = 0; i < n; i++) include(&squares, square_value(LOAD(x + at * n + i * inner, j, inner) - first - mean));
+        vec variance = value_of(squares) / freedom;
+        STORE(is_root ? sqrt(variance) : variance, out + at, j, inner), STORE(mean, means + at, j, inner);
     }
 }

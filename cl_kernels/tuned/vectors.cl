@@ -72,6 +72,15 @@ ACCESS(float, v)
 ACCESS(double, v)
 #endif
 
+// load_real, with a short cut for the usual stride of pooling and of convolutions.
+INLINE vec load_spaced(global const real *p, int step, int lanes) {
+#if WIDTH > 1
+    if (step == 2 && lanes >= WIDTH)
+        return (vec)(PASTE(load_, real)(p, 1, WIDTH).even, PASTE(load_, real)(p + WIDTH - 1, 1, WIDTH).odd);
+#endif
+    return PASTE(load_, real)(p, step, lanes);
+}
+
 // The vector at position j of a dense row of n elements, and the same with `fill` in spare lanes.
 #define LOAD(row, j, n) PASTE(load_, stored)((row) + (j), 1, (n) - (j))
 #define STORE(v, row, j, n) PASTE(store_, stored)(v, (row) + (j), 1, (n) - (j))

@@ -97,12 +97,23 @@ class Kernels(Runtime):
         if self.gpu_style:
             text = source.plain_program(text, f.source, dtype)
         else:
-            text = source.tuned_program(text, f.source, dtype, self.width(dtype), self.team)
+            # In a long formula each step waits for the last. Two registers at once fill the gaps.
+            width = 16 if "\n" in f.c and dtype.itemsize == 4 else self.width(dtype)
+            text = source.tuned_program(text, f.source, dtype, width, self.team)
         kernel = self.compile(text, source.real(dtype))[f"map_{f.name}"]
         kernel.mapping = f, dtype, outs
         return kernel
 
-    def reduce(self, f: Formula, zero: Any, out: Array, x: Array, sizes: Shape, over: int) -> None:
+    def reduce(
+        self,
+        f: Formula,
+        zero: Any,
+        out: Array,
+        x: Array,
+        sizes: Shape,
+        over: int,
+        adds: bool = False,
+    ) -> None:
         kernels = self.program(x.dtype, "reduce", defines=f"#define combine {f.name}_value\n")
         outer, n, inner = sizes
         # A long fold is cut into parts, and the parts' results are folded in turn.
@@ -113,9 +124,20 @@ class Kernels(Runtime):
             kernel, tasks = kernels["reduce_rows"], outer * parts
         else:
             kernel, tasks = kernels["reduce_columns"], outer * parts * ceil_div(inner, tiles.BAND)
-        self.run(kernel, tasks, x.size, partial, x, zero, over if parts == 1 else 1, *sizes, part)
+        self.run(
+            kernel,
+            tasks,
+            x.size,
+            partial,
+            x,
+            zero,
+            over if parts == 1 else 1,
+            *sizes,
+            part,
+            adds and parts == 1,
+        )
         if parts > 1:
-            self.reduce(f, zero, out, partial, partial.shape, over)
+            self.reduce(f, zero, out, partial, partial.shape, over, adds)
 
     def contract(self, spec: str, out: Array, a: Array, b: Array, plus: Array | None) -> None:
         more = plus or out

@@ -81,12 +81,16 @@ class MaxPool2d(Fused):
         return stack(taps(x, window, stride), -1).max(-1).values
 
     def keeps(self, needed: tuple[bool, ...]) -> Sequence[str]:
-        return ()  # the workspace says which element of each window won
+        return ()  # the workspace says where in each window the winner lies
 
     def differentiable_gradients(self, node: Operation, g: Tensor, _: Any, how: Any) -> list[Any]:
         x = g.new_zeros(how["shape"], requires_grad=True)
         windows = stack(taps(x, how["window"], how["stride"]), -1)
-        won = positions(windows, -1) == from_array(node.saved["workspace"])[..., None]
+        place, wide = positions(windows, -1), how["window"][1]
+        won = (
+            place // wide * x.shape[-1] + place % wide
+            == from_array(node.saved["workspace"])[..., None]
+        )
         seed, leaf = g[..., None].where(won, 0), x._node
         assert leaf is not None
         return [graph.run(self.name, [windows], [seed], [leaf], True, True)[leaf]]

@@ -17,6 +17,7 @@ _FILES = {
     "tuned/reduce": ["sum", "amax", "amin"],
     "tuned/index": ["take", "put", "scatter_add", "arange"],
     "tuned/softmax": ["softmax", "cross_entropy"],
+    "tuned/moments": ["layer_norm", "batch_norm", "variance"],
     "tuned/layer_norm": ["layer_norm"],
     "tuned/batch_norm": ["batch_norm"],
     "tuned/variance": ["variance"],
@@ -26,7 +27,7 @@ _FILES = {
     "tuned/random": ["dropout"],
     "map": ["copy", "assign", "paste", "cat", "flip", "full", "eye"],
 }
-_WITH_WORKSPACE = ["gru_cell", "lstm_cell", "gru", "lstm", "attention", "max_pool2d", "variance"]
+_WITH_WORKSPACE = [*_FILES["tuned/recurrent"], "attention", "max_pool2d", "variance", "batch_norm"]
 
 
 class _Text(str):

@@ -112,6 +112,28 @@ def test_convolution_with_large_weights(agree):
 
 def test_pooling(agree):
     agree(lambda x: F.max_pool2d(x, (3, 2), (1, 2), 1), (5, 14, 3, 19))
+    agree(lambda x: F.max_pool2d(x, 2), (1, 2, 13, 14))  # vectors spill on to later rows
+    agree(lambda x: F.max_pool2d(x, 1, (1, 4)), (1, 2, 21, 5))
+
+
+@pytest.mark.parametrize(("offset", "first"), [(0, 0), (4096, 0), (0, 300), (-4096, 9)])
+def test_moments_far_from_zero_or_from_the_first_element(agree, offset, first):
+    def moved(x):  # to multiples of 1/64, which float32 holds exactly at these sizes
+        exact = (x.detach() * 64).round() / 64 + offset + (mg.arange(600) == 0) * first
+        return x - x.detach() + exact
+
+    agree(lambda x: moved(x).var(1), (2, 600))
+    agree(lambda x: F.layer_norm(moved(x), 600), (2, 600))
+    agree(lambda x: F.batch_norm(moved(x), None, None, training=True), (2, 2, 600))
+
+
+def test_a_last_vector_that_overlaps_is_not_applied_twice(agree):
+    def bump(x):
+        y = x * 1
+        y[:, 1:20] += 1
+        return y.mul_(2)
+
+    agree(bump, (3, 21))
 
 
 @pytest.mark.parametrize("n", [3, 70, 600])
@@ -202,6 +224,7 @@ def test_attention(agree, queries, keys, width):
         return attend(*(x.transpose(0, 1) for x in xs), seen)
 
     agree(masked, *shapes)
+    agree(lambda *xs: attend(*(x[:, 0] for x in xs), is_causal=True), *shapes)  # one head, in parts
 
 
 def test_stacking_many_pieces(agree):

@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from ...core import Array, contract, layout
+from ...core import Array, add, contract, fold, layout
 from ..plans import axis, ceil_div, ints
 from ..tiles import MAX_FEATURES
 from . import Path
@@ -23,21 +23,27 @@ class Attention(Path):
         out, logs = q.new(), q.new(q.shape[:-1])
         if len(q.shape) == 4 and q.strides[1] < q.strides[2]:  # then joining the heads is a view
             out = out.reshape(tuple(q.shape[d] for d in TURNED)).permute(TURNED)
-        self.heads("attention", (out, logs), q, k, v, bias, out, **how)
+        panels = ceil_div(q.shape[-2], 2 * self.device.width(q.dtype))
+        self.heads("attention", panels, (out, logs), q, k, v, bias, out, **how)
         return out, logs, out
 
     def gradients(self, g: Array, needed: list[bool], *saved: Array, **how: Any) -> Any:
         q, k, v, bias, logs, out = saved
-        grads, d = (q.new(), k.new(), v.new()), contract("...f,...f->...", g, out)
-        self.heads("attention_backward", (*grads, logs, d, g), q, k, v, bias, g, **how)
-        return *grads, None
+        parts = min(4, ceil_div(self.device.units, math.prod(q.shape[:-2])))
+        dq = q.new((parts, logs.size, q.shape[-1] + -q.shape[-1] % self.device.width(q.dtype)))
+        dk, dv, d = k.new(), v.new(), contract("...f,...f->...", g, out)
+        first = dq, dk, dv, logs, d, g, parts
+        self.heads("attention_backward", parts, first, q, k, v, bias, g, **how)
+        dq = fold(add, 0, dq, (0,), keepdim=True) if parts > 1 else dq
+        return dq.index([0, slice(None), slice(q.shape[-1])]).reshape(q.shape), dk, dv, None
 
-    def heads(self, name: str, first: Any, *inputs: Array, scale: float, is_causal: bool) -> None:
+    def heads(self, name: str, parts: int, first: Any, *inputs: Array, **how: Any) -> None:
+        """Launch a kernel that has so many `parts` to do for each head."""
         q, k, v, bias, g = inputs
         heads, (queries, width), keys = math.prod(q.shape[:-2]), q.shape[-2:], k.shape[-2]
-        plan = ints(heads, queries, keys, width, is_causal)
+        plan = ints(heads, queries, keys, width, how["is_causal"])
         for x in (q, k, v, bias.expand((*q.shape[:-1], keys)) if bias else q, g):
             plan += axis(x.shape[:-2], x.strides[:-2]) + ints(*x.strides[-2:])
         kernel = self.device.program(q.dtype, "tile", "attention")[name]
-        tasks = heads * ceil_div(queries, 2 * self.device.width(q.dtype))
-        self.device.run(kernel, tasks, q.size * keys // 4, *first, q, k, v, bias, scale, plan)
+        args = *first, q, k, v, bias, how["scale"], plan
+        self.device.run(kernel, heads * parts, q.size * keys // 4, *args)

@@ -125,6 +125,9 @@ class ConvTranspose2d(Conv2d):
 class MaxPool2d(Path):
     files = ("pooling",)
 
+    def accepts(self, x: Array, *, window: Pair, shape: Pair, **_: Any) -> bool:
+        return window[0] * shape[3] < 1 << 24  # a float holds the winner's place
+
     def forward(self, x: Array, *, window: Pair, stride: Pair, shape: Pair) -> tuple[Array, Array]:
         counts = _counts(shape[2:], window, stride, (0, 0), (1, 1))
         out, winners = (x.new((*shape[:2], *counts), dtype) for dtype in (x.dtype, dtypes.int32))

@@ -7,7 +7,7 @@ a sequence of one step, without the dimension for time.
 
 from typing import Any
 
-from ...core import Array, add, contract, fold
+from ...core import Array, add, contract
 from ..plans import ceil_div
 from . import Path
 
@@ -28,7 +28,7 @@ def _by_weight(g: Array, x: Array, plus: Array | None = None) -> Array:
 
 
 class _Recurrent(Path):
-    totals = {2: None, 3: None}
+    totals = dict.fromkeys((2, 3, 4, 5))
 
     def gates(self, name: str, state: Array, out: Array, *arrays: Array | None) -> None:
         """The last of the `arrays` is the packed weights, or None."""
@@ -59,16 +59,18 @@ class _Recurrent(Path):
     def finish(self, needed: list[bool], d_x: Array, d_h: Array, *saved: Array) -> list[Any]:
         """The gradients of xs and of the four weights, from those of the two products."""
         xs, h, w_ih, *hs = saved
-        dw_ih, dw_hh = self.totals.values()
+        dw_ih, dw_hh, *biases = self.totals.values()
         if needed[3]:
             dw_hh = _by_weight(d_h.index([0]) if len(xs.shape) == 3 else d_h, h, dw_hh)
             if hs:  # step t multiplied the h of step t - 1
                 _by_weight(d_h.index([slice(1, None)]), hs[0].index([slice(-1)]), dw_hh)
         dxs = contract("...n,nk->...k", d_x, w_ih) if needed[0] else None
         dw_ih = _by_weight(d_x, xs, dw_ih) if needed[2] else None
-        biases = zip((d_x, d_h), needed[4:])
-        d_biases = [fold(add, 0, _rows(d), (0,)) if wanted else None for d, wanted in biases]
-        return [dxs, dw_ih, dw_hh if needed[3] else None, *d_biases]
+        for i, (d, total) in enumerate(zip((d_x, d_h), biases)):
+            if needed[4 + i]:
+                biases[i], sizes = total or d.new(d.shape[-1:]), (1, *_rows(d).shape)
+                self.device.reduce(add.value, 0, biases[i], d, sizes, 1, adds=total is not None)
+        return [dxs, dw_ih, dw_hh if needed[3] else None, *biases]
 
 
 def _from_h(h: Array, turned: Array, bias: Array | None, w: Array | None) -> Array:

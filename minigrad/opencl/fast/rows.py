@@ -51,7 +51,7 @@ class CrossEntropy(Path):
 
 
 class Variance(Path):
-    files = ("variance",)
+    files = ("moments", "variance")
     slope = Formula("variance_dx", "y0 = x0 * (x1 - x2 - x3) * 2 / x4;")
     root_slope = Formula("std_dx", "y0 = x5 == 0 ? 0 : x0 * (x1 - x2 - x3) / (x4 * x5);")
 
@@ -65,7 +65,8 @@ class Variance(Path):
         kept, ((outer, n, inner),) = fold_plan(x.shape, dims, True)
         out, means = x.new(fold_plan(x.shape, dims, keepdim)[0]), x.new(kept)
         tasks = outer * ceil_div(inner, self.device.team * self.device.width(x.dtype))
-        self.run("variance", tasks, 2 * x.size, out, means, x, freedom, is_root, outer, n, inner)
+        name = "variance_of_rows" if inner == 1 else "variance_of_columns"
+        self.run(name, tasks, 2 * x.size, out, means, x, freedom, is_root, outer, n, inner)
         return (out, means, out) if is_root else (out, means)
 
     def gradients(self, g: Array, _: Any, x: Array, means: Array, *std: Array, **how: Any) -> Any:
@@ -76,7 +77,7 @@ class Variance(Path):
 
 
 class LayerNorm(Path):
-    files = ("layer_norm",)
+    files = ("moments", "layer_norm")
     group = 32  # rows whose shares of the parameters' gradients are added up inside the kernel
 
     def forward(self, x: Array, weight: Array | None, bias: Array | None, *, eps: float) -> Array:
@@ -95,19 +96,20 @@ class LayerNorm(Path):
 
 
 class BatchNorm(Path):
-    files = ("batch_norm",)
+    files = ("moments", "batch_norm")
 
     def accepts(self, x: Array, *_: Any, **__: Any) -> bool:
         return x.size > 4 * x.shape[0] * x.shape[1]  # its lanes run along the last dimensions
 
-    def forward(self, x: Array, *parameters: Array, eps: float) -> tuple[Array, Array]:
-        out, moments = x.new(), x.new((2, x.shape[1]))
-        self.channels("batch_norm", x, out, moments, x, *parameters, eps)
-        return out, moments
+    def forward(self, x: Array, *parameters: Array, eps: float) -> tuple[Array, ...]:
+        results = x.new(), x.new((2, x.shape[1])), x.new((x.shape[1], 3))
+        self.channels("batch_norm", x, *results, x, *parameters, eps)
+        return results
 
-    def gradients(self, g: Any, needed: Any, x: Array, weight: Array, _: Any, eps: float) -> Any:
+    def gradients(self, g: Any, needed: Any, *saved: Array, eps: float) -> Any:
+        x, weight, _, measured = saved
         grads = spare(g[0]), x.new(x.shape[1:2]), x.new(x.shape[1:2])
-        self.channels("batch_norm_backward", x, *grads, g[0], x, weight, eps)
+        self.channels("batch_norm_backward", x, *grads, g[0], measured, x, weight, eps)
         return grads
 
     def channels(self, name: str, x: Array, *args: Any) -> None:

@@ -1,0 +1,27 @@
+// The mean and the variance of many numbers, for the normalisations and for variance.cl.
+//
+// E[x^2] - E[x]^2 takes one pass, but cancels badly if the mean is far from zero. So the sums count
+// from a `centre`: first from one of the numbers, and if that proves far out, again from the mean.
+
+ACROSS_TEAM(team_sum, add_value)
+
+typedef struct { real centre, mean, variance; } Moments;  // the mean is that of x - centre
+#define CENTRED(v) ((v) - m.centre - m.mean)
+
+// Over `rows` of n numbers, which start `step` apart.
+INLINE Moments measure(global const real *x, int rows, int step, int n, local real *shared) {
+    Moments m = {x[0], 0, 0};
+    for (int round = 0; round < 2; round++) {
+        Total sum = {0}, squares = {0};
+        m.centre += m.mean;
+        for (int i = 0; i < rows; i++) FOR_MY_VECTORS(j, n) {
+            vec v = PAD(LOAD(x + i * step, j, n) - m.centre, j, n, 0);
+            include(&sum, v), include(&squares, v * v);
+        }
+        real count = (real)rows * n, mean_square = team_sum(value_of(squares), shared) / count;
+        m.mean = team_sum(value_of(sum), shared) / count;
+        m.variance = mean_square < m.mean * m.mean ? 0 : mean_square - m.mean * m.mean;
+        if (m.mean * m.mean <= 4 * m.variance && m.variance < INFINITY) break;
+    }
+    return m;
+}
