@@ -6,6 +6,7 @@ derivative is the fast path, a single kernel. The rule is what it must agree wit
 to second derivatives. The table begins below, and goes on in ops/elementary.py.
 """
 
+import functools
 from collections.abc import Sequence
 from typing import Any
 
@@ -33,11 +34,8 @@ class Elementwise(Primitive):
     ) -> None:
         super().__init__(name, self._forward, **rules)
         self.domain, self.is_method = domain, is_method
-        self.value = _calling(f"{name}_value", len(rules), name, numpy)
-        self.derivatives = [
-            _calling(f"{name}_d{x}", 1 + len(reads), f"{name}_d{x}", None)
-            for x, reads in zip(self.inputs, self.reads)
-        ]
+        statement = f"y0 = {name}_value({', '.join(f'x{i}' for i in range(len(rules)))});"
+        self.value = Formula(name, statement, numpy, "elementwise")
 
     def signature(self, values: Sequence[Operand]) -> tuple[DType, DType, layout.Shape]:
         """The type to compute in, and the type and shape of the result."""
@@ -59,23 +57,28 @@ class Elementwise(Primitive):
         return out.wrote(known)
 
     def backward(self, node: Operation, g: Tensor, needed: list[bool]) -> Sequence[Tensor | None]:
-        upstream = g._array
-        if mode.grad_enabled or not upstream.device.can_map(self.derivatives[0], 5, 0):
+        upstream, (formula, computed, reads) = g._array, derivative(self, *needed)
+        if mode.grad_enabled or not upstream.device.can_map(formula, 8, 0):
             return super().backward(node, g, needed)
-        grads = [g if wanted else None for wanted in needed]
-        kernels = [i for i, wanted in enumerate(needed) if wanted and self.rules[i] is not same]
-        for i in kernels:
-            is_last_use = i == kernels[-1] and len(kernels) == sum(needed)
-            out = spare(upstream) if is_last_use else upstream.new()
-            saved = [node.saved[name] for name in self.reads[i]]
-            out.device.map(self.derivatives[i], out.dtype, (out,), (upstream, *saved))
-            grads[i] = from_array(out)
+        grads, outs = [g if wanted else None for wanted in needed], []
+        for i in computed:  # one of them can overwrite g, unless g is itself passed on
+            outs.append(upstream.new() if outs or len(computed) < sum(needed) else spare(upstream))
+            grads[i] = from_array(outs[-1])
+        if outs:
+            upstream.device.map(formula, g.dtype, outs, (upstream, *map(node.saved.get, reads)))
         return grads
 
 
-def _calling(function: str, count: int, name: str, numpy: Any) -> Formula:
-    statement = f"y0 = {function}({', '.join(f'x{i}' for i in range(count))});"
-    return Formula(name, statement, numpy, "elementwise")
+@functools.cache
+def derivative(op: Elementwise, *needed: bool) -> tuple[Formula, list[int], list[str]]:
+    """One formula for the needed gradients; the inputs that they belong to; and what it reads."""
+    computed = [i for i, wanted in enumerate(needed) if wanted and op.rules[i] is not same]
+    reads, statements = list(op.keeps(needed)), []
+    for y, i in enumerate(computed):
+        args = "".join(f", x{1 + reads.index(name)}" for name in op.reads[i])
+        statements.append(f"y{y} = {op.name}_d{op.inputs[i]}(x0{args});")
+    name = f"{op.name}_d{''.join(op.inputs[i] for i in computed)}"
+    return Formula(name, " ".join(statements), None, "elementwise"), computed, reads
 
 
 @layout.remembered

@@ -26,14 +26,13 @@ assign = Primitive("assign", _assign, source=lambda g: g)
 
 def apply(op: Elementwise, target: Tensor, *operands: Any) -> Tensor:
     """target <- op(*operands), where the target is itself one of the operands."""
-    name = f"{op.name}_"
-    values, edges = op.unwrap(operands)
+    name, out, (values, edges) = f"{op.name}_", target._array, op.unwrap(operands)
     _, dtype, shape = op.signature(values)
-    if dtype.kind > target.dtype.kind:
-        raise RuntimeError(f"{name}: a {dtype.name} result does not fit in {target.dtype.name}")
+    if dtype.kind > out.dtype.kind:
+        raise RuntimeError(f"{name}: a {dtype.name} result does not fit in {out.dtype.name}")
     check_writable(name, target, shape, any(edges))
-    kept = op.keeps(tuple(map(bool, edges)))
-    safe = [_safe(x, target._array, input in kept) for input, x in zip(op.inputs, operands)]
+    kept = op.keeps(tuple(map(bool, edges))) if any(edges) else ()
+    safe = [_safe(x, out, input in kept) for input, x in zip(op.inputs, operands)]
     return _write(op, target, safe, any(edges))
 
 
@@ -82,5 +81,6 @@ def check_distinct(name: str, out: Array) -> None:
 
 def _safe(x: Any, out: Array, is_kept: bool) -> Any:
     """`x`, or a copy if writing `out` would destroy it before it has been read."""
-    shares = isinstance(x, Tensor) and x._array.storage is out.storage
-    return clone(x) if shares and (is_kept or not x._array.same_elements(out)) else x
+    if not isinstance(x, Tensor) or x._array.storage is not out.storage:
+        return x
+    return x if not is_kept and (x._array is out or x._array.same_elements(out)) else clone(x)

@@ -126,7 +126,7 @@ class Primitive(Op):
             if needed[i]:
                 grads[i] = self.rules[i](g, *[node.recall(name, i) for name in self.reads[i]])
             if i and not walk.keep_graph:
-                node.saved.update((name, None) for name in self.last_reads[i] if name in node.saved)
+                node.saved |= dict.fromkeys(self.last_reads[i] & node.saved.keys())
         return grads
 
 

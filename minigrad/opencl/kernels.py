@@ -159,15 +159,35 @@ class Kernels(Runtime):
 
     def take(self, out: Array, x: Array, rows: Array, lead: int) -> None:
         kernel = self.program(x.dtype, "index")["take"]
-        self.run(kernel, rows.size, out.size, out, x, rows, *_row_plan(x, rows, lead))
+        self.run(
+            kernel,
+            rows.size,
+            out.size,
+            out,
+            x,
+            rows,
+            rows.size,
+            *_row_plan(x.shape, x.strides, lead),
+        )
 
     def put(self, x: Array, values: Array, rows: Array, lead: int, add: bool) -> None:
         kernel = self.program(x.dtype, "index")["put"]
-        self.run(kernel, self.units, values.size, x, values, rows, *_row_plan(x, rows, lead), add)
+        self.run(
+            kernel,
+            self.units,
+            values.size,
+            x,
+            values,
+            rows,
+            rows.size,
+            *_row_plan(x.shape, x.strides, lead),
+            add,
+        )
 
 
-def _row_plan(x: Array, rows: Array, lead: int) -> tuple[Any, ...]:
+@remembered
+def _row_plan(shape: Shape, strides: Shape, lead: int) -> tuple[Any, ...]:
     """The arguments that the kernels of index.cl share."""
-    down = plans.axis(x.shape[:lead], x.strides[:lead])
-    across = plans.axis(x.shape[lead:], x.strides[lead:])
-    return rows.size, down, math.prod(x.shape[:lead]), across, math.prod(x.shape[lead:])
+    down = plans.axis(shape[:lead], strides[:lead])
+    across = plans.axis(shape[lead:], strides[lead:])
+    return down, math.prod(shape[:lead]), across, math.prod(shape[lead:])
