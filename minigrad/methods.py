@@ -12,6 +12,7 @@ from .core.methods import bind, bind_elementwise
 from .ops import (
     algebra, copying, creation, host, indexing, joining, pointwise, printing, reductions, sampling,
     scattering, shapes, softmax, sorting, statistics,
+    shortcuts,  # noqa: F401  (importing it is enough)
 )  # fmt: skip
 from .ops.arguments import numpy_names
 

@@ -7,7 +7,6 @@ when the last of them is dropped.
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Union
 
 import numpy as np
 
@@ -19,7 +18,6 @@ from .dtypes import DType
 from .engine import tick
 from .layout import Shape
 
-Operand = Union["Array", float]  # what a kernel computes with
 COPY = Formula("copy", "y0 = x0;", lambda x: x)
 
 
@@ -149,6 +147,9 @@ class Array:
     def same_elements(self, other: Array) -> bool:
         here = (self.storage, self.offset, self.shape, self.strides)
         return here == (other.storage, other.offset, other.shape, other.strides)
+
+
+Operand = Array | float  # what a kernel computes with
 
 
 def bounds_of(x: Operand) -> Bounds:

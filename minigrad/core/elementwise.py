@@ -6,7 +6,6 @@ derivative is the fast path, a single kernel. The rule is what it must agree wit
 to second derivatives. The table begins below, and goes on in ops/elementary.py.
 """
 
-import functools
 from collections.abc import Sequence
 from typing import Any
 
@@ -60,16 +59,16 @@ class Elementwise(Primitive):
         upstream, (formula, computed, reads) = g._array, derivative(self, *needed)
         if mode.grad_enabled or not upstream.device.can_map(formula, 8, 0):
             return super().backward(node, g, needed)
-        grads, outs = [g if wanted else None for wanted in needed], []
-        for i in computed:  # one of them can overwrite g, unless g is itself passed on
-            outs.append(upstream.new() if outs or len(computed) < sum(needed) else spare(upstream))
-            grads[i] = from_array(outs[-1])
-        if outs:
+        grads = [g if wanted else None for wanted in needed]
+        overwrites = computed[0] if len(computed) == sum(needed) > 0 else None  # or g goes on
+        if outs := [spare(upstream) if i == overwrites else upstream.new() for i in computed]:
             upstream.device.map(formula, g.dtype, outs, (upstream, *map(node.saved.get, reads)))
+        for i, out in zip(computed, outs):
+            grads[i] = from_array(out)
         return grads
 
 
-@functools.cache
+@layout.remembered
 def derivative(op: Elementwise, *needed: bool) -> tuple[Formula, list[int], list[str]]:
     """One formula for the needed gradients; the inputs that they belong to; and what it reads."""
     computed = [i for i, wanted in enumerate(needed) if wanted and op.rules[i] is not same]

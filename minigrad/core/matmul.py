@@ -1,6 +1,7 @@
 """Matrix products. The gradient of a product is two more products."""
 
 import math
+from typing import Any
 
 from . import dtypes, layout
 from .arguments import tensors
@@ -33,25 +34,26 @@ def _result_shape(spec: str, a: layout.Shape, b: layout.Shape) -> layout.Shape:
     return tuple(size[letter] for letter in in_out)
 
 
-def _batched(a: Array, b: Array) -> Array:
+def batched(a: Array, b: Array) -> Array:
     if a.shape[:-2] != b.shape[:-2]:
         batch = layout.broadcast("matmul", a.shape[:-2], b.shape[:-2])
         a, b = a.expand(batch + a.shape[-2:]), b.expand(batch + b.shape[-2:])
     return contract("...mk,...kn->...mn", a, b)
 
 
-def _as_matrix(x: Tensor) -> Tensor:
-    return x if x.ndim == 2 else x.reshape(math.prod(x.shape[:-1]), x.shape[-1])
+def rows(x: Any) -> Any:
+    """An array or a tensor as a matrix, with all its leading dimensions as one."""
+    return x if len(x.shape) == 2 else x.reshape((math.prod(x.shape[:-1]), x.shape[-1]))
 
 
-_matmul = Primitive("matmul", _batched, a=lambda g, b: g @ b.mT, b=lambda g, a: a.mT @ g)
+_matmul = Primitive("matmul", batched, a=lambda g, b: g @ b.mT, b=lambda g, a: a.mT @ g)
 
 # x W^T + bias. All the leading dimensions of x count as rows, and the bias is added in the kernel.
 _linear: Primitive = Primitive(
     "linear",
     lambda x, weight, bias: contract("...k,nk->...n", x, weight, bias),
     x=lambda g, weight: _linear(g, weight.mT, None),
-    weight=lambda g, x: _as_matrix(g).mT @ _as_matrix(x),
+    weight=lambda g, x: rows(g).mT @ rows(x),
     bias=lambda g: g,
 )
 

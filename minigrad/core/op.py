@@ -18,7 +18,6 @@ from typing import Any
 from .arguments import as_number
 from .array import Array
 from .context import mode, observers, tell
-from .device import Device
 from .tensor import Tensor, TensorNode, from_array
 
 Edges = list[TensorNode | None]
@@ -30,6 +29,7 @@ REGISTRY: dict[str, Op] = {}  # the methods, the tests, the docs and `explain` a
 class Op:
     inputs: Sequence[str]
     forward: Callable[..., Any]  # from arrays, numbers and settings to a Result
+    shortcuts: Sequence[Any] = ()  # faster rules that leave no graph: see ops/shortcuts.py
 
     def __init__(self, name: str, register: bool = True) -> None:
         self.name = name
@@ -60,7 +60,7 @@ class Op:
         """Each operand as an array, a number or None; and each one's history."""
         values: list[Any] = []
         edges: Edges = []
-        device: Device | None = None
+        device = None
         recording = mode.grad_enabled
         for x in operands:
             if isinstance(x, Tensor):
@@ -121,10 +121,11 @@ class Primitive(Op):
 
     def backward(self, node: Operation, g: Tensor, needed: list[bool]) -> Sequence[Tensor | None]:
         walk: Any = mode.walk
+        rules = self.rules if mode.grad_enabled else self.shortcuts or self.rules
         grads: list[Tensor | None] = [None] * len(needed)
         for i in reversed(range(len(needed))):  # so a layer's input goes before its gradient comes
             if needed[i]:
-                grads[i] = self.rules[i](g, *[node.recall(name, i) for name in self.reads[i]])
+                grads[i] = rules[i](g, *[node.recall(name, i) for name in self.reads[i]])
             if i and not walk.keep_graph:
                 node.saved |= dict.fromkeys(self.last_reads[i] & node.saved.keys())
         return grads

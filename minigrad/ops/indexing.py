@@ -98,6 +98,8 @@ def _item(item: Any, x: Tensor) -> Any:
 def _parse(x: Tensor, key: Any) -> tuple[Tensor, dict[int, Tensor]]:
     """The view that the basic entries of `key` give, and an index for some of its dimensions."""
     items = [_item(item, x) for item in (key if isinstance(key, tuple) else [key])]
+    if len(items) == 1 and isinstance(items[0], Tensor) and x.ndim:  # a look-up in a table
+        return x, {0: items[0]}
     used = sum(i.ndim if type(i) is np.ndarray else i is not None and i is not ... for i in items)
     if used > x.ndim or sum(item is ... for item in items) > 1:
         raise IndexError(f"index: too many indices for shape {x.shape}")

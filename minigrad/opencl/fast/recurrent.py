@@ -8,6 +8,7 @@ a sequence of one step, without the dimension for time.
 from typing import Any
 
 from ...core import Array, add, contract
+from ...core.matmul import rows
 from ..plans import ceil_div
 from . import Path
 
@@ -19,12 +20,8 @@ def _parts(w: Array | None, x: Array) -> list[Array]:
     return [x] if w or len(x.shape) == 2 else [x.index([t]) for t in range(x.shape[0])]
 
 
-def _rows(x: Array) -> Array:
-    return x if len(x.shape) == 2 else x.reshape((x.size // x.shape[-1], x.shape[-1]))
-
-
 def _by_weight(g: Array, x: Array, plus: Array | None = None) -> Array:
-    return contract("bn,bk->nk", _rows(g), _rows(x), plus, plus)
+    return contract("bn,bk->nk", rows(g), rows(x), plus, plus)
 
 
 class _Recurrent(Path):
@@ -68,8 +65,8 @@ class _Recurrent(Path):
         dw_ih = _by_weight(d_x, xs, dw_ih) if needed[2] else None
         for i, (d, total) in enumerate(zip((d_x, d_h), biases)):
             if needed[4 + i]:
-                biases[i], sizes = total or d.new(d.shape[-1:]), (1, *_rows(d).shape)
-                self.device.reduce(add.value, 0, biases[i], d, sizes, 1, adds=total is not None)
+                biases[i] = out = total or d.new(d.shape[-1:])
+                self.device.reduce(add.value, 0, out, d, (1, *rows(d).shape), 1, adds=out is total)
         return [dxs, dw_ih, dw_hh if needed[3] else None, *biases]
 
 

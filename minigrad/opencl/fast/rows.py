@@ -43,7 +43,7 @@ class CrossEntropy(Path):
         self.run("mean_loss", 1, rows, mean, count, losses, labels, ignored, rows, n)
         return mean, count
 
-    def gradients(self, g: Array, _: Any, *saved: Array, ignored: int, is_mean: bool) -> Gradients:
+    def gradients(self, g: Array, _: Any, *saved: Any, ignored: int, is_mean: bool) -> Gradients:
         x, labels, count = saved if is_mean else (*saved, None)
         dx, rest = x.new(), (x, labels, ignored, *_rows(x))
         self.run("cross_entropy_backward", labels.size, 4 * x.size, dx, g, count, *rest)
