@@ -7,6 +7,7 @@ when the last of them is dropped.
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -24,13 +25,14 @@ COPY = Formula("copy", "y0 = x0;", lambda x: x)
 class Storage:
     __slots__ = (
         "__weakref__", "address", "bounds", "buffer", "contents", "is_shared", "size", "start",
-        "version",
+        "ticket", "version",
     )  # fmt: skip
 
     def __init__(self, device: Device, dtype: DType, shape: Shape, size: int) -> None:
         self.contents, self.size = (dtype, shape), size
         self.version = tick()  # when it was last written, so that backward can tell
         self.bounds: Bounds = None
+        self.ticket: Any = None  # the device's note of the last launch that used it
         self.is_shared = False  # said of a gradient: see `is_owned` in tensor.py
         self.buffer, self.start, self.address = None, 0, -1
         if size:

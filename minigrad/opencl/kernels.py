@@ -31,7 +31,7 @@ class Kernels(Runtime):
         if style not in forms:
             raise ValueError(f"MINIGRAD_KERNELS must be one of {list(forms)}, got {style!r}")
         self.gpu_style, (self._lanes, self.team) = style == "gpu", forms[style]
-        self.units, self.argument_bytes = hardware.max_compute_units, hardware.max_parameter_size
+        self.argument_bytes = hardware.max_parameter_size
         self.most_teams = self.units * (64 if self.gpu_style else 8)
         self.program, self._map_kernel = cache(self._program), cache(self._compile_map)
         self.map_plan = remembered(self._plan_map)

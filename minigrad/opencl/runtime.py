@@ -8,6 +8,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -28,7 +29,9 @@ _LAUNCH = 1 << 20  # where a launch counts for at least this much
 
 ALONE = (1,)  # the size of a launch with too little work to share between a CPU's cores
 _HELD = 12  # so many of those are held back, because queueing them together costs less
-_POLLING = 5e-4  # seconds. Behind nothing but those, a copy is done sooner than a sleeper wakes
+_POLLING = 5e-4  # seconds. Behind only those, a wait is over sooner than a sleeper would wake
+
+Ticket = list[Any]  # empty at first, and given a launch's event once that is queued
 
 
 @dataclass(eq=False)
@@ -58,8 +61,9 @@ class Runtime(Device):
         drivers.check_linker(hardware)
         self.cl = cl = drivers.opencl()
         self.hardware, self.has_float64 = hardware, bool(hardware.double_fp_config)
+        self.units = hardware.max_compute_units
         self.is_host = drivers.kind(hardware) == "CPU"  # its memory is the host's
-        self._polls = "PoCL" in self.description and hardware.max_compute_units > 1
+        self._is_in_sight = self.is_host and "PoCL" in self.description  # see `download`
         self._context = cl.Context([hardware])
         self._queue = cl.CommandQueue(self._context)
         self._timed_queue = cl.CommandQueue(
@@ -67,8 +71,9 @@ class Runtime(Device):
         )
         self._start = cl.enqueue_nd_range_kernel
         self._lock = threading.RLock()  # a kernel's arguments are set on an object threads share
-        self._held: deque[tuple[Any, Sequence[Any]]] = deque()
-        self._backlog, self._milestone, self._is_busy = 0, None, False
+        self._held: deque[tuple[Any, Sequence[Any], Ticket]] = deque()
+        self._backlog, self._milestone = 0, None
+        self._shared: Any = None  # the event of the last launch that was not ALONE
         self._forked = False
         if hasattr(os, "register_at_fork"):
             os.register_at_fork(after_in_child=lambda: setattr(self, "_forked", True))
@@ -82,7 +87,7 @@ class Runtime(Device):
             raise MemoryError
         cl, flags = self.cl, self.cl.mem_flags
         try:
-            if self.is_host and size >= MAPPED:
+            if self._is_in_sight or (self.is_host and size >= MAPPED):
                 return cl.Buffer(self._context, flags.USE_HOST_PTR, hostbuf=host_memory(size))
             if self.is_host:
                 return cl.Buffer(self._context, flags.ALLOC_HOST_PTR, size)
@@ -118,28 +123,31 @@ class Runtime(Device):
         if observers and mode.recorder:
             mode.recorder.queued(kernel, size, group, args, work)
         flat: list[Any] = []
+        ticket: Ticket = []
         for arg in args:
             if type(arg) is Array:
                 flat += arg.storage.buffer, arg.offset
+                arg.storage.ticket = ticket
             elif arg is None:
                 flat += None, 0
             else:
                 flat.append(arg)
-        self.submit(kernel, size, group, work, flat, args)
+        self.submit(kernel, size, group, work, ticket, flat, args)
 
     def submit(
-        self, kernel: Compiled, size: Any, group: Any, work: int, flat: Any = (), shown: Any = ()
-    ) -> None:
+        self, kernel: Compiled, size: Any, group: Any, work: int, ticket: Ticket,
+        flat: Sequence[Any] = (), shown: Sequence[Any] = (),
+    ) -> None:  # fmt: skip
         """`launch` with the driver's own `flat` arguments, or else with those that are set."""
         self._backlog += work + _LAUNCH
-        if size is not ALONE:
-            self._is_busy = True
-        elif len(self._held) < _HELD and kernel.has_run and not observers:
-            return self._held.append((kernel.handle, flat))
+        if size is ALONE and len(self._held) < _HELD and kernel.has_run and not observers:
+            return self._held.append((kernel.handle, flat, ticket))
         if flat:
             event = self._enqueue(kernel.name, shown, kernel.handle, (size, group, *flat))
         else:
             event = self._enqueue(kernel.name, shown, self._start, (kernel.handle, size, group))
+        ticket.append(event)
+        self._shared = self._shared if size is ALONE else event
         if not kernel.has_run:  # a driver may compile only now, and reports failure only here
             event.wait()
             kernel.has_run = True
@@ -155,7 +163,7 @@ class Runtime(Device):
             drivers.check_process()
         with self._lock:
             while self._held:
-                handle, flat = self._held[0]
+                handle, flat, ticket = self._held[0]
                 try:
                     if flat:
                         handle.set_args(*flat)
@@ -163,7 +171,7 @@ class Runtime(Device):
                     del self._held[0]  # or it would block the rest for ever
                     raise
                 del self._held[0]  # Ctrl-C cannot strike between this and a call into C
-                self._start(self._queue, handle, ALONE, ALONE)
+                ticket.append(self._start(self._queue, handle, ALONE, ALONE))
 
     def _enqueue(
         self, name: str, shown: Sequence[Any], command: Callable[..., Any], args: Sequence[Any]
@@ -194,22 +202,30 @@ class Runtime(Device):
         self._copy("upload", out, out.storage.buffer, data, dst_offset=out.offset * data.itemsize)
 
     def download(self, out: np.ndarray, x: Array) -> None:
+        """PoCL computes in the very memory that it was given. So a loss can be read as soon as its
+        own launch is done, and Python goes on to the next step while backward still runs."""
         not_captured("reads a tensor's value")
-        self._copy("download", x, out, x.storage.buffer, src_offset=x.offset * out.itemsize)
+        self.flush()
+        buffer, start = x.storage.buffer, x.offset * out.itemsize
+        if self._is_in_sight and (ticket := x.storage.ticket) and not observers:
+            self._wait(ticket[0])
+            out[...] = np.ndarray(out.shape, out.dtype, buffer.hostbuf, start)
+        else:
+            self._copy("download", x, out, buffer, src_offset=start)
 
     def _copy(self, name: str, x: Array, target: Any, origin: Any, **offset: int) -> None:
         """Copies block, so that the caller may change its host array straight afterwards."""
+        copy = partial(self.cl.enqueue_copy, dest=target, src=origin, is_blocking=False, **offset)
+        self._enqueue(name, [x], lambda queue: self._wait(copy(queue)), ())
 
-        def copy(queue: Any) -> Any:
-            event = self.cl.enqueue_copy(queue, target, origin, is_blocking=False, **offset)
-            until = time.perf_counter() + (_POLLING if self._polls and not self._is_busy else 0)
-            while time.perf_counter() < until and event.command_execution_status > 0:
+    def _wait(self, event: Any) -> Any:
+        is_short = self._shared is None or not self._shared.command_execution_status
+        if self._is_in_sight and is_short and self.units > 1:
+            until = time.perf_counter() + _POLLING
+            while event.command_execution_status > 0 and time.perf_counter() < until:
                 pass
-            event.wait()
-            self._is_busy = False
-            return event
-
-        self._enqueue(name, [x], copy, ())
+        event.wait()
+        return event
 
     def spoil(self, buffer: Any, offset: int, size: int) -> None:
         self.flush()

@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import textwrap
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -182,6 +183,38 @@ def test_an_interrupt_among_held_launches_loses_and_repeats_none(victim):
         x.tolist()
     sys.settrace(None)
     assert x.tolist() == [111] * 3 and (x.device.gpu_style or next(calls) == 1)
+
+
+@pytest.mark.parametrize("wrap", [lambda step: step, mg.capture], ids=["eager", "captured"])
+def test_a_read_waits_for_every_launch_that_wrote_the_tensor(wrap):
+    """Each read comes straight after slow work, and its tensor is written behind that."""
+    big, total = mg.ones(300, 300), mg.zeros(3)
+
+    @wrap
+    def step(x):
+        early = x * 2
+        total[1:] += (big @ big @ big).mean() / 90_000 + early
+        return early, total.sum()
+
+    for n in range(1, 9):
+        early, late = step(mg.tensor(float(n)))
+        order = [early, late, total[2]][n % 3 :] + [early, late, total[2]][: n % 3]
+        expected = np.roll([2 * n, 2 * n * (n + 2), n * (n + 2)], -(n % 3))
+        close([each.item() for each in order], expected)
+
+
+@pytest.mark.skipif("PoCL" not in mg.device().description, reason="other drivers copy in order")
+def test_a_read_does_not_wait_for_later_launches():
+    device, x = mg.device(), mg.ones(3) * 2
+    device.flush()
+    gate = device.cl.UserEvent(device._context)
+    device.cl.enqueue_marker(device._queue, wait_for=[gate])  # the queue stands still from here
+    rescue = threading.Timer(20, gate.set_status, [0])
+    rescue.start()
+    y = mg.ones(3) * 5
+    assert x.tolist() == [2] * 3 and gate.command_execution_status > 0
+    rescue.cancel(), gate.set_status(0)
+    assert y.tolist() == [5] * 3
 
 
 def test_a_request_past_the_devices_limit():

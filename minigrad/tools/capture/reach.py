@@ -99,6 +99,7 @@ class Reach:
         elif not isinstance(x, ModuleType) or _is_users(x.__name__):
             if isinstance(x, Optimizer):
                 yield kind, partial(_structure, x)
+                yield kind, lambda: map(id, x.param_groups)
             for name in [name for name in getattr(x, "__dict__", ()) if name in self.names]:
                 yield f"`{name}`", partial(map, vars(x).get, [name])
 
@@ -127,5 +128,5 @@ def _structure(optimizer: Optimizer) -> list[Any]:
     groups, states = optimizer.param_groups, optimizer.state.values()
     found: list[Any] = [x for state in states for x in state.values() if isinstance(x, Tensor)]
     for group in groups:
-        found += id(group), *group["params"], *[bool(group.get(key)) for key in OPTIONAL.values()]
+        found += *group["params"], *[bool(group.get(key)) for key in OPTIONAL.values()]
     return found

@@ -10,6 +10,7 @@ import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from itertools import zip_longest
+from operator import attrgetter
 from types import FunctionType
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary, ref
@@ -25,6 +26,8 @@ from ...core.tensor import from_array
 from ...opencl.runtime import Runtime
 from ...repeating import Arguments, not_captured
 from .reach import marks
+
+_LAYOUT = attrgetter("shape", "strides", "dtype", "device")
 
 
 class Use(NamedTuple):
@@ -76,12 +79,14 @@ def inputs(tensors: Sequence[Tensor]) -> list[Any]:
 
 def forms(tensors: Sequence[Tensor]) -> list[Any]:
     """All that a recording assumes of its inputs: their layouts, and which of them share memory."""
-    found: list[Any] = [type(x._node) for x in tensors]
-    first: dict[Storage, tuple[int, int]] = {}
-    for i, x in enumerate(inputs(tensors)):
-        if x is not None:
+    arrays = inputs(tensors)
+    present = [*filter(None, arrays)]
+    found = [type(x._node) for x in tensors] + [*map(bool, arrays), *map(_LAYOUT, present)]
+    if len({x.storage for x in present}) < len(present):
+        first: dict[Storage, tuple[int, int]] = {}
+        for i, x in enumerate(present):
             slot, offset = first.setdefault(x.storage, (i, x.offset))
-            found += i, slot, x.offset - offset, x.shape, x.strides, x.dtype, x.device
+            found += slot, x.offset - offset
     return found
 
 
@@ -107,7 +112,7 @@ class Recording(Observer):
         """The step's result, with a copy of each tensor in it."""
         before = [(x._array, x._grad, x._node) for x in tensors]
         with self, changed(recorder=self):
-            result = mapped(_copied, call())
+            result = mapped(self.copied, call())
         self.result = mapped(self.noted, result)
         self.exits: dict[int, Any] = {}  # for each changed tensor: new data, gradient, flag
         for i, (x, old) in enumerate(zip(tensors, before)):
@@ -122,6 +127,18 @@ class Recording(Observer):
         alive = {slot: storage for slot, weak in self.used.items() if (storage := weak())}
         self.written = {slot for slot, storage in alive.items() if storage.version > self.start}
         return result
+
+    def copied(self, x: Any) -> Any:
+        """A replay makes the copy as early as it can, so that a loss can be read early."""
+        if not isinstance(x, Tensor):
+            return x
+        copy, slot = x._array.copy(), self.noted(x._array).slot
+        users = [
+            i for i, each in enumerate(self.commands) for use in each.uses() if use.slot == slot
+        ]
+        if copy.size and len(users) > 1:
+            self.commands.insert(users[-2] + 1, self.commands.pop())
+        return returned(copy, x.requires_grad)
 
     def fault(self, other: "Recording") -> str | None:
         """Why this recording and the one before it cannot be trusted to stand for all calls."""
@@ -180,10 +197,6 @@ class Recording(Observer):
     def differentiated(self, node: Operation, grads: Any) -> None:
         if node.born < self.start:
             not_captured(f"goes back through a {node.name} from outside the step")
-
-
-def _copied(x: Any) -> Any:
-    return returned(x._array.copy(), x.requires_grad) if isinstance(x, Tensor) else x
 
 
 def _gist(x: Any) -> Any:

@@ -4,7 +4,6 @@ Each launch has a kernel object of its own, whose arguments stay set from one ca
 They are set again only if one of its slots has moved: a new batch, a result, a gradient.
 """
 
-from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 from weakref import ref
@@ -13,6 +12,7 @@ from ...autograd.trees import mapped
 from ...core import Array, Storage, Tensor, from_array, layout
 from ...core.engine import tick
 from ...core.pool import ALIGNMENT
+from ...opencl.runtime import Ticket
 from ...repeating import Arguments
 from . import planning
 from .merging import merged
@@ -25,7 +25,7 @@ Places = dict[Any, tuple[Storage, int]]  # for each slot a storage, and a byte o
 class Launch:
     def __init__(self, command: Command) -> None:
         kernel, *sizes = command.action
-        self.action = kernel.private(), *sizes
+        self.action, self.slots = (kernel.private(), *sizes), {use.slot for use in command.uses()}
         self.numbers: Sequence[float] = ()  # the last of its arguments, if a function gives them
         self.flat: list[Any] = []  # its arguments, with gaps for each array's buffer and offset
         self.gaps: list[tuple[int, Any, int, int]] = []
@@ -48,14 +48,11 @@ class Replay:
         self.recording, self.device, commands = recording, recording.device, [*merged(recording)]
         planned = self.plan(commands)
         self.steps: list[Any] = []
-        self.users: dict[Any, list[Launch]] = defaultdict(list)  # the launches that use each slot
         for command in commands:
             for i, x in enumerate(command.args):
                 if type(x) is Use and x.slot in planned:
                     command.args[i] = x._replace(slot=REGION, skip=planned[x.slot] + x.skip)
             self.steps.append(Launch(command) if command.is_launch else command)
-            for use in command.uses() if command.is_launch else ():
-                self.users[use.slot].append(self.steps[-1])
         self.launches = sum(command.is_launch for command in commands)
         self.inputs = [slot for slot in recording.used if type(slot) is int and slot >= 0]
         self.others = [slot for slot in recording.used if type(slot) is ref]
@@ -79,8 +76,7 @@ class Replay:
         recording, device, places = self.recording, self.device, self.settle(tensors, region)
         device.flush()  # before any arguments change
         bound = {slot: (x.address, start) for slot, (x, start) in places.items()}
-        moved = () if bound == self.bound else bound.items() - self.bound.items()
-        stale = {launch for slot, _ in moved for launch in self.users[slot]}
+        moved = {slot for slot in bound if bound[slot] != self.bound.get(slot)}
         now, self.bound = tick(), {}  # and so it stays, if an error cuts this call short
         for slot in recording.written:
             storage = places[slot][0]
@@ -90,10 +86,13 @@ class Replay:
             if type(step) is Command:
                 numbers = self.repeat(step, places)
                 continue
-            if numbers != step.numbers or step in stale:
+            if numbers != step.numbers or not moved.isdisjoint(step.slots):
                 step.bind(places, numbers)
             numbers = ()
-            device.submit(*step.action)
+            ticket: Ticket = []
+            for slot in step.slots:
+                places[slot][0].ticket = ticket
+            device.submit(*step.action, ticket)
         device.flush()
         self.bound = bound
         for i, (data, grad, requires_grad) in recording.exits.items():
