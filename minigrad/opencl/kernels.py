@@ -18,7 +18,7 @@ from .plans import ceil_div
 from .products import Product
 from .runtime import ALONE, Compiled, Runtime
 
-WORTH_SHARING = 1 << 14  # less work than this is done sooner by one core than by waking another
+WORTH_SHARING = 1 << 15  # less work than this is done sooner by one core than by waking another
 WORTH_BALANCING = 1 << 18  # more than this repays looking through many groups
 
 

@@ -132,10 +132,10 @@ class Runtime(Device):
                 flat += None, 0
             else:
                 flat.append(arg)
-        self.submit(kernel, size, group, work, ticket, flat, args)
+        self.submit(ticket, kernel, size, group, work, flat, args)
 
     def submit(
-        self, kernel: Compiled, size: Any, group: Any, work: int, ticket: Ticket,
+        self, ticket: Ticket, kernel: Compiled, size: Any, group: Any, work: int,
         flat: Sequence[Any] = (), shown: Sequence[Any] = (),
     ) -> None:  # fmt: skip
         """`launch` with the driver's own `flat` arguments, or else with those that are set."""
@@ -206,7 +206,8 @@ class Runtime(Device):
         own launch is done, and Python goes on to the next step while backward still runs."""
         not_captured("reads a tensor's value")
         self.flush()
-        buffer, start = x.storage.buffer, x.offset * out.itemsize
+        buffer: Any = x.storage.buffer
+        start = x.offset * out.itemsize
         if self._is_in_sight and (ticket := x.storage.ticket) and not observers:
             self._wait(ticket[0])
             out[...] = np.ndarray(out.shape, out.dtype, buffer.hostbuf, start)

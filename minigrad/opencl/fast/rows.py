@@ -44,7 +44,7 @@ class CrossEntropy(Path):
         return mean, count
 
     def gradients(self, g: Array, _: Any, *saved: Any, ignored: int, is_mean: bool) -> Gradients:
-        x, labels, count = saved if is_mean else (*saved, None)
+        (x, labels), count = saved[:2], saved[2] if is_mean else None
         dx, rest = x.new(), (x, labels, ignored, *_rows(x))
         self.run("cross_entropy_backward", labels.size, 4 * x.size, dx, g, count, *rest)
         return [dx, None]

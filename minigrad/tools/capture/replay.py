@@ -25,7 +25,8 @@ Places = dict[Any, tuple[Storage, int]]  # for each slot a storage, and a byte o
 class Launch:
     def __init__(self, command: Command) -> None:
         kernel, *sizes = command.action
-        self.action, self.slots = (kernel.private(), *sizes), {use.slot for use in command.uses()}
+        self.action: Any = kernel.private(), *sizes
+        self.slots = {use.slot for use in command.uses()}
         self.numbers: Sequence[float] = ()  # the last of its arguments, if a function gives them
         self.flat: list[Any] = []  # its arguments, with gaps for each array's buffer and offset
         self.gaps: list[tuple[int, Any, int, int]] = []
@@ -92,7 +93,7 @@ class Replay:
             ticket: Ticket = []
             for slot in step.slots:
                 places[slot][0].ticket = ticket
-            device.submit(*step.action, ticket)
+            device.submit(ticket, *step.action)
         device.flush()
         self.bound = bound
         for i, (data, grad, requires_grad) in recording.exits.items():
