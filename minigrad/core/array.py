@@ -105,7 +105,7 @@ class Array:
         return layout.is_dense(self.shape, self.strides)
 
     def dense(self) -> Array:
-        return self if self.is_dense else self.copy()
+        return self if layout.is_dense(self.shape, self.strides) else self.copy()
 
     # Views: the same storage through other strides.
 

@@ -64,14 +64,14 @@ class Op:
         recording = mode.grad_enabled
         for x in operands:
             if isinstance(x, Tensor):
-                if device is not None and x._array.device is not device:
+                if (array := x._array).device is not device and device is not None:
                     raise RuntimeError(
                         f"{self.name}: the tensors are on different devices, {device} and "
                         f"{x.device}; move one with .to(). Note that 'cpu' and .cpu() mean numpy, "
                         "unless the program is started with `python -m minigrad run`"
                     )
-                device = x._array.device
-                values.append(x._array)
+                device = array.device
+                values.append(array)
                 edges.append((x._history() if x._view else x._node) if recording else None)
             else:
                 values.append(x if x is None else as_number(self.name, x))

@@ -28,7 +28,7 @@ _BACKLOG = 1 << 28  # wait for the device after queueing this much work,
 _LAUNCH = 1 << 20  # where a launch counts for at least this much
 
 ALONE = (1,)  # the size of a launch with too little work to share between a CPU's cores
-_HELD = 12  # so many of those are held back, because queueing them together costs less
+_HELD = 48  # so many of those are held back, because queueing them together costs less
 _POLLING = 5e-4  # seconds. Behind only those, a wait is over sooner than a sleeper would wake
 
 Ticket = list[Any]  # empty at first, and given a launch's event once that is queued
