@@ -10,9 +10,9 @@ from typing import Any
 
 from . import __version__, memory, trace, viz
 from .core import Observer
-from .core.pool import in_units
 from .opencl.doctor import examine
 from .tools.extras import require
+from .tools.holders import in_units
 
 
 class _Report(Observer):

@@ -13,10 +13,10 @@ import numpy as np
 from .autograd.hooks import node_of
 from .core import Array, Leaf, Tensor
 from .core.engine import Walk
-from .core.pool import in_units
 from .scalar import Value
 from .tools.capture import capture
 from .tools.extras import require
+from .tools.holders import in_units
 from .tools.tracing import Trace
 
 __all__ = ["graph", "memory"]

@@ -207,7 +207,7 @@ GROUPS = {
     "rules": [rules()],
     "fast-paths": [fast_paths()],
     "slopes": [slopes()],
-    "pool": [source("core/pool.py", "core/test_pool.py", skip=["_excuse", "in_units"])],
+    "pool": [source("core/pool.py", "core/test_pool.py", skip=["excuse"])],
     "engine": [
         source("core/engine.py", ENGINE),
         source("core/graph.py", ENGINE),

@@ -38,7 +38,9 @@ class Elementwise(Primitive):
 
     def signature(self, values: Sequence[Operand]) -> tuple[DType, DType, layout.Shape]:
         """The type to compute in, and the type and shape of the result."""
-        forms: list[Any] = [(x.dtype, x.shape) if type(x) is Array else type(x) for x in values]
+        forms: list[Any] = []
+        for x in values:  # in Python 3.11 a comprehension is a call, and this runs very often
+            forms.append((x.dtype, x.shape) if type(x) is Array else type(x))
         return result_form(self, *forms)
 
     def _forward(self, *values: Operand, out: Array | None = None) -> Array:
@@ -62,7 +64,9 @@ class Elementwise(Primitive):
         grads = [g if wanted else None for wanted in needed]
         overwrites = computed[0] if len(computed) == sum(needed) > 0 else None  # or g goes on
         if outs := [spare(upstream) if i == overwrites else upstream.new() for i in computed]:
-            upstream.device.map(formula, g.dtype, outs, (upstream, *map(node.saved.get, reads)))
+            upstream.device.map(
+                formula, upstream.dtype, outs, (upstream, *map(node.saved.get, reads))
+            )
         for i, out in zip(computed, outs):
             grads[i] = from_array(out)
         return grads

@@ -69,7 +69,7 @@ def _check_types(name: str, *xs: Tensor) -> None:
 def matmul(x: Tensor, other: Tensor) -> Tensor:
     """The product of the last two dimensions. The others broadcast; a vector is a row or column."""
     _check_types("matmul", x, other)
-    a, b = x.shape, other.shape
+    a, b = x._array.shape, other._array.shape
     if not a or not b or a[-1] != b[-2 if len(b) > 1 else 0]:
         raise RuntimeError(f"matmul: shapes {a} and {b} cannot be multiplied")
     if len(b) == 1:

@@ -16,7 +16,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from .arguments import as_number
-from .array import Array
+from .array import Array, Storage
 from .context import mode, observers, tell
 from .tensor import Tensor, TensorNode, from_array
 
@@ -54,7 +54,7 @@ class Op:
         node = self.record(values, edges, result, settings) if any(edges) else None
         if observers:
             tell("ran", self, result if type(result) is tuple else (result,), node)
-        return self.wrap(result, node)
+        return from_array(result, node) if type(result) is Array else self.wrap(result, node)
 
     def unwrap(self, operands: Sequence[Any]) -> tuple[list[Any], Edges]:
         """Each operand as an array, a number or None; and each one's history."""
@@ -176,17 +176,18 @@ class Operation(TensorNode):
     def chain(self, grad: Any, walk: Any) -> list[Tensor | None]:
         self.check()
         needed = walk.needed(self)
-        grads = self.op.backward(self, grad, needed)
+        grads: list[Any] = list(self.op.backward(self, grad, needed))
         if self.saved and not walk.keep_graph:
             self.saved = None
-        grads = [
-            _conform(g, edge) if wanted and edge and g is not None else None
-            for edge, g, wanted in zip(self.edges, grads, needed)
-        ]
-        storages = [g._array.storage for g in grads if g is not None] if len(grads) > 1 else ()
-        if len(set(storages)) < len(storages):
-            for storage in storages:  # as in x + y, two inputs were given one gradient
-                storage.is_shared = True
+        given: set[Storage] = set()
+        for i, edge in enumerate(self.edges):
+            if needed[i] and edge and grads[i] is not None:
+                grads[i] = _conform(grads[i], edge)
+                storage = grads[i]._array.storage
+                storage.is_shared |= storage in given  # as in x + y, two inputs get one gradient
+                given.add(storage)
+            else:
+                grads[i] = None
         if observers:
             tell("differentiated", self, grads)
         return grads

@@ -14,7 +14,6 @@ import threading
 import weakref
 from bisect import bisect_left, insort
 from collections import deque
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
@@ -64,8 +63,6 @@ class Driver(Protocol):
 
 
 class Pool:
-    describe: Callable[[list[Any]], list[Any]] = list  # how to name the owners of blocks
-
     def __init__(self, driver: Driver) -> None:
         self.driver = driver
         self.limit: int | None = None
@@ -200,7 +197,7 @@ class Pool:
                     pass
             self._give_back()
         self._most_needed = 0
-        raise OutOfMemoryError(self._excuse(size))
+        raise OutOfMemoryError(self.excuse(size))
 
     def _roomy(self, size: int) -> tuple[int, int]:
         """A size for the segment, with about an eighth to spare, and its `least`."""
@@ -236,14 +233,9 @@ class Pool:
         self.reserved -= self._unshelve(whole)
         del self._segments[whole.address]
 
-    def _excuse(self, size: int) -> str:
-        largest = sorted(self.live(), key=lambda pair: -pair[1].size)[:5]
-        names = Pool.describe([owner for owner, _ in largest])
-        limit = "the device refused" if self.limit is None else f"limit {in_units(self.limit)}"
-        return (
-            f"out of memory: asked for {in_units(size)} with {in_units(self._allocated)} "
-            f"allocated and {in_units(self.reserved)} reserved ({limit}). Largest holders:"
-        ) + "".join(f"\n  {in_units(b.size):>10}  {name}" for name, (_, b) in zip(names, largest))
+    def excuse(self, size: int) -> str:
+        """tools/holders.py replaces this with a report of who has the memory."""
+        return f"out of memory: asked for {size} bytes with {self.reserved} reserved"
 
     def live(self) -> list[tuple[Any, Block]]:
         """Every live block, with its owner."""
@@ -271,11 +263,3 @@ class Pool:
             self._give_back()
             self._given_back.clear()
             self._most_needed, self._torn = 0, False
-
-
-def in_units(size: float) -> str:
-    """A number of bytes, for people."""
-    for power, unit in ((30, "GiB"), (20, "MiB"), (10, "KiB")):
-        if size >= 2**power:
-            return f"{size / 2**power:.1f} {unit}"
-    return f"{size} B"

@@ -13,8 +13,9 @@ def floats(name: str, *xs: Tensor | None) -> None:
     """Raise unless the tensors are of one floating type. None stands for one left out."""
     given = [x for x in xs if x is not None]
     tensors(name, *given or xs)
-    if not given[0].dtype.is_floating_point or any(x.dtype is not given[0].dtype for x in given):
-        found = ", ".join(x.dtype.name for x in given)
+    types = [x._array.dtype for x in given]
+    if not types[0].is_floating_point or len(set(types)) > 1:
+        found = ", ".join(dtype.name for dtype in types)
         raise RuntimeError(f"{name}: expected one floating dtype, got {found}")
 
 

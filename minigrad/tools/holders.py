@@ -4,7 +4,7 @@ import gc
 import sys
 import traceback
 from inspect import CO_OPTIMIZED
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from ..caller import frames
 from ..core import Array, Operation, Storage, Tensor
@@ -69,9 +69,22 @@ def holders() -> dict[Storage, Holder]:
     return found | dict.fromkeys(grads, Holder("gradient", "a `.grad`"))
 
 
-def _describe(owners: list[Any]) -> list[Any]:
+def in_units(size: float) -> str:
+    """A number of bytes, for people."""
+    for power, unit in ((30, "GiB"), (20, "MiB"), (10, "KiB")):
+        if size >= 2**power:
+            return f"{size / 2**power:.1f} {unit}"
+    return f"{size} B"
+
+
+def _excuse(pool: Pool, size: int) -> str:
     known = {x: f" {role}, held by {name}" for x, (role, name) in holders().items()}
-    return [f"{x}{known.get(x, '')}" for x in owners]
+    largest = sorted(pool.live(), key=lambda pair: -pair[1].size)[:5]
+    limit = "the device refused" if pool.limit is None else f"limit {in_units(pool.limit)}"
+    return (
+        f"out of memory: asked for {in_units(size)} with {in_units(pool._allocated)} "
+        f"allocated and {in_units(pool.reserved)} reserved ({limit}). Largest holders:"
+    ) + "".join(f"\n  {in_units(b.size):>10}  {x}{known.get(x, '')}" for x, b in largest)
 
 
-Pool.describe = _describe
+Pool.excuse = _excuse  # type: ignore[assignment]

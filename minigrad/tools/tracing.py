@@ -13,9 +13,9 @@ from typing import Any
 
 from ..caller import caller
 from ..core import Array, Device, Leaf, Observer, Op, Operation, Storage, Tensor, mode
-from ..core.pool import Block, in_units
+from ..core.pool import Block
 from ..devices import get_device
-from .holders import holders
+from .holders import holders, in_units
 
 
 @dataclass(eq=False)

@@ -22,9 +22,9 @@ from ...autograd.trees import leaves, mapped
 from ...caller import warn
 from ...core import Array, Tensor, dtypes, mode
 from ...core.context import observers
-from ...core.pool import in_units
 from ...devices import get_device
 from ...opencl.runtime import Runtime
+from ..holders import in_units
 from .reach import PLAIN, Reach, marks
 from .recording import Recording, forms
 from .replay import Replay
