@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import mmap
 from abc import abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -34,7 +34,7 @@ class FastPath:
 
     forward: Callable[..., Any]
     gradients: Callable[..., Sequence[Array | None]]
-    totals: Mapping[int, Array | None] = {}  # inputs whose gradient it adds to the sum so far
+    adds_into: Sequence[int] = ()  # inputs whose gradients so far it is given, as `totals`
 
 
 class Device(Driver):

@@ -20,7 +20,8 @@ class Product(NamedTuple):
     rows: int
     columns: int
     depth: int
-    along_depth: tuple[int, tuple[int, ...]]  # the innermost run, and its strides in a and b
+    along_rows: tuple[int, tuple[int, ...]]  # the innermost run, and its stride in a
+    along_depth: tuple[int, tuple[int, ...]]  # the same in a and b
     along_columns: tuple[int, tuple[int, ...]]  # the same in b, out and plus
 
     @staticmethod
@@ -42,7 +43,8 @@ class Product(NamedTuple):
         matrices += [(of_out, rows, columns), (of_plus, rows, columns)]
         axes = [axis(*pick(side, table)) for table, *sides in matrices for side in (batch, *sides)]
         b_, m, n, k = sizes = [math.prod(*pick(group)) for group in (batch, rows, columns, depth)]
-        runs = merged(*pick(depth, of_a, of_b))[0], merged(*pick(columns, of_b, of_out, of_plus))[0]
+        sides = pick(rows, of_a), pick(depth, of_a, of_b), pick(columns, of_b, of_out, of_plus)
+        runs = [merged(*side)[0] for side in sides]
         return Product(ints(*sizes) + b"".join(axes), b_, m, n, k, *runs)
 
     def cost(self, width: int) -> float:
@@ -56,7 +58,9 @@ class Product(NamedTuple):
         packing = 3 if is_dense and b_step == 1 else gathering
         packing *= ceil_div(height, tiles.MAX_HEIGHT)
         storing = 3 if is_dense and out_step == 1 else width
-        return panels * (self.depth * (height + packing) + height * storing)
+        is_turned = self.along_rows[1][0] == 1 != self.along_depth[1][0]  # then a is copied
+        copying = is_turned * ceil_div(panels, tiles.PANELS) * height / 2
+        return panels * (self.depth * (height + packing) + height * storing) + self.depth * copying
 
     def cut(self, width: int, cores: int) -> tuple[str, int, int, int]:
         """The kernel's name, its number of tasks, and its two sizes."""

@@ -5,7 +5,6 @@ the device declines, and the way to second derivatives: under create_graph it is
 differentiated, so no fused kernel needs a derivative of its own derivative.
 """
 
-import copy
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -61,9 +60,8 @@ class Fused(Op):
             return self.differentiable_gradients(node, g, needed, settings)
         upstream = {i: piece._array for i, piece in g.items()} if type(g) is Pieces else g._array
         walk: Any = mode.walk
-        if path.totals:
-            path = copy.copy(path)  # the node's own is not to keep them
-            path.totals = {i: walk.take_total(node.edges[i]) for i in path.totals}
+        if path.adds_into:
+            settings["totals"] = [walk.take_total(node.edges[i]) for i in path.adds_into]
         grads = path.gradients(upstream, needed, *node.saved.values(), **settings)
         return [grad and from_array(grad) for grad in grads]
 

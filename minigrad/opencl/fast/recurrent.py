@@ -25,7 +25,7 @@ def _by_weight(g: Array, x: Array, plus: Array | None = None) -> Array:
 
 
 class _Recurrent(Path):
-    totals = dict.fromkeys((2, 3, 4, 5))
+    adds_into = 2, 3, 4, 5  # the weights and biases
 
     def gates(self, name: str, state: Array, out: Array, *arrays: Array | None) -> None:
         """The last of the `arrays` is the packed weights, or None."""
@@ -53,10 +53,10 @@ class _Recurrent(Path):
         turned = turned.copy() if hs.size > 2 * h.size and not w else turned  # dense is faster
         return [hs, workspace, contract("...k,nk->...n", xs, w_ih, b_ih), turned, w]
 
-    def finish(self, needed: list[bool], d_x: Array, d_h: Array, *saved: Array) -> list[Any]:
+    def finish(self, needed: Any, totals: Any, d_x: Array, d_h: Array, *saved: Array) -> list[Any]:
         """The gradients of xs and of the four weights, from those of the two products."""
         xs, h, w_ih, *hs = saved
-        dw_ih, dw_hh, *biases = self.totals.values()
+        dw_ih, dw_hh, *biases = totals
         if needed[3]:
             dw_hh = _by_weight(d_h.index([0]) if len(xs.shape) == 3 else d_h, h, dw_hh)
             if hs:  # step t multiplied the h of step t - 1
@@ -84,7 +84,7 @@ class GRU(_Recurrent):
             h = new_h
         return (hs, workspace, hs) if is_long else (hs, workspace)
 
-    def gradients(self, g: Array, needed: list[bool], *saved: Array) -> Any:
+    def gradients(self, g: Array, needed: list[bool], *saved: Array, totals: Any) -> Any:
         xs, h, w_ih, w_hh, _, _, workspace, *hs = saved
         d_x, d_h = (h.new((*xs.shape[:-1], w_hh.shape[0])) for _ in range(2))
         w, dh, later = self.packed(w_hh, xs), h.new(), None
@@ -96,7 +96,7 @@ class GRU(_Recurrent):
             )
             if not w and (old is not h or needed[1]):
                 later = contract("bn,nk->bk", by_h, w_hh, dh, dh)
-        dxs, *weights = self.finish(needed, d_x, d_h, xs, h, w_ih, *hs)
+        dxs, *weights = self.finish(needed, totals, d_x, d_h, xs, h, w_ih, *hs)
         return dxs, dh, *weights
 
 
@@ -111,7 +111,7 @@ class LSTM(_Recurrent):
         last = cs.index([hs.shape[0] - 1]).copy() if is_long else c
         return (hs, last, workspace, hs, cs) if is_long else (hs, last, workspace)
 
-    def gradients(self, g: dict[int, Array], needed: list[bool], *saved: Array) -> Any:
+    def gradients(self, g: dict[int, Array], needed: Any, *saved: Array, totals: Any) -> Any:
         xs, h, w_ih, w_hh, _, _, c, workspace, *states = saved
         w, d_gates, dh, dc = self.packed(w_hh, xs), workspace.new(), h.new(), h.new()
         before, later = [c, *_parts(w, states[1])] if states else [c], [None, g.get(1)]
@@ -122,5 +122,5 @@ class LSTM(_Recurrent):
             self.gates("lstm_backward", h, by_gates, dh, dc, upstream, *later, *known)
             if not w and (old is not c or needed[1]):
                 later = [contract("bn,nk->bk", by_gates, w_hh, out=dh), dc]
-        dxs, *weights = self.finish(needed, d_gates, d_gates, xs, h, w_ih, *states[:1])
+        dxs, *weights = self.finish(needed, totals, d_gates, d_gates, xs, h, w_ih, *states[:1])
         return dxs, dh, *weights, dc
