@@ -153,7 +153,7 @@ MODELS = {each.__name__: each for each in EVERY}
 
 
 def trainer(lib, name, scale=1, wrap=lambda step: step):
-    """A function that does one whole training step and waits for it, and its optimizer."""
+    """A function that does one whole training step and reads its loss, and its optimizer."""
     lib.manual_seed(0)
     parameters, loss = MODELS[name](lib, scale)
     optimizer = (lib.optim.SGD if name in ("chain", "fused") else lib.optim.Adam)(parameters, 1e-3)

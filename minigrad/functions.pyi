@@ -645,7 +645,7 @@ def var(
     *,
     correction: builtins.float | None = ...,
 ) -> Tensor:
-    """The summed squared deviations, over n - correction. That is 1 unless `unbiased` is false."""
+    """The sum of squared deviations over n - correction: by default 1 if `unbiased`."""
 
 def vstack(tensors: Sequence[Tensor]) -> Tensor:
     """Join as rows."""

@@ -557,7 +557,7 @@ class Bound:
     ) -> Tensor:
         """`x` with another dtype, on another device, or like another tensor. Copies only if needed."""
     def to_numpy(self) -> np.ndarray:
-        """A copy on the host. It waits for the device."""
+        """A copy on the host. It waits until the device has computed this tensor."""
     def tolist(self) -> Any:
         """The elements as nested lists of Python numbers."""
     def topk(
@@ -610,7 +610,7 @@ class Bound:
         *,
         correction: builtins.float | None = ...,
     ) -> Tensor:
-        """The summed squared deviations, over n - correction. That is 1 unless `unbiased` is false."""
+        """The sum of squared deviations over n - correction: by default 1 if `unbiased`."""
     def view(self, *shape: Any) -> Tensor:
         """Like `reshape`, but never a copy."""
     def view_as(self, other: Tensor) -> Tensor:

@@ -57,7 +57,7 @@ class Tensor(Bound):
         return self._array.device
 
     def numpy(self) -> np.ndarray:
-        """A copy on the host. It waits for the device."""
+        """A copy on the host. It waits until the device has computed this tensor."""
         if observers:
             tell("escaped", self._array, "host")
         return self._array.numpy()

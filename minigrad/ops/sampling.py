@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
@@ -224,7 +225,7 @@ def multinomial(
 ) -> Tensor:
     """For each row of weights, draw indices with probability in proportion to the weights."""
     floats("multinomial", x)
-    if x.ndim not in (1, 2) or integer("multinomial", num_samples) < 1:
+    if x.ndim not in (1, 2) or not x.shape[-1] or integer("multinomial", num_samples) < 1:
         raise RuntimeError(f"multinomial: cannot draw {num_samples} from shape {x.shape}")
     out = x._array.new((*x.shape[:-1], num_samples), dtypes.int64)
     return from_array(_choose(out, x._array, replacement, generator))
@@ -232,15 +233,17 @@ def multinomial(
 
 @repeated
 def _choose(out: Array, weights: Array, replacement: bool, generator: Rng) -> Array:
-    rows, num_samples = np.atleast_2d(weights.numpy()).astype(float), out.shape[-1]
-    if not (np.isfinite(rows).all() and (rows >= 0).all() and (rows.sum(1) > 0).all()):
+    rows, num_samples = weights.numpy().reshape(-1, weights.shape[-1]).astype(float), out.shape[-1]
+    totals = rows.cumsum(1)
+    if not all(0 < total < math.inf for total in totals[:, -1].tolist()) or rows.min(initial=0) < 0:
         raise RuntimeError("multinomial: weights must be finite, not negative and not all zero")
-    if not replacement and ((rows > 0).sum(1) < num_samples).any():
-        raise RuntimeError(f"multinomial: too few positive weights to draw {num_samples} distinct")
     if num_samples == 1:  # what `choice` does, for all the rows at once
-        totals = rows.cumsum(1)
         draws = (totals / totals[:, -1:] <= stream(generator).random((len(rows), 1))).sum(1)
-    else:
+    elif replacement or ((rows > 0).sum(1) >= num_samples).all():
         choose = stream(generator).choice
         draws = [choose(len(row), num_samples, replacement, row / row.sum()) for row in rows]
+    else:
+        raise RuntimeError(f"multinomial: too few positive weights to draw {num_samples} distinct")
+    if out.size == 1:  # unlike an upload, this does not wait for the device
+        return out.write(int(draws[0]))
     return out.upload(np.reshape(draws, out.shape))
