@@ -69,11 +69,10 @@ class Conv2d(Path):
 
     def gradients(self, g: Array, needed: list[bool], *saved: Array, **how: Any) -> Any:
         x, weight, _ = saved
-        return [
-            self.by_image(g, x.shape[2:], weight, **how) if needed[0] else None,
-            self.by_weight(g, x, weight, **how) if needed[1] else None,
-            fold(add, 0, g, (0, 2, 3)) if needed[2] else None,
-        ]
+        # The weights go first, so that the padded x is gone before x's gradient is made.
+        by_weight = self.by_weight(g, x, weight, **how) if needed[1] else None
+        by_x = self.by_image(g, x.shape[2:], weight, **how) if needed[0] else None
+        return by_x, by_weight, fold(add, 0, g, (0, 2, 3)) if needed[2] else None
 
     def by_image(
         self, g: Array, size: Pair, weight: Array, stride: Pair, padding: Pair, dilation: Pair,
@@ -118,8 +117,8 @@ class ConvTranspose2d(Conv2d):
 
     def gradients(self, g: Array, needed: list[bool], *saved: Array, **how: Any) -> Any:
         (x, weight), _ = saved, how.pop("size")
-        by_x = super().forward(g, weight, None, **how) if needed[0] else None
-        return by_x, self.by_weight(x, g, weight, **how) if needed[1] else None
+        by_weight = self.by_weight(x, g, weight, **how) if needed[1] else None
+        return super().forward(g, weight, None, **how) if needed[0] else None, by_weight
 
 
 class MaxPool2d(Path):
