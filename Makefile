@@ -58,12 +58,12 @@ conditions: .venv/extra-test
 DRIVER_TESTS := tests/opencl/test_kernels.py tests/ops/test_edges.py tests/opencl/test_accuracy.py
 
 drivers: .drivers/venv/ready
-	.drivers/venv/bin/python scripts/on_driver.py intel -m pytest -q $(DRIVER_TESTS)
+	.drivers/venv/bin/python scripts/on_driver.py intel -m pytest -q $(DRIVER_TESTS) tests/tools/test_capture.py
 	.drivers/venv/bin/python scripts/on_driver.py rusticl -m pytest -q $(DRIVER_TESTS)
 
 .drivers/venv/ready: setup.cfg
 	$(PYTHON) -m venv .drivers/venv
-	.drivers/venv/bin/python -m pip install --quiet --editable ".[intel]" hypothesis pytest scipy
+	.drivers/venv/bin/python -m pip install --quiet --editable ".[intel]" hypothesis matplotlib pytest scipy
 	@touch $@
 
 # Oclgrind 21.10 cannot read optimised code, or follow uninitialised values through vectors.

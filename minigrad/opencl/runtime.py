@@ -7,7 +7,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -39,18 +39,18 @@ class Compiled:
     """A kernel that is ready to launch."""
 
     name: str
-    handle: Any
+    program: Any  # Intel's runtime will not give it back from the handle
     types: list[Any]  # of its arguments. Declaring these makes a launch ten times cheaper
     has_run: bool = False
     mapping: Any = None  # of an elementwise kernel: its formula, dtype and number of results
 
     def __post_init__(self) -> None:
+        self.handle = drivers.opencl().Kernel(self.program, self.name)
         self.handle.set_scalar_arg_dtypes(self.types)
 
     def private(self) -> "Compiled":
         """The same with a handle of its own, on which arguments can stay set."""
-        handle = drivers.opencl().Kernel(self.handle.program, self.name)
-        return Compiled(self.name, handle, self.types, has_run=True)
+        return replace(self, has_run=True)
 
 
 class Runtime(Device):
@@ -113,7 +113,7 @@ class Runtime(Device):
                 kind = NUMBERS.get(real if p.type == "real" else p.type, "V1")  # V: a struct
                 types += [None, np.int64] if p.is_pointer else [np.dtype(kind)]
             if name in found:
-                kernels[name] = Compiled(name, self.cl.Kernel(program, name), types)
+                kernels[name] = Compiled(name, program, types)
         return kernels
 
     def launch(
