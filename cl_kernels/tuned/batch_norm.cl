@@ -9,7 +9,8 @@ kernel void batch_norm(global real *out, global real *moments, global real *meas
                        global const real *weight, global const real *bias, real eps, Sizes size) {
     local real shared[TEAM];
     FOR_MY_TASKS(c, size.channels) {
-        Moments m = measure(x + c * size.n, size.batch, size.channels * size.n, size.n, shared);
+        Moments m;
+        measure(&m, x + c * size.n, size.batch, size.channels * size.n, size.n, shared);
         real gain = (weight ? weight[c] : 1) / sqrt(m.variance + eps), shift = bias ? bias[c] : 0;
         EVERYWHERE STORE(CENTRED(GET(x)) * gain + shift, out + at, j, size.n);
         if (ME == 0) moments[c] = m.centre + m.mean, moments[size.channels + c] = m.variance;

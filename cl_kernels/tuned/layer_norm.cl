@@ -10,7 +10,8 @@ kernel void layer_norm(global real *out, global const real *x, global const real
     local real shared[TEAM];
     FOR_MY_TASKS(i, rows) {
         global const real *row = x + i * n;
-        Moments m = measure(row, 1, 0, n, shared);
+        Moments m;
+        measure(&m, row, 1, 0, n, shared);
         real scale = 1 / sqrt(m.variance + eps);
         FOR_MY_VECTORS(j, n) STORE(Z(j) * WEIGHT(j) + (bias ? LOAD(bias, j, n) : ZERO), out + i * n, j, n);
     }
@@ -27,7 +28,8 @@ kernel void layer_norm_backward(global real *dx, global real *shares, global con
         FOR_MY_VECTORS(j, n) STORE(ZERO, dweight, j, n), STORE(ZERO, dbias, j, n);
         for (int i = task * group; i < MIN((task + 1) * group, rows); i++) {
             global const real *row = x + i * n, *g_row = g + i * n;
-            Moments m = measure(row, 1, 0, n, shared);
+            Moments m;
+            measure(&m, row, 1, 0, n, shared);
             real scale = 1 / sqrt(m.variance + eps);
             Total h_sum = {0}, hz_sum = {0};
             FOR_MY_VECTORS(j, n) {

@@ -8,8 +8,8 @@ ACROSS_TEAM(team_sum, add_value)
 typedef struct { real centre, mean, variance; } Moments;  // the mean is that of x - centre
 #define CENTRED(v) ((v) - m.centre - m.mean)
 
-// Over `rows` of n numbers, which start `step` apart.
-INLINE Moments measure(global const real *x, int rows, int step, int n, local real *shared) {
+// Over `rows` of n numbers, which start `step` apart. (Oclgrind cannot follow a returned struct.)
+INLINE void measure(Moments *result, global const real *x, int rows, int step, int n, local real *shared) {
     Moments m = {x[0], 0, 0};
     for (int round = 0; round < 2; round++) {
         Total sum = {0}, squares = {0};
@@ -23,5 +23,5 @@ INLINE Moments measure(global const real *x, int rows, int step, int n, local re
         m.variance = mean_square < m.mean * m.mean ? 0 : mean_square - m.mean * m.mean;
         if (m.mean * m.mean <= 4 * m.variance && m.variance < INFINITY) break;
     }
-    return m;
+    *result = m;
 }

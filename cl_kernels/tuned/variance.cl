@@ -6,7 +6,8 @@ kernel void variance_of_rows(global real *out, global real *means, global const 
                              int is_root, int outer, int n, int inner) {
     local real shared[TEAM];
     FOR_MY_TASKS(i, outer) {
-        Moments m = measure(x + i * n, 1, 0, n, shared);
+        Moments m;
+        measure(&m, x + i * n, 1, 0, n, shared);
         real variance = m.variance * (n / freedom);
         if (ME == 0) out[i] = is_root ? sqrt(variance) : variance, means[i] = m.centre - x[i * n] + m.mean;
     }
