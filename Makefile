@@ -69,8 +69,8 @@ drivers: .drivers/venv/ready
 # Oclgrind 21.10 cannot read optimised code, or follow uninitialised values through vectors.
 OCLGRIND := PYOPENCL_NO_CACHE=1 oclgrind --build-options -cl-opt-disable --data-races --max-wgsize 256
 KERNEL_TESTS := $(BIN)/python -m pytest -q --no-cache tests/opencl/test_kernels.py
-# In the GPU form these only launch the one matmul kernel again, which is slow to simulate.
-SAME := thin or groups or attention or sequences or 20-9-150 or 390-2-33
+# In the GPU form these only launch kernels that others do, and are slow to simulate.
+SAME := thin or groups or attention or sequences or 20-9-150 or 390-2-33 or 4096- or teams
 
 oclgrind: .venv/extra-test
 	$(OCLGRIND) --log .venv/cpu.log $(KERNEL_TESTS) -k cpu
