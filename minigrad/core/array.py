@@ -36,8 +36,9 @@ class Storage:
         self.is_shared = False  # said of a gradient: see `is_owned` in tensor.py
         self.buffer, self.start, self.address = None, 0, -1
         if size:
-            _, self.address, segment = block = device.pool.allocate(size * dtype.itemsize, self)
-            self.buffer, self.start = segment.buffer, (block[1] - segment.start) // dtype.itemsize
+            _, address, segment = block = device.pool.allocate(size * dtype.itemsize, self)
+            self.buffer, self.address = segment.buffer, address
+            self.start = (address - segment.start) // dtype.itemsize
             if observers:
                 tell("allocated", device, self, block)
 

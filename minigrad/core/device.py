@@ -71,7 +71,10 @@ class Device(Driver):
 
     @abstractmethod
     def reduce(self, f: Formula, zero: Any, out: Array, x: Array, sizes: Shape, over: int) -> None:
-        """See dense `x` as (outer, n, inner), fold the middle with `f`, and divide by `over`."""
+        """See a dense array as (outer, n, inner) `sizes`, and fold the middle one with `f`.
+
+        `zero` is what `f` starts from. The result is divided by `over`, which makes a sum a mean.
+        """
 
     @abstractmethod
     def contract(self, spec: str, out: Array, a: Array, b: Array, plus: Array | None) -> None:

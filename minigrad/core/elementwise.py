@@ -62,11 +62,11 @@ class Elementwise(Primitive):
         if mode.grad_enabled or not upstream.device.can_map(formula, 8, 0):
             return super().backward(node, g, needed)
         grads = [g if wanted else None for wanted in needed]
-        overwrites = computed[0] if len(computed) == sum(needed) > 0 else None  # or g goes on
+        # One gradient may be written over g, unless g itself goes on to an input, as in x - y.
+        overwrites = computed[0] if len(computed) == sum(needed) > 0 else None
         if outs := [spare(upstream) if i == overwrites else upstream.new() for i in computed]:
-            upstream.device.map(
-                formula, upstream.dtype, outs, (upstream, *map(node.saved.get, reads))
-            )
+            inputs = upstream, *map(node.saved.get, reads)
+            upstream.device.map(formula, upstream.dtype, outs, inputs)
         for i, out in zip(computed, outs):
             grads[i] = from_array(out)
         return grads

@@ -26,7 +26,8 @@ assign = Primitive("assign", _assign, source=lambda g: g)
 
 def apply(op: Elementwise, target: Tensor, *operands: Any) -> Tensor:
     """target <- op(*operands), where the target is itself one of the operands."""
-    name, out, (values, edges) = f"{op.name}_", target._array, op.unwrap(operands)
+    name, out = f"{op.name}_", target._array
+    values, edges = op.unwrap(operands)
     _, dtype, shape = op.signature(values)
     if dtype.kind > out.dtype.kind:
         raise RuntimeError(f"{name}: a {dtype.name} result does not fit in {out.dtype.name}")

@@ -1,4 +1,8 @@
-"""The conversation with an OpenCL driver: buffers, compiling, and one in-order queue."""
+"""The conversation with an OpenCL driver: buffers, compiling, and one in-order queue.
+
+On a CPU, queueing a small kernel costs more than running it. So those are held, and queued several
+at a time. Each launch leaves a ticket on its arrays, which tells a later read what to wait for.
+"""
 
 import atexit
 import os
@@ -140,6 +144,7 @@ class Runtime(Device):
     ) -> None:  # fmt: skip
         """`launch` with the driver's own `flat` arguments, or else with those that are set."""
         self._backlog += work + _LAUNCH
+        # `is`, because a user's Kernel of size 1 must report its errors at once.
         if size is ALONE and len(self._held) < _HELD and kernel.has_run and not observers:
             return self._held.append((kernel.handle, flat, ticket))
         if flat:
@@ -220,6 +225,7 @@ class Runtime(Device):
         self._enqueue(name, [x], lambda queue: self._wait(copy(queue)), ())
 
     def _wait(self, event: Any) -> Any:
+        """Polls for a moment first, unless that would take a core from a large launch."""
         is_short = self._shared is None or not self._shared.command_execution_status
         if self._is_in_sight and is_short and self.units > 1:
             until = time.perf_counter() + _POLLING
