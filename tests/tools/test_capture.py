@@ -491,3 +491,12 @@ def test_the_plan_is_printed_drawn_and_near_its_bound():
     ).groups()
     assert float(bound) <= float(planned) <= 1.05 * float(bound)
     assert [len(axes.patches) for axes in viz.memory(step).axes] == [int(blocks)] * 2
+
+
+def test_a_replay_gives_each_storage_a_version_of_its_own():
+    """The audit of a Function's backward knows a storage by its version."""
+    a, b = mg.zeros(2), mg.zeros(3)
+    step = mg.capture(lambda: (a.add_(1), b.add_(1))[0])
+    for _ in range(5):
+        step()
+    assert "launches" in repr(step) and a._array.storage.version != b._array.storage.version

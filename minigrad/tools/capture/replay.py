@@ -78,10 +78,10 @@ class Replay:
         device.flush()  # before any arguments change
         bound = {slot: (x.address, start) for slot, (x, start) in places.items()}
         moved = {slot for slot in bound if bound[slot] != self.bound.get(slot)}
-        now, self.bound = tick(), {}  # and so it stays, if an error cuts this call short
-        for slot in recording.written:
+        self.bound = {}  # and so it stays, if an error cuts this call short
+        for slot in recording.written:  # a tick each: the audit tells storages apart by version
             storage = places[slot][0]
-            storage.version, storage.bounds = now, None
+            storage.version, storage.bounds = tick(), None
         numbers: Sequence[float] = ()
         for step in self.steps:
             if type(step) is Command:
