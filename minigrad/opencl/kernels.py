@@ -105,38 +105,24 @@ class Kernels(Runtime):
         return kernel
 
     def reduce(
-        self,
-        f: Formula,
-        zero: Any,
-        out: Array,
-        x: Array,
-        sizes: Shape,
-        over: int,
+        self, f: Formula, zero: Any, out: Array, x: Array, sizes: Shape, over: int,
         adds: bool = False,
-    ) -> None:
+    ) -> None:  # fmt: skip
+        """A sum that `adds` starts from what is in `out`."""
         kernels = self.program(x.dtype, "reduce", defines=f"#define combine {f.name}_value\n")
         outer, n, inner = sizes
         # A long fold is cut into parts, and the parts' results are folded in turn.
         part = 8192 if inner == 1 else 1024
         parts = ceil_div(n, part)
-        partial = out if parts == 1 else x.new((outer, parts, inner))
         if inner == 1:
             kernel, tasks = kernels["reduce_rows"], outer * parts
         else:
             kernel, tasks = kernels["reduce_columns"], outer * parts * ceil_div(inner, tiles.BAND)
-        self.run(
-            kernel,
-            tasks,
-            x.size,
-            partial,
-            x,
-            zero,
-            over if parts == 1 else 1,
-            *sizes,
-            part,
-            adds and parts == 1,
-        )
-        if parts > 1:
+        if parts == 1:
+            self.run(kernel, tasks, x.size, out, x, zero, over, *sizes, part, adds)
+        else:
+            partial = x.new((outer, parts, inner))
+            self.run(kernel, tasks, x.size, partial, x, zero, 1, *sizes, part, False)
             self.reduce(f, zero, out, partial, partial.shape, over, adds)
 
     def contract(self, spec: str, out: Array, a: Array, b: Array, plus: Array | None) -> None:
@@ -158,31 +144,12 @@ class Kernels(Runtime):
         return kernel, *self._share(tasks, work), work, swapped, (p.struct, *sizes)
 
     def take(self, out: Array, x: Array, rows: Array, lead: int) -> None:
-        kernel = self.program(x.dtype, "index")["take"]
-        self.run(
-            kernel,
-            rows.size,
-            out.size,
-            out,
-            x,
-            rows,
-            rows.size,
-            *_row_plan(x.shape, x.strides, lead),
-        )
+        kernel, plan = self.program(x.dtype, "index")["take"], _row_plan(x.shape, x.strides, lead)
+        self.run(kernel, rows.size, out.size, out, x, rows, rows.size, *plan)
 
     def put(self, x: Array, values: Array, rows: Array, lead: int, add: bool) -> None:
-        kernel = self.program(x.dtype, "index")["put"]
-        self.run(
-            kernel,
-            self.units,
-            values.size,
-            x,
-            values,
-            rows,
-            rows.size,
-            *_row_plan(x.shape, x.strides, lead),
-            add,
-        )
+        kernel, plan = self.program(x.dtype, "index")["put"], _row_plan(x.shape, x.strides, lead)
+        self.run(kernel, self.units, values.size, x, values, rows, rows.size, *plan, add)
 
 
 @remembered

@@ -88,9 +88,8 @@ def map_kernel(
         before.append(f"real x{i} = {value};")
         arrays += kind is not None
     pairs = [(i, j) for i in range(len(outs)) for j, kind in enumerate(inputs) if kind]
-    apart = (
-        " && ".join(f"(global void *)out{i} != (global void *)in{j}" for i, j in pairs) or "true"
-    )
+    differences = [f"(global void *)out{i} != (global void *)in{j}" for i, j in pairs]
+    apart = " && ".join(differences) or "true"
     body = "\n    ".join([*before, *f.c.splitlines(), *after])
     return Template(read("tuned/map" if tuned else "map")).substitute(
         name=f"map_{f.name}", arrays=arrays, parameters=", ".join(parameters), apart=apart,

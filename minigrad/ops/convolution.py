@@ -87,10 +87,8 @@ class MaxPool2d(Fused):
         x = g.new_zeros(how["shape"], requires_grad=True)
         windows = stack(taps(x, how["window"], how["stride"]), -1)
         place, wide = positions(windows, -1), how["window"][1]
-        won = (
-            place // wide * x.shape[-1] + place % wide
-            == from_array(node.saved["workspace"])[..., None]
-        )
+        from_corner = place // wide * x.shape[-1] + place % wide
+        won = from_corner == from_array(node.saved["workspace"])[..., None]
         seed, leaf = g[..., None].where(won, 0), x._node
         assert leaf is not None
         return [graph.run(self.name, [windows], [seed], [leaf], True, True)[leaf]]
