@@ -152,6 +152,7 @@ def test_law5_memory_stays_flat(device):
 
 
 def test_the_program_carries_on_after_running_out(device):
+    memory.empty_cache()  # or the weights could pin a large segment that an earlier test left
     step = trainer()
     step()
     before = allocated()
