@@ -7,8 +7,11 @@
 //     on a CPU   TEAM = 1 work-item,    each with a vector of WIDTH = 8 or 16 neighbouring elements
 //     on a GPU   TEAM = 64 work-items,  each with WIDTH = 1 element, beside its neighbour's
 
-#define INLINE static inline __attribute__((always_inline))
-#define OUT_OF_LINE static __attribute__((noinline))  // many copies would be slow to compile
+// For Intel's processors, clang cuts vectors of 512 bits in halves unless a function asks for them.
+// The sums of a product then do not fit in the registers, and it takes three times as long.
+#define WHOLE_VECTORS min_vector_width(WIDTH * 32)
+#define INLINE static inline __attribute__((always_inline, WHOLE_VECTORS))
+#define OUT_OF_LINE static __attribute__((noinline, WHOLE_VECTORS))  // copies would be slow to compile
 #define MIN(a, b) ((a) < (b) ? (a) : (b))  // some drivers do not inline their own min()
 #define CEIL_DIV(a, b) (((a) - 1) / (b) + 1)
 #define PASTE_(a, b) a##b
