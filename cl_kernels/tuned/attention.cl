@@ -19,7 +19,7 @@ OUT_OF_LINE int *steps(int *table, int first, int count, int step, int length) {
 // strips[f] = feature f of `count` positions; and the reverse, into rows that lie `step` apart.
 static void fetch(Strip *strips, const Head *x, int first, int count, int width) {
     int down[MAX_FEATURES], across[PANEL];
-    pack(strips, x->start, steps(down, 0, width, x->column, width), steps(across, first, count, x->row, PANEL), width, true);
+    pack(strips, x->start, steps(down, 0, width, x->column, width), steps(across, first, count, x->row, PANEL), width, PANEL, true);
 }
 
 static void store(global real *x, int step, const Strip *strips, int first, int count, int width) {
@@ -30,13 +30,13 @@ static void store(global real *x, int step, const Strip *strips, int first, int 
 // out[i] = position first + i of x, times each lane's own.
 static void match(Strip *out, const Head *x, int first, int count, const Strip *mine, int width) {
     int rows[KEYS], columns[MAX_FEATURES];
-    multiply(out, x->start, steps(rows, first, count, x->row, KEYS), steps(columns, 0, width, x->column, width), mine, count, width, true);
+    multiply(out, x->start, steps(rows, first, count, x->row, KEYS), steps(columns, 0, width, x->column, width), mine, count, PANEL, width, true);
 }
 
 // out[f] += feature f of those positions, mixed by each lane's weights.
 static void mix(Strip *out, const Head *x, int first, int count, const Strip *weights, int width) {
     int rows[MAX_FEATURES], columns[KEYS];
-    multiply(out, x->start, steps(rows, 0, width, x->column, width + TILE - 1), steps(columns, first, count, x->row, count), weights, width, count, false);
+    multiply(out, x->start, steps(rows, 0, width, x->column, width + TILE - 1), steps(columns, first, count, x->row, count), weights, width, PANEL, count, false);
 }
 
 // Scales, adds the bias, and hides the keys after each query. `later` is 1 if the lanes are queries.
@@ -44,7 +44,7 @@ static void finish(Strip *scores, real scale, const Head *bias, int other, int c
     int down[KEYS], across[PANEL];
     EVERY(i, count) scores[i].side[s] *= scale;
     if (bias->start)
-        pack(scores, bias->start, steps(down, other, count, bias->column, count), steps(across, first, lanes, bias->row, PANEL), count, false);
+        pack(scores, bias->start, steps(down, other, count, bias->column, count), steps(across, first, lanes, bias->row, PANEL), count, PANEL, false);
     if (later && other < first + PANEL && first < other + count) EVERY(i, count) {
         vec ahead = ((vec)(real)(other + i - first - s * WIDTH) - LANE_NUMBERS) * (vec)(real)later;
         scores[i].side[s] = ahead > 0 ? -INFINITY : scores[i].side[s];
@@ -86,7 +86,7 @@ OUT_OF_LINE void spread(global real *rows, int step, const Strip *slopes, int co
     for (int left = 0; left < step; left += PANEL, keys += PANEL)
         for (int top = 0; top < count; top += TILE) {
             Strip out[TILE];
-            TILE_OF(TILE, slopes[top + i].each[k], keys[k].side[s], true)
+            MULTIPLY(TILE, step - left, slopes[top + i].each[k], keys[k].side[s], true)
             global real *to = rows + top * step + left;
             UNROLLED(i, TILE) UNROLLED(s, 2) if (top + i < count && left + s * WIDTH < step)
                 WRITE(READ(to + i * step + s * WIDTH) + out[i].side[s], to + i * step + s * WIDTH);
@@ -111,7 +111,7 @@ kernel void attention_backward(global real *dq, global real *dk, global real *dv
             int lanes = MIN(PANEL, p.keys - first);
             fetch(mine[0], &my_k, first, lanes, p.width), fetch(mine[1], &my_v, first, lanes, p.width);
             for (int f = 0; f < p.width; f += PANEL)
-                pack(keys + f, my_k.start, steps(down, first, lanes, my_k.row, lanes), steps(across, f, p.width - f, my_k.column, PANEL), lanes, true);
+                pack(keys + f, my_k.start, steps(down, first, lanes, my_k.row, lanes), steps(across, f, p.width - f, my_k.column, PANEL), lanes, p.width - f, true);
             EVERY(f, p.width + TILE - 1) sums[0][f].side[s] = sums[1][f].side[s] = 0;
             for (int query = p.is_causal ? first : 0; query < p.queries; query += KEYS) {
                 int count = MIN(KEYS, p.queries - query), at = head * p.queries + query;

@@ -4,13 +4,16 @@
 // are gathered in `block`. Where the result is dense along its rows, each tile is stored as soon
 // as it is done, and the next hides the wait for memory. The rest is turned and stored at the end.
 
+#define IN_PANEL (columns - n * PANEL)  // the columns from panel n on
+
 kernel void matmul(Product p, int height, int width, global real *out, global const real *a,
                    global const real *b, global const real *plus) {
     int a_row[MAX_HEIGHT + WIDTH], out_row[MAX_HEIGHT], plus_row[MAX_HEIGHT], a_column[SLICE], b_row[SLICE];
     int b_column[PANELS][PANEL], out_column[PANELS][PANEL], plus_column[PANELS][PANEL], is_direct[PANELS];
     Strip packed[PANELS][SLICE], block[PANELS][MAX_HEIGHT];
-    Copied copied[SLICE];
+    Lanes copied[SLICE];
     int bands = CEIL_DIV(p.columns, width), blocks = CEIL_DIV(p.rows, height), packed_for = -1;
+    int plus_step = p.plus.column.stride[0] != 0;
 
     FOR_MY_TASKS(task, p.batches * bands * blocks) {
         int batch = task / blocks / bands;
@@ -22,7 +25,8 @@ kernel void matmul(Product p, int height, int width, global real *out, global co
         tabulate(a_row, &p.a.row, top, MIN(height + WIDTH, p.rows - top), height + WIDTH);
         tabulate(out_row, &p.out.row, top, rows, rows), tabulate(*out_column, &p.out.column, left, columns, width);
         if (plus) tabulate(plus_row, &p.plus.row, top, rows, rows), tabulate(*plus_column, &p.plus.column, left, columns, width);
-        for (int n = 0; n < panels; n++) is_direct[n] = is_whole(out_column[n]) && (!plus || is_whole(plus_column[n]));
+        for (int n = 0; n < panels; n++)
+            is_direct[n] = all_step_by(out_column[n], 1, IN_PANEL) && (!plus || all_step_by(plus_column[n], plus_step, IN_PANEL));
 
         for (int done = 0; done < p.depth; done += SLICE) {
             int depth = MIN(SLICE, p.depth - done);
@@ -30,27 +34,27 @@ kernel void matmul(Product p, int height, int width, global real *out, global co
                 tabulate(a_column, &p.a.column, done, depth, depth);
                 tabulate(b_row, &p.b.row, done, depth, depth);
                 tabulate(*b_column, &p.b.column, left, columns, width);
-                for (int n = 0; n < panels; n++) pack(packed[n], b + locate(&p.b.batch, batch), b_row, b_column[n], depth, true);
+                for (int n = 0; n < panels; n++) pack(packed[n], b + locate(&p.b.batch, batch), b_row, b_column[n], depth, IN_PANEL, true);
                 packed_for = task / blocks;
             }
             for (int i = 0; i < rows; i += TILE) {
                 // A transposed a has a cache line for each step, and they would evict one another.
-                bool copies = panels > 1 && consecutive(a_row + i);
+                bool copies = panels > 1 && steps_by(a_row + i, 1);
                 for (int k = 0; copies && k < depth; k++) copied[k].all = READ(my_a + a_row[i] + a_column[k]);
                 for (int n = 0; n < panels; n++) {
                     Strip *sums = block[n] + (is_direct[n] && p.depth <= SLICE ? 0 : i);
-                    if (copies) multiply_copied(sums, copied, packed[n], depth, done == 0);
-                    else multiply(sums, my_a, a_row + i, a_column, packed[n], MIN(TILE, rows - i), depth, done == 0);
-                    if (is_direct[n] && done + depth == p.depth) for (int r = i; r < MIN(i + TILE, rows); r++) UNROLLED(s, 2) {
-                        vec more = plus ? READ(my_plus + plus_row[r] + plus_column[n][s * WIDTH]) : 0;
+                    if (copies) multiply_copied(sums, copied, packed[n], IN_PANEL, depth, done == 0);
+                    else multiply(sums, my_a, a_row + i, a_column, packed[n], MIN(TILE, rows - i), IN_PANEL, depth, done == 0);
+                    if (is_direct[n] && done + depth == p.depth) for (int r = i; r < MIN(i + TILE, rows); r++) UNROLLED(s, 2) if (s * WIDTH < IN_PANEL) {
+                        vec more = plus ? PASTE(load_, real)(my_plus + plus_row[r] + plus_column[n][s * WIDTH], plus_step, WIDTH) : 0;
                         WRITE(sums[r - i].side[s] + more, my_out + out_row[r] + out_column[n][s * WIDTH]);
                     }
                 }
             }
         }
         for (int n = 0; n < panels; n++) if (!is_direct[n]) {
-            if (plus) pack(block[n], my_plus, plus_row, plus_column[n], rows, false);
-            unpack(my_out, block[n], out_row, out_column[n], rows, columns - n * PANEL);
+            if (plus) pack(block[n], my_plus, plus_row, plus_column[n], rows, IN_PANEL, false);
+            unpack(my_out, block[n], out_row, out_column[n], rows, IN_PANEL);
         }
     }
 }

@@ -22,13 +22,38 @@ OUT_OF_LINE void tabulate(int *table, const Axis *axis, int first, int count, in
     for (int i = count; i < length; i++) table[i] = table[count - 1];
 }
 
-INLINE bool consecutive(const int *table) {
+INLINE bool steps_by(const int *table, int step) {
     int gaps = 0;
-    for (int i = 0; i < WIDTH; i++) gaps |= table[i] - table[0] - i;
+    for (int i = 0; i < WIDTH; i++) gaps |= table[i] - table[0] - i * step;
     return gaps == 0;
 }
 
-INLINE bool is_whole(const int *panel) { return consecutive(panel) && consecutive(panel + WIDTH); }
+INLINE bool all_step_by(const int *panel, int step, int columns) {
+    return steps_by(panel, step) && (columns <= WIDTH || steps_by(panel + WIDTH, step));
+}
+
+// How many of the first `most` entries are neighbours in memory.
+INLINE int run_of(const int *table, int most) {
+    if (most >= WIDTH && steps_by(table, 1)) return WIDTH;
+    int n = 1;
+    while (n < most && table[n] == table[0] + n) n++;
+    return n;
+}
+
+// The vector of v[lane[0]], v[lane[1]], ...
+typedef union { vec all; real each[WIDTH]; } Lanes;
+typedef union { VECTOR(int) all; int each[WIDTH]; } Picks;
+INLINE vec picked(vec v, const Picks *lane) {
+#if defined(__AVX512F__) && REAL_IS_FLOAT && WIDTH == 16
+    return __builtin_ia32_permvarsf512(v, lane->all);
+#elif defined(__AVX2__) && REAL_IS_FLOAT && WIDTH == 8
+    return __builtin_ia32_permvarsf256(v, lane->all);
+#else
+    Lanes from = {v};
+    #define PICK(l) from.each[lane->each[l]]
+    return LANES(PICK);
+#endif
+}
 
 // Dealing a square's numbers into evens and odds, log2(WIDTH) times, turns rows into columns.
 INLINE void transpose(vec v[WIDTH]) {
@@ -42,37 +67,55 @@ INLINE void transpose(vec v[WIDTH]) {
     }
 }
 
+#define PUT(k, v) strips[k].side[s] = fresh ? (v) : (v) + strips[k].side[s]
+
+// The windows of a convolution step by two, or break off at the end of a line. Still their numbers
+// are mostly within a vector of the first or of the last, and can be picked out of those two.
+INLINE bool pack_nearby(Strip *strips, int s, global const real *x, const int *down, const int *across, int rows, bool fresh) {
+    int first = across[0], span = MIN(across[WIDTH - 1] - first + 1, WIDTH), second = across[WIDTH - 1] + 1 - span;
+    Picks lane;
+    Lanes is_first;
+    for (int l = 0; l < WIDTH; l++) {
+        is_first.each[l] = across[l] < first + span;
+        lane.each[l] = across[l] - (across[l] < first + span ? first : second);
+        if (lane.each[l] < 0 || lane.each[l] >= span) return false;
+    }
+    for (int k = 0; k < rows; k++) {
+        vec a = LOAD(x + down[k] + first, 0, span), b = first == second ? a : READ(x + down[k] + second);
+        PUT(k, is_first.all != 0 ? picked(a, &lane) : picked(b, &lane));
+    }
+    return true;
+}
+
 // strips[k] += row k of a panel of x, or = if `fresh`. It is read in whichever direction it is dense.
-OUT_OF_LINE void pack(Strip *strips, global const real *x, const int *down, const int *across, int rows, bool fresh) {
-    #define PUT(k, v) strips[k].side[s] = fresh ? (v) : (v) + strips[k].side[s]
+OUT_OF_LINE void pack(Strip *strips, global const real *x, const int *down, const int *across, int rows, int columns, bool fresh) {
     #define GATHERED(l) x[down[k] + across[l]]
-    if (is_whole(across))
+    if (columns > WIDTH && all_step_by(across, 1, columns))
         for (int k = 0; k < rows; k++) UNROLLED(s, 2) PUT(k, READ(x + down[k] + across[s * WIDTH]));
-    else for (int s = 0; s < 2; s++, across += WIDTH) {
-        int k = 0;
-        if (consecutive(across))
-            for (; k < rows; k++) PUT(k, READ(x + down[k] + across[0]));
-        while (k < rows)
-            if (k + WIDTH <= rows && consecutive(down + k)) {
+    else for (int s = 0; s < 2 && s * WIDTH < columns; s++, across += WIDTH) {
+        if (pack_nearby(strips, s, x, down, across, rows, fresh)) continue;
+        for (int k = 0, run; k < rows; k += run) {
+            run = run_of(down + k, rows - k);
+            if (run == WIDTH || (run > 2 && down[k] + WIDTH <= down[rows - 1])) {  // then none is read past the end
                 vec square[WIDTH];
                 UNROLLED(j, WIDTH) square[j] = READ(x + down[k] + across[j]);
                 transpose(square);
-                UNROLLED(j, WIDTH) PUT(k + j, square[j]);
-                k += WIDTH;
+                UNROLLED(j, WIDTH) if (j < run) PUT(k + j, square[j]);
             } else {
-                PUT(k, LANES(GATHERED)), k++;
+                PUT(k, LANES(GATHERED)), run = 1;
             }
+        }
     }
 }
 
-// The reverse, for the first `columns` of the panel.
+// The reverse.
 OUT_OF_LINE void unpack(global real *x, const Strip *strips, const int *down, const int *across, int rows, int columns) {
     for (int s = 0; s < 2 && columns > 0; s++, across += WIDTH, columns -= WIDTH) {
         int k = 0;
-        if (columns >= WIDTH && consecutive(across))
-            for (; k < rows; k++) WRITE(strips[k].side[s], x + down[k] + across[0]);
+        if (run_of(across, columns) == MIN(columns, WIDTH) && columns > 1)
+            for (; k < rows; k++) STORE(strips[k].side[s], x + down[k] + across[0], 0, columns);
         while (k < rows)
-            if (k + WIDTH <= rows && consecutive(down + k)) {
+            if (k + WIDTH <= rows && steps_by(down + k, 1)) {
                 vec square[WIDTH];
                 UNROLLED(j, WIDTH) square[j] = strips[k + j].side[s];
                 transpose(square);
@@ -86,29 +129,30 @@ OUT_OF_LINE void unpack(global real *x, const Strip *strips, const int *down, co
 }
 
 // The hot loop: out[i] += the sum over k of factor * strip, or = if `fresh`, for one tile of rows.
-#define TILE_OF(height, factor, strip, fresh) {                                               \
-    vec sums[height][2];                                                                      \
-    UNROLLED(i, height) sums[i][0] = sums[i][1] = 0;                                          \
+#define TILE_OF(height, sides, factor, strip, fresh) {                                        \
+    vec sums[height][sides];                                                                  \
+    UNROLLED(i, height) UNROLLED(s, sides) sums[i][s] = 0;                                    \
     for (int k = 0; k < depth; k++)                                                           \
-        UNROLLED(i, height) UNROLLED(s, 2) sums[i][s] += (vec)factor * strip;                 \
-    UNROLLED(i, height) UNROLLED(s, 2) out[i].side[s] = fresh ? sums[i][s] : sums[i][s] + out[i].side[s]; \
+        UNROLLED(i, height) UNROLLED(s, sides) sums[i][s] += (vec)factor * strip;             \
+    UNROLLED(i, height) UNROLLED(s, sides) out[i].side[s] = fresh ? sums[i][s] : sums[i][s] + out[i].side[s]; \
 }
 
-// The last few rows get a shorter tile. With fewer than four, the sums would wait for one another.
-#define MULTIPLY(rows, factor, strip, fresh) \
-    if (rows > 4) TILE_OF(TILE, factor, strip, fresh) else TILE_OF(4, factor, strip, fresh)
+// The last few columns or rows get half a tile. In a smaller one the sums would wait for one another.
+#define MULTIPLY(rows, columns, factor, strip, fresh)                 \
+    if (columns <= WIDTH) TILE_OF(TILE, 1, factor, strip, fresh)      \
+    else if (rows <= 4) TILE_OF(4, 2, factor, strip, fresh)           \
+    else TILE_OF(TILE, 2, factor, strip, fresh)
 
 OUT_OF_LINE void multiply(Strip *out, global const real *a, const int *a_row, const int *a_column,
-                          const Strip *b, int rows, int depth, bool fresh) {
+                          const Strip *b, int rows, int columns, int depth, bool fresh) {
     for (int top = 0; top < rows; top += TILE, out += TILE) {
         global const real *row[TILE];
         UNROLLED(i, TILE) row[i] = a + a_row[top + i];
-        MULTIPLY(rows - top, row[i][a_column[k]], b[k].side[s], fresh)
+        MULTIPLY(rows - top, columns, row[i][a_column[k]], b[k].side[s], fresh)
     }
 }
 
 // The same, where the tile's part of a has been copied: one vector for each step of the depth.
-typedef union { vec all; real each[WIDTH]; } Copied;
-OUT_OF_LINE void multiply_copied(Strip *out, const Copied *a, const Strip *b, int depth, bool fresh) {
-    TILE_OF(TILE, a[k].each[i], b[k].side[s], fresh)
+OUT_OF_LINE void multiply_copied(Strip *out, const Lanes *a, const Strip *b, int columns, int depth, bool fresh) {
+    MULTIPLY(TILE, columns, a[k].each[i], b[k].side[s], fresh)
 }

@@ -9,7 +9,7 @@
 
 // For Intel's processors, clang cuts vectors of 512 bits in halves unless a function asks for them.
 // The sums of a product then do not fit in the registers, and it takes three times as long.
-#define WHOLE_VECTORS min_vector_width(WIDTH * 32)
+#define WHOLE_VECTORS min_vector_width(WIDTH * REAL_BITS)
 #define INLINE static inline __attribute__((always_inline, WHOLE_VECTORS))
 #define OUT_OF_LINE static __attribute__((noinline, WHOLE_VECTORS))  // copies would be slow to compile
 #define MIN(a, b) ((a) < (b) ? (a) : (b))  // some drivers do not inline their own min()
@@ -24,6 +24,18 @@
 #define ME (TEAM == 1 ? 0 : (int)get_local_id(0))
 #define FOR_MY_ELEMENTS(j, n) for (int j = ME; j < (n); j += TEAM)
 #define FOR_MY_VECTORS(j, n) for (int j = ME * WIDTH; j < (n); j += TEAM * WIDTH)
+
+// AVX-512 can leave lanes out of a load or a store. Then short rows need not go number by number.
+#if defined(__AVX512F__) && REAL_IS_FLOAT && WIDTH == 16
+#define CAN_MASK(T) __builtin_types_compatible_p(T, float)
+#define MASK(lanes) (lanes > 0 ? (1 << lanes) - 1 : 0)
+#define LOAD_MASKED(p, lanes) __builtin_ia32_loadups512_mask((void *)(size_t)p, (vec)(real)p[lanes - 1], MASK(lanes))
+#define STORE_MASKED(v, p, lanes) __builtin_ia32_storeups512_mask((void *)(size_t)p, v, MASK(lanes))
+#else
+#define CAN_MASK(T) false
+#define LOAD_MASKED(p, lanes) 0
+#define STORE_MASKED(v, p, lanes)
+#endif
 
 // load_T(p, step, lanes) reads a vector whose elements lie `step` apart, and store_T writes one.
 // At the end of a row fewer than WIDTH lanes exist; the spare ones repeat the last and are not
@@ -46,12 +58,14 @@
     typedef VECTOR(T) __attribute__((aligned(sizeof(T)))) unaligned_##T;                    \
     INLINE vec load_##T(global const T *p, int step, int lanes) {                           \
         if (step == 1 && lanes >= WIDTH) return CONVERT(*(global const unaligned_##T *)p, real); \
+        if (step == 1 && CAN_MASK(T)) return LOAD_MASKED(p, lanes);                         \
         if (step == 0) return (real)*p;                                                     \
         return LANES(LANE);                                                                 \
     }                                                                                       \
     INLINE void store_##T(vec v, global T *p, int step, int lanes) {                        \
         union { VECTOR(T) all; T lane[WIDTH]; } result = {CONVERT(tidy, T)};                \
         if (step == 1 && lanes >= WIDTH) *(global unaligned_##T *)p = result.all;           \
+        else if (step == 1 && CAN_MASK(T)) STORE_MASKED(v, p, lanes);                       \
         else _Pragma("nounroll") for (int l = 0; l < MIN(lanes, WIDTH); l++) p[l * step] = result.lane[l]; \
     }
 #endif
@@ -78,8 +92,8 @@ ACCESS(double, v)
 // load_real, with a short cut for the usual stride of pooling and of convolutions.
 INLINE vec load_spaced(global const real *p, int step, int lanes) {
 #if WIDTH > 1
-    if (step == 2 && lanes >= WIDTH)
-        return (vec)(PASTE(load_, real)(p, 1, WIDTH).even, PASTE(load_, real)(p + WIDTH - 1, 1, WIDTH).odd);
+    if (step == 2 && (lanes >= WIDTH || CAN_MASK(real)))
+        return (vec)(PASTE(load_, real)(p, 1, 2 * lanes - 1).even, PASTE(load_, real)(p + WIDTH - 1, 1, 2 * lanes - WIDTH).odd);
 #endif
     return PASTE(load_, real)(p, step, lanes);
 }

@@ -20,7 +20,7 @@ class Product(NamedTuple):
     rows: int
     columns: int
     depth: int
-    along_rows: tuple[int, tuple[int, ...]]  # the innermost run, and its stride in a
+    along_rows: tuple[int, tuple[int, ...]]  # the innermost run, and its stride in out
     along_depth: tuple[int, tuple[int, ...]]  # the same in a and b
     along_columns: tuple[int, tuple[int, ...]]  # the same in b, out and plus
 
@@ -43,24 +43,28 @@ class Product(NamedTuple):
         matrices += [(of_out, rows, columns), (of_plus, rows, columns)]
         axes = [axis(*pick(side, table)) for table, *sides in matrices for side in (batch, *sides)]
         b_, m, n, k = sizes = [math.prod(*pick(group)) for group in (batch, rows, columns, depth)]
-        sides = pick(rows, of_a), pick(depth, of_a, of_b), pick(columns, of_b, of_out, of_plus)
+        sides = pick(rows, of_out), pick(depth, of_a, of_b), pick(columns, of_b, of_out, of_plus)
         runs = [merged(*side)[0] for side in sides]
         return Product(ints(*sizes) + b"".join(axes), b_, m, n, k, *runs)
 
     def cost(self, width: int) -> float:
-        """About how many cycles the tiles take, with their spare lanes, and packing and storing."""
-        tile, (run, (b_step, out_step, _)) = tiles.tile_height(width), self.along_columns
-        height, panels = tile * ceil_div(self.rows, tile), ceil_div(self.columns, 2 * width)
+        """About how long it takes, counted in multiply-adds of a vector of `width` columns."""
         if self.rows <= THIN:
             return self.rows * self.columns * self.depth / width
-        is_dense = run % width == 0 or run == self.columns
-        gathering = width if self.along_depth[1][1] == 1 else 3 * width
-        packing = 3 if is_dense and b_step == 1 else gathering
+        run, (b_step, out_step, _) = self.along_columns
+        depth_run, (_, depth_step) = self.along_depth
+        tile, vectors = tiles.tile_height(width), ceil_div(self.columns, width)
+        height = tile * ceil_div(self.rows, tile)
+        if b_step in (1, 2) and 2 * run >= min(width, self.columns):  # see `pack` in tile.cl
+            packing = 8.0
+        else:
+            packing = min(44, 9 * width / min(width, depth_run)) if depth_step == 1 else 44
         packing *= ceil_div(height, tiles.MAX_HEIGHT)
-        storing = 3 if is_dense and out_step == 1 else width
-        is_turned = self.along_rows[1][0] == 1 != self.along_depth[1][0]  # then a is copied
-        copying = is_turned * ceil_div(panels, tiles.PANELS) * height / 2
-        return panels * (self.depth * (height + packing) + height * storing) + self.depth * copying
+        if out_step == 1 and (run % width == 0 or run == self.columns):
+            storing = 4
+        else:
+            storing = 15 if out_step <= 2 or self.along_rows[1] == (1,) else 44
+        return vectors * (self.depth * (height + packing) + height * storing)
 
     def cut(self, width: int, cores: int) -> tuple[str, int, int, int]:
         """The kernel's name, its number of tasks, and its two sizes."""
