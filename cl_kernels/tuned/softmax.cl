@@ -2,11 +2,12 @@
 // The row's largest score is subtracted before exp, so nothing overflows.
 
 ACROSS_TEAM(team_sum, add_value)
-ACROSS_TEAM(team_max, maximum_value)
+INLINE vec larger(vec a, vec b) { return a > b ? a : b; }  // it may miss a NaN, but the sum will not
+ACROSS_TEAM(team_max, larger)
 
 INLINE real largest(global const real *row, int n, local real *shared) {
     vec top = -INFINITY;
-    FOR_MY_VECTORS(j, n) top = maximum_value(top, LOAD(row, j, n));
+    FOR_MY_VECTORS(j, n) top = larger(top, LOAD(row, j, n));
     return team_max(top, shared);
 }
 
@@ -52,8 +53,8 @@ kernel void cross_entropy(global real *loss, global const real *x, global const 
     FOR_MY_TASKS(i, rows) {
         global const real *row = x + i * n;
         real top = largest(row, n, shared);
-        union { vec all; real first; } log_sum = {log((vec)sum_of_exps(row, n, top, 0, shared))};
-        if (ME == 0) loss[i] = counts(labels[i], ignored, n) ? log_sum.first - (row[labels[i]] - top) : 0;
+        Lanes log_sum = {log((vec)sum_of_exps(row, n, top, 0, shared))};
+        if (ME == 0) loss[i] = counts(labels[i], ignored, n) ? log_sum.each[0] - (row[labels[i]] - top) : 0;
     }
 }
 

@@ -7,7 +7,6 @@
 #define PANEL (2 * WIDTH)
 #define READ(p) PASTE(load_, real)(p, 1, WIDTH)
 #define WRITE(v, p) PASTE(store_, real)(v, p, 1, WIDTH)
-#define UNROLLED(i, n) _Pragma("unroll") for (int i = 0; i < (n); i++)
 
 typedef union { vec side[2]; real each[PANEL]; } Strip;  // one row of a panel
 
@@ -41,7 +40,6 @@ INLINE int run_of(const int *table, int most) {
 }
 
 // The vector of v[lane[0]], v[lane[1]], ...
-typedef union { vec all; real each[WIDTH]; } Lanes;
 typedef union { VECTOR(int) all; int each[WIDTH]; } Picks;
 INLINE vec picked(vec v, const Picks *lane) {
 #if defined(__AVX512F__) && REAL_IS_FLOAT && WIDTH == 16
@@ -55,9 +53,9 @@ INLINE vec picked(vec v, const Picks *lane) {
 #endif
 }
 
-// Dealing a square's numbers into evens and odds, log2(WIDTH) times, turns rows into columns.
+// Dealing a square's numbers into evens and odds, again and again, turns rows into columns.
 INLINE void transpose(vec v[WIDTH]) {
-    UNROLLED(round, WIDTH == 8 ? 3 : 4) {
+    UNROLLED(round, HALVINGS) {
         vec was[WIDTH];
         UNROLLED(i, WIDTH) was[i] = v[i];
         UNROLLED(i, WIDTH / 2) {

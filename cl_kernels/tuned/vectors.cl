@@ -14,6 +14,7 @@
 #define OUT_OF_LINE static __attribute__((noinline, WHOLE_VECTORS))  // copies would be slow to compile
 #define MIN(a, b) ((a) < (b) ? (a) : (b))  // some drivers do not inline their own min()
 #define CEIL_DIV(a, b) (((a) - 1) / (b) + 1)
+#define UNROLLED(i, n) _Pragma("unroll") for (int i = 0; i < (n); i++)
 #define PASTE_(a, b) a##b
 #define PASTE(a, b) PASTE_(a, b)
 
@@ -23,7 +24,13 @@
     for (int task = SHARE(n, get_group_id(0)), end = SHARE(n, get_group_id(0) + 1); task < end; task++)
 #define ME (TEAM == 1 ? 0 : (int)get_local_id(0))
 #define FOR_MY_ELEMENTS(j, n) for (int j = ME; j < (n); j += TEAM)
-#define FOR_MY_VECTORS(j, n) for (int j = ME * WIDTH; j < (n); j += TEAM * WIDTH)
+#if WIDTH == 1
+#define FOR_MY_VECTORS FOR_MY_ELEMENTS
+#else  // The body is compiled twice. In the first copy all vectors are whole, and nothing need be checked.
+#define FOR_MY_VECTORS(j, n)                                                                 \
+    UNROLLED(is_last, 2) for (int j = is_last ? (n) & -WIDTH : 0; j < (n); j += WIDTH) \
+        if (is_last != ((n) - j < WIDTH)) break; else
+#endif
 
 // AVX-512 can leave lanes out of a load or a store. Then short rows need not go number by number.
 #if defined(__AVX512F__) && REAL_IS_FLOAT && WIDTH == 16
@@ -77,6 +84,8 @@
 #endif
 
 typedef VECTOR(real) vec;
+typedef union { vec all; real each[WIDTH]; } Lanes;
+#define HALVINGS (WIDTH == 8 ? 3 : 4)
 #define ZERO ((vec)0)
 #define ONE ((vec)1)
 #define TRUTH(condition) ((condition) ? ONE : ZERO)
@@ -98,18 +107,24 @@ INLINE vec load_spaced(global const real *p, int step, int lanes) {
     return PASTE(load_, real)(p, step, lanes);
 }
 
+INLINE vec padded(vec v, int lanes, real fill) {
+    if (lanes >= WIDTH) return v;
+    return LANE_NUMBERS < (vec)lanes ? v : (vec)fill;
+}
+
 // The vector at position j of a dense row of n elements, and the same with `fill` in spare lanes.
 #define LOAD(row, j, n) PASTE(load_, stored)((row) + (j), 1, (n) - (j))
 #define STORE(v, row, j, n) PASTE(store_, stored)(v, (row) + (j), 1, (n) - (j))
-#define PAD(v, j, n, fill) (LANE_NUMBERS < (vec)MIN((n) - (j), WIDTH) ? (v) : (vec)(fill))
+#define PAD(v, j, n, fill) padded(v, (n) - (j), fill)
 
 // ACROSS_TEAM(name, f) defines name(v, shared): f folded over every lane of every member's v.
 #if TEAM == 1
+#define OPPOSITE(l) v.each[(l) ^ (WIDTH / 2 >> round)]
 #define ACROSS_TEAM(name, f)                                                 \
-    INLINE real name(vec v, local real *shared) {                            \
-        for (int left = WIDTH; left > 1; left /= 2)                          \
-            v = f((vec)(v.even, v.even), (vec)(v.odd, v.odd));               \
-        return v.s0;                                                         \
+    INLINE real name(vec all, local real *shared) {                          \
+        Lanes v = {all};                                                     \
+        UNROLLED(round, HALVINGS) v.all = f(v.all, LANES(OPPOSITE));         \
+        return v.each[0];                                                    \
     }
 #else
 #define ACROSS_TEAM(name, f)                                                 \

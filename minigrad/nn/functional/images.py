@@ -146,6 +146,8 @@ def _adaptive(x: Tensor, output_size: Any, reduce: Callable[[Tensor, int], Tenso
 
 def adaptive_avg_pool2d(input: Tensor, output_size: Any) -> Tensor:
     """The mean of windows that are sized to give `output_size`."""
+    if output_size in (1, (1, 1)):  # the usual case, in one pass
+        return input.mean((-2, -1), keepdim=True)
     return _adaptive(input, output_size, Tensor.mean)
 
 
