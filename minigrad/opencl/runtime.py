@@ -67,7 +67,7 @@ class Runtime(Device):
         self.hardware, self.has_float64 = hardware, bool(hardware.double_fp_config)
         self.units = hardware.max_compute_units
         self.is_host = drivers.kind(hardware) == "CPU"  # its memory is the host's
-        self._is_in_sight = self.is_host and "PoCL" in self.description  # see `download`
+        self._is_in_sight = self.is_host and "PoCL" in self.description  # see `_in_sight`
         self._context = cl.Context([hardware])
         self._queue = cl.CommandQueue(self._context)
         self._timed_queue = cl.CommandQueue(
@@ -77,6 +77,7 @@ class Runtime(Device):
         self._lock = threading.RLock()  # a kernel's arguments are set on an object threads share
         self._held: deque[tuple[Any, Sequence[Any], Ticket]] = deque()
         self._backlog, self._milestone = 0, None
+        self._latest: Ticket = []
         self._shared: Any = None  # the event of the last launch that was not ALONE
         self._forked = False
         if hasattr(os, "register_at_fork"):
@@ -143,7 +144,7 @@ class Runtime(Device):
         flat: Sequence[Any] = (), shown: Sequence[Any] = (),
     ) -> None:  # fmt: skip
         """`launch` with the driver's own `flat` arguments, or else with those that are set."""
-        self._backlog += work + _LAUNCH
+        self._backlog, self._latest = self._backlog + work + _LAUNCH, ticket
         # `is`, because a user's Kernel of size 1 must report its errors at once.
         if size is ALONE and len(self._held) < _HELD and kernel.has_run and not observers:
             return self._held.append((kernel.handle, flat, ticket))
@@ -204,20 +205,32 @@ class Runtime(Device):
 
     @repeated
     def upload(self, out: Array, data: np.ndarray) -> None:
-        self._copy("upload", out, out.storage.buffer, data, dst_offset=out.offset * data.itemsize)
+        if (seen := self._in_sight(out, self._latest)) is None:
+            offset = out.offset * data.itemsize
+            return self._copy("upload", out, out.storage.buffer, data, dst_offset=offset)
+        self._queue.finish()  # anything that is queued may use this block for an earlier owner
+        seen[...], out.storage.ticket = data, self._latest
 
     def download(self, out: np.ndarray, x: Array) -> None:
-        """PoCL computes in the very memory that it was given. So a loss can be read as soon as its
-        own launch is done, and Python goes on to the next step while backward still runs."""
         not_captured("reads a tensor's value")
+        if (seen := self._in_sight(x, x.storage.ticket)) is None:
+            return self._copy(
+                "download", x, out, x.storage.buffer, src_offset=x.offset * out.itemsize
+            )
+        out[...] = seen
+
+    def _in_sight(self, x: Array, ticket: Ticket | None) -> np.ndarray | None:
+        """The memory of a dense `x` itself, once the launch with this ticket is done.
+
+        PoCL computes in the very memory that it was given. So a copy needs no command, and a loss
+        can be read while backward still runs. Other drivers, and traces, get None.
+        """
         self.flush()
+        if not (self._is_in_sight and ticket) or observers:
+            return None
+        self._wait(ticket[0])
         buffer: Any = x.storage.buffer
-        start = x.offset * out.itemsize
-        if self._is_in_sight and (ticket := x.storage.ticket) and not observers:
-            self._wait(ticket[0])
-            out[...] = np.ndarray(out.shape, out.dtype, buffer.hostbuf, start)
-        else:
-            self._copy("download", x, out, buffer, src_offset=start)
+        return np.ndarray(x.shape, x.dtype.numpy, buffer.hostbuf, x.offset * x.dtype.itemsize)
 
     def _copy(self, name: str, x: Array, target: Any, origin: Any, **offset: int) -> None:
         """Copies block, so that the caller may change its host array straight afterwards."""
@@ -226,6 +239,8 @@ class Runtime(Device):
 
     def _wait(self, event: Any) -> Any:
         """Polls for a moment first, unless that would take a core from a large launch."""
+        if event.command_execution_status == 0:
+            return event
         is_short = self._shared is None or not self._shared.command_execution_status
         if self._is_in_sight and is_short and self.units > 1:
             until = time.perf_counter() + _POLLING

@@ -172,15 +172,15 @@ def _select(name: str, x: Tensor, indices: dict[int, Tensor]) -> Tensor:
 
 def _element(x: Tensor, key: Any) -> Array | None:
     """A short cut for x[i] and x[i, j], as in a Dataset, when there is nothing to record."""
-    array, key = x._array, key if type(key) is tuple else (key,)
-    if x._node or x._view or observers or len(key) > len(array.shape):
+    array, skip, dim = x._array, 0, 0
+    if x._node or x._view or observers:
         return None
-    skip = 0
-    for i, n, stride in zip(key, array.shape, array.strides):
-        if type(i) is not int or not 0 <= i < n:
+    for i in key if type(key) is tuple else (key,):
+        if type(i) is not int or dim == len(array.shape) or not 0 <= i < array.shape[dim]:
             return None
-        skip += i * stride
-    return array.view(array.shape[len(key) :], array.strides[len(key) :], skip)
+        skip += i * array.strides[dim]
+        dim += 1
+    return array.view(array.shape[dim:], array.strides[dim:], skip)
 
 
 def getitem(x: Tensor, key: Any) -> Tensor:

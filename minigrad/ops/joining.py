@@ -21,7 +21,7 @@ def _piece(whole: Array, dim: int, place: int | slice) -> Array:
 class Join(Op):
     def forward(self, *pieces: Operand, dim: int, places: Places, shape: Shape) -> Array:
         arrays = [piece for piece in pieces if type(piece) is Array]
-        out = arrays[0].new(shape, dtypes.promote((piece.dtype, 1) for piece in arrays))
+        out = arrays[0].new(shape, dtypes.promote({(piece.dtype, 1) for piece in arrays}))
         if (
             dim == 0
             and type(places) is range
@@ -31,7 +31,9 @@ class Join(Op):
         else:
             for piece, place in zip(pieces, places):
                 _piece(out, dim, place).write(piece)
-        return out.wrote(bounds.union(*map(bounds_of, [x for x in arrays if x.size])))
+        if out.dtype.kind != dtypes.INTEGER:
+            return out.wrote()
+        return out.wrote(bounds.union(*{bounds_of(x) for x in arrays if x.size}))
 
     def backward(self, node: Operation, g: Tensor, needed: list[bool]) -> Sequence[Tensor]:
         return _cut(g, **node.settings)
@@ -65,7 +67,7 @@ def _listed(name: str, tensors: Any) -> list[Tensor]:
 @numpy_names
 def stack(tensors: Sequence[Tensor], dim: int = 0) -> Tensor:
     """Join tensors of one shape along a new dimension."""
-    shapes = list(dict.fromkeys(x.shape for x in _listed("stack", tensors)))
+    shapes = list({x._array.shape: None for x in _listed("stack", tensors)})
     if len(shapes) > 1:
         raise RuntimeError(f"stack: the shapes must be equal, got {shapes[0]} and {shapes[1]}")
     dim = dim_of("stack", dim, len(shapes[0]) + 1)

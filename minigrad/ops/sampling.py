@@ -244,6 +244,4 @@ def _choose(out: Array, weights: Array, replacement: bool, generator: Rng) -> Ar
         draws = [choose(len(row), num_samples, replacement, row / row.sum()) for row in rows]
     else:
         raise RuntimeError(f"multinomial: too few positive weights to draw {num_samples} distinct")
-    if out.size == 1:  # unlike an upload, this does not wait for the device
-        return out.write(int(draws[0]))
     return out.upload(np.reshape(draws, out.shape))

@@ -258,3 +258,17 @@ def test_pocls_workers_get_a_core_each_and_python_keeps_them_all(setting, pinned
     """
     applies, found = output_of(code, POCL_AFFINITY=setting).split()
     assert applies == "False" or found == str(pinned)
+
+
+def test_an_upload_waits_for_launches_that_use_its_block_for_an_earlier_owner():
+    big = mg.randn(700, 700)
+    for _ in range(3):
+        x = mg.ones(5000)
+        address = x._array.storage.address
+        (big @ big).sum()  # so that the next two are still queued when their block is taken
+        doubled = x * 2
+        x.fill_(7)
+        del x
+        new = mg.tensor(np.full(5000, 3, "f4"))
+        assert (new.numpy() == 3).all() and (doubled.numpy() == 2).all()
+    assert new._array.storage.address == address or not new.device.pool.caching

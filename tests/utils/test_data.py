@@ -48,3 +48,11 @@ def test_a_larger_batch_from_a_split_of_tensors_needs_no_more_kernels():
 
 def test_arrays_and_numbers_are_stacked_on_the_host():
     assert launches([(np.ones(3, "f4"), 1)] * 64, 64) == 2  # an upload for each column
+
+
+def test_items_that_were_uploaded_one_by_one_are_stacked_a_segment_at_a_time():
+    rows = np.arange(300 * 40, dtype="f4").reshape(300, 40)
+    items = [mg.tensor(row) for row in rows]
+    assert len({id(x._array.storage.buffer) for x in items}) > 1
+    assert (next(iter(DataLoader(items, 300))).numpy() == rows).all()
+    assert launches(items, 300) < 150 or not items[0].device.pool.caching

@@ -1,5 +1,6 @@
 """Fast paths that work along the last dimension, a row at a time."""
 
+from itertools import groupby, islice
 from typing import Any
 
 from ...core import Array, Formula, Shape, add, fold, mode
@@ -126,16 +127,18 @@ class Stack(Path):
             return False
         if len(pieces) < 8 or out.size > SPAN * len(pieces) or set(map(type, pieces)) != {Array}:
             return False
-        is_near = all(abs(x.offset - pieces[0].offset) < 2**30 for x in pieces)
-        return is_near and len({(id(x.storage.buffer), x.dtype, x.strides) for x in pieces}) == 1
+        return len({(x.dtype, x.strides) for x in pieces}) == 1
 
     def forward(self, *pieces: Array, out: Array) -> None:
-        first, kernel = pieces[0], self.device.program(out.dtype, "index")["stack"]
-        for done in range(0, len(pieces), PIECES):
-            places = [x.offset - first.offset for x in pieces[done : done + PIECES]]
-            table, count = ints(*places).ljust(4 * PIECES), len(places)
-            args = out.index([done]), first, table, count, axis(first.shape, first.strides)
-            self.device.run(kernel, count, count * first.size, *args, first.size)
+        kernel, done = self.device.program(out.dtype, "index")["stack"], 0
+        # A launch takes pieces from one buffer, near enough for an int to say where they are.
+        for _, run in groupby(pieces, lambda x: (id(x.storage.buffer), x.offset >> 30)):
+            while some := [*islice(run, PIECES)]:
+                first, count = some[0], len(some)
+                table = ints(*[x.offset - first.offset for x in some]).ljust(4 * PIECES)
+                args = out.index([done]), first, table, count, axis(first.shape, first.strides)
+                self.device.run(kernel, count, count * first.size, *args, first.size)
+                done += count
 
 
 class CoinFlips(Path):
