@@ -60,6 +60,10 @@ static real where_value(real mask, real a, real b) { return mask != 0 ? a : b; }
 static real where_da(real g, real mask) { return mask != 0 ? g : 0; }
 static real where_db(real g, real mask) { return mask != 0 ? 0 : g; }
 
+static real leak_value(real mask, real x, real slope) { return mask != 0 ? x : slope * x; }
+static real leak_dx(real g, real mask, real slope) { return mask != 0 ? g : slope * g; }
+static real leak_dslope(real g, real mask, real x) { return mask != 0 ? 0 : g * x; }
+
 static real eq_value(real a, real b) { return a == b ? (real)1 : (real)0; }
 static real ne_value(real a, real b) { return a != b ? (real)1 : (real)0; }
 static real lt_value(real a, real b) { return a < b ? (real)1 : (real)0; }
@@ -87,6 +91,12 @@ static real trunc_dx(real g) { return 0; }
 static real div_value(real a, real b) { return a / b; }
 static real div_da(real g, real b) { return g / b; }
 static real div_db(real g, real a, real b) { return -g * (a / b / b); }
+
+// Counting from the nearer end makes both ends exact.
+static real lerp_value(real a, real b, real t) { return 2 * t < 1 ? a + t * (b - a) : b - (1 - t) * (b - a); }
+static real lerp_da(real g, real t) { return g * (1 - t); }
+static real lerp_db(real g, real t) { return g * t; }
+static real lerp_dt(real g, real a, real b) { return g * (b - a); }
 
 // x^0 is flat in x, and 0^y is flat in y, though the general formulas give NaN there.
 static real pow_value(real a, real b) { return pow(a, b); }

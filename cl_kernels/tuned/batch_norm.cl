@@ -33,3 +33,34 @@ kernel void batch_norm_backward(global real *dx, global real *dweight, global re
         if (ME == 0) dweight[c] = gz_sum, dbias[c] = g_sum;
     }
 }
+
+// The same two for n = 1, where the lanes are channels. One task is a band of them.
+#define ROW(array, i) LOAD(array + (i) * size.channels, j, size.channels)
+#define SET_ROW(array, i, v) STORE(v, array + (i) * size.channels, j, size.channels)
+#define FOR_MY_CHANNELS FOR_MY_TASKS(band, CEIL_DIV(size.channels, TEAM * WIDTH)) FOR_MY_COLUMNS(j, band, size.channels)
+
+kernel void batch_norm_flat(global real *out, global real *moments, global real *measured, global const real *x,
+                            global const real *weight, global const real *bias, real eps, Sizes size) {
+    FOR_MY_CHANNELS {
+        ColumnMoments m;
+        measure_columns(&m, x, size.batch, size.channels, j);
+        vec gain = (weight ? ROW(weight, 0) : ONE) / sqrt(m.variance + eps), shift = bias ? ROW(bias, 0) : ZERO;
+        for (int b = 0; b < size.batch; b++) SET_ROW(out, b, CENTRED(ROW(x, b)) * gain + shift);
+        SET_ROW(moments, 0, m.centre + m.mean), SET_ROW(moments, 1, m.variance);
+        SET_ROW(measured, 0, m.mean), SET_ROW(measured, 1, m.variance);
+    }
+}
+
+kernel void batch_norm_backward_flat(global real *dx, global real *dweight, global real *dbias, global const real *g,
+                                     global const real *measured, global const real *x, global const real *weight,
+                                     real eps, Sizes size) {
+    FOR_MY_CHANNELS {
+        ColumnMoments m = {ROW(x, 0), ROW(measured, 0), ROW(measured, 1)};
+        vec scale = 1 / sqrt(m.variance + eps), gain = weight ? ROW(weight, 0) * scale : scale;
+        Total gs = {0}, gzs = {0};
+        for (int b = 0; b < size.batch; b++) include(&gs, ROW(g, b)), include(&gzs, ROW(g, b) * (CENTRED(ROW(x, b)) * scale));
+        vec g_mean = value_of(gs) / (real)size.batch, slope = scale * value_of(gzs) / (real)size.batch;
+        for (int b = 0; b < size.batch; b++) SET_ROW(dx, b, gain * (ROW(g, b) - g_mean - CENTRED(ROW(x, b)) * slope));
+        SET_ROW(dweight, 0, value_of(gzs)), SET_ROW(dbias, 0, value_of(gs));
+    }
+}

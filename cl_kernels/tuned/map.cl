@@ -15,7 +15,7 @@ kernel void $name(Grid grid, $parameters) {
     uint length = grid.size[0], height = grid.ndim > 1 ? grid.size[1] : 1, rows = CEIL_DIV(SPAN, length);
     uint spans = CEIL_DIV(length, SPAN), bands = CEIL_DIV(height, rows);
     FOR_MY_TASKS(task, grid.count / length / height * bands * spans) {
-        uint first = task % spans * SPAN, top = task / spans % bands * rows, plane = task / spans / bands;
+        uint top = task % bands * rows, first = task / bands % spans * SPAN, plane = task / spans / bands;
         int n = MIN(SPAN, length - first), start[$arrays];
         for (int a = 0; a < $arrays; a++) start[a] = first * grid.stride[a][0] + top * grid.stride[a][1];
         for (int d = 2; d < grid.ndim; plane /= grid.size[d++])

@@ -25,3 +25,17 @@ INLINE void measure(Moments *result, global const real *x, int rows, int step, i
     }
     *result = m;
 }
+
+// The same for a vector of columns, whose numbers lie `step` apart. Each lane goes down one twice.
+typedef struct { vec centre, mean, variance; } ColumnMoments;
+#define FOR_MY_COLUMNS(j, band, n) for (int j = ((band) * TEAM + ME) * WIDTH; j < (n); j = (n))
+
+INLINE void measure_columns(ColumnMoments *result, global const real *x, int rows, int step, int j) {
+    ColumnMoments m = {LOAD(x, j, step), ZERO, ZERO};
+    Total sum = {0}, squares = {0};
+    for (int i = 0; i < rows; i++) include(&sum, LOAD(x + i * step, j, step) - m.centre);
+    m.mean = value_of(sum) / (real)rows;
+    for (int i = 0; i < rows; i++) include(&squares, square_value(CENTRED(LOAD(x + i * step, j, step))));
+    m.variance = value_of(squares) / (real)rows;
+    *result = m;
+}

@@ -4,7 +4,6 @@
 // A running float32 sum stops growing once it is 2^24 times its terms. So no total here takes many
 // terms: RUN of them make a subtotal, subtotals make a part, and the host folds the parts again.
 
-#define RUN 16
 ACROSS_TEAM(combine_team, combine)
 
 // inner = 1. One task is one part of a row, and the lanes run along it.
@@ -26,6 +25,17 @@ kernel void reduce_rows(global stored *out, global const stored *x, real identit
         real result = combine_team(total, shared);
         if (ME == 0) out[task] = adds ? out[task] + result : result / over;
     }
+}
+
+// inner = 1, and n is at most RUN. One task is a band of rows, and each lane has one to itself.
+kernel void reduce_short_rows(global stored *out, global const stored *x, real identity, int over,
+                              int outer, int n, int inner, int part, int adds) {
+    FOR_MY_TASKS(task, CEIL_DIV(outer, BAND))
+        for (int j = task * BAND + ME * WIDTH; j < MIN(outer, (task + 1) * BAND); j += TEAM * WIDTH) {
+            vec total = adds ? LOAD(out, j, outer) : (vec)identity;
+            for (int i = 0; i < n; i++) total = combine(total, PASTE(load_, stored)(x + j * n + i, n, outer - j));
+            STORE(over == 1 ? total : total / (real)over, out, j, outer);
+        }
 }
 
 // inner > 1. One task is one part of a band of columns, and each lane has a column to itself.

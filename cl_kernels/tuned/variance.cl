@@ -13,19 +13,15 @@ kernel void variance_of_rows(global real *out, global real *means, global const 
     }
 }
 
-// inner > 1. One task is a band of columns, and each lane goes down one of them twice.
+// inner > 1. One task is a band of columns.
 kernel void variance_of_columns(global real *out, global real *means, global const real *x, real freedom,
                                 int is_root, int outer, int n, int inner) {
     int bands = CEIL_DIV(inner, TEAM * WIDTH);
-    FOR_MY_TASKS(task, outer * bands) {
-        int at = task / bands * inner, j = (task % bands * TEAM + ME) * WIDTH;
-        if (j >= inner) continue;
-        Total sum = {0}, squares = {0};
-        vec first = LOAD(x + at * n, j, inner);
-        for (int i = 0; i < n; i++) include(&sum, LOAD(x + at * n + i * inner, j, inner) - first);
-        vec mean = value_of(sum) / (real)n;
-        for (int i = 0; i < n; i++) include(&squares, square_value(LOAD(x + at * n + i * inner, j, inner) - first - mean));
-        vec variance = value_of(squares) / freedom;
-        STORE(is_root ? sqrt(variance) : variance, out + at, j, inner), STORE(mean, means + at, j, inner);
+    FOR_MY_TASKS(task, outer * bands) FOR_MY_COLUMNS(j, task % bands, inner) {
+        int at = task / bands * inner;
+        ColumnMoments m;
+        measure_columns(&m, x + at * n, n, inner, j);
+        vec variance = m.variance * (n / freedom);
+        STORE(is_root ? sqrt(variance) : variance, out + at, j, inner), STORE(m.mean, means + at, j, inner);
     }
 }

@@ -314,6 +314,8 @@ class Bound:
         """`le`, in place."""
     def lerp(self, end: Tensor, weight: Any) -> Tensor:
         """x + weight * (end - x)."""
+    def lerp_(self, end: Tensor, weight: Any) -> Tensor:
+        """`lerp`, in place."""
     def log(self) -> Tensor:
         """`log`, element by element."""
     def log10(self) -> Tensor:

@@ -86,7 +86,7 @@ class Kernels(Runtime):
 
     def _plan_map(self, f: Formula, dtype: DType, outs: int, *forms: Any) -> tuple[Any, ...]:
         kernel = self._map_kernel(f, dtype, outs, *(form and form[0] for form in forms))
-        grid, spans = plans.grid([form[1:] for form in forms if form])
+        grid, spans = plans.grid([form[1:] for form in forms if form], self._lanes)
         size = math.prod(forms[0][1])
         if self.gpu_style:
             return kernel, (ceil_div(size, self.team) * self.team,), (self.team,), grid
@@ -114,7 +114,9 @@ class Kernels(Runtime):
         # A long fold is cut into parts, and the parts' results are folded in turn.
         part = 8192 if inner == 1 else 1024
         parts = ceil_div(n, part)
-        if inner == 1:
+        if inner == 1 and n <= tiles.RUN <= outer:
+            kernel, tasks = kernels["reduce_short_rows"], ceil_div(outer, tiles.BAND)
+        elif inner == 1:
             kernel, tasks = kernels["reduce_rows"], outer * parts
         else:
             kernel, tasks = kernels["reduce_columns"], outer * parts * ceil_div(inner, tiles.BAND)

@@ -32,10 +32,12 @@ def axis(shape: Shape, strides: Shape) -> bytes:
     return ints(len(dims)) + _padded([n for n, _ in dims]) + _padded([s for _, (s,) in dims])
 
 
-def grid(layouts: Sequence[Layout]) -> tuple[bytes, int]:
+def grid(layouts: Sequence[Layout], width: int) -> tuple[bytes, int]:
     """A `Grid` of map.cl over the first layout's shape, and its number of tasks."""
     shape = layouts[0][0]
     dims = merged(shape, *(stretched(*each, len(shape)) for each in layouts))
+    if len(dims) > 1 and 3 * dims[0][0] <= min(width, dims[1][0]):
+        dims = [dims[1], dims[0], *dims[2:]]  # a vector along such short rows would be mostly spare
     sizes = [n for n, _ in dims]
     tasks = ceil_div(sizes[0], SPAN) * math.prod(sizes[2:])
     tasks *= ceil_div(math.prod(sizes[1:2]), ceil_div(SPAN, sizes[0]))

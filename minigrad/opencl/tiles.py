@@ -3,7 +3,8 @@
 from ..core.layout import MAX_DIMS  # noqa: F401  (the kernels need it too)
 
 SPAN = 4096  # the most neighbouring elements in one task
-BAND = 128  # columns in one task of reduce.cl
+BAND = 128  # results in one task of reduce.cl
+RUN = 16  # terms in one of its subtotals
 PIECES = 128  # tensors that one launch stacks
 
 PANELS = 8  # the most in one task of matmul.cl. A panel is two vectors of columns

@@ -148,7 +148,22 @@ minimum = Elementwise(
     b=lambda g, a, b: _winner(g, b > a, a == b),
 )  # fmt: skip
 
-# The methods of these two are written by hand, in pointwise.py.
+# x where `mask` holds, and elsewhere slope * x. The mask takes a quarter of the room that x would.
+leak: Elementwise = Elementwise(
+    "leak", lambda mask, x, slope: np.where(mask, x, slope * x), NUMBERS, is_method=False,
+    mask=None,
+    x=lambda g, mask, slope: leak(mask, g, slope),
+    slope=lambda g, mask, x: where(mask, 0, g * x),
+)  # fmt: skip
+
+# The methods of these three are written by hand, in pointwise.py.
+lerp = Elementwise(
+    "lerp", lambda a, b, t: np.where(t < 0.5, a + t * (b - a), b - (1 - t) * (b - a)), REAL,
+    is_method=False,
+    a=lambda g, t: g * (1 - t),
+    b=lambda g, t: g * t,
+    t=lambda g, a, b: g * (b - a),
+)  # fmt: skip
 clamp = Elementwise(
     "clamp", lambda x, low, high: np.minimum(np.maximum(x, low), high), NUMBERS, is_method=False,
     x=lambda g, x, low, high: where((x >= low) & (x <= high), g, 0),

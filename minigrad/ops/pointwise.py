@@ -169,7 +169,12 @@ def reciprocal(x: Tensor) -> Tensor:
 
 def lerp(x: Tensor, end: Tensor, weight: Any) -> Tensor:
     """x + weight * (end - x)."""
-    return x + weight * (end - x)
+    return ew.lerp(x, end, weight)
+
+
+def lerp_(x: Tensor, end: Tensor, weight: Any) -> Tensor:
+    """`lerp`, in place."""
+    return inplace.apply(ew.lerp, x, x, end, weight)
 
 
 def addcmul_(x: Tensor, tensor1: Tensor, tensor2: Tensor, *, value: float = 1) -> Tensor:

@@ -20,9 +20,9 @@ class Softmax(Fused):
 
     inputs = ("x",)
 
-    def composite(self, x: Tensor) -> Tensor:
-        terms = _shifted(x, -1).exp()
-        return terms / terms.sum(-1, keepdim=True)
+    def composite(self, x: Tensor, dim: int = -1) -> Tensor:
+        terms = _shifted(x, dim).exp()
+        return terms / terms.sum(dim, keepdim=True)
 
     def keeps(self, needed: tuple[bool, ...]) -> Sequence[str]:
         return ("out",)
@@ -51,11 +51,8 @@ _softmax, label_losses = Softmax("softmax"), CrossEntropy("cross_entropy")
 def softmax(input: Tensor, dim: int) -> Tensor:
     """exp(input), scaled to sum to 1 along `dim`."""
     floats("softmax", input)
-    if dim_of("softmax", dim, input.ndim) == input.ndim - 1:
-        return _softmax(input)
-    if input.ndim == 0:
-        return _softmax.composite(input)
-    return _softmax(input.transpose(dim, -1)).transpose(dim, -1).contiguous()
+    is_last = dim_of("softmax", dim, input.ndim) == input.ndim - 1
+    return _softmax(input) if is_last else _softmax.composite(input, dim)
 
 
 @numpy_names

@@ -13,17 +13,28 @@ from .indexing import check_range
 from .reductions import Selection
 
 
-def _order(x: Tensor, dim: int, descending: bool) -> np.ndarray:
-    host = np.atleast_1d(x._array.numpy())
+def _host(x: Tensor) -> np.ndarray:
+    return np.atleast_1d(x._array.numpy())
+
+
+def _order(host: np.ndarray, dim: int, descending: bool) -> np.ndarray:
     if not descending:
         return host.argsort(dim, "stable")
     # Sorting the mirror image keeps equal elements in their order, and NaN first.
     return host.shape[dim] - 1 - np.flip(np.flip(host, dim).argsort(dim, "stable"), dim)
 
 
+def _contenders(host: np.ndarray, k: int, dim: int, largest: bool) -> np.ndarray:
+    """Where the elements are that the k-th does not beat, so that only those need sorting."""
+    place = host.shape[dim] - k if largest else k - 1
+    last = np.partition(host, place, dim).take([place], dim)
+    is_beaten = host < last if largest else host > last
+    return is_beaten.argsort(dim, "stable").take(range((~is_beaten).sum(dim).max()), dim)
+
+
 def argsort(x: Tensor, dim: int = -1, descending: bool = False, stable: bool = False) -> Tensor:
     """The indices that would sort `x`. Equal elements always keep their order."""
-    return constant(_order(x, dim_of("sort", dim, x.ndim), descending).reshape(x.shape), x)
+    return constant(_order(_host(x), dim_of("sort", dim, x.ndim), descending).reshape(x.shape), x)
 
 
 def sort(x: Tensor, dim: int = -1, descending: bool = False, stable: bool = False) -> Selection:
@@ -34,10 +45,12 @@ def sort(x: Tensor, dim: int = -1, descending: bool = False, stable: bool = Fals
 
 def topk(x: Tensor, k: int, dim: int = -1, largest: bool = True, sorted: bool = True) -> Selection:
     """The `k` largest elements along `dim`, in order, and their indices."""
-    order = _order(x, dim := dim_of("topk", dim, x.ndim), largest)
-    if not 0 <= integer("topk", k) <= order.shape[dim]:
+    host, dim = _host(x), dim_of("topk", dim, x.ndim)
+    if not 0 <= integer("topk", k) <= host.shape[dim]:
         raise RuntimeError(f"topk: k = {k} is out of range for dim {dim} of shape {x.shape}")
-    order = order.take(range(k), dim)
+    few = _contenders(host, k, dim, largest) if k and host.size else _order(host, dim, largest)
+    order = _order(np.take_along_axis(host, few, dim), dim, largest).take(range(k), dim)
+    order = np.take_along_axis(few, order, dim)
     indices = constant(order if x.ndim else order.reshape(()), x)
     return Selection(x.gather(dim, indices), indices)
 

@@ -13,19 +13,7 @@ from minigrad.core.elementwise import Elementwise
 from minigrad.core.op import REGISTRY
 from minigrad.nn import functional as F
 from minigrad.opencl import kernels
-from minigrad.opencl.device import OpenCLDevice
 from minigrad.ops import recurrent
-
-
-@pytest.fixture(scope="module", params=["cpu8", "cpu16", "gpu"])
-def styled(request):
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("MINIGRAD_KERNELS", request.param)
-        device = OpenCLDevice(f"opencl ({request.param} kernels)", mg.device().hardware)
-    # Oclgrind mixes up what was written to a released buffer and to its successor, so keep all.
-    kept, new_segment = [], device.new_segment
-    device.new_segment = lambda size: (kept.append(new_segment(size)), kept[-1])[1]
-    return device
 
 
 @pytest.fixture
@@ -57,6 +45,11 @@ def test_map(agree, a, b):
     agree(lambda a, b: a * b.tanh() + 1, a, b)
 
 
+@pytest.mark.parametrize("shape", [(4100, 2), (2, 19, 3)])
+def test_map_down_very_short_rows(agree, shape):
+    agree(lambda a, b: (a * b).add_(b), shape, shape[-1:])
+
+
 def test_map_with_strides_and_conversions(agree):
     agree(lambda a, b: (a.T[::2] * b).masked_fill(b > 0, 2), (19, 6), (3, 19))
     agree(lambda a: (a * 9).int().long() % 4 + (a > 0), (21,))
@@ -67,7 +60,7 @@ def test_every_elementwise_function(agree):
     ops = [op for op in REGISTRY.values() if isinstance(op, Elementwise) and op.domain != "bits"]
 
     def everything(*xs):
-        operands = {"where": (xs[0] > 1, *xs[1:])}
+        operands = dict.fromkeys(["where", "leak"], (xs[0] > 1, *xs[1:]))
         return sum(op(*operands.get(op.name, xs[: len(op.inputs)])) * 1.0 for op in ops)
 
     agree(lambda *xs: mg.fuse(everything)(*(x.sigmoid() + 0.5 for x in xs)), (11,), (11,), (11,))
@@ -79,6 +72,11 @@ def test_every_elementwise_function(agree):
 )
 def test_reduce(agree, shape, dims):
     agree(lambda x: x.sum(dims) + x.amax(dims), shape)
+
+
+@pytest.mark.parametrize("shape", [(131, 3), (17, 16)])
+def test_reduce_many_short_rows(agree, shape):
+    agree(lambda x: x.mean(1) + x.amax(1) + x.argmin(1) + (x > 1).any(1), shape)
 
 
 def test_reduce_integers_and_booleans(agree):
@@ -125,6 +123,7 @@ def test_moments_far_from_zero_or_from_the_first_element(agree, offset, first):
     agree(lambda x: moved(x).var(1), (2, 600))
     agree(lambda x: F.layer_norm(moved(x), 600), (2, 600))
     agree(lambda x: F.batch_norm(moved(x), None, None, training=True), (2, 2, 600))
+    agree(lambda x: F.batch_norm(moved(x).T, None, None, training=True), (2, 600))
 
 
 def test_a_last_vector_that_overlaps_is_not_applied_twice(agree):
@@ -212,6 +211,8 @@ def test_groups_dilation_and_transposing(agree, channels, how):
 def test_batch_norm(agree):
     agree(lambda x, w, b: F.batch_norm(x, None, None, w, b, True), (3, 2, 5, 15), (2,), (2,))
     agree(lambda x: F.batch_norm(x.mT, None, None, training=True), (2, 7, 3))
+    agree(lambda x, w, b: F.batch_norm(x, None, None, w, b, True), (5, 70), (70,), (70,))
+    agree(lambda x: F.batch_norm(x, None, None, training=True), (70, 3, 1))
 
 
 @pytest.mark.parametrize(("queries", "keys", "width"), [(5, 3, 1), (35, 52, 7), (67, 40, 18)])

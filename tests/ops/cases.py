@@ -18,7 +18,7 @@ from minigrad import testing
 from minigrad.core.elementwise import Elementwise
 from minigrad.core.op import REGISTRY
 from minigrad.nn import functional as F
-from minigrad.ops import recurrent
+from minigrad.ops import elementary, recurrent
 
 # Long sides are slow under second-order differences. tests/opencl/test_kernels.py has those.
 shapes, broadcastable = testing.shapes, partial(testing.broadcastable, max_side=4)
@@ -299,6 +299,7 @@ REGISTERED = {
     "maximum": Case(mg.maximum, np.maximum, two.map(apart)),
     "minimum": Case(mg.minimum, np.minimum, two.map(apart)),
     "clamp": Case(mg.clamp, np.clip, broadcastable(3).map(apart)),
+    "leak": Case(elementary.leak, lambda mask, x, slope: x * np.where(mask, 1, slope), masked),
     "where": Case(mg.where, np.where, masked),
     "eq": Case(lambda a, b: a == b, np.equal, bits),
     "ne": Case(lambda a, b: a != b, np.not_equal, bits),

@@ -5,6 +5,9 @@ from math import inf, nan
 import numpy as np
 import pytest
 from helpers import close, leaf
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra import numpy as hnp
 
 import minigrad as mg
 from minigrad.nn import functional as F
@@ -51,8 +54,31 @@ def test_nan_is_never_hidden(device):
     x = mg.tensor([1.0, nan, 2.0])
     for y in (x.relu(), x.abs(), x.clamp(0, 1), x.maximum(x * 0), x.tanh(), x.exp(), x.log()):
         assert y.isnan().tolist() == [False, True, False]
+    assert F.leaky_relu(x).isnan().tolist() == [False, True, False]
     assert x.max().isnan() and x.min().isnan() and x.argmax() == 1
     assert F.max_pool2d(x.view(1, 1, 3), (1, 3)).isnan()
+
+
+@pytest.mark.parametrize("place", [0, 7, 16, 39])
+def test_one_nan_spoils_a_whole_softmax_and_its_loss(place, device):
+    x = mg.arange(40.0)[None].masked_fill(mg.arange(40) == place, nan)
+    assert x.softmax(1).isnan().all() and F.cross_entropy(x, mg.tensor([3])).isnan()
+
+
+def test_lerp_is_exact_at_both_ends(device):
+    a, b = mg.tensor([1.0, 1e-9]), mg.tensor([1e-9, 1.0])
+    assert a.lerp(b, 0).equal(a) and a.clone().lerp_(b, 1).equal(b)
+
+
+@given(
+    hnp.arrays("f4", hnp.array_shapes(), elements=st.sampled_from([-inf, -1, 0, 1, 2, inf, nan])),
+    st.data(),
+    st.booleans(),
+)
+def test_topk_is_the_start_of_a_stable_sort(values, data, largest):
+    dim = data.draw(st.integers(0, values.ndim - 1))
+    x, k = mg.tensor(values), data.draw(st.integers(0, values.shape[dim]))
+    assert x.topk(k, dim, largest).indices.equal(x.argsort(dim, largest).narrow(dim, 0, k))
 
 
 def test_promotion(device):

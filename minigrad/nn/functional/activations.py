@@ -19,12 +19,13 @@ def relu(input: Tensor, inplace: bool = False) -> Tensor:
 
 def leaky_relu(input: Tensor, negative_slope: float = 0.01, inplace: bool = False) -> Tensor:
     """The input where it is positive, and elsewhere `negative_slope` times it."""
-    return _applied(lambda x: x.where(x > 0, x * negative_slope), input, inplace)
+    out = ew.leak(input > 0, input, negative_slope)
+    return input.copy_(out) if inplace else out
 
 
 def prelu(input: Tensor, weight: Tensor) -> Tensor:
     """`leaky_relu` with a learnt slope: one in all, or one for each channel."""
-    return input.where(input > 0, input * weight.view(-1, *[1] * (input.ndim - 2)))
+    return ew.leak(input > 0, input, weight.view(-1, *[1] * (input.ndim - 2)))
 
 
 def hardtanh(

@@ -195,9 +195,12 @@ def interpolate(
         raise ValueError(f"interpolate: give either {count} sizes or {count} scale factors")
     if mode not in ("nearest", linear := {2: "bi", 3: "tri"}.get(count, "") + "linear"):
         raise ValueError(f"interpolate: the mode must be nearest or {linear}, got {mode!r}")
-    for dim, amount in enumerate(amounts, 2):
+    for dim, amount in reversed([*enumerate(amounts, 2)]):  # the last is the slowest to enlarge
         n = input.shape[dim]
         new, step = (int(n * amount), 1 / amount) if size is None else (amount, n / amount)
+        if mode == "nearest" and step and (1 / step).is_integer():
+            input = input.repeat_interleave(int(1 / step), dim)
+            continue
         at = arange(new, dtype=input.dtype, device=input.device)
         if mode == "nearest":
             input = input.index_select(dim, (at * step).long().clamp(0, n - 1))

@@ -106,10 +106,11 @@ def batch_norm(
     if (n := len(input) * math.prod(input.shape[2:])) < 2:
         raise ValueError(f"batch_norm: training needs 2 or more values a feature: {input.shape}")
     out, moments = normalization.batch_norm(input, weight, bias, eps=float(eps))
-    unbiased = 1, n / (n - 1)
-    for running, now, factor in zip((running_mean, running_var), moments.detach(), unbiased):
-        if running is not None:
-            running.detach().mul_(1 - momentum).add_(now * (momentum * factor))
+    moments = moments.detach()
+    if running_mean is not None:
+        running_mean.detach().lerp_(moments[0], momentum)
+    if running_var is not None:
+        running_var.detach().lerp_(moments[1] * (n / (n - 1)), momentum)
     return out
 
 

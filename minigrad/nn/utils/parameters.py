@@ -20,7 +20,10 @@ def clip_grad_norm_(parameters: Tensors, max_norm: float, norm_type: float = 2.0
     grads = [p.grad for p in listed("clip_grad_norm_", parameters) if p.grad is not None]
     if not grads:
         return tensor(0.0)
-    total = stack([g.norm(float(norm_type)) for g in grads]).norm(float(norm_type))
+    if norm_type == 2:  # one root will do
+        total = stack([g.square().sum() for g in grads]).sum().sqrt()
+    else:
+        total = stack([g.norm(float(norm_type)) for g in grads]).norm(float(norm_type))
     scale = (max_norm / (total + 1e-6)).clamp(max=1.0)
     for g in grads:
         g *= scale

@@ -99,9 +99,6 @@ class LayerNorm(Path):
 class BatchNorm(Path):
     files = ("moments", "batch_norm")
 
-    def accepts(self, x: Array, *_: Any, **__: Any) -> bool:
-        return x.size > 4 * x.shape[0] * x.shape[1]  # its lanes run along the last dimensions
-
     def forward(self, x: Array, *parameters: Array, eps: float) -> tuple[Array, ...]:
         results = x.new(), x.new((2, x.shape[1])), x.new((x.shape[1], 3))
         self.channels("batch_norm", x, *results, x, *parameters, eps)
@@ -115,8 +112,9 @@ class BatchNorm(Path):
 
     def channels(self, name: str, x: Array, *args: Any) -> None:
         batch, channels = x.shape[:2]
-        sizes = ints(batch, channels, x.size // batch // channels)
-        self.run(name, channels, 3 * x.size, args[0], *args[1:], sizes)
+        if (n := x.size // batch // channels) == 1:
+            name += "_flat"
+        self.run(name, channels, 3 * x.size, args[0], *args[1:], ints(batch, channels, n))
 
 
 class Stack(Path):
