@@ -1,6 +1,17 @@
 // exp, log, tanh and erf in plain arithmetic, so that they inline and run on whole vectors.
 // Each is within 4 ulp over all of float32. float64 uses the driver's own functions.
 
+// A driver's own functions for 512 bits crash if its compiler does not know that the processor has
+// them (see `overrates_itself` in drivers.py). These take their place.
+#if OVERRATED && FLOATING && WIDTH * REAL_BITS == 512
+#define OF_ONE(f) __attribute__((overloadable)) vec f(vec x) { return (vec)(f(x.lo), f(x.hi)); }
+#define OF_TWO(f) __attribute__((overloadable)) vec f(vec a, vec b) { return (vec)(f(a.lo, b.lo), f(a.hi, b.hi)); }
+OF_ONE(floor) OF_ONE(ceil) OF_ONE(rint) OF_ONE(trunc) OF_ONE(sqrt) OF_TWO(pow) OF_TWO(fmod) OF_ONE(erf)
+OF_ONE(exp) OF_ONE(expm1) OF_ONE(log) OF_ONE(log2) OF_ONE(log10) OF_ONE(log1p)
+OF_ONE(sin) OF_ONE(cos) OF_ONE(tan) OF_ONE(asin) OF_ONE(acos) OF_ONE(atan) OF_TWO(atan2)
+OF_ONE(sinh) OF_ONE(cosh) OF_ONE(tanh) OF_ONE(asinh) OF_ONE(acosh) OF_ONE(atanh)
+#endif
+
 #if REAL_IS_FLOAT
 typedef VECTOR(int) bits;
 #define AS_BITS PASTE(as_, VECTOR(int))

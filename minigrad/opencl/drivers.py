@@ -172,6 +172,21 @@ def build(context: Any, text: str) -> Any:
         return opencl().Program(context, text).build(["-w", "-cl-std=CL1.2"])
 
 
+def overrates_itself(context: Any) -> bool:
+    """Whether PoCL reports AVX-512, but compiles for a processor without it. The one from PyPI
+    does so on AMD's Zen 4, which is newer than its compiler."""
+    (device,) = context.devices
+    if "PoCL" not in device.platform.version or device.native_vector_width_float < 16:
+        return False
+    probe = (
+        "kernel void first() {}\n#if __x86_64__ && !__AVX512F__\nkernel void narrow() {}\n#endif"
+    )
+    try:
+        return "narrow" in build(context, probe).kernel_names
+    except opencl().Error:  # then the first real kernel will fail too, and say why
+        return False
+
+
 def check_linker(device: Any) -> None:
     """PoCL links each kernel with `ld`. Without it, it aborts or returns stale data."""
     if "PoCL" in device.platform.version and sys.platform == "linux" and not shutil.which("ld"):

@@ -8,7 +8,7 @@ work-item that handles a vector of neighbouring elements at once. On a GPU it is
 import math
 import os
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 from ..core import Array, DType, Formula, Operand, dtypes
@@ -25,12 +25,14 @@ WORTH_BALANCING = 1 << 18  # more than this repays looking through many groups
 class Kernels(Runtime):
     def __init__(self, name: str, hardware: Any) -> None:
         super().__init__(name, hardware)
-        lanes = 16 if hardware.native_vector_width_float >= 16 else 8
+        is_overrated = drivers.overrates_itself(self._context)
+        lanes = 16 if hardware.native_vector_width_float >= 16 and not is_overrated else 8
         style = os.environ.get("MINIGRAD_KERNELS") or ("gpu" if drivers.is_gpu(hardware) else "cpu")
         forms = {"gpu": (1, 64), "cpu": (lanes, 1), "cpu8": (8, 1), "cpu16": (16, 1)}
         if style not in forms:
             raise ValueError(f"MINIGRAD_KERNELS must be one of {list(forms)}, got {style!r}")
         self.gpu_style, (self._lanes, self.team) = style == "gpu", forms[style]
+        self._tuned = partial(source.tuned_program, TEAM=self.team, OVERRATED=int(is_overrated))
         self.argument_bytes = hardware.max_parameter_size
         self.most_teams = self.units * (64 if self.gpu_style else 8)
         self.program, self._map_kernel = cache(self._program), cache(self._compile_map)
@@ -45,7 +47,7 @@ class Kernels(Runtime):
     def _program(self, dtype: DType, *files: str, defines: str = "") -> dict[str, Compiled]:
         """The kernels of some files in cl_kernels/tuned/, by name."""
         text = defines + "".join(source.read(f"tuned/{file}") for file in files)
-        text = source.tuned_program(text, "elementwise", dtype, self.width(dtype), self.team)
+        text = self._tuned(text, "elementwise", dtype, self.width(dtype))
         return self.compile(text, source.real(dtype))
 
     def run(self, kernel: Compiled, tasks: int, work: int, *args: Any) -> None:
@@ -99,7 +101,7 @@ class Kernels(Runtime):
         else:
             # In a long formula each step waits for the last. Two registers at once fill the gaps.
             width = 16 if "\n" in f.c and dtype.itemsize == 4 else self.width(dtype)
-            text = source.tuned_program(text, f.source, dtype, width, self.team)
+            text = self._tuned(text, f.source, dtype, width)
         kernel = self.compile(text, source.real(dtype))[f"map_{f.name}"]
         kernel.mapping = f, dtype, outs
         return kernel
@@ -123,9 +125,9 @@ class Kernels(Runtime):
         if parts == 1:
             self.run(kernel, tasks, x.size, out, x, zero, over, *sizes, part, adds)
         else:
-            partial = x.new((outer, parts, inner))
-            self.run(kernel, tasks, x.size, partial, x, zero, 1, *sizes, part, False)
-            self.reduce(f, zero, out, partial, partial.shape, over, adds)
+            halfway = x.new((outer, parts, inner))
+            self.run(kernel, tasks, x.size, halfway, x, zero, 1, *sizes, part, False)
+            self.reduce(f, zero, out, halfway, halfway.shape, over, adds)
 
     def contract(self, spec: str, out: Array, a: Array, b: Array, plus: Array | None) -> None:
         more = plus or out

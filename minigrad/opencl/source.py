@@ -62,12 +62,12 @@ def plain_program(text: str, functions: str, dtype: DType) -> str:
     return _start(dtype) + (functions and read(functions)) + text
 
 
-def tuned_program(text: str, functions: str, dtype: DType, width: int, team: int) -> str:
+def tuned_program(text: str, functions: str, dtype: DType, width: int, **more: int) -> str:
     """The same with the helpers of the tuned kernels, and with the functions taking vectors."""
     helpers = (
         read("tuned/vectors") + read("tuned/math") + _for_vectors(functions and read(functions))
     )
-    return _start(dtype, WIDTH=width, TEAM=team, TILE=tiles.tile_height(width)) + helpers + text
+    return _start(dtype, WIDTH=width, TILE=tiles.tile_height(width), **more) + helpers + text
 
 
 def map_kernel(

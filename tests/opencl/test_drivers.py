@@ -1,16 +1,19 @@
 """Which driver is chosen, and what is advised. Stand-ins play the hardware that is not here."""
 
 import os
+import re
 import sys
 import warnings
 from types import SimpleNamespace
 
+import numpy as np
 import pyopencl as cl
 import pytest
 from helpers import ROOT, output_of, run_python
 
 import minigrad as mg
-from minigrad.opencl import drivers
+from minigrad.opencl import drivers, source
+from minigrad.opencl.device import OpenCLDevice
 from minigrad.tools.extras import require
 
 CPU, GPU, ACCELERATOR = cl.device_type.CPU, cl.device_type.GPU, cl.device_type.ACCELERATOR
@@ -145,3 +148,17 @@ def test_make_drivers_fails_without_its_driver(tmp_path):
     path = os.pathsep.join([str(ROOT), str(tmp_path)])
     done = run_python(None, script, "intel", "-c", "print('ran')", PYTHONPATH=path, **hidden)
     assert done.returncode == 1 and done.stdout == "The intel driver is not installed.\n"
+
+
+def test_a_driver_that_overrates_itself_gets_no_call_of_512_bits(monkeypatch, float64):
+    """On such a driver, a function that math.cl does not replace would crash the process."""
+    text = re.sub("//.*", "", source.read("elementwise") + source.read("optimizers"))
+    own = re.findall(r"(?:static \w+|#define) (\w+)", text)
+    called = {*re.findall(r"\b([a-z]\w*)\(", text), *re.findall(r"WHOLE\((\w+), x\);", text)}
+    assert called - {*own, "round"} == {
+        *re.findall(r"OF_\w+\((\w\w+)\)", source.read("tuned/math"))
+    }
+
+    monkeypatch.setattr(drivers, "overrates_itself", lambda _: "PoCL" in mg.device().description)
+    x = mg.arange(1, 20, dtype=float64, device=OpenCLDevice("opencl (8)", mg.device().hardware))
+    np.testing.assert_allclose((x.sqrt() ** 1.5).numpy(), np.arange(1, 20) ** 0.75)
