@@ -55,7 +55,7 @@ conditions: .venv/extra-test
 	$(BIN)/python scripts/on_driver.py pypi-pocl -m pytest -q -n 2 $(TESTS)
 
 # Two more compilers. They live in .drivers/, so that .venv keeps the driver it has.
-DRIVER_TESTS := tests/opencl/test_kernels.py tests/ops/test_edges.py tests/opencl/test_accuracy.py
+DRIVER_TESTS := tests/opencl/test_kernels.py tests/opencl/test_products.py tests/ops/test_edges.py tests/opencl/test_accuracy.py
 
 drivers: .drivers/venv/ready
 	.drivers/venv/bin/python scripts/on_driver.py intel -m pytest -q $(DRIVER_TESTS) tests/tools/test_capture.py

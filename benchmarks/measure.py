@@ -87,6 +87,33 @@ def small_op(lib):
     return 1e6 * repeated(lib, 1000, lambda x: w * x, (8,))
 
 
+def chores(lib):
+    """Microseconds for an item of two kinds of Dataset, for a draw, and for a count."""
+    loader = importlib.import_module(f"{lib.__name__}.utils.data").DataLoader
+    xs, ys, weights, counts = lib.randn(1024, 20), lib.arange(1024), lib.rand(27), lib.zeros(9, 9)
+    rows = xs.numpy()
+
+    class Indexed:
+        def __len__(self):
+            return len(xs)
+
+        def __getitem__(self, i):
+            return xs[i], ys[i]
+
+    class Converted(Indexed):
+        def __getitem__(self, i):
+            return lib.tensor(rows[i]), i
+
+    def count():
+        counts[3, 4] += 1
+
+    def epoch(data):
+        return seconds(lambda: [*loader(data, 64, shuffle=True)][-1][1].tolist()) / len(data)
+
+    calls = [repeated(lib, 500, f) for f in (lambda: lib.multinomial(weights, 1).item(), count)]
+    return [1e6 * each for each in (epoch(Indexed()), epoch(Converted()), *calls)]
+
+
 def first_step(lib):
     """Seconds to open the device, build the MLP and finish its first step."""
     start = time.perf_counter()

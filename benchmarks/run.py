@@ -142,6 +142,10 @@ def kernels():
     table("n x n product, GFLOP/s", [*sizes, "a + b, GB/s"], rows)
 
 
+def least_of_each(runs, default):
+    return [*map(min, zip(*runs))]
+
+
 def overheads():
     small, imports, rows = best("small_op", OURS | TORCH), best("importing", OURS | TORCH), {}
     for name, each in OURS.items():
@@ -150,6 +154,8 @@ def overheads():
         rows[name] = [small[name], imports[name], *starts]
     rows["PyTorch"] = [small["PyTorch"], imports["PyTorch"], None, None]
     table("", ["small op, µs", "import, s", "first MLP step, cold, s", "warm, s"], rows)
+    chores = ["indexed item", "converted item", "multinomial", "counts[i, j] += 1"]
+    table("µs", chores, best("chores", OURS | TORCH, choose=least_of_each))
     scalar = best("scalars", {"minigrad": ("minigrad", ""), "micrograd": ("micrograd", "")})
     table("Values", ["forward and backward, ms"], {name: [ms] for name, ms in scalar.items()})
 

@@ -13,7 +13,7 @@ kernel void matmul(Product p, int height, int width, global real *out, global co
     Strip packed[PANELS][SLICE], block[PANELS][MAX_HEIGHT];
     Lanes copied[SLICE];
     int bands = CEIL_DIV(p.columns, width), blocks = CEIL_DIV(p.rows, height), packed_for = -1;
-    int plus_step = p.plus.column.stride[0] != 0;
+    int plus_step = p.plus.column.stride[0] != 0;  // a bias may be the same all along a row
 
     FOR_MY_TASKS(task, p.batches * bands * blocks) {
         int batch = task / blocks / bands;

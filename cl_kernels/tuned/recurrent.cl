@@ -13,7 +13,7 @@
 #define SET(array, stretches, k, v) STORE(v, array + (i * stretches + k) * n, j, n)
 #define OR_ZERO(array, at) (array ? GET(array + at, 1, 0) : ZERO)
 
-// result = a w + plus, for this team's examples. w is in panels, as tile.cl would pack it.
+// result = a w + plus, for this team's examples. w is in panels, as packing.cl would leave it.
 OUT_OF_LINE void times(global real *result, global const real *a, global const real *w, global const real *plus,
                        int plus_step, int batch, int depth, int n) {
 #if TEAM == 1

@@ -27,7 +27,7 @@
 #if WIDTH == 1
 #define FOR_MY_VECTORS FOR_MY_ELEMENTS
 #else  // The body is compiled twice. In the first copy all vectors are whole, and nothing need be checked.
-#define FOR_MY_VECTORS(j, n)                                                                 \
+#define FOR_MY_VECTORS(j, n)                                                           \
     UNROLLED(is_last, 2) for (int j = is_last ? (n) & -WIDTH : 0; j < (n); j += WIDTH) \
         if (is_last != ((n) - j < WIDTH)) break; else
 #endif
@@ -85,7 +85,7 @@
 
 typedef VECTOR(real) vec;
 typedef union { vec all; real each[WIDTH]; } Lanes;
-#define HALVINGS (WIDTH == 8 ? 3 : 4)
+#define HALVINGS (WIDTH == 8 ? 3 : 4)  // that leave one lane
 #define ZERO ((vec)0)
 #define ONE ((vec)1)
 #define TRUTH(condition) ((condition) ? ONE : ZERO)

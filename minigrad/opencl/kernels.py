@@ -142,7 +142,7 @@ class Kernels(Runtime):
         width, both = self.width(dtype), [Product.of(spec, way, *layouts) for way in (False, True)]
         p = both[swapped := both[1].cost(width) < both[0].cost(width)]
         name, tasks, *sizes = p.cut(width, self.units)
-        files = ["matmul_gpu"] if self.gpu_style else ["tile", "matmul", "thin"]
+        files = ["matmul_gpu"] if self.gpu_style else ["tile", "packing", "matmul", "thin"]
         kernel = self.program(dtype, "product", *files)[name]  # one program serves every shape
         work = p.batch * max(p.rows, 8) * p.columns * p.depth // 16
         return kernel, *self._share(tasks, work), work, swapped, (p.struct, *sizes)

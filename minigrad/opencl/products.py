@@ -55,7 +55,7 @@ class Product(NamedTuple):
         depth_run, (_, depth_step) = self.along_depth
         tile, vectors = tiles.tile_height(width), ceil_div(self.columns, width)
         height = tile * ceil_div(self.rows, tile)
-        if b_step in (1, 2) and 2 * run >= min(width, self.columns):  # see `pack` in tile.cl
+        if b_step in (1, 2) and 2 * run >= min(width, self.columns):  # the ways of packing.cl
             packing = 8.0
         else:
             packing = min(44, 9 * width / min(width, depth_run)) if depth_step == 1 else 44

@@ -214,9 +214,8 @@ class Runtime(Device):
     def download(self, out: np.ndarray, x: Array) -> None:
         not_captured("reads a tensor's value")
         if (seen := self._in_sight(x, x.storage.ticket)) is None:
-            return self._copy(
-                "download", x, out, x.storage.buffer, src_offset=x.offset * out.itemsize
-            )
+            offset = x.offset * out.itemsize
+            return self._copy("download", x, out, x.storage.buffer, src_offset=offset)
         out[...] = seen
 
     def _in_sight(self, x: Array, ticket: Ticket | None) -> np.ndarray | None:

@@ -44,6 +44,6 @@ class Attention(Path):
         plan = ints(heads, queries, keys, width, how["is_causal"])
         for x in (q, k, v, bias.expand((*q.shape[:-1], keys)) if bias else q, g):
             plan += axis(x.shape[:-2], x.strides[:-2]) + ints(*x.strides[-2:])
-        kernel = self.device.program(q.dtype, "tile", "attention")[name]
+        kernel = self.device.program(q.dtype, "tile", "packing", "attention")[name]
         args = *first, q, k, v, bias, how["scale"], plan
         self.device.run(kernel, heads * parts, q.size * keys // 4, *args)
