@@ -122,12 +122,22 @@ def test_normalize(device):
     assert x.grad.item() == 0.25
 
 
-def test_an_image_costs_one_upload_and_two_kernels():
+def test_an_image_costs_one_upload_and_no_kernel():
     prepare = T.Compose([T.RandomCrop(4), T.ToTensor(), T.Normalize([0.5] * 3, [0.2] * 3)])
     prepare(PICTURE)
     with mg.trace() as t:
         prepare(PICTURE)
-    assert len(t.launches) == 3
+    assert [each.kernel for each in t.launches if each.kernel != "download"] == ["upload"]
+
+
+@pytest.mark.parametrize("picture", [PICTURE, RGB.astype("f8")])
+def test_normalizing_in_a_compose_is_the_same_as_by_itself(picture, device, float64):
+    steps = T.ToTensor(), T.Normalize([0.1, 0.2, 0.3], 0.7)
+    together, apart = T.Compose([*steps, mg.neg])(picture), -steps[1](steps[0](picture))
+    close(together, apart.numpy())
+    assert together.dtype is apart.dtype
+    with pytest.raises(ValueError, match="do not fit the channels"):
+        T.Compose(steps)(RGB[..., :2])
 
 
 def test_a_seed_repeats_random_transforms_and_they_survive_pickling():

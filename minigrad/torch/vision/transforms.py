@@ -88,8 +88,12 @@ def _around(middle: float, spread: Any, least: float = -np.inf) -> float:
 
 def compose(img: Any, transforms: Any) -> Any:
     """Applies `transforms` in order."""
-    for step in transforms:
-        img = step(img)
+    steps = list(transforms)
+    while steps:
+        if [*map(type, steps[:2])] == [ToTensor, Normalize]:  # on the host, this needs no kernel
+            img, steps = steps[1]._from_planes(_scaled(img)), steps[2:]
+        else:
+            img = steps.pop(0)(img)
     return img
 
 
@@ -98,10 +102,14 @@ def lambda_(img: Any, lambd: Any) -> Any:
     return lambd(img)
 
 
+def _scaled(pic: Any) -> np.ndarray:
+    planes = _planes(pic.convert("L") if getattr(pic, "mode", None) == "1" else pic)
+    return planes / np.float32(255) if planes.dtype == np.uint8 else planes
+
+
 def to_tensor(pic: Any) -> Tensor:
     """A PIL image or NumPy array as a (channels, height, width) tensor. Bytes become 0 to 1."""
-    planes = _planes(pic.convert("L") if getattr(pic, "mode", None) == "1" else pic)
-    return tensor(planes / np.float32(255) if planes.dtype == np.uint8 else planes)
+    return tensor(_scaled(pic))
 
 
 def to_image(pic: Any) -> Tensor:
@@ -137,6 +145,11 @@ class Normalize:
         if img.ndim < 3 or not {len(self.mean), len(self.std)} <= {1, img.shape[-3]}:
             raise ValueError(f"Normalize: mean and std do not fit the channels of {img.shape}")
         return (img - self.mean.to(img)).div_(self.std.to(img))
+
+    def _from_planes(self, planes: np.ndarray) -> Tensor:
+        mean, std = self.mean.numpy(), self.std.numpy()
+        fits = planes.dtype == mean.dtype == std.dtype and {len(mean), len(std)} <= {1, len(planes)}
+        return tensor((planes - mean) / std) if fits else self(tensor(planes))
 
 
 def resize(img: Any, size: Any, interpolation: Any = BILINEAR, *, antialias: Any = True) -> Any:
