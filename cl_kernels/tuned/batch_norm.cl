@@ -35,6 +35,7 @@ kernel void batch_norm_backward(global real *dx, global real *dweight, global re
 }
 
 // The same two for n = 1, where the lanes are channels. One task is a band of them.
+// Here `measured` has a row of means and a row of variances; the centres are the first row of x.
 #define ROW(array, i) LOAD(array + (i) * size.channels, j, size.channels)
 #define SET_ROW(array, i, v) STORE(v, array + (i) * size.channels, j, size.channels)
 #define FOR_MY_CHANNELS FOR_MY_TASKS(band, CEIL_DIV(size.channels, TEAM * WIDTH)) FOR_MY_COLUMNS(j, band, size.channels)

@@ -26,6 +26,8 @@ def _order(host: np.ndarray, dim: int, descending: bool) -> np.ndarray:
 
 def _contenders(host: np.ndarray, k: int, dim: int, largest: bool) -> np.ndarray:
     """Where the elements are that the k-th does not beat, so that only those need sorting."""
+    if not k or not host.size:
+        return np.zeros(host.shape, int).take(range(k), dim)
     place = host.shape[dim] - k if largest else k - 1
     last = np.partition(host, place, dim).take([place], dim)
     is_beaten = host < last if largest else host > last
@@ -48,7 +50,7 @@ def topk(x: Tensor, k: int, dim: int = -1, largest: bool = True, sorted: bool = 
     host, dim = _host(x), dim_of("topk", dim, x.ndim)
     if not 0 <= integer("topk", k) <= host.shape[dim]:
         raise RuntimeError(f"topk: k = {k} is out of range for dim {dim} of shape {x.shape}")
-    few = _contenders(host, k, dim, largest) if k and host.size else _order(host, dim, largest)
+    few = _contenders(host, k, dim, largest)
     order = _order(np.take_along_axis(host, few, dim), dim, largest).take(range(k), dim)
     order = np.take_along_axis(few, order, dim)
     indices = constant(order if x.ndim else order.reshape(()), x)

@@ -127,7 +127,7 @@ def test_an_image_costs_one_upload_and_no_kernel():
     prepare(PICTURE)
     with mg.trace() as t:
         prepare(PICTURE)
-    assert [each.kernel for each in t.launches if each.kernel != "download"] == ["upload"]
+    assert [each.kernel for each in t.launches] == ["upload"]
 
 
 @pytest.mark.parametrize("picture", [PICTURE, RGB.astype("f8")])
@@ -136,6 +136,8 @@ def test_normalizing_in_a_compose_is_the_same_as_by_itself(picture, device, floa
     together, apart = T.Compose([*steps, mg.neg])(picture), -steps[1](steps[0](picture))
     close(together, apart.numpy())
     assert together.dtype is apart.dtype
+    steps[1].mean += 1
+    close(T.Compose(steps)(picture), steps[1](steps[0](picture)).numpy())
     with pytest.raises(ValueError, match="do not fit the channels"):
         T.Compose(steps)(RGB[..., :2])
 

@@ -134,6 +134,8 @@ def to_pil_image(pic: Any) -> Any:
 class Normalize:
     """Subtracts `mean` from each channel of a tensor, and divides by `std`."""
 
+    _stamp: Any = None  # of the mean and std that were last copied to the host
+
     def __init__(self, mean: Any, std: Any) -> None:
         if not np.all(np.asarray(std)):
             raise ValueError(f"Normalize: cannot divide by a std of {std}")
@@ -147,7 +149,10 @@ class Normalize:
         return (img - self.mean.to(img)).div_(self.std.to(img))
 
     def _from_planes(self, planes: np.ndarray) -> Tensor:
-        mean, std = self.mean.numpy(), self.std.numpy()
+        stamp = [(id(x), x._array.storage.version) for x in (self.mean, self.std)]
+        if stamp != self._stamp:
+            self._on_host, self._stamp = (self.mean.numpy(), self.std.numpy()), stamp
+        mean, std = self._on_host
         fits = planes.dtype == mean.dtype == std.dtype and {len(mean), len(std)} <= {1, len(planes)}
         return tensor((planes - mean) / std) if fits else self(tensor(planes))
 
