@@ -112,8 +112,9 @@ def test_random_programs_in_forward_mode(device, float64):
     matches_differences()
 
 
-def test_random_programs_under_capture(no_collector):
+def test_random_programs_under_capture(no_collector, backwards):
     replayed, draw = [], np.random.default_rng(0).uniform
+    backwards()
 
     @settings(max_examples=settings.default.max_examples)  # each compiles kernels of its own
     @given(programs)

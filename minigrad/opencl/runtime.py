@@ -2,6 +2,7 @@
 
 On a CPU, queueing a small kernel costs more than running it. So those are held, and queued several
 at a time. Each launch leaves a ticket on its arrays, which tells a later read what to wait for.
+Only a replay knows enough to leave the queue's order: see `launch_together`.
 """
 
 import atexit
@@ -10,8 +11,8 @@ import re
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -45,16 +46,18 @@ class Compiled:
     name: str
     program: Any  # Intel's runtime will not give it back from the handle
     types: list[Any]  # of its arguments. Declaring these makes a launch ten times cheaper
+    parameters: list[source.Parameter]
     has_run: bool = False
     mapping: Any = None  # of an elementwise kernel: its formula, dtype and number of results
 
     def __post_init__(self) -> None:
-        self.handle = drivers.opencl().Kernel(self.program, self.name)
-        self.handle.set_scalar_arg_dtypes(self.types)
+        self.handle = self.new_handle()
 
-    def private(self) -> "Compiled":
-        """The same with a handle of its own, on which arguments can stay set."""
-        return replace(self, has_run=True)
+    def new_handle(self) -> Any:
+        """The driver's object, on which arguments are set and stay set."""
+        handle = drivers.opencl().Kernel(self.program, self.name)
+        handle.set_scalar_arg_dtypes(self.types)
+        return handle
 
 
 class Runtime(Device):
@@ -69,10 +72,11 @@ class Runtime(Device):
         self.is_host = drivers.kind(hardware) == "CPU"  # its memory is the host's
         self._is_in_sight = self.is_host and "PoCL" in self.description  # see `_in_sight`
         self._context = cl.Context([hardware])
-        self._queue = cl.CommandQueue(self._context)
-        self._timed_queue = cl.CommandQueue(
-            self._context, properties=cl.command_queue_properties.PROFILING_ENABLE
-        )
+        queue, kinds = partial(cl.CommandQueue, self._context, None), cl.command_queue_properties
+        self._queue = self._loose_queue = queue()
+        self._timed_queue = queue(kinds.PROFILING_ENABLE)
+        if self._is_in_sight:
+            self._loose_queue = queue(kinds.OUT_OF_ORDER_EXEC_MODE_ENABLE)
         self._start = cl.enqueue_nd_range_kernel
         self._lock = threading.RLock()  # a kernel's arguments are set on an object threads share
         self._held: deque[tuple[Any, Sequence[Any], Ticket]] = deque()
@@ -118,7 +122,7 @@ class Runtime(Device):
                 kind = NUMBERS.get(real if p.type == "real" else p.type, "V1")  # V: a struct
                 types += [None, np.int64] if p.is_pointer else [np.dtype(kind)]
             if name in found:
-                kernels[name] = Compiled(name, program, types)
+                kernels[name] = Compiled(name, program, types, found[name])
         return kernels
 
     def launch(
@@ -137,31 +141,50 @@ class Runtime(Device):
                 flat += None, 0
             else:
                 flat.append(arg)
-        self.submit(ticket, kernel, size, group, work, flat, args)
-
-    def submit(
-        self, ticket: Ticket, kernel: Compiled, size: Any, group: Any, work: int,
-        flat: Sequence[Any] = (), shown: Sequence[Any] = (),
-    ) -> None:  # fmt: skip
-        """`launch` with the driver's own `flat` arguments, or else with those that are set."""
         self._backlog, self._latest = self._backlog + work + _LAUNCH, ticket
         # `is`, because a user's Kernel of size 1 must report its errors at once.
         if size is ALONE and len(self._held) < _HELD and kernel.has_run and not observers:
             return self._held.append((kernel.handle, flat, ticket))
-        if flat:
-            event = self._enqueue(kernel.name, shown, kernel.handle, (size, group, *flat))
-        else:
-            event = self._enqueue(kernel.name, shown, self._start, (kernel.handle, size, group))
+        event = self._enqueue(kernel.name, args, kernel.handle, (size, group, *flat))
         ticket.append(event)
         self._shared = self._shared if size is ALONE else event
         if not kernel.has_run:  # a driver may compile only now, and reports failure only here
             event.wait()
             kernel.has_run = True
-        # The queue would grow without end, and Ctrl-C would have to wait for all of it.
         if self._backlog > _BACKLOG:
-            earlier, self._milestone, self._backlog = self._milestone, event, 0
-            if earlier is not None:
-                earlier.wait()
+            self._catch_up(event)
+
+    def launch_together(self, launches: Iterable[Any], count: int) -> list[Any]:
+        """Queue `count` launches whose arguments are set, and return their events.
+
+        On PoCL each waits only for those that it comes `after`, so a core that would stand idle
+        between two launches can start on a third. The first and the last go through the ordinary
+        queue. If all the others lie between those two, nothing else can tell the difference.
+        """
+        self.flush()
+        events: list[Any] = []
+        try:
+            for i, (handle, size, group, work, after) in enumerate(launches):
+                queue = self._loose_queue if 0 < i < count - 1 else self._queue
+                earlier = [*map(events.__getitem__, after)]
+                events.append(event := self._start(queue, handle, size, group, None, earlier))
+                self._shared = self._shared if size is ALONE else event
+                self._backlog += work + _LAUNCH
+                if self._backlog > _BACKLOG:
+                    self._catch_up(event)
+        except self.cl.MemoryError as error:
+            raise OutOfMemoryError(f"out of memory: {self} could not replay: {error}") from None
+        finally:
+            self._latest = events[-1:]
+            if len(events) < count:
+                self._loose_queue.finish()
+        return events
+
+    def _catch_up(self, event: Any) -> None:
+        """Or the queue would grow without end, and Ctrl-C would have to wait for all of it."""
+        earlier, self._milestone, self._backlog = self._milestone, event, 0
+        if earlier is not None:
+            earlier.wait()
 
     def flush(self) -> None:
         """Queue the launches that were held back. This comes before any other use of the queue."""
@@ -171,8 +194,7 @@ class Runtime(Device):
             while self._held:
                 handle, flat, ticket = self._held[0]
                 try:
-                    if flat:
-                        handle.set_args(*flat)
+                    handle.set_args(*flat)
                 except Exception:
                     del self._held[0]  # or it would block the rest for ever
                     raise

@@ -26,17 +26,20 @@ def replays(monkeypatch):
 
 
 @pytest.fixture
-def same(replays):
+def same(replays, backwards):
     """Runs a story eagerly and captured. It must give the same, and really be replayed."""
 
     def compare(story, at_least=3):
-        outcomes = []
-        for wrap in (lambda step: step, mg.capture):
+        def outcome(wrap):
             mg.manual_seed(0)
-            outcomes.append([x.numpy() if isinstance(x, mg.Tensor) else x for x in story(wrap)])
-        for eager, captured in zip(*outcomes, strict=True):
-            close(captured, eager, 1e-4, 1e-5)
+            return [x.numpy() if isinstance(x, mg.Tensor) else x for x in story(wrap)]
+
+        outcomes = [outcome(lambda step: step), outcome(mg.capture)]
         assert len(replays) >= at_least
+        backwards()
+        for eager, captured, reordered in zip(*outcomes, outcome(mg.capture), strict=True):
+            close(captured, eager, 1e-4, 1e-5)
+            np.testing.assert_array_equal(reordered, captured)
 
     return compare
 
@@ -244,6 +247,35 @@ def test_arguments_that_are_views_aliases_or_written_to(same):
         return [*out, data]
 
     same(story, 1)
+
+
+def test_an_argument_that_the_step_also_reaches_unseen(same):
+    def story(wrap):
+        many = [mg.ones(3) for _ in range(300)]  # too long a list to be looked into
+
+        @wrap
+        def step(x):
+            x.copy_(x.flip(0) + mg.arange(3))
+            return many[0].cumsum(0), many[0] * x
+
+        return [each for x in [mg.zeros(3)] * 4 + [many[0]] * 4 for each in step(x)]
+
+    same(story)
+
+
+def test_an_error_in_the_middle_of_a_replay_leaves_what_eager_leaves(same):
+    def story(wrap):
+        a, b = trainer(), trainer()
+        step, (x, y) = wrap(lambda x, y: a.step(x, y) + b.step(x, y)), batch()
+        losses = [step(x, y) for _ in range(4)]
+        b.optimizer.param_groups[0]["lr"] = -1
+        with pytest.raises(ValueError, match="lr must be"):
+            step(x, y)
+        weights = [p.detach().clone() for t in (a, b) for p in t.model.parameters()]
+        b.optimizer.param_groups[0]["lr"] = 0.01
+        return [*losses, *weights, step(x, y), step(x, y)]
+
+    same(story, 2)
 
 
 def test_slices_of_one_dataset_and_many_stacked_pieces(same):

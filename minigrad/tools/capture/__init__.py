@@ -4,6 +4,7 @@
     recording.py  one call, as a list of commands
     merging.py    neighbouring elementwise commands as one
     planning.py   a place in one region for each temporary block
+    ordering.py   which launches have to wait for which
     replay.py     the commands again
 
 A step is replayed only once two calls in a row, from the same state, gave the same recording.
@@ -110,8 +111,8 @@ class capture:
         """The case that fits this call, or else what was different about the latest."""
         changes, alike = [], [case for case in self._cases if case.key == key]
         for case in sorted(alike, key=lambda case: case.replay is None):  # a finished one is best
-            fits = case.forms == forms(tensors + case.reach.tensors)
-            fits = fits and all(slot() for slot in (case.replay.others if case.replay else ()))
+            given = tensors + case.reach.tensors
+            fits = case.forms == forms(given) and (not case.replay or case.replay.fits(given))
             if not (change := case.reach.changed() if fits else "a tensor or its shape"):
                 self._cases.sort(key=lambda each: each is not case)
                 return case, ""

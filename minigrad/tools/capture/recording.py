@@ -46,6 +46,7 @@ class Command:
     action: Any = field(compare=False)
     args: list[Any] = field(compare=False)
     line: str = field(compare=False)
+    is_apart: bool = False  # a function that may use the device, so all before it must be queued
 
     @property
     def is_launch(self) -> bool:
@@ -53,6 +54,11 @@ class Command:
 
     def uses(self) -> list[Use]:
         return [x for x in self.args if type(x) is Use]
+
+    def touched(self) -> list[tuple[Any, bool]]:
+        """Each slot that a launch uses, and whether its kernel may write there."""
+        pairs = zip(self.args, self.action[0].parameters)
+        return [(x.slot, not parameter.is_const) for x, parameter in pairs if type(x) is Use]
 
 
 @dataclass
@@ -177,10 +183,12 @@ class Recording(Observer):
 
     def repeat(self, function: Callable[..., Any], args: Sequence[Any]) -> Any:
         noted = [x if isinstance(x, Tensor) else self.noted(x) for x in args]
-        self.commands.append(Command([function, *map(_gist, noted)], function, noted, caller()[0]))
+        command = Command([function, *map(_gist, noted)], function, noted, caller()[0])
+        self.commands.append(command)
         with changed(recorder=None):
             result = function(*args)
-        self.supplied = len(result) if type(result) is Arguments else 0
+        command.is_apart = type(result) is not Arguments
+        self.supplied = 0 if command.is_apart else len(result)
         return result
 
     def began(self, op: Any, operands: Sequence[Any], settings: Any) -> None:

@@ -4,7 +4,9 @@ Each launch has a kernel object of its own, whose arguments stay set from one ca
 They are set again only if one of its slots has moved: a new batch, a result, a gradient.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import groupby
 from typing import Any
 from weakref import ref
 
@@ -12,22 +14,29 @@ from ...autograd.trees import mapped
 from ...core import Array, Storage, Tensor, from_array, layout
 from ...core.engine import tick
 from ...core.pool import ALIGNMENT
-from ...opencl.runtime import Ticket
-from ...repeating import Arguments
-from . import planning
+from . import ordering, planning
 from .merging import merged
-from .recording import Command, Recording, Result, Use, returned
+from .recording import Command, Recording, Result, Use, inputs, returned
 
 REGION = "region"
 Places = dict[Any, tuple[Storage, int]]  # for each slot a storage, and a byte offset in its segment
+Planned = dict[Any, tuple[int, int]]  # the bytes of the region that each temporary slot has
+
+
+def _placed(command: Command, planned: Planned) -> Command:
+    """The same command, with the region in place of its temporary slots."""
+    args = command.args.copy()
+    for i, x in enumerate(args):
+        if type(x) is Use and x.slot in planned:
+            args[i] = x._replace(slot=REGION, skip=planned[x.slot][0] + x.skip)
+    return replace(command, args=args)
 
 
 class Launch:
-    def __init__(self, command: Command) -> None:
+    def __init__(self, command: Command, after: list[int]) -> None:
         kernel, *sizes = command.action
-        self.action: Any = kernel.private(), *sizes
+        self.action: Any = kernel.new_handle(), *sizes, after
         self.slots = {use.slot for use in command.uses()}
-        self.numbers: Sequence[float] = ()  # the last of its arguments, if a function gives them
         self.flat: list[Any] = []  # its arguments, with gaps for each array's buffer and offset
         self.gaps: list[tuple[int, Any, int, int]] = []
         for x in command.args:
@@ -35,13 +44,41 @@ class Launch:
                 self.gaps.append((len(self.flat), x.slot, x.skip, x.dtype.itemsize))
             self.flat += (None, 0) if x is None or type(x) is Use else (x,)
 
-    def bind(self, places: Places, numbers: Sequence[float]) -> None:
-        flat = self.flat.copy()
+    def fill(self, places: Places) -> None:
         for i, slot, skip, width in self.gaps:
             storage, start = places[slot]
-            flat[i], flat[i + 1] = storage.buffer, (start + skip) // width
-        self.action[0].handle.set_args(*flat, *numbers)
-        self.numbers = numbers
+            self.flat[i], self.flat[i + 1] = storage.buffer, (start + skip) // width
+
+
+class Stretch:
+    """Launches that are queued together, and the repeated functions that give them numbers."""
+
+    def __init__(self, commands: Sequence[Command], planned: Planned) -> None:
+        touched = [command.touched() for command in commands if command.is_launch]
+        slots = {slot for each in touched for slot, _ in each}
+        spans = {slot: (-1 - i, -i) for i, slot in enumerate(slots)} | planned  # the rest lie apart
+        waits = iter(ordering.waits([[(*spans[x], writes) for x, writes in xs] for xs in touched]))
+        placed = [_placed(command, planned) for command in commands]
+        self.steps: Any = [Launch(x, next(waits)) if x.is_launch else x for x in placed]
+        self.count = len(touched)
+        # Once these launches are done, their slots can be read.
+        last = {slot: i for i, each in enumerate(touched) for slot, writes in each if writes}
+        self.writers = {slot: i for slot, i in last.items() if slot not in planned}
+        self.writers |= {REGION: self.count - 1} if touched else {}
+
+    def ready(self, places: Places, moved: set[Any]) -> Iterator[Any]:
+        """Each launch in turn, with its arguments set."""
+        numbers: Sequence[float] = ()
+        for step in self.steps:
+            if type(step) is Command:
+                numbers = step.action(*step.args)
+                continue
+            if has_moved := not moved.isdisjoint(step.slots):
+                step.fill(places)
+            if has_moved or numbers:
+                step.action[0].set_args(*step.flat, *numbers)
+                numbers = ()
+            yield step.action
 
 
 class Replay:
@@ -49,17 +86,17 @@ class Replay:
         self.recording, self.device, commands = recording, recording.device, [*merged(recording)]
         planned = self.plan(commands)
         self.steps: list[Any] = []
-        for command in commands:
-            for i, x in enumerate(command.args):
-                if type(x) is Use and x.slot in planned:
-                    command.args[i] = x._replace(slot=REGION, skip=planned[x.slot] + x.skip)
-            self.steps.append(Launch(command) if command.is_launch else command)
+        for is_apart, group in groupby(commands, lambda command: command.is_apart):
+            if is_apart:
+                self.steps += [_placed(command, planned) for command in group]
+            else:
+                self.steps.append(Stretch([*group], planned))
         self.launches = sum(command.is_launch for command in commands)
         self.inputs = [slot for slot in recording.used if type(slot) is int and slot >= 0]
         self.others = [slot for slot in recording.used if type(slot) is ref]
         self.bound: dict[Any, tuple[int, int]] = {}  # the places, as the kernels know them
 
-    def plan(self, commands: Sequence[Command]) -> dict[int, int]:
+    def plan(self, commands: Sequence[Command]) -> Planned:
         """Where in the region each temporary block goes."""
         made, temporary = self.recording.made, {}
         for i, command in enumerate(commands):
@@ -71,30 +108,28 @@ class Replay:
         lifetimes = [(a.size + -a.size % ALIGNMENT, a.first, a.last) for a in self.blocks]
         self.offsets, self.bytes = planning.plan(lifetimes)
         self.lower_bound = planning.lower_bound(lifetimes)
-        return dict(zip(temporary, self.offsets))
+        return {x: (at, at + made[x].size) for x, at in zip(temporary, self.offsets)}
+
+    def fits(self, tensors: Sequence[Tensor]) -> bool:
+        """Whether the other storages are still there, and none of them is now an input as well."""
+        found = {slot() for slot in self.others}
+        return not found or found.isdisjoint([None, *(x and x.storage for x in inputs(tensors))])
 
     def __call__(self, tensors: Sequence[Tensor], region: Storage) -> Any:
-        recording, device, places = self.recording, self.device, self.settle(tensors, region)
-        device.flush()  # before any arguments change
+        recording, places = self.recording, self.settle(tensors, region)
         bound = {slot: (x.address, start) for slot, (x, start) in places.items()}
-        moved = {slot for slot in bound if bound[slot] != self.bound.get(slot)}
+        moved = {slot for slot, _ in bound.items() - self.bound.items()}
         self.bound = {}  # and so it stays, if an error cuts this call short
         for slot in recording.written:  # a tick each: the audit tells storages apart by version
             storage = places[slot][0]
-            storage.version, storage.bounds = tick(), None
-        numbers: Sequence[float] = ()
+            storage.version, storage.bounds, storage.ticket = tick(), None, None
         for step in self.steps:
             if type(step) is Command:
-                numbers = self.repeat(step, places)
+                self.repeat(step, places)
                 continue
-            if numbers != step.numbers or not moved.isdisjoint(step.slots):
-                step.bind(places, numbers)
-            numbers = ()
-            ticket: Ticket = []
-            for slot in step.slots:
-                places[slot][0].ticket = ticket
-            device.submit(ticket, *step.action)
-        device.flush()
+            events = self.device.launch_together(step.ready(places, moved), step.count)
+            for slot, i in step.writers.items():
+                places[slot][0].ticket = [events[i]]
         self.bound = bound
         for i, (data, grad, requires_grad) in recording.exits.items():
             x = tensors[i]
@@ -116,16 +151,12 @@ class Replay:
             storages[slot] = Array(self.device, *recording.made[slot].contents).storage
         return places | {k: (x, x.start * x.contents[0].itemsize) for k, x in storages.items()}
 
-    def repeat(self, command: Command, places: Places) -> Sequence[float]:
-        """Run a repeated function. Returns the numbers that it has for the next kernel."""
-        uses = command.uses()
-        result = command.action(
-            *[self.array(x, places) for x in command.args] if uses else command.args
-        )
-        for use in uses:
+    def repeat(self, command: Command, places: Places) -> None:
+        """Run a repeated function on this call's arrays."""
+        command.action(*[self.array(x, places) for x in command.args])
+        for use in command.uses():
             if use.slot is REGION or use.slot in self.recording.written:
                 places[use.slot][0].bounds = None  # no kernel will keep them up to date
-        return result if type(result) is Arguments else ()
 
     def array(self, x: Any, places: Places) -> Any:
         if type(x) is Result:
