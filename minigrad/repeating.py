@@ -15,7 +15,7 @@ from .core import mode
 class Arguments(list[float]):
     """Returned by a repeated function, these are the last arguments of the next kernel.
 
-    Such a function may not use the device: a replay calls it while launches are out of order.
+    Such a function may not use the device: a replay calls it before earlier launches are queued.
     """
 
 

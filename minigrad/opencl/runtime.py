@@ -11,7 +11,7 @@ import re
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -141,7 +141,7 @@ class Runtime(Device):
                 flat += None, 0
             else:
                 flat.append(arg)
-        self._backlog, self._latest = self._backlog + work + _LAUNCH, ticket
+        self._latest = ticket
         # `is`, because a user's Kernel of size 1 must report its errors at once.
         if size is ALONE and len(self._held) < _HELD and kernel.has_run and not observers:
             return self._held.append((kernel.handle, flat, ticket))
@@ -151,11 +151,10 @@ class Runtime(Device):
         if not kernel.has_run:  # a driver may compile only now, and reports failure only here
             event.wait()
             kernel.has_run = True
-        if self._backlog > _BACKLOG:
-            self._catch_up(event)
+        self._pace(event, work + _LAUNCH)
 
-    def launch_together(self, launches: Iterable[Any], count: int) -> list[Any]:
-        """Queue `count` launches whose arguments are set, and return their events.
+    def launch_together(self, launches: Sequence[Any]) -> list[Any]:
+        """Queue launches whose arguments are set, and return their events.
 
         On PoCL each waits only for those that it comes `after`, so a core that would stand idle
         between two launches can start on a third. The first and the last go through the ordinary
@@ -163,34 +162,37 @@ class Runtime(Device):
         """
         self.flush()
         events: list[Any] = []
+        queues = self._queue, *[self._loose_queue] * (len(launches) - 2), self._queue
+        start, event_of = self._start, events.__getitem__
         try:
-            for i, (handle, size, group, work, after) in enumerate(launches):
-                queue = self._loose_queue if 0 < i < count - 1 else self._queue
-                earlier = [*map(events.__getitem__, after)]
-                events.append(event := self._start(queue, handle, size, group, None, earlier))
-                self._shared = self._shared if size is ALONE else event
-                self._backlog += work + _LAUNCH
-                if self._backlog > _BACKLOG:
-                    self._catch_up(event)
+            for queue, (handle, size, group, work, after) in zip(queues, launches):
+                events.append(start(queue, handle, size, group, None, [*map(event_of, after)]))
+                if size is not ALONE:
+                    self._shared = self._pace(events[-1], work)
         except self.cl.MemoryError as error:
             raise OutOfMemoryError(f"out of memory: {self} could not replay: {error}") from None
         finally:
             self._latest = events[-1:]
-            if len(events) < count:
+            if len(events) < len(launches):
                 self._loose_queue.finish()
+        self._pace(events[-1], len(events) * _LAUNCH)
         return events
 
-    def _catch_up(self, event: Any) -> None:
+    def _pace(self, event: Any, work: int) -> Any:
         """Or the queue would grow without end, and Ctrl-C would have to wait for all of it."""
-        earlier, self._milestone, self._backlog = self._milestone, event, 0
-        if earlier is not None:
-            earlier.wait()
+        self._backlog += work
+        if self._backlog > _BACKLOG:
+            earlier, self._milestone, self._backlog = self._milestone, event, 0
+            if earlier is not None:
+                earlier.wait()
+        return event
 
     def flush(self) -> None:
         """Queue the launches that were held back. This comes before any other use of the queue."""
         if self._forked:
             drivers.check_process()
         with self._lock:
+            self._backlog += len(self._held) * _LAUNCH
             while self._held:
                 handle, flat, ticket = self._held[0]
                 try:

@@ -278,6 +278,24 @@ def test_an_error_in_the_middle_of_a_replay_leaves_what_eager_leaves(same):
     same(story, 2)
 
 
+def test_numbers_that_an_empty_tensor_does_not_take(same):
+    def story(wrap):
+        weights = [mg.ones(n, requires_grad=True) for n in (0, 3, 0)]
+        optimizer = mg.optim.Adam(weights, lr=0.1)
+
+        @wrap
+        def step(x):
+            optimizer.zero_grad()
+            sum((F.dropout(w, 0.5) * x).sum() for w in weights).backward()
+            optimizer.step()
+            return weights[1] * x + 2
+
+        results = [step(mg.randn(1)) for _ in range(7)]
+        return results + [optimizer.state[w]["step"] for w in weights]
+
+    same(story)
+
+
 def test_slices_of_one_dataset_and_many_stacked_pieces(same):
     def story(wrap):
         data = mg.randn(40, 2)

@@ -137,7 +137,7 @@ class capture:
         if region is None or region.device is not replay.device or 8 * region.size < replay.bytes:
             self._region = region = None  # let go of the old one first
             self._region = region = Array(replay.device, dtypes.int64, (replay.bytes // 8,))
-        return replay(tensors, region.storage)
+        return replay(tensors, region)
 
     def __repr__(self) -> str:
         lines = [

@@ -41,7 +41,7 @@ def _parts(command: Command) -> tuple[Formula, list[Use], list[Any]]:
 
 def _fits(run: Sequence[Command]) -> bool:
     """Whether these compute floats of one shape, and element i of each needs only element i."""
-    mappings: list[Any] = [command.is_launch and command.action[0].mapping for command in run]
+    mappings: list[Any] = [x.is_launch and not x.supplier and x.action[0].mapping for x in run]
     if not all(each and each[0].source in ("", "elementwise") for each in mappings):
         return False
     outs = [out for command in run for out in _parts(command)[1]]

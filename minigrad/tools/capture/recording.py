@@ -46,7 +46,7 @@ class Command:
     action: Any = field(compare=False)
     args: list[Any] = field(compare=False)
     line: str = field(compare=False)
-    is_apart: bool = False  # a function that may use the device, so all before it must be queued
+    supplier: "Command | None" = None  # the repeated function that gives a kernel's last arguments
 
     @property
     def is_launch(self) -> bool:
@@ -112,7 +112,7 @@ class Recording(Observer):
         for i, x in enumerate(inputs(tensors)):
             if x is not None:
                 self.slots.setdefault(x.storage, (i, x.offset))
-        self.supplied = 0  # how many of the next kernel's arguments a repeated function gave
+        self.offered: Arguments | None = None  # by the last command. An empty tensor takes none
 
     def run(self, call: Callable[[], Any], tensors: Sequence[Tensor]) -> Any:
         """The step's result, with a copy of each tensor in it."""
@@ -176,19 +176,19 @@ class Recording(Observer):
         self.made[slot] = Made(block[0], block[1], storage.contents, caller()[0])
 
     def queued(self, kernel: Any, size: Any, group: Any, args: Sequence[Any], work: int) -> None:
-        action = kernel, size, group, work
-        fixed = [*map(self.noted, args[: len(args) - self.supplied])]
-        self.commands.append(Command([*action, *map(_gist, fixed)], action, fixed, caller()[0]))
-        self.supplied = 0
+        action, numbers, supplier = (kernel, size, group, work), self.offered, None
+        if numbers and numbers == [*args[-len(numbers) :]]:
+            args, supplier = args[: -len(numbers)], self.commands.pop()
+        fixed, self.offered = [*map(self.noted, args)], None
+        gist = [*action, *map(_gist, fixed)]
+        self.commands.append(Command(gist, action, fixed, caller()[0], supplier))
 
     def repeat(self, function: Callable[..., Any], args: Sequence[Any]) -> Any:
         noted = [x if isinstance(x, Tensor) else self.noted(x) for x in args]
-        command = Command([function, *map(_gist, noted)], function, noted, caller()[0])
-        self.commands.append(command)
+        self.commands.append(Command([function, *map(_gist, noted)], function, noted, caller()[0]))
         with changed(recorder=None):
             result = function(*args)
-        command.is_apart = type(result) is not Arguments
-        self.supplied = 0 if command.is_apart else len(result)
+        self.offered = result if type(result) is Arguments else None
         return result
 
     def began(self, op: Any, operands: Sequence[Any], settings: Any) -> None:

@@ -4,13 +4,14 @@ Each launch has a kernel object of its own, whose arguments stay set from one ca
 They are set again only if one of its slots has moved: a new batch, a result, a gradient.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from itertools import groupby
+from itertools import groupby, zip_longest
+from operator import attrgetter
 from typing import Any
 from weakref import ref
 
-from ...autograd.trees import mapped
+from ...autograd.trees import leaves, mapped
 from ...core import Array, Storage, Tensor, from_array, layout
 from ...core.engine import tick
 from ...core.pool import ALIGNMENT
@@ -19,8 +20,10 @@ from .merging import merged
 from .recording import Command, Recording, Result, Use, inputs, returned
 
 REGION = "region"
-Places = dict[Any, tuple[Storage, int]]  # for each slot a storage, and a byte offset in its segment
+Places = dict[Any, Array]  # for each slot, the array from whose first element its uses count
 Planned = dict[Any, tuple[int, int]]  # the bytes of the region that each temporary slot has
+
+_WHERE = attrgetter("storage.address", "offset")
 
 
 def _placed(command: Command, planned: Planned) -> Command:
@@ -32,69 +35,69 @@ def _placed(command: Command, planned: Planned) -> Command:
     return replace(command, args=args)
 
 
+def _offset(origin: Array, use: Use) -> int:
+    return (origin.offset * origin.dtype.itemsize + use.skip) // use.dtype.itemsize
+
+
 class Launch:
-    def __init__(self, command: Command, after: list[int]) -> None:
-        kernel, *sizes = command.action
-        self.action: Any = kernel.new_handle(), *sizes, after
+    def __init__(self, command: Command) -> None:
+        self.handle, self.supplier = command.action[0].new_handle(), command.supplier
         self.slots = {use.slot for use in command.uses()}
         self.flat: list[Any] = []  # its arguments, with gaps for each array's buffer and offset
-        self.gaps: list[tuple[int, Any, int, int]] = []
+        self.gaps: dict[int, Use] = {}
         for x in command.args:
             if type(x) is Use:
-                self.gaps.append((len(self.flat), x.slot, x.skip, x.dtype.itemsize))
+                self.gaps[len(self.flat)] = x
             self.flat += (None, 0) if x is None or type(x) is Use else (x,)
 
     def fill(self, places: Places) -> None:
-        for i, slot, skip, width in self.gaps:
-            storage, start = places[slot]
-            self.flat[i], self.flat[i + 1] = storage.buffer, (start + skip) // width
+        for i, use in self.gaps.items():
+            origin = places[use.slot]
+            self.flat[i : i + 2] = origin.storage.buffer, _offset(origin, use)
+        if not self.supplier:
+            self.handle.set_args(*self.flat)
 
 
 class Stretch:
-    """Launches that are queued together, and the repeated functions that give them numbers."""
+    """Launches that are queued together."""
 
-    def __init__(self, commands: Sequence[Command], planned: Planned) -> None:
-        touched = [command.touched() for command in commands if command.is_launch]
+    def __init__(self, commands: Sequence[Command], planned: Planned, results: Any) -> None:
+        self.launches = [Launch(_placed(command, planned)) for command in commands]
+        self.supplied = [(launch, launch.supplier) for launch in self.launches if launch.supplier]
+        touched = [command.touched() for command in commands]
         slots = {slot for each in touched for slot, _ in each}
         spans = {slot: (-1 - i, -i) for i, slot in enumerate(slots)} | planned  # the rest lie apart
-        waits = iter(ordering.waits([[(*spans[x], writes) for x, writes in xs] for xs in touched]))
-        placed = [_placed(command, planned) for command in commands]
-        self.steps: Any = [Launch(x, next(waits)) if x.is_launch else x for x in placed]
-        self.count = len(touched)
-        # Once these launches are done, their slots can be read.
-        last = {slot: i for i, each in enumerate(touched) for slot, writes in each if writes}
-        self.writers = {slot: i for slot, i in last.items() if slot not in planned}
-        self.writers |= {REGION: self.count - 1} if touched else {}
+        waits = ordering.waits([[(*spans[x], writes) for x, writes in each] for each in touched])
+        parts = zip(self.launches, commands, waits)
+        self.table = [(x.handle, *command.action[1:], after) for x, command, after in parts]
+        self.last = {x: i for i, each in enumerate(touched) for x, _ in each if x in results}
 
-    def ready(self, places: Places, moved: set[Any]) -> Iterator[Any]:
-        """Each launch in turn, with its arguments set."""
-        numbers: Sequence[float] = ()
-        for step in self.steps:
-            if type(step) is Command:
-                numbers = step.action(*step.args)
-                continue
-            if has_moved := not moved.isdisjoint(step.slots):
-                step.fill(places)
-            if has_moved or numbers:
-                step.action[0].set_args(*step.flat, *numbers)
-                numbers = ()
-            yield step.action
+    def run(self, device: Any, places: Places, moved: set[Any]) -> None:
+        for launch in self.launches if moved else ():
+            if not moved.isdisjoint(launch.slots):
+                launch.fill(places)
+        for launch, supplier in self.supplied:
+            launch.handle.set_args(*launch.flat, *supplier.action(*supplier.args))
+        events = device.launch_together(self.table)
+        for slot, i in self.last.items():  # so that a loss can be read before the rest is done
+            places[slot].storage.ticket = [events[i]]
 
 
 class Replay:
     def __init__(self, recording: Recording) -> None:
         self.recording, self.device, commands = recording, recording.device, [*merged(recording)]
         planned = self.plan(commands)
+        results = {x.use.slot for x in leaves(recording.result) if type(x) is Result}
         self.steps: list[Any] = []
-        for is_apart, group in groupby(commands, lambda command: command.is_apart):
-            if is_apart:
-                self.steps += [_placed(command, planned) for command in group]
+        for is_launch, group in groupby(commands, lambda command: command.is_launch):
+            if is_launch:
+                self.steps.append(Stretch([*group], planned, results))
             else:
-                self.steps.append(Stretch([*group], planned))
+                self.steps += [_placed(command, planned) for command in group]
         self.launches = sum(command.is_launch for command in commands)
         self.inputs = [slot for slot in recording.used if type(slot) is int and slot >= 0]
         self.others = [slot for slot in recording.used if type(slot) is ref]
-        self.bound: dict[Any, tuple[int, int]] = {}  # the places, as the kernels know them
+        self.bound: list[tuple[int, int]] = []  # the places, as the kernels know them
 
     def plan(self, commands: Sequence[Command]) -> Planned:
         """Where in the region each temporary block goes."""
@@ -115,21 +118,20 @@ class Replay:
         found = {slot() for slot in self.others}
         return not found or found.isdisjoint([None, *(x and x.storage for x in inputs(tensors))])
 
-    def __call__(self, tensors: Sequence[Tensor], region: Storage) -> Any:
+    def __call__(self, tensors: Sequence[Tensor], region: Array) -> Any:
         recording, places = self.recording, self.settle(tensors, region)
-        bound = {slot: (x.address, start) for slot, (x, start) in places.items()}
-        moved = {slot for slot, _ in bound.items() - self.bound.items()}
-        self.bound = {}  # and so it stays, if an error cuts this call short
+        bound, known = [*map(_WHERE, places.values())], self.bound
+        pairs = zip_longest(places, bound, known) if bound != known else ()
+        moved = {slot for slot, now, before in pairs if now != before}
+        self.bound = []  # and so it stays, if an error cuts this call short
         for slot in recording.written:  # a tick each: the audit tells storages apart by version
-            storage = places[slot][0]
+            storage = places[slot].storage
             storage.version, storage.bounds, storage.ticket = tick(), None, None
         for step in self.steps:
             if type(step) is Command:
                 self.repeat(step, places)
-                continue
-            events = self.device.launch_together(step.ready(places, moved), step.count)
-            for slot, i in step.writers.items():
-                places[slot][0].ticket = [events[i]]
+            else:
+                step.run(self.device, places, moved)
         self.bound = bound
         for i, (data, grad, requires_grad) in recording.exits.items():
             x = tensors[i]
@@ -138,33 +140,38 @@ class Replay:
             x.requires_grad, x._grad = requires_grad, grad and from_array(self.array(grad, places))
         return mapped(lambda x: self.array(x, places), recording.result)
 
-    def settle(self, tensors: Sequence[Tensor], region: Storage) -> Places:
+    def settle(self, tensors: Sequence[Tensor], region: Array) -> Places:
         """Where each slot is in this call. Results and gradients get blocks of their own."""
         recording, places = self.recording, {}
         for slot in self.inputs:  # even ones are data, and odd ones gradients
-            x = (tensors[slot // 2].grad if slot % 2 else tensors[slot // 2])._array
-            places[slot] = x.storage, x.offset * x.dtype.itemsize
+            places[slot] = (tensors[slot // 2].grad if slot % 2 else tensors[slot // 2])._array
         for i in recording.exits:  # the new gradients may then take the old ones' memory
             tensors[i]._grad = tensors[i]._grad if 2 * i + 1 in places else None
-        storages: dict[Any, Any] = {slot: slot() for slot in self.others} | {REGION: region}
+        for slot in self.others:
+            storage = slot()
+            places[slot] = self.view(storage, storage.start, storage.contents[0], (), ())
         for slot in recording.kept:  # in the order that the old ones went, to get the same blocks
-            storages[slot] = Array(self.device, *recording.made[slot].contents).storage
-        return places | {k: (x, x.start * x.contents[0].itemsize) for k, x in storages.items()}
+            places[slot] = Array(self.device, *recording.made[slot].contents)
+        return places | {REGION: region}
 
     def repeat(self, command: Command, places: Places) -> None:
         """Run a repeated function on this call's arrays."""
-        command.action(*[self.array(x, places) for x in command.args])
+        command.action(*[self.array(x, places) if type(x) is Use else x for x in command.args])
         for use in command.uses():
             if use.slot is REGION or use.slot in self.recording.written:
-                places[use.slot][0].bounds = None  # no kernel will keep them up to date
+                storage = places[use.slot].storage
+                storage.bounds = storage.ticket = None  # no kernel will keep them up to date
 
     def array(self, x: Any, places: Places) -> Any:
-        if type(x) is Result:
-            return returned(self.array(x.use, places), x.requires_grad)
         if type(x) is not Use:
-            return x
-        out, (storage, start) = Array.__new__(Array), places[x.slot]
-        out.device, out.dtype, out.shape, out.strides = self.device, x.dtype, x.shape, x.strides
-        out.storage, out.offset = storage, (start + x.skip) // x.dtype.itemsize
-        out.size = layout.size(x.shape)
+            return returned(self.array(x.use, places), x.requires_grad) if type(x) is Result else x
+        origin = places[x.slot]
+        if x[1:] == (0, origin.dtype, origin.shape, origin.strides):
+            return origin
+        return self.view(origin.storage, _offset(origin, x), *x[2:])
+
+    def view(self, storage: Storage, offset: int, dtype: Any, shape: Any, strides: Any) -> Array:
+        out = Array.__new__(Array)
+        out.device, out.storage, out.offset, out.dtype = self.device, storage, offset, dtype
+        out.shape, out.strides, out.size = shape, strides, layout.size(shape)
         return out
