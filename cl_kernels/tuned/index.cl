@@ -1,13 +1,15 @@
 // Reading and writing rows chosen by index. x is seen as `height` rows of `width` elements.
 // The host has refused indices out of range; the guards here only make sure of no stray access.
 
-// One task copies one chosen row.
+// One task copies one chosen row, an evenly spaced run at a time.
 kernel void take(global stored *out, global const stored *x, global const long *rows, int count,
                  Axis down, int height, Axis across, int width) {
     FOR_MY_TASKS(i, count) {
         if (rows[i] < 0 || rows[i] >= height) continue;
-        global const stored *row = x + locate(&down, rows[i]);
-        FOR_MY_ELEMENTS(j, width) out[i * width + j] = row[locate(&across, j)];
+        for (int left = 0; left < width; left += across.size[0]) {
+            global const stored *run = x + locate(&down, rows[i]) + locate(&across, left);
+            FOR_MY_ELEMENTS(j, across.size[0]) out[i * width + left + j] = run[j * across.stride[0]];
+        }
     }
 }
 

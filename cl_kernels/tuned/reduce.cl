@@ -57,3 +57,19 @@ kernel void reduce_columns(global stored *out, global const stored *x, real iden
             }
     }
 }
+
+// Where in each line a max or min is first met. A NaN counts as both. Each lane has a line.
+kernel void first_extreme(global long *out, global const stored *x, int outer, int n, int inner) {
+    int lines = inner > 1 ? inner : outer, apart = inner > 1 ? 1 : n, bands = CEIL_DIV(lines, TEAM * WIDTH);
+    FOR_MY_TASKS(task, outer * inner / lines * bands) {
+        int j = (task % bands * TEAM + ME) * WIDTH, done = task / bands * lines;
+        if (j >= lines) continue;
+        global const stored *line = x + done * n + j * apart;
+        vec best = PASTE(load_, stored)(line, apart, lines - j), found = 0;
+        for (int i = 1; i < n; i++) {
+            vec next = combine(best, PASTE(load_, stored)(line + i * inner, apart, lines - j));
+            found = (next != best) & (best == best) ? (vec)(real)i : found, best = next;
+        }
+        store_long(found, out + done + j, 1, lines - j);
+    }
+}

@@ -22,38 +22,43 @@ INLINE real sum_of_exps(global const real *row, int n, real top, global real *te
     return team_sum(value_of(total), shared);
 }
 
-kernel void softmax(global real *out, global const real *x, int rows, int n) {
+// If `logs` is given, it gets the logarithms of the results.
+kernel void softmax(global real *out, global real *logs, global const real *x, int rows, int n) {
     local real shared[TEAM];
     FOR_MY_TASKS(i, rows) {
         global real *y = out + i * n;
-        real scale = 1 / sum_of_exps(x + i * n, n, largest(x + i * n, n, shared), y, shared);
-        FOR_MY_VECTORS(j, n) STORE(LOAD(y, j, n) * scale, y, j, n);
+        real top = largest(x + i * n, n, shared), sum = sum_of_exps(x + i * n, n, top, y, shared);
+        FOR_MY_VECTORS(j, n) STORE(LOAD(y, j, n) * (1 / sum), y, j, n);
+        if (logs) FOR_MY_VECTORS(j, n) STORE(LOAD(x + i * n, j, n) - top - log((vec)sum), logs + i * n, j, n);
     }
 }
 
-// dx = y (g - sum(g y))
-kernel void softmax_backward(global real *dx, global const real *g, global const real *y, int rows, int n) {
+// dx = y (g - sum(g y)). For the gradient g of the logarithms, dx = g - y sum(g).
+kernel void softmax_backward(global real *dx, global const real *g, global const real *y, int is_log, int rows, int n) {
     local real shared[TEAM];
     FOR_MY_TASKS(i, rows) {
         int at = i * n;
         Total total = {0};
-        FOR_MY_VECTORS(j, n) include(&total, PAD(LOAD(g + at, j, n) * LOAD(y + at, j, n), j, n, 0));
-        real mean = team_sum(value_of(total), shared);
-        FOR_MY_VECTORS(j, n) STORE(LOAD(y + at, j, n) * (LOAD(g + at, j, n) - mean), dx + at, j, n);
+        FOR_MY_VECTORS(j, n) include(&total, PAD(LOAD(g + at, j, n) * (is_log ? ONE : LOAD(y + at, j, n)), j, n, 0));
+        real sum = team_sum(value_of(total), shared);
+        FOR_MY_VECTORS(j, n) {
+            vec upstream = LOAD(g + at, j, n), share = LOAD(y + at, j, n);
+            STORE(is_log ? upstream - share * sum : share * (upstream - sum), dx + at, j, n);
+        }
     }
 }
 
 // The host has refused labels out of range, so any that is out of range here is the ignored one.
 INLINE bool counts(long label, long ignored, int n) { return label != ignored && label >= 0 && label < n; }
 
-// loss = -log softmax(x)[label]
-kernel void cross_entropy(global real *loss, global const real *x, global const long *labels,
+// loss = -log softmax(x)[label], or -x[label] if those are the logarithms already.
+kernel void cross_entropy(global real *loss, global const real *x, int are_logs, global const long *labels,
                           long ignored, int rows, int n) {
     local real shared[TEAM];
     FOR_MY_TASKS(i, rows) {
         global const real *row = x + i * n;
-        real top = largest(row, n, shared);
-        Lanes log_sum = {log((vec)sum_of_exps(row, n, top, 0, shared))};
+        real top = are_logs ? 0 : largest(row, n, shared);
+        Lanes log_sum = {are_logs ? ZERO : log((vec)sum_of_exps(row, n, top, 0, shared))};
         if (ME == 0) loss[i] = counts(labels[i], ignored, n) ? log_sum.each[0] - (row[labels[i]] - top) : 0;
     }
 }
@@ -70,17 +75,18 @@ kernel void mean_loss(global real *mean, global real *count, global const real *
     if (ME == 0) *mean = sum / number, *count = number;
 }
 
-// dx = g (softmax(x) - one_hot(label)). After a mean, g is one number, which `count` rows share.
+// dx = g (softmax(x) - one_hot(label)), where logarithms have no first term, and no x is given.
+// After a mean, g is one number, which `count` rows share.
 kernel void cross_entropy_backward(global real *dx, global const real *g, global const real *count, global const real *x,
                                    global const long *labels, long ignored, int rows, int n) {
     local real shared[TEAM];
     FOR_MY_TASKS(i, rows) {
         global real *d = dx + i * n;
-        real scale = 1 / sum_of_exps(x + i * n, n, largest(x + i * n, n, shared), d, shared);
+        real scale = x ? 1 / sum_of_exps(x + i * n, n, largest(x + i * n, n, shared), d, shared) : 0;
         real weight = !counts(labels[i], ignored, n) ? 0 : count ? *g / *count : g[i];
         FOR_MY_VECTORS(j, n) {
             vec one_hot = TRUTH(LANE_NUMBERS == (vec)(real)(labels[i] - j));
-            STORE(weight * (LOAD(d, j, n) * scale - one_hot), d, j, n);
+            STORE(x ? weight * (LOAD(d, j, n) * scale - one_hot) : one_hot != 0 ? (vec)-weight : ZERO, d, j, n);
         }
     }
 }

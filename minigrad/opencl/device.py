@@ -7,12 +7,13 @@ from .fast import attention, images, recurrent, rows
 from .kernels import Kernels
 
 PATHS = {
-    "softmax": rows.Softmax, "cross_entropy": rows.CrossEntropy, "layer_norm": rows.LayerNorm,
-    "batch_norm": rows.BatchNorm, "stack": rows.Stack, "coin_flips": rows.CoinFlips,
-    "gru_cell": recurrent.GRU, "lstm_cell": recurrent.LSTM, "gru": recurrent.GRU,
-    "lstm": recurrent.LSTM, "attention": attention.Attention, "conv2d": images.Conv2d,
-    "conv_transpose2d": images.ConvTranspose2d, "max_pool2d": images.MaxPool2d,
-    "variance": rows.Variance,
+    "softmax": rows.Softmax, "log_softmax": rows.LogSoftmax, "cross_entropy": rows.CrossEntropy,
+    "nll_loss": rows.NllLoss, "first_extreme": rows.FirstExtreme, "variance": rows.Variance,
+    "layer_norm": rows.LayerNorm, "batch_norm": rows.BatchNorm, "stack": rows.Stack,
+    "coin_flips": rows.CoinFlips, "gru_cell": recurrent.GRU, "lstm_cell": recurrent.LSTM,
+    "gru": recurrent.GRU, "lstm": recurrent.LSTM, "attention": attention.Attention,
+    "conv2d": images.Conv2d, "conv_transpose2d": images.ConvTranspose2d,
+    "max_pool2d": images.MaxPool2d,
 }  # fmt: skip
 
 

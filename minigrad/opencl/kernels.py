@@ -12,6 +12,7 @@ from functools import cache, partial
 from typing import Any
 
 from ..core import Array, DType, Formula, Operand, dtypes
+from ..core.array import COPY
 from ..core.layout import MAX_DIMS, Shape, remembered
 from . import drivers, plans, source, tiles
 from .plans import ceil_div
@@ -87,9 +88,15 @@ class Kernels(Runtime):
             self.launch(kernel, items, group, args, size)
 
     def _plan_map(self, f: Formula, dtype: DType, outs: int, *forms: Any) -> tuple[Any, ...]:
-        kernel = self._map_kernel(f, dtype, outs, *(form and form[0] for form in forms))
-        grid, spans = plans.grid([form[1:] for form in forms if form], self._lanes)
+        types, layouts = [form and form[0] for form in forms], [form[1:] for form in forms if form]
         size = math.prod(forms[0][1])
+        is_copy = f is COPY and types == [dtype] * 2 and dtype is not dtypes.boolean
+        may_turn = is_copy and size > WORTH_SHARING and not self.gpu_style
+        if turning := may_turn and plans.turning(layouts[0], layouts[1], self.width(dtype)):
+            kernel = self.program(dtype, "tile", "packing", "turn")["turn"]
+            return kernel, *self._share(turning[1], size), turning[0]
+        kernel = self._map_kernel(f, dtype, outs, *types)
+        grid, spans = plans.grid(layouts, self._lanes)
         if self.gpu_style:
             return kernel, (ceil_div(size, self.team) * self.team,), (self.team,), grid
         return kernel, *self._share(spans, size), grid
@@ -106,13 +113,15 @@ class Kernels(Runtime):
         kernel.mapping = f, dtype, outs
         return kernel
 
+    def folds(self, f: Formula, dtype: DType) -> dict[str, Compiled]:
+        return self.program(dtype, "reduce", defines=f"#define combine {f.name}_value\n")
+
     def reduce(
         self, f: Formula, zero: Any, out: Array, x: Array, sizes: Shape, over: int,
         adds: bool = False,
     ) -> None:  # fmt: skip
         """A sum that `adds` starts from what is in `out`."""
-        kernels = self.program(x.dtype, "reduce", defines=f"#define combine {f.name}_value\n")
-        outer, n, inner = sizes
+        kernels, (outer, n, inner) = self.folds(f, x.dtype), sizes
         # A long fold is cut into parts, and the parts' results are folded in turn.
         part = 8192 if inner == 1 else 1024
         parts = ceil_div(n, part)

@@ -43,3 +43,15 @@ def grid(layouts: Sequence[Layout], width: int) -> tuple[bytes, int]:
     tasks *= ceil_div(math.prod(sizes[1:2]), ceil_div(SPAN, sizes[0]))
     strides = b"".join(map(_padded, zip(*(steps for _, steps in dims))))
     return ints(math.prod(shape), len(dims)) + _padded(sizes) + strides, tasks
+
+
+def turning(out: Layout, x: Layout, width: int) -> tuple[bytes, int] | None:
+    """A `Turning` of turn.cl and its number of tasks, if copying `x` transposes whole squares."""
+    (columns, (step, column_step)), *rest = merged(out[0], out[1], stretched(*x, len(out[0])))
+    down = next((dim for dim in rest if dim[1][1] == 1), None)
+    if not down or step != 1 or column_step < width or min(columns, down[0]) < width:
+        return None
+    planes = [(n, *steps) for n, steps in reversed(rest) if (n, steps) != down] or [(1, 0, 0)]
+    (sizes, *strides), (rows, (row_step, _)) = zip(*planes), down
+    struct = ints(count := math.prod(sizes), rows, columns, row_step, column_step)
+    return struct + b"".join(axis(sizes, each) for each in strides), count * ceil_div(rows, width)

@@ -203,10 +203,10 @@ def linspace(start: float, end: float, steps: int, **options: Any) -> Tensor:
     return finished(from_array(out), options)
 
 
-def positions(x: Tensor, dim: int) -> Tensor:
-    """0, 1, 2, ... along one dimension of `x`, in a shape that broadcasts against it."""
+def positions(x: Tensor, dim: int, step: int = 1) -> Tensor:
+    """0, step, 2 step, ... along one dimension of `x`, in a shape that broadcasts against it."""
     shape = (x.shape[dim], *[1] * (x.ndim - 1 - dim % x.ndim))
-    return _count(form=(x.device, int64, shape), first=0, step=1)
+    return _count(form=(x.device, int64, shape), first=0, step=step)
 
 
 # Like another tensor.

@@ -242,8 +242,21 @@ def gather(x: Tensor, dim: int, index: Tensor) -> Tensor:
     if index.ndim != x.ndim or any(index.shape[d] > x.shape[d] for d in others):
         raise RuntimeError(f"gather: index {index.shape} does not fit shape {x.shape} at dim {dim}")
     check_range("gather", index, 0, x.shape[dim] if x.ndim else 1)
-    indices = {d: index if d == dim else positions(index, d) for d in range(x.ndim)}
-    return _select("gather", x, indices) if indices else x.clone()
+    return along(x, dim, index)
+
+
+def along(x: Tensor, dim: int, index: Tensor) -> Tensor:
+    """`gather`, where the index is known to fit."""
+    return take(x, places(x.shape, dim, index), lead=x.ndim) if x.ndim else x.clone()
+
+
+def places(shape: Shape, dim: int, index: Tensor) -> Tensor:
+    """Where each element of `index` points along `dim`, counting through all of `shape`."""
+    steps, found = layout.dense(shape)[0], index.long()
+    found = found if steps[dim] == 1 else found * steps[dim]
+    for d in (d for d, n in enumerate(index.shape) if n > 1 and d != dim):
+        found = found + positions(index, d, steps[d])
+    return found.clone() if found is index else found  # which its owner may go on to change
 
 
 def _flipped(x: Array, *, dims: Shape) -> Array:

@@ -9,6 +9,8 @@ from ..core import Array, Elementwise, Primitive, Shape, Tensor, bounds_of, dim_
 from ..core.sums import fold, spread
 from . import elementary as ew
 from .creation import positions
+from .fused import Fused
+from .indexing import along
 
 
 class Selection(NamedTuple):
@@ -37,6 +39,7 @@ def _shared_by_ties(g: Tensor, x: Tensor, out: Tensor, dims: Shape) -> Tensor:
 
 _amax = Primitive("amax", _extreme(ew.maximum, worst=0), x=_shared_by_ties)
 _amin = Primitive("amin", _extreme(ew.minimum, worst=1), x=_shared_by_ties)
+_FOLDS = {ew.maximum: _amax, ew.minimum: _amin}
 
 
 def _filled_dims(name: str, x: Tensor, dim: Any) -> Shape:
@@ -57,43 +60,56 @@ def amin(x: Tensor, dim: Any = None, keepdim: bool = False) -> Tensor:
     return _amin(x, dims=_filled_dims("amin", x, dim), keepdim=keepdim)
 
 
-def _first(name: str, extreme: Primitive, x: Tensor, dim: int | None, keepdim: bool) -> Tensor:
+class FirstExtreme(Fused):
     """Where the extreme is: the lowest position among the elements equal to it, or NaN."""
-    x = x.detach()
+
+    inputs = ("x",)
+
+    def composite(self, x: Tensor, *, op: Elementwise, dim: int, keepdim: bool) -> Tensor:
+        won = (x == _FOLDS[op](x, dims=(dim,), keepdim=True)) | x.isnan()
+        candidates = ew.where(won, positions(x, dim), x.shape[dim] - 1)
+        return _amin(candidates, dims=(dim,), keepdim=keepdim)
+
+
+_first_extreme = FirstExtreme("first_extreme")
+
+
+def _first(name: str, op: Elementwise, x: Tensor, dim: int | None, keepdim: bool) -> Tensor:
     if dim is None or not x.ndim:
         dim_of(name, dim or 0, x.ndim)
-        return _first(name, extreme, x.flatten(), 0, False).reshape([1] * x.ndim * keepdim)
-    dims = _filled_dims(name, x, dim_of(name, dim, x.ndim))
-    won = (x == extreme(x, dims=dims, keepdim=True)) | x.isnan()
-    return _amin(ew.where(won, positions(x, dim), x.shape[dim] - 1), dims=dims, keepdim=keepdim)
+        return _first(name, op, x.detach().flatten(), 0, False).reshape([1] * x.ndim * keepdim)
+    (dim,) = _filled_dims(name, x, dim_of(name, dim, x.ndim))
+    return _first_extreme(x.detach(), op=op, dim=dim, keepdim=keepdim)
 
 
 def argmax(x: Tensor, dim: int | None = None, keepdim: bool = False) -> Tensor:
     """Where the first largest element is, along `dim` or in the flattened tensor."""
-    return _first("argmax", _amax, x, dim, keepdim)
+    return _first("argmax", ew.maximum, x, dim, keepdim)
 
 
 def argmin(x: Tensor, dim: int | None = None, keepdim: bool = False) -> Tensor:
     """Where the first smallest element is, along `dim` or in the flattened tensor."""
-    return _first("argmin", _amin, x, dim, keepdim)
+    return _first("argmin", ew.minimum, x, dim, keepdim)
 
 
-def _select(name: str, extreme: Primitive, x: Tensor, dim: Any, keepdim: bool) -> Any:
+def _select(name: str, op: Elementwise, x: Tensor, dim: Any, keepdim: bool) -> Any:
+    if isinstance(dim, Tensor):
+        return op(x, dim)
     if dim is None:
-        return extreme(x, dims=_filled_dims(name, x, None), keepdim=keepdim)
-    index = _first(name, extreme, x, dim, keepdim=True)
-    only = x.masked_fill(positions(x, dim) != index, 0) if x.ndim else x
-    return Selection(only.sum(dim, keepdim).to(x.dtype), index if keepdim else index.squeeze(dim))
+        return _FOLDS[op](x, dims=_filled_dims(name, x, None), keepdim=keepdim)
+    index = _first(name, op, x, dim, keepdim=True)
+    both = along(x, dim_of(name, dim, x.ndim), index), index
+    return Selection(*(each if keepdim else each.squeeze(dim) for each in both))
 
 
 def max(x: Tensor, dim: Any = None, keepdim: bool = False) -> Any:
     """The largest element; along `dim`, (values, indices); with a tensor, `maximum`."""
-    return ew.maximum(x, dim) if isinstance(dim, Tensor) else _select("max", _amax, x, dim, keepdim)
+    return _select("max", ew.maximum, x, dim, keepdim)
 
 
 def min(x: Tensor, dim: Any = None, keepdim: bool = False) -> Any:
     """The smallest element; along `dim`, (values, indices); with a tensor, `minimum`."""
-    return ew.minimum(x, dim) if isinstance(dim, Tensor) else _select("min", _amin, x, dim, keepdim)
+    return _select("min", ew.minimum, x, dim, keepdim)
 
 
 def all(x: Tensor, dim: Any = None, keepdim: bool = False) -> Tensor:

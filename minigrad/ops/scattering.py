@@ -7,7 +7,7 @@ import numpy as np
 
 from ..core import Tensor, dim_of, integers, tensors
 from . import indexing
-from .creation import constant, positions
+from .creation import constant
 
 
 def repeat(x: Tensor, *sizes: Any) -> Tensor:
@@ -87,9 +87,7 @@ def _aimed(name: str, x: Tensor, dim: int, index: Tensor, src: Any) -> tuple[Ten
     if not fits or (source is src and src.dtype is not x.dtype):
         raise RuntimeError(f"{name}: index {index.shape} and {source._array} do not fit {x._array}")
     indexing.check_range(name, index, 0, x.shape[dim])
-    places: Any = 0
-    for d, n in enumerate(x.shape):
-        places = places * n + (index.long() if d == dim else positions(index, d))
+    places = indexing.places(x.shape, dim, index)
     return places, src[tuple(map(slice, index.shape))] if source is src else src
 
 

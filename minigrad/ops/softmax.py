@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from ..core import Operation, Tensor, dim_of
+from ..core import Operation, Tensor, dim_of, from_array
 from . import elementary as ew
 from .arguments import floats, numpy_names
 from .creation import positions
@@ -32,19 +32,52 @@ class Softmax(Fused):
         return [out * (g - (g * out).sum(-1, keepdim=True))]
 
 
+class LogSoftmax(Fused):
+    """Along the last dimension. Its workspace, the softmax itself, is enough for backward."""
+
+    inputs = ("x",)
+
+    def composite(self, x: Tensor, dim: int = -1) -> Tensor:
+        shifted = _shifted(x, dim)
+        return shifted - shifted.exp().sum(dim, keepdim=True).log()
+
+    def keeps(self, needed: tuple[bool, ...]) -> Sequence[str]:
+        return ()
+
+    def differentiable_gradients(self, node: Operation, g: Tensor, *_: Any) -> list[Tensor]:
+        out = from_array(from_array(node.saved["workspace"]).log()._array, node)
+        return [g - out.exp() * g.sum(-1, keepdim=True)]
+
+
 class CrossEntropy(Fused):
     """One loss for each row of scores, and 0 for the ignored label; or the mean of the others."""
 
     inputs = ("x", "labels")
 
+    def logs(self, x: Tensor) -> Tensor:
+        return log_softmax(x, -1)
+
     def composite(self, x: Tensor, labels: Tensor, *, ignored: int, is_mean: bool) -> Tensor:
         labels = labels.unsqueeze(-1)
         counts = labels != ignored
-        losses = ew.where((positions(x, -1) == labels) & counts, -log_softmax(x, -1), 0).sum(-1)
+        losses = ew.where((positions(x, -1) == labels) & counts, -self.logs(x), 0).sum(-1)
         return losses.sum() / counts.sum() if is_mean else losses
 
 
-_softmax, label_losses = Softmax("softmax"), CrossEntropy("cross_entropy")
+class NllLoss(CrossEntropy):
+    """The same for scores that are log-probabilities already."""
+
+    def logs(self, x: Tensor) -> Tensor:
+        return x
+
+    def record(self, values: list[Any], *rest: Any) -> Operation | None:
+        """The gradient does not depend on the scores, so any numbers in their shape will do."""
+        x, labels = values
+        return super().record([x.new(()).expand(x.shape), labels.copy()], *rest)
+
+
+_softmax, _log_softmax = Softmax("softmax"), LogSoftmax("log_softmax")
+cross_entropy, nll_loss = CrossEntropy("cross_entropy"), NllLoss("nll_loss")
 
 
 @numpy_names
@@ -59,5 +92,5 @@ def softmax(input: Tensor, dim: int) -> Tensor:
 def log_softmax(input: Tensor, dim: int) -> Tensor:
     """log(softmax(input)), without the underflow."""
     floats("log_softmax", input)
-    shifted = _shifted(input, dim_of("log_softmax", dim, input.ndim))
-    return shifted - shifted.exp().sum(dim, keepdim=True).log()
+    is_last = dim_of("log_softmax", dim, input.ndim) == input.ndim - 1
+    return _log_softmax(input) if is_last else _log_softmax.composite(input, dim)

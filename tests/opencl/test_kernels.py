@@ -3,6 +3,8 @@
 `make oclgrind` runs this file under a simulator that sees races and stray accesses.
 """
 
+from unittest.mock import Mock
+
 import numpy as np
 import pytest
 from helpers import close
@@ -79,6 +81,34 @@ def test_reduce_many_short_rows(agree, shape):
     agree(lambda x: x.mean(1) + x.amax(1) + x.argmin(1) + (x > 1).any(1), shape)
 
 
+@pytest.mark.parametrize("shape", [(1, 1), (70, 5), (2, 257), (3, 5, 2), (2, 257, 9), (1, 4, 70)])
+def test_first_extremes_among_ties_and_nan(agree, shape):
+    def spoiled(x):
+        return x.round().masked_fill(x > 2, np.nan).masked_fill(x < -2, -np.inf)
+
+    agree(lambda x: spoiled(x).argmax(1) * 1000 + spoiled(x).argmin(1), shape)
+    agree(lambda x: x.long().argmin(1) * 1000 + (x > 1).argmax(1), shape)
+    agree(lambda x: x.max(1).values * x.mT.min(-2 if x.ndim > 2 else 0).values.sum(), shape)
+
+
+@pytest.mark.parametrize("dtype", [mg.float32, mg.int64])
+@pytest.mark.parametrize(
+    ("shape", "order"),
+    [((16, 16), (1, 0)), ((2, 21, 35), (0, 2, 1)), ((17, 2, 3, 19), (3, 2, 1, 0))],
+)
+def test_copies_that_transpose(styled, monkeypatch, dtype, shape, order):
+    monkeypatch.setattr(kernels, "WORTH_SHARING", 0)
+    data = np.arange(np.prod(shape)).reshape(shape)
+    x = mg.tensor(data, dtype=dtype, device=styled)
+    monkeypatch.setattr(styled, "launch", launch := Mock(wraps=styled.launch))
+    turned = x.permute(order).contiguous()
+    assert launch.call_args.args[0].name == ("map_copy" if styled.gpu_style else "turn")
+    np.testing.assert_array_equal(turned.numpy(), data.transpose(order))
+    wider = x.new_zeros(2, *(n + 3 for n in turned.shape))  # with gaps, and twice over
+    wider[(slice(None), *[slice(2, -1)] * x.ndim)] = x.permute(order)
+    np.testing.assert_array_equal(wider.numpy(), [np.pad(data.transpose(order), (2, 1))] * 2)
+
+
 def test_reduce_integers_and_booleans(agree):
     agree(lambda x: x.argmax(1) + (x > 2).any(1), (3, 70))
 
@@ -138,6 +168,9 @@ def test_a_last_vector_that_overlaps_is_not_applied_twice(agree):
 @pytest.mark.parametrize("n", [3, 70, 600])
 def test_softmax_and_cross_entropy(agree, n):
     agree(lambda x: x.softmax(1), (3, n))
+    agree(lambda x: x.log_softmax(1), (3, n))
+    agree(lambda x: F.nll_loss(x, mg.tensor([n - 1, -100, 1]), reduction="none"), (3, n))
+    agree(lambda x: F.nll_loss(x.T, mg.tensor([n - 1, -100, 1])), (n, 3))
     agree(lambda x: F.cross_entropy(x, mg.tensor([n - 1, -100, 1]), reduction="none"), (3, n))
     agree(lambda x: F.cross_entropy(x, mg.tensor([n - 1, 0, 1])), (3, n))
     agree(lambda x: F.cross_entropy(x, mg.arange(70) % 2 * (n + 99) - 100), (70, n))
@@ -239,6 +272,7 @@ def test_take_and_put(agree):
         return x
 
     agree(lambda x: x[[4, 0, 4, -1]], (5, 70))
+    agree(lambda x: x[:, [2, 0, 2], ::2], (3, 4, 70))
     agree(assign, (3, 4), (3, 3))
 
 

@@ -349,6 +349,17 @@ REGISTERED = {
     "matmul": Case(mg.matmul, np.matmul, matrices()),
     "linear": Case(F.linear, lambda x, w, b: x @ w.T + (0 if b is None else b), layer()),
     "softmax": Case(mg.softmax, softmax, with_dim()),
+    "log_softmax": Case(mg.log_softmax, lambda x, d: np.log(softmax(x, d)), with_dim()),
+    "first_extreme": Case(
+        lambda x, d: [*x.max(d), *x.min(d)],
+        lambda x, d: [x.max(d), x.argmax(d), x.min(d), x.argmin(d)],
+        with_dim().map(apart),
+    ),
+    "nll_loss": Case(
+        lambda x, y: F.nll_loss(x.sin(), y, ignore_index=-1, reduction="none").exp(),
+        lambda x, y: np.exp(-np.sin(x)[np.arange(len(x)), y] * (y != -1)),
+        labelled(),
+    ),
     "cross_entropy": Case(
         lambda x, y: F.cross_entropy(x, y, ignore_index=-1, reduction="none"),
         row_losses,
@@ -427,17 +438,11 @@ COMPOSED = {
         lambda x: [np.linalg.norm(x.ravel(), p) for p in (1, 2, 3, math.inf)],
         positive.map(apart),
     ),
-    "max along a dim": Case(
-        lambda x, d: [*x.max(d), *x.min(d)],
-        lambda x, d: [x.max(d), x.argmax(d), x.min(d), x.argmin(d)],
-        with_dim().map(apart),
-    ),
     "topk": Case(
         lambda x, d: x.topk(2, d).values,
         lambda x, d: -np.sort(-x, d).take([0, 1], d),
         with_dim(2).map(apart),
     ),
-    "log_softmax": Case(mg.log_softmax, lambda x, d: np.log(softmax(x, d)), with_dim()),
     "masked_fill": Case(
         lambda x: x.masked_fill(x > 0.5, 7), lambda x: np.where(x > 0.5, 7, x), one.map(apart)
     ),
@@ -461,6 +466,11 @@ COMPOSED = {
         lambda x, y, _: F.binary_cross_entropy_with_logits(x, y),
         lambda x, y, _: np.mean(-y * np.log(sigmoid(x)) - (1 - y) * np.log(sigmoid(-x))),
         same_shape,
+    ),
+    "mean nll_loss": Case(
+        lambda x, y: F.nll_loss(x.log_softmax(1), y, ignore_index=-1),
+        lambda x, y: row_losses(x, y).sum() / (y != -1).sum(),
+        labelled().filter(lambda drawn: drawn[1].max() >= 0),
     ),
     "mean cross-entropy": Case(
         lambda x, y: F.cross_entropy(x, y, ignore_index=-1),

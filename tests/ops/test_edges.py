@@ -1,5 +1,6 @@
 """Kinks, ties, NaN and dtypes: where finite differences cannot say what is right."""
 
+from functools import partial
 from math import inf, nan
 
 import numpy as np
@@ -79,6 +80,20 @@ def test_topk_is_the_start_of_a_stable_sort(values, data, largest):
     dim = data.draw(st.integers(0, values.ndim - 1))
     x, k = mg.tensor(values), data.draw(st.integers(0, values.shape[dim]))
     assert x.topk(k, dim, largest).indices.equal(x.argsort(dim, largest).narrow(dim, 0, k))
+
+
+@pytest.mark.parametrize("loss", [F.nll_loss, partial(F.cross_entropy, label_smoothing=0.1)])
+@pytest.mark.parametrize("create_graph", [False, True])
+def test_logs_labels_and_indices_may_be_written_to_before_backward(loss, create_graph, device):
+    def gradient(spoil):
+        x, labels = mg.tensor([[1.0, 3, 2], [0, -1, 4]], requires_grad=True), mg.tensor([2, 0])
+        logs, best = x.log_softmax(1), x[0].max(0)
+        total = loss(logs, labels.int()) + F.nll_loss(logs, labels) + best.values
+        for each in [logs, labels, best.indices] * spoil:
+            each.detach().zero_()
+        return mg.autograd.grad(total, x, create_graph=create_graph)[0].tolist()
+
+    assert gradient(spoil=True) == gradient(spoil=False)
 
 
 def test_promotion(device):

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ...core import Shape, Tensor, integers
+from ...core.views import paste
 from ...ops import convolution
 from ...ops.arguments import floats, pair
 from ...ops.creation import arange
@@ -161,26 +162,32 @@ def pad(input: Tensor, pad: Any, mode: str = "constant", value: float | None = N
     counts = integers("pad", pad)
     if len(counts) % 2 or len(counts) > 2 * input.ndim:
         raise RuntimeError(f"pad: {counts} are not pairs for dimensions of shape {input.shape}")
-    for dim, before, after in zip(range(input.ndim - 1, -1, -1), counts[::2], counts[1::2]):
-        n = input.shape[dim]
-        start = _border(input, dim, max(before, 0), mode, value or 0)
-        mirrored = input if mode == "constant" else input.flip(dim)
-        end = _border(mirrored, dim, max(after, 0), mode, value or 0).flip(dim)
-        middle = input.narrow(dim, max(-before, 0), n + min(before, 0) + min(after, 0))
-        input = cat([start, middle, end], dim)
-    return input
-
-
-def _border(x: Tensor, dim: int, count: int, mode: str, value: float) -> Tensor:
-    """What goes before the start of a dimension."""
-    shape = (*x.shape[:dim], count, *x.shape[dim + 1 :])
-    if mode == "reflect":
-        return x.narrow(dim, 1, count).flip(dim)
-    if mode == "circular":
-        return x.narrow(dim, x.shape[dim] - count, count)
-    if mode not in ("constant", "replicate"):
+    if mode not in ("constant", "reflect", "replicate", "circular"):
         raise ValueError(f"pad: mode is constant, reflect, replicate or circular, got {mode!r}")
-    return x.new_full(shape, value) if mode == "constant" else x.narrow(dim, 0, 1).expand(shape)
+    shape, key = [*input.shape], [slice(None)] * input.ndim
+    for dim, before, after in zip(range(input.ndim - 1, -1, -1), counts[::2], counts[1::2]):
+        start, length = max(before, 0), shape[dim] + min(before, 0) + min(after, 0)
+        middle = input if length == shape[dim] else input.narrow(dim, start - before, length)
+        shape[dim], key[dim] = shape[dim] + before + after, slice(start, start + length)
+        borders = _borders(input, dim, start, max(after, 0), mode)
+        input = cat([borders[0], middle, borders[1]], dim) if borders else middle
+    if mode != "constant":
+        return input
+    fill = input.new_full((), value or 0)
+    return paste(fill, input, pick=lambda whole: whole.index(key), shape=tuple(shape))
+
+
+def _borders(x: Tensor, dim: int, before: int, after: int, mode: str) -> list[Tensor]:
+    """The elements that are repeated before and after a dimension."""
+    n = x.shape[dim]
+    if max(before, after) > {"reflect": n - 1, "circular": n}.get(mode, math.inf):
+        raise RuntimeError(f"pad: {mode} cannot add {before} and {after} to a size of {n}")
+    if mode == "reflect":
+        return [x.narrow(dim, 1, before).flip(dim), x.narrow(dim, n - 1 - after, after).flip(dim)]
+    if mode == "circular":
+        return [x.narrow(dim, n - before, before), x.narrow(dim, 0, after)]
+    ends = {0: before, -1: after} if mode == "replicate" else {}
+    return [x.narrow(dim, end, 1).repeat_interleave(count, dim) for end, count in ends.items()]
 
 
 def interpolate(

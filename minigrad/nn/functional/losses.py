@@ -1,12 +1,11 @@
 """Loss functions. `reduction` is "mean", "sum" or "none"."""
 
 from ...caller import warn
-from ...core import Tensor, integer, tensors
+from ...core import Op, Tensor, integer, tensors
 from ...core.dtypes import int64
 from ...ops import elementary as ew
-from ...ops import indexing
+from ...ops import indexing, softmax
 from ...ops.arguments import floats
-from ...ops.softmax import label_losses
 
 
 def _reduced(name: str, losses: Tensor, reduction: str, weight: Tensor | None = None) -> Tensor:
@@ -25,28 +24,26 @@ def _by_class(name: str, input: Tensor, weight: Tensor | None) -> Tensor:
     return scores
 
 
-def _check_labels(name: str, scores: Tensor, target: Tensor, ignored: int) -> None:
+def _from_labels(
+    op: Op, name: str, scores: Tensor, target: Tensor, weight: Tensor | None, ignored: int,
+    reduction: str, smoothing: float = 0.0,
+) -> Tensor:  # fmt: skip
+    """With a weight or smoothing, the scores must be log-probabilities."""
     tensors(name, target)
     if target.shape != scores.shape[:-1]:
         raise ValueError(f"{name}: input {scores.shape} does not fit target {target.shape}")
-    indexing.check_range(name, target, 0, scores.shape[-1], int64.number(integer(name, ignored)))
-
-
-def _from_logs(
-    name: str, logs: Tensor, target: Tensor, weight: Tensor | None, ignored: int, reduction: str,
-    smoothing: float = 0.0,
-) -> Tensor:  # fmt: skip
-    _check_labels(name, logs, target, ignored)
-    classes, counts = logs.shape[-1], target != ignored
-    labels = target.clamp(0, classes - 1)
-    logs = logs if weight is None else logs * weight
-    losses = logs.gather(-1, labels[..., None])[..., 0]
+    classes, ignored = scores.shape[-1], int64.number(integer(name, ignored))
+    indexing.check_range(name, target, 0, classes, ignored)
+    if reduction == "mean" and weight is None and not smoothing:
+        return op(scores, target.long(), ignored=ignored, is_mean=True)
+    scores = scores if weight is None else scores * weight
+    losses = op(scores, target.long(), ignored=ignored, is_mean=False)
     if smoothing:
-        losses = (1 - smoothing) * losses + smoothing * logs.mean(-1)
-    losses = (-losses).where(counts, 0)
-    if reduction == "mean":
-        return losses.sum() / (counts if weight is None else weight[labels] * counts).sum()
-    return _reduced(name, losses, reduction)
+        losses = (1 - smoothing) * losses - smoothing * scores.mean(-1).where(target != ignored, 0)
+    if reduction != "mean":
+        return _reduced(name, losses, reduction)
+    shares = 1 if weight is None else weight[target.clamp(0, classes - 1)]
+    return losses.sum() / ((target != ignored) * shares).sum()
 
 
 def nll_loss(
@@ -55,7 +52,7 @@ def nll_loss(
 ) -> Tensor:  # fmt: skip
     """-input[target], for log-probabilities with the classes along dimension 1."""
     logs = _by_class("nll_loss", input, weight)
-    return _from_logs("nll_loss", logs, target, weight, ignore_index, reduction)
+    return _from_labels(softmax.nll_loss, "nll_loss", logs, target, weight, ignore_index, reduction)
 
 
 def cross_entropy(
@@ -75,13 +72,10 @@ def cross_entropy(
         shares = _by_class(name, target, None) * (1 - smoothing) + smoothing / scores.shape[-1]
         shares = shares if weight is None else shares * weight
         return _reduced(name, -(shares * scores.log_softmax(-1)).sum(-1), reduction)
+    op = softmax.cross_entropy
     if smoothing or weight is not None:
-        logs = scores.log_softmax(-1)
-        return _from_logs(name, logs, target, weight, ignore_index, reduction, smoothing)
-    _check_labels(name, scores, target, ignore_index)
-    is_mean = reduction == "mean"
-    losses = label_losses(scores, target.long(), ignored=int(ignore_index), is_mean=is_mean)
-    return losses if is_mean else _reduced(name, losses, reduction)
+        op, scores = softmax.nll_loss, scores.log_softmax(-1)
+    return _from_labels(op, name, scores, target, weight, ignore_index, reduction, smoothing)
 
 
 def _errors(name: str, input: Tensor, target: Tensor) -> Tensor:

@@ -1,9 +1,10 @@
 """Fast paths that work along the last dimension, a row at a time."""
 
+import math
 from itertools import groupby, islice
 from typing import Any
 
-from ...core import Array, Formula, Shape, add, fold, mode
+from ...core import Array, Elementwise, Formula, Shape, add, bounds, dtypes, fold, mode
 from ...core.sums import fold_plan
 from ...core.tensor import spare
 from ..plans import axis, ceil_div, ints
@@ -19,25 +20,30 @@ def _rows(x: Array) -> tuple[int, int]:
 
 
 class Softmax(Path):
-    files = ("softmax",)
+    files, is_log = ("softmax",), False
 
-    def forward(self, x: Array) -> Array:
-        out, (rows, n) = x.new(), _rows(x)
-        self.run("softmax", rows, 4 * x.size, out, x, rows, n)
-        return out
+    def forward(self, x: Array) -> Any:
+        shares, logs, (rows, n) = x.new(), x.new() if self.is_log else None, _rows(x)
+        self.run("softmax", rows, 4 * x.size, shares, logs, x, rows, n)
+        return (logs, shares) if logs else shares
 
-    def gradients(self, g: Array, needed: list[bool], out: Array) -> Gradients:
-        dx, (rows, n) = spare(g), _rows(out)
-        self.run("softmax_backward", rows, 4 * out.size, dx, g, out, rows, n)
+    def gradients(self, g: Array, needed: list[bool], shares: Array) -> Gradients:
+        dx, (rows, n) = spare(g), _rows(shares)
+        self.run("softmax_backward", rows, 4 * g.size, dx, g, shares, self.is_log, rows, n)
         return [dx]
 
 
+class LogSoftmax(Softmax):
+    is_log = True
+
+
 class CrossEntropy(Path):
-    files = ("softmax",)
+    files, are_logs = ("softmax",), False
 
     def forward(self, x: Array, labels: Array, *, ignored: int, is_mean: bool) -> Any:
         losses, (rows, n) = x.new(labels.shape), _rows(x)
-        self.run("cross_entropy", rows, 4 * x.size, losses, x, labels, ignored, rows, n)
+        work = rows if self.are_logs else 4 * x.size
+        self.run("cross_entropy", rows, work, losses, x, self.are_logs, labels, ignored, rows, n)
         if not is_mean:
             return losses
         mean, count = x.new(()), x.new(())
@@ -46,9 +52,27 @@ class CrossEntropy(Path):
 
     def gradients(self, g: Array, _: Any, *saved: Any, ignored: int, is_mean: bool) -> Gradients:
         (x, labels), count = saved[:2], saved[2] if is_mean else None
-        dx, rest = x.new(), (x, labels, ignored, *_rows(x))
+        dx, rest = x.new(), (None if self.are_logs else x, labels, ignored, *_rows(x))
         self.run("cross_entropy_backward", labels.size, 4 * x.size, dx, g, count, *rest)
         return [dx, None]
+
+
+class NllLoss(CrossEntropy):
+    are_logs = True
+
+
+class FirstExtreme(Path):
+    def accepts(self, x: Array, *, dim: int, **_: Any) -> bool:
+        """A lane goes down a whole line. If that is long, the lanes must read side by side."""
+        n, inner = x.shape[dim], math.prod(x.shape[dim + 1 :])
+        return n <= 256 or (n <= 1 << 16 and inner >= 8)
+
+    def forward(self, x: Array, *, op: Elementwise, dim: int, keepdim: bool) -> Array:
+        outer, n, inner = math.prod(x.shape[:dim]), x.shape[dim], math.prod(x.shape[dim + 1 :])
+        out = x.new(fold_plan(x.shape, (dim,), keepdim)[0], dtypes.int64)
+        kernel = self.device.folds(op.value, x.dtype)["first_extreme"]
+        self.device.run(kernel, ceil_div(out.size, 16), x.size, out, x.dense(), outer, n, inner)
+        return out.wrote(bounds.between(0, n - 1))
 
 
 class Variance(Path):

@@ -142,14 +142,15 @@ class Replay:
 
     def settle(self, tensors: Sequence[Tensor], region: Array) -> Places:
         """Where each slot is in this call. Results and gradients get blocks of their own."""
-        recording, places = self.recording, {}
+        recording = self.recording
+        places: Places = {}
         for slot in self.inputs:  # even ones are data, and odd ones gradients
             places[slot] = (tensors[slot // 2].grad if slot % 2 else tensors[slot // 2])._array
         for i in recording.exits:  # the new gradients may then take the old ones' memory
             tensors[i]._grad = tensors[i]._grad if 2 * i + 1 in places else None
-        for slot in self.others:
-            storage = slot()
-            places[slot] = self.view(storage, storage.start, storage.contents[0], (), ())
+        for other in self.others:
+            storage: Any = other()
+            places[other] = self.view(storage, storage.start, storage.contents[0], (), ())
         for slot in recording.kept:  # in the order that the old ones went, to get the same blocks
             places[slot] = Array(self.device, *recording.made[slot].contents)
         return places | {REGION: region}
