@@ -3,7 +3,6 @@
 
 #define LOAD_BY(p, step, j, n) load_spaced((p) + (j) * (step), step, (n) - (j))
 #define AT(m, r, c) (locate(&p.m.batch, batch) + locate(&p.m.row, r) + locate(&p.m.column, c))
-#define BACKED_UP(j, n) ((n) < WIDTH ? 0 : MIN(j, (n) - WIDTH))  // the last vector overlaps, to be whole
 ACROSS_TEAM(lane_sum, add_value)
 
 // b is dense along the depth, in runs of `run`. One task is one element of the result.

@@ -8,11 +8,11 @@ typedef struct { int planes, rows, columns, row_step, column_step; Axis out, x; 
 kernel void turn(Turning t, global real *out, global const real *x) {
     int bands = CEIL_DIV(t.rows, WIDTH);
     FOR_MY_TASKS(task, t.planes * bands) {
-        int first = task % bands * WIDTH, top = MIN(first, t.rows - WIDTH);  // a last square overlaps
+        int first = task % bands * WIDTH, top = BACKED_UP(first, t.rows);
         global const real *from = x + locate(&t.x, task / bands) + top;
         global real *to = out + locate(&t.out, task / bands) + top * t.row_step;
         for (int next = 0; next < t.columns; next += WIDTH) {
-            int left = MIN(next, t.columns - WIDTH);
+            int left = BACKED_UP(next, t.columns);
             vec square[WIDTH];
             UNROLLED(j, WIDTH) square[j] = READ(from + (left + j) * t.column_step);
             transpose(square);

@@ -116,6 +116,7 @@ INLINE vec padded(vec v, int lanes, real fill) {
 #define LOAD(row, j, n) PASTE(load_, stored)((row) + (j), 1, (n) - (j))
 #define STORE(v, row, j, n) PASTE(store_, stored)(v, (row) + (j), 1, (n) - (j))
 #define PAD(v, j, n, fill) padded(v, (n) - (j), fill)
+#define BACKED_UP(j, n) ((n) < WIDTH ? 0 : MIN(j, (n) - WIDTH))  // the last vector overlaps, to be whole
 
 // ACROSS_TEAM(name, f) defines name(v, shared): f folded over every lane of every member's v.
 #if TEAM == 1

@@ -45,18 +45,24 @@ class Compiled:
 
     name: str
     program: Any  # Intel's runtime will not give it back from the handle
-    types: list[Any]  # of its arguments. Declaring these makes a launch ten times cheaper
     parameters: list[source.Parameter]
+    real: str  # what that word stands for in them
     has_run: bool = False
     mapping: Any = None  # of an elementwise kernel: its formula, dtype and number of results
 
     def __post_init__(self) -> None:
+        pointers = [i for i, p in enumerate(self.parameters) if p.is_pointer]
+        self.starts = [0] * len(pointers)  # the driver's arguments begin with each array's offset
+        self.arrays = [(n, len(pointers) + i) for n, i in enumerate(pointers)]  # offset and buffer
         self.handle = self.new_handle()
 
     def new_handle(self) -> Any:
         """The driver's object, on which arguments are set and stay set."""
-        handle = drivers.opencl().Kernel(self.program, self.name)
-        handle.set_scalar_arg_dtypes(self.types)
+        handle, types = drivers.opencl().Kernel(self.program, self.name), []
+        for p in self.parameters:
+            kind = NUMBERS.get(self.real if p.type == "real" else p.type, "V1")  # V: a struct
+            types.append(None if p.is_pointer else np.dtype(kind))
+        handle.set_scalar_arg_dtypes([np.int64] * len(self.starts) + types)  # ten times cheaper
         return handle
 
 
@@ -115,15 +121,8 @@ class Runtime(Device):
         except self.cl.Error as error:
             said = "\n".join(re.findall(r".*\berror\b.*", str(error))) or error
             raise drivers.DriverError(f"{self} could not compile a kernel:\n{said}") from None
-        kernels = {}
-        for name in filter(None, program.kernel_names.split(";")):
-            types: list[Any] = []
-            for p in found.get(name, []):
-                kind = NUMBERS.get(real if p.type == "real" else p.type, "V1")  # V: a struct
-                types += [None, np.int64] if p.is_pointer else [np.dtype(kind)]
-            if name in found:
-                kernels[name] = Compiled(name, program, types, found[name])
-        return kernels
+        names = found.keys() & program.kernel_names.split(";")
+        return {name: Compiled(name, program, found[name], real) for name in names}
 
     def launch(
         self, kernel: Compiled, size: Any, group: Any, args: Sequence[Any], work: int = 0
@@ -131,16 +130,11 @@ class Runtime(Device):
         """Queue `size` work-items in groups of `group`. `work` is about how many numbers move."""
         if observers and mode.recorder:
             mode.recorder.queued(kernel, size, group, args, work)
-        flat: list[Any] = []
+        flat: list[Any] = [*kernel.starts, *args]
         ticket: Ticket = []
-        for arg in args:
-            if type(arg) is Array:
-                flat += arg.storage.buffer, arg.offset
-                arg.storage.ticket = ticket
-            elif arg is None:
-                flat += None, 0
-            else:
-                flat.append(arg)
+        for start, i in kernel.arrays:
+            if x := flat[i]:
+                flat[start], flat[i], x.storage.ticket = x.offset, x.storage.buffer, ticket
         self._latest = ticket
         # `is`, because a user's Kernel of size 1 must report its errors at once.
         if size is ALONE and len(self._held) < _HELD and kernel.has_run and not observers:

@@ -101,18 +101,18 @@ def with_offsets(text: str) -> tuple[str, dict[str, list[Parameter]]]:
     """Let kernels start anywhere in a buffer, and list each kernel's parameters.
 
     OpenCL passes only whole buffers, but an array starts somewhere inside a segment. So every
-    `float *x` gains a `long x_start`, and the kernel begins with `x += x_start`. No line moves,
-    so the compiler's messages still point to the right place.
+    `float *x` gains a `long x_start` at the front of the list, and the kernel begins with
+    `x += x_start`. No line moves, so the compiler's messages still point to the right place.
     """
     kernels = {}
 
     def rewrite(match: re.Match[str]) -> str:
         name, declared, brace = match.groups()
-        pieces = [piece for piece in declared.split(",") if piece.strip()]
-        kernels[name] = parameters = [_parse(piece) for piece in pieces]
-        starts = [f", long {p.name}_start" if p.is_pointer else "" for p in parameters]
-        steps = "".join(f" {p.name} += {p.name}_start;" for p in parameters if p.is_pointer)
-        return f"kernel void {name}({','.join(map(str.__add__, pieces, starts))}){brace}{steps}"
+        kernels[name] = [_parse(piece) for piece in declared.split(",") if piece.strip()]
+        pointers = [p.name for p in kernels[name] if p.is_pointer]
+        starts = "".join(f"long {x}_start, " for x in pointers)
+        steps = "".join(f" {x} += {x}_start;" for x in pointers)
+        return f"kernel void {name}({starts}{declared}){brace}{steps}"
 
     bare = _COMMENT.sub(lambda comment: " " + "\n" * comment.group().count("\n"), text)
     return _KERNEL.sub(rewrite, bare), kernels

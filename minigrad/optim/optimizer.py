@@ -11,6 +11,7 @@ from ..core import mode
 from ..core.inplace import check_distinct
 from ..core.tensor import Tensor, check_gradient
 from ..nn.module import clear_gradients
+from ..ops.creation import zeros_like
 from ..repeating import repeated
 
 OPTIONAL = {"momentum_buffer": "momentum", "max_exp_avg_sq": "amsgrad"}  # state, and its setting
@@ -65,23 +66,27 @@ class Optimizer:
         self._check_groups()
         if mode.interceptor is not None:
             raise RuntimeError("step: an optimizer's kernels would lose the tangents of a jvp")
-        due = [(p, g) for g in self.param_groups for p in g["params"] if p._grad is not None]
-        missing = [self._missing_state(p, group) for p, group in due]
-        for p, _ in due:
-            check_distinct("step", p._array)
-            for x in (p._grad, *self.state.get(p, {}).values()):
-                if isinstance(x, Tensor):
-                    check_gradient("step", x, p._array)
-        for (p, group), more in zip(due, missing):
-            if more:
-                self.state[p].update(more)
-            self._update(p, group)
+        due = [self._prepared(group) for group in self.param_groups]
+        for group, states in zip(self.param_groups, due):
+            for p, state in states:
+                self._update(p, state, group)
         return loss
 
-    def _missing_state(self, p: Tensor, group: dict[str, Any]) -> dict[str, Any]:
-        return {}
+    def _prepared(self, group: dict[str, Any]) -> list[tuple[Tensor, dict[str, Any]]]:
+        """Each parameter that has a gradient, and the state that its update needs."""
+        keys = [key for key in self._state_keys if key not in OPTIONAL or group.get(OPTIONAL[key])]
+        due: Any = [(p, {}) for p in group["params"] if p._grad is not None]
+        for p, state in due:
+            check_distinct("step", p._array)
+            check_gradient("step", p._grad, p._array)
+            old = self.state.get(p, {})
+            for key in keys:
+                state[key] = old[key] if key in old else 0 if key == "step" else zeros_like(p)
+                if key != "step":
+                    check_gradient("step", state[key], p._array)
+        return due
 
-    def _update(self, p: Tensor, group: dict[str, Any]) -> None:
+    def _update(self, p: Tensor, state: dict[str, Any], group: dict[str, Any]) -> None:
         raise NotImplementedError("an Optimizer needs a step() method")
 
     @repeated

@@ -9,9 +9,8 @@ from typing import Any
 import numpy as np
 
 from ..core import Formula, Tensor
-from ..ops.creation import zeros_like
 from ..repeating import Arguments, repeated
-from .optimizer import OPTIONAL, Optimizer
+from .optimizer import Optimizer
 
 
 def _decayed(g: Any, p: Any, l2: Any) -> Any:
@@ -91,13 +90,6 @@ class _Rule(Optimizer):
             if group.get(key):
                 raise ValueError(f"{name}: {key} is not supported")
 
-    def _keys(self, group: dict[str, Any]) -> list[str]:
-        return [key for key in self._state_keys if key not in OPTIONAL or group.get(OPTIONAL[key])]
-
-    def _missing_state(self, p: Tensor, group: dict[str, Any]) -> dict[str, Any]:
-        keys = [key for key in self._keys(group) if key not in self.state.get(p, ())]
-        return {key: 0 if key == "step" else zeros_like(p) for key in keys}
-
     @repeated
     def _advance(self, p: Tensor, group: dict[str, Any]) -> Arguments:
         """Count the step, and work out its numbers."""
@@ -107,11 +99,13 @@ class _Rule(Optimizer):
         state["step"] += 1
         return Arguments(self._numbers(group, state["step"]))
 
-    def _update(self, p: Tensor, group: dict[str, Any]) -> None:
+    def _update(self, p: Tensor, state: dict[str, Any], group: dict[str, Any]) -> None:
         """Rewrite a parameter and its state in place, in one kernel."""
-        state = [self.state[p][key]._array for key in self._keys(group) if key != "step"]
-        written, numbers = [p._array, *state], self._advance(p, group)
-        formula = _formula(self._steps[len(state)], len(written), len(written) + 1 + len(numbers))
+        if state:
+            self.state[p] |= state
+        written = [p._array, *[x._array for key, x in state.items() if key != "step"]]
+        numbers, count = self._advance(p, group), len(written)
+        formula = _formula(self._steps[count - 1], count, count + 1 + len(numbers))
         p.device.map(formula, p.dtype, written, [*written, p.grad._array, *numbers])
         for array in written:
             array.wrote()

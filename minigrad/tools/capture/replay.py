@@ -41,19 +41,15 @@ def _offset(origin: Array, use: Use) -> int:
 
 class Launch:
     def __init__(self, command: Command) -> None:
-        self.handle, self.supplier = command.action[0].new_handle(), command.supplier
-        self.slots = {use.slot for use in command.uses()}
-        self.flat: list[Any] = []  # its arguments, with gaps for each array's buffer and offset
-        self.gaps: dict[int, Use] = {}
-        for x in command.args:
-            if type(x) is Use:
-                self.gaps[len(self.flat)] = x
-            self.flat += (None, 0) if x is None or type(x) is Use else (x,)
+        kernel, self.supplier = command.action[0], command.supplier
+        self.handle, self.slots = kernel.new_handle(), {use.slot for use in command.uses()}
+        self.flat = [*kernel.starts, *command.args]
+        self.gaps = [(start, i, self.flat[i]) for start, i in kernel.arrays if self.flat[i]]
 
     def fill(self, places: Places) -> None:
-        for i, use in self.gaps.items():
+        for start, i, use in self.gaps:
             origin = places[use.slot]
-            self.flat[i : i + 2] = origin.storage.buffer, _offset(origin, use)
+            self.flat[start], self.flat[i] = _offset(origin, use), origin.storage.buffer
         if not self.supplier:
             self.handle.set_args(*self.flat)
 
