@@ -22,18 +22,21 @@ kernel void matmul(Product p, int height, int width, global real *out, global co
         int panels = CEIL_DIV(columns, PANEL);
         global const real *my_a = a + locate(&p.a.batch, batch), *my_plus = plus + locate(&p.plus.batch, batch);
         global real *my_out = out + locate(&p.out.batch, batch);
-        tabulate(a_row, &p.a.row, top, MIN(height + WIDTH, p.rows - top), height + WIDTH);
-        tabulate(out_row, &p.out.row, top, rows, rows), tabulate(*out_column, &p.out.column, left, columns, width);
-        if (plus) tabulate(plus_row, &p.plus.row, top, rows, rows), tabulate(*plus_column, &p.plus.column, left, columns, width);
-        for (int n = 0; n < panels; n++)
-            is_direct[n] = all_step_by(out_column[n], 1, IN_PANEL) && (!plus || all_step_by(plus_column[n], plus_step, IN_PANEL));
-
+        bool has_tables = packed_for >= 0 && bands * blocks == 1;  // only the batch has changed
+        if (!has_tables) {
+            tabulate(a_row, &p.a.row, top, MIN(height + WIDTH, p.rows - top), height + WIDTH);
+            tabulate(out_row, &p.out.row, top, rows, rows), tabulate(*out_column, &p.out.column, left, columns, width);
+            if (plus) tabulate(plus_row, &p.plus.row, top, rows, rows), tabulate(*plus_column, &p.plus.column, left, columns, width);
+            for (int n = 0; n < panels; n++)
+                is_direct[n] = all_step_by(out_column[n], 1, IN_PANEL) && (!plus || all_step_by(plus_column[n], plus_step, IN_PANEL));
+        }
         for (int done = 0; done < p.depth; done += SLICE) {
             int depth = MIN(SLICE, p.depth - done);
             if (p.depth > SLICE || packed_for != task / blocks) {  // else the last task's will do
-                tabulate(a_column, &p.a.column, done, depth, depth);
-                tabulate(b_row, &p.b.row, done, depth, depth);
-                tabulate(*b_column, &p.b.column, left, columns, width);
+                if (p.depth > SLICE || !has_tables) {
+                    tabulate(a_column, &p.a.column, done, depth, depth), tabulate(b_row, &p.b.row, done, depth, depth);
+                    tabulate(*b_column, &p.b.column, left, columns, width);
+                }
                 for (int n = 0; n < panels; n++) pack(packed[n], b + locate(&p.b.batch, batch), b_row, b_column[n], depth, IN_PANEL, true);
                 packed_for = task / blocks;
             }
