@@ -23,6 +23,11 @@ def _host(x: Array) -> np.ndarray:
     return np.ndarray(x.shape, x.dtype.numpy, x.storage.buffer, x.offset * width, strides)
 
 
+def _key(rows: Array, shape: Shape) -> tuple[np.ndarray, ...]:
+    """An index for each dimension. NumPy 2.4 unravels a long column wrongly, so it gets a row."""
+    return tuple(each.reshape(rows.shape) for each in np.unravel_index(_host(rows).ravel(), shape))
+
+
 def _launch(primitive: Callable[..., None]) -> Callable[..., None]:
     """Run like a kernel: silent about overflow and NaN, and timed for observers."""
 
@@ -89,12 +94,11 @@ class NumpyDevice(Device):
 
     @_launch
     def take(self, out: Array, x: Array, rows: Array, lead: int) -> None:
-        _host(out)[...] = _host(x)[np.unravel_index(_host(rows), x.shape[:lead])]
+        _host(out)[...] = _host(x)[_key(rows, x.shape[:lead])]
 
     @_launch
     def put(self, x: Array, values: Array, rows: Array, lead: int, add: bool) -> None:
-        where = np.unravel_index(_host(rows), x.shape[:lead])
         if add:
-            np.add.at(_host(x), where, _host(values))
+            np.add.at(_host(x), _key(rows, x.shape[:lead]), _host(values))
         else:
-            _host(x)[where] = _host(values)
+            _host(x)[_key(rows, x.shape[:lead])] = _host(values)

@@ -96,6 +96,14 @@ def test_logs_labels_and_indices_may_be_written_to_before_backward(loss, create_
     assert gradient(spoil=True) == gradient(spoil=False)
 
 
+def test_a_long_column_of_indices(device):
+    rows, x = np.arange(20_000)[:, None] % 9973, mg.arange(9973.0, requires_grad=True)
+    picked = x[mg.tensor(rows)]
+    picked.sum().backward()
+    np.testing.assert_array_equal(picked.numpy(), rows)
+    np.testing.assert_array_equal(x.grad.numpy(), np.bincount(rows.ravel()))
+
+
 def test_promotion(device):
     f, i, i32, b = mg.ones(2), mg.arange(2), mg.arange(2).int(), mg.tensor([True, False])
     results = [i / 2, i * 0.5, i + f, i + i32, i32 + 1, i32 + i[0], b + b, b + 1, b.sum(), i > 0.5]
