@@ -25,3 +25,15 @@ kernel void variance_of_columns(global real *out, global real *means, global con
         STORE(is_root ? sqrt(variance) : variance, out + at, j, inner), STORE(m.mean, means + at, j, inner);
     }
 }
+
+// The sum of squares about zero, for a norm. One task is a span, and has a result of its own.
+kernel void squares(global real *out, global const real *x, int size) {
+    local real shared[TEAM];
+    FOR_MY_TASKS(task, CEIL_DIV(size, SPAN)) {
+        int n = MIN(SPAN, size - task * SPAN);
+        Total total = {0};
+        FOR_MY_VECTORS(j, n) include(&total, PAD(square_value(LOAD(x + task * SPAN, j, n)), j, n, 0));
+        real sum = team_sum(value_of(total), shared);
+        if (ME == 0) out[task] = sum;
+    }
+}

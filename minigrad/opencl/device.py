@@ -13,7 +13,7 @@ PATHS = {
     "coin_flips": rows.CoinFlips, "gru_cell": recurrent.GRU, "lstm_cell": recurrent.LSTM,
     "gru": recurrent.GRU, "lstm": recurrent.LSTM, "attention": attention.Attention,
     "conv2d": images.Conv2d, "conv_transpose2d": images.ConvTranspose2d,
-    "max_pool2d": images.MaxPool2d,
+    "max_pool2d": images.MaxPool2d, "sum_of_squares": rows.SumOfSquares,
 }  # fmt: skip
 
 

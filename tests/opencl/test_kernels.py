@@ -184,6 +184,18 @@ def test_variance(agree, shape, dims):
     agree(lambda x: x.mT.contiguous().mT.std(dims, keepdim=True, correction=0), shape)
 
 
+@pytest.mark.parametrize("more", [[], [(0, 2)]])
+def test_clipping(agree, more):
+    def clipped(*grads):
+        weights = [mg.zeros(g.shape[::-1], dtype=g.dtype, requires_grad=True) for g in grads]
+        for w, g in zip(weights, grads):
+            w.grad = g.detach().clone().t()
+        total = nn.utils.clip_grad_norm_(weights, 3.0)
+        return mg.cat([total[None], *(w.grad.flatten() for w in weights)])
+
+    agree(clipped, (3, 1), (70, 120), (), (19,), *more)
+
+
 def test_empty_teams(agree, monkeypatch):
     """Large work is spread over far more groups than it has tasks."""
     monkeypatch.setattr(kernels, "WORTH_SHARING", 0)

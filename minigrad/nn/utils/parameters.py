@@ -4,11 +4,19 @@ from collections.abc import Iterable
 
 from ...autograd.gradients import listed
 from ...autograd.modes import no_grad
-from ...core import Tensor
+from ...core import Tensor, from_array, mode
 from ...ops.creation import tensor
 from ...ops.joining import cat, stack
 
 Tensors = Tensor | Iterable[Tensor]
+
+
+def _joint_norm(xs: list[Tensor], p: float) -> Tensor:
+    arrays = [x._array for x in xs]
+    path = xs[0].device.fast_path("sum_of_squares", *arrays)
+    if path and p == 2 and not mode.interceptor:
+        return from_array(path.forward(*arrays)).sqrt()
+    return stack([x.norm(p) for x in xs]).norm(p)
 
 
 @no_grad()
@@ -20,10 +28,7 @@ def clip_grad_norm_(parameters: Tensors, max_norm: float, norm_type: float = 2.0
     grads = [p.grad for p in listed("clip_grad_norm_", parameters) if p.grad is not None]
     if not grads:
         return tensor(0.0)
-    if norm_type == 2:  # one root will do
-        total = stack([g.square().sum() for g in grads]).sum().sqrt()
-    else:
-        total = stack([g.norm(float(norm_type)) for g in grads]).norm(float(norm_type))
+    total = _joint_norm(grads, float(norm_type))
     scale = (max_norm / (total + 1e-6)).clamp(max=1.0)
     for g in grads:
         g *= scale

@@ -1,7 +1,7 @@
 """Fast paths that work along the last dimension, a row at a time."""
 
 import math
-from itertools import groupby, islice
+from itertools import accumulate, groupby, islice
 from typing import Any
 
 from ...core import Array, Elementwise, Formula, Shape, add, bounds, dtypes, fold, mode
@@ -99,6 +99,22 @@ class Variance(Path):
         dx, inputs = x.new(), (g, x, x.view(means.shape, x.strides), means, how["freedom"], *roots)
         self.device.map(self.root_slope if roots else self.slope, x.dtype, (dx,), inputs)
         return [dx]
+
+
+class SumOfSquares(Path):
+    """Of all the elements of several arrays, in a launch for each. It has no gradient."""
+
+    files = Variance.files
+
+    def accepts(self, *xs: Array) -> bool:
+        return len({(x.dtype, x.device) for x in xs}) == 1
+
+    def forward(self, *xs: Array) -> Array:
+        spans = [ceil_div(x.size, SPAN) for x in xs]
+        sums = xs[0].new((sum(spans),))
+        for x, count, first in zip(xs, spans, accumulate(spans, initial=0)):
+            self.run("squares", count, x.size // 2, sums.view((count,), (1,), first), x, x.size)
+        return fold(add, 0, sums, (0,))
 
 
 class LayerNorm(Path):
