@@ -6,7 +6,7 @@
 typedef struct { int count, ndim, size[MAX_DIMS], stride[$arrays][MAX_DIMS]; } Grid;
 
 #define STEP(array) (known_dense ? 1 : grid.stride[array][0])
-#define AT(array) (start[array] + j * STEP(array))
+#define AT(array, j) (start[array] + j * STEP(array))
 
 kernel void $name(Grid grid, $parameters) {
     bool dense = true, is_repeatable = $apart;  // no result is written over an input
@@ -24,9 +24,9 @@ kernel void $name(Grid grid, $parameters) {
         for (int left = MIN(rows, height - top); left > 0; left--) {
             // The same body twice. Knowing that vectors are whole and dense frees it of all branches.
             int j = 0;
-            for (; dense && j + WIDTH <= n; j += WIDTH) {
-                const int known_dense = true, lanes = WIDTH;
-                $body
+            for (; dense && j + $vectors * WIDTH <= n; j += $vectors * WIDTH) {
+                const int known_dense = true, lanes = WIDTH, j_next = j + WIDTH;
+                $dense_body
             }
             for (; j < n; j += WIDTH) {
                 if (is_repeatable && n >= WIDTH) j = MIN(j, n - WIDTH);  // a whole vector is faster

@@ -106,9 +106,7 @@ class Kernels(Runtime):
         if self.gpu_style:
             text = source.plain_program(text, f.source, dtype)
         else:
-            # In a long formula each step waits for the last. Two registers at once fill the gaps.
-            width = 16 if "\n" in f.c and dtype.itemsize == 4 else self.width(dtype)
-            text = self._tuned(text, f.source, dtype, width)
+            text = self._tuned(text, f.source, dtype, self.width(dtype))
         kernel = self.compile(text, source.real(dtype))[f"map_{f.name}"]
         kernel.mapping = f, dtype, outs
         return kernel

@@ -22,8 +22,8 @@ _QUALIFIERS = {"const", "constant", "global", "restrict", "volatile"}
 # How a map kernel reads an input, and writes an output.
 _PLAIN_ACCESS = "in{i}[place(&grid, {array}, i)]", "out{i}[place(&grid, {array}, i)] = y{i}{truth};"
 _TUNED_ACCESS = (
-    "load_{type}(in{i} + AT({array}), STEP({array}), lanes)",
-    "store_{type}(y{i}, out{i} + AT({array}), STEP({array}), lanes);",
+    "load_{type}(in{i} + AT({array}, j), STEP({array}), lanes)",
+    "store_{type}(y{i}, out{i} + AT({array}, j), STEP({array}), lanes);",
 )
 
 
@@ -91,10 +91,21 @@ def map_kernel(
     differences = [f"(global void *)out{i} != (global void *)in{j}" for i, j in pairs]
     apart = " && ".join(differences) or "true"
     body = "\n    ".join([*before, *f.c.splitlines(), *after])
+    vectors = 2 if f.c.count("(") > 3 else 1  # at a time, by how many calls the formula makes
     return Template(read("tuned/map" if tuned else "map")).substitute(
         name=f"map_{f.name}", arrays=arrays, parameters=", ".join(parameters), apart=apart,
-        body=_for_vectors(body) if tuned else body,
+        body=_for_vectors(body) if tuned else body, vectors=vectors,
+        dense_body=_for_vectors(_in_step(body) if vectors == 2 else body),
     )  # fmt: skip
+
+
+def _in_step(body: str) -> str:
+    """Each statement for the vector at j, and then for the one at j_next.
+
+    In a long formula each step waits for the last. The steps of a second vector fill the gaps.
+    """
+    variables = re.compile(r"\b(" + "|".join(["j", *re.findall(r"\breal (\w+)", body)]) + r")\b")
+    return re.sub(r"[^{};]+;", lambda line: line[0] + variables.sub(r"\1_next", line[0]), body)
 
 
 def with_offsets(text: str) -> tuple[str, dict[str, list[Parameter]]]:

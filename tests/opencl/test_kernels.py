@@ -47,6 +47,11 @@ def test_map(agree, a, b):
     agree(lambda a, b: a * b.tanh() + 1, a, b)
 
 
+@pytest.mark.parametrize("n", [15, 16, 32, 57, 64])
+def test_a_long_formula_takes_two_vectors_at_a_time(agree, n):
+    agree(mg.fuse(lambda a, b: (a * b + 1).tanh() * b.sigmoid() - a), (2, n), (n,))
+
+
 @pytest.mark.parametrize("shape", [(4100, 2), (2, 19, 3)])
 def test_map_down_very_short_rows(agree, shape):
     agree(lambda a, b: (a * b).add_(b), shape, shape[-1:])
