@@ -93,11 +93,11 @@ class _Rule(Optimizer):
     @repeated
     def _advance(self, p: Tensor, group: dict[str, Any]) -> Arguments:
         """Count the step, and work out its numbers."""
-        if "step" not in self._state_keys:
-            return Arguments(self._numbers(group, 0))
-        state = self.state[p]
-        state["step"] += 1
-        return Arguments(self._numbers(group, state["step"]))
+        step = 0
+        if "step" in self._state_keys:
+            state = self.state[p]
+            state["step"] = step = state["step"] + 1
+        return Arguments(map(float, self._numbers(group, step)))
 
     def _update(self, p: Tensor, state: dict[str, Any], group: dict[str, Any]) -> None:
         """Rewrite a parameter and its state in place, in one kernel."""

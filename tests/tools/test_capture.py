@@ -3,6 +3,7 @@
 import random
 import re
 from collections import deque
+from fractions import Fraction
 from types import SimpleNamespace
 
 import numpy as np
@@ -292,6 +293,19 @@ def test_numbers_that_an_empty_tensor_does_not_take(same):
 
         results = [step(mg.randn(1)) for _ in range(7)]
         return results + [optimizer.state[w]["step"] for w in weights]
+
+    same(story)
+
+
+def test_a_learning_rate_that_is_no_float(same):
+    def story(wrap):
+        w = mg.ones(3, requires_grad=True)
+        w.grad, optimizer = mg.ones(3), mg.optim.SGD([w], lr=Fraction(1, 10))
+        step = wrap(lambda: optimizer.step())
+        for n in range(8):
+            optimizer.param_groups[0]["lr"] = Fraction(1, 10 if n < 5 else 3)
+            step()
+        return [w]
 
     same(story)
 
