@@ -382,6 +382,8 @@ assert bound <= planned <= 1.05 * bound
 #   new batch, where we copied it.
 # - [reach.py](../minigrad/tools/capture/reach.py) finds the Python variables to watch.
 # - [planning.py](../minigrad/tools/capture/planning.py) is the planner and the bound.
+# - [ordering.py](../minigrad/tools/capture/ordering.py) finds the launches that need not wait for
+#   one another.
 # - [Performance](../docs/performance.md) has measured times.
 #
 # ## Exercises
