@@ -74,15 +74,15 @@ class Kernels(Runtime):
         return grid + 16 * arrays + 8 * numbers <= self.argument_bytes
 
     def map(self, f: Formula, dtype: DType, outs: Sequence[Array], xs: Sequence[Operand]) -> None:
-        args: list[Any] = [None, *outs, *xs]  # the grid comes first
+        args: list[Any] = [None]  # the grid comes first
         forms: list[Any] = []
-        for x in args[1:]:
+        for x in (*outs, *xs):
             if type(x) is Array:
+                args.append(x)
                 forms.append((x.dtype, x.shape, x.strides))
             else:
+                args.append(dtype.number(x))
                 forms.append(None)
-                if type(x) is not float or not dtype.is_floating_point:
-                    args[len(forms)] = dtype.number(x)
         if size := outs[0].size:
             kernel, items, group, args[0] = self.map_plan(f, dtype, len(outs), *forms)
             self.launch(kernel, items, group, args, size)

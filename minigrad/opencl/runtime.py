@@ -62,7 +62,8 @@ class Compiled:
         for p in self.parameters:
             kind = NUMBERS.get(self.real if p.type == "real" else p.type, "V1")  # V: a struct
             types.append(None if p.is_pointer else np.dtype(kind))
-        handle.set_scalar_arg_dtypes([np.int64] * len(self.starts) + types)  # ten times cheaper
+        # Declaring the types makes a launch ten times cheaper.
+        handle.set_scalar_arg_dtypes([np.int64] * len(self.starts) + types)
         return handle
 
 
@@ -162,7 +163,8 @@ class Runtime(Device):
             for queue, (handle, size, group, work, after) in zip(queues, launches):
                 events.append(start(queue, handle, size, group, None, [*map(event_of, after)]))
                 if size is not ALONE:
-                    self._shared = self._pace(events[-1], work)
+                    self._shared = events[-1]
+                    self._pace(events[-1], work)
         except self.cl.MemoryError as error:
             raise OutOfMemoryError(f"out of memory: {self} could not replay: {error}") from None
         finally:
@@ -172,14 +174,13 @@ class Runtime(Device):
         self._pace(events[-1], len(events) * _LAUNCH)
         return events
 
-    def _pace(self, event: Any, work: int) -> Any:
+    def _pace(self, event: Any, work: int) -> None:
         """Or the queue would grow without end, and Ctrl-C would have to wait for all of it."""
         self._backlog += work
         if self._backlog > _BACKLOG:
             earlier, self._milestone, self._backlog = self._milestone, event, 0
             if earlier is not None:
                 earlier.wait()
-        return event
 
     def flush(self) -> None:
         """Queue the launches that were held back. This comes before any other use of the queue."""

@@ -140,20 +140,20 @@ def _basic(entry: Any, shape: Shape, dim: int) -> Any:
     return entry % shape[dim]
 
 
-def _rows(name: str, x: Tensor, indices: dict[int, Tensor]) -> tuple[Tensor, Tensor, list[int]]:
+def _rows(x: Tensor, indices: dict[int, Tensor]) -> tuple[Tensor, Tensor, list[int]]:
     """`x` with the indexed dimensions first; the chosen rows; and the order for the result.
 
     The rows' dimensions go back to where the indices stood, if those stood side by side.
     """
     dims = list(indices)
     try:
-        layout.broadcast(name, *(index.shape for index in indices.values()))
+        layout.broadcast("index", *(index.shape for index in indices.values()))
     except RuntimeError as error:
         raise IndexError(str(error)) from None
     rows: Any = None
     for dim, index in indices.items():
         n = x.shape[dim]
-        index = (index % n if check_range(name, index, -n, n) < 0 else index).long()
+        index = (index % n if check_range("index", index, -n, n) < 0 else index).long()
         rows = index if rows is None else rows * n + index
     if dims != list(range(len(dims))):
         x = x.permute(dims + [d for d in range(x.ndim) if d not in indices])
@@ -164,8 +164,8 @@ def _rows(name: str, x: Tensor, indices: dict[int, Tensor]) -> tuple[Tensor, Ten
     return x, rows, order
 
 
-def _select(name: str, x: Tensor, indices: dict[int, Tensor]) -> Tensor:
-    x, rows, order = _rows(name, x, indices)
+def _select(x: Tensor, indices: dict[int, Tensor]) -> Tensor:
+    x, rows, order = _rows(x, indices)
     out = take(x, rows, lead=len(indices))
     return out if order == sorted(order) else out.permute(order).clone()
 
@@ -187,7 +187,7 @@ def getitem(x: Tensor, key: Any) -> Tensor:
     if (array := _element(x, key)) is not None:
         return linked(from_array(array), x)
     x, indices = _parse(x, key)
-    return _select("index", x, indices) if indices else x
+    return _select(x, indices) if indices else x
 
 
 def setitem(x: Tensor, key: Any, value: Any) -> None:
@@ -204,7 +204,7 @@ def setitem(x: Tensor, key: Any, value: Any) -> None:
     if not indices:
         x.copy_(_without_leading_ones(value, x.ndim))
         return
-    x, rows, order = _rows("index", x, indices)
+    x, rows, order = _rows(x, indices)
     lead, shape = len(indices), rows.shape + x.shape[len(indices) :]
     if not isinstance(value, Tensor):
         value = x.new_full((), value)

@@ -16,7 +16,9 @@ def waits(launches: Sequence[Sequence[Access]]) -> list[list[int]]:
     follows: list[int] = []  # for each launch, all that is done once it is done
     found = []
     for i, clashes in enumerate(_clashes(launches)):
-        left, after, done = ((1 << i) - 1) & (-1 if i == len(launches) - 1 else clashes | 1), [], 0
+        earlier = (1 << i) - 1
+        left = earlier if i == len(launches) - 1 else earlier & (clashes | 1)
+        after, done = [], 0
         while left := left & ~done:
             after.append(left.bit_length() - 1)  # the latest, which may well follow the rest
             done |= follows[after[-1]]

@@ -128,6 +128,7 @@ class Recording(Observer):
                 data = None if x._array is old[0] else x._array
                 self.exits[i] = (*map(self.noted, (data, inputs([x])[1])), x.requires_grad)
         uses = [x.use for x in leaves(self.result) if type(x) is Result]
+        self.result_slots = {use.slot for use in uses}
         uses += [use for each in self.exits.values() for use in each[:2] if use]
         self.kept = dict.fromkeys(use.slot for use in uses if use.slot in self.made).keys()
         alive = {slot: storage for slot, weak in self.used.items() if (storage := weak())}

@@ -11,7 +11,7 @@ from operator import attrgetter
 from typing import Any
 from weakref import ref
 
-from ...autograd.trees import leaves, mapped
+from ...autograd.trees import mapped
 from ...core import Array, Storage, Tensor, from_array, layout
 from ...core.engine import tick
 from ...core.pool import ALIGNMENT
@@ -83,11 +83,10 @@ class Replay:
     def __init__(self, recording: Recording) -> None:
         self.recording, self.device, commands = recording, recording.device, [*merged(recording)]
         planned = self.plan(commands)
-        results = {x.use.slot for x in leaves(recording.result) if type(x) is Result}
         self.steps: list[Any] = []
         for is_launch, group in groupby(commands, lambda command: command.is_launch):
             if is_launch:
-                self.steps.append(Stretch([*group], planned, results))
+                self.steps.append(Stretch([*group], planned, recording.result_slots))
             else:
                 self.steps += [_placed(command, planned) for command in group]
         self.launches = sum(command.is_launch for command in commands)
