@@ -617,7 +617,7 @@ assert difference < 1e-4
 # - [cl_kernels/tuned/reduce.cl](../cl_kernels/tuned/reduce.cl) is our tree of parts, with lanes and
 #   teams, for sums, maxima and minima along any dimension.
 # - [cl_kernels/tuned/tile.cl](../cl_kernels/tuned/tile.cl) is step 4 with a $6 \times 16$ tile, or
-#   $8 \times 32$ on a processor with wider vectors. Start at `TILE_OF`.
+#   $8 \times 48$ on a processor with wider vectors. Start at `TILE_OF`.
 #   [packing.cl](../cl_kernels/tuned/packing.cl) and [matmul.cl](../cl_kernels/tuned/matmul.cl) deal
 #   with edges and strides, so that $B^\top$ needs no copy.
 # - [cl_kernels/tuned/matmul_gpu.cl](../cl_kernels/tuned/matmul_gpu.cl) joins steps 1 and 3: tiles

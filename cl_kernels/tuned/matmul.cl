@@ -40,17 +40,22 @@ kernel void matmul(Product p, int height, int width, global real *out, global co
                 for (int n = 0; n < panels; n++) pack(packed[n], b + locate(&p.b.batch, batch), b_row, b_column[n], depth, IN_PANEL, true);
                 packed_for = task / blocks;
             }
-            for (int i = 0; i < rows; i += TILE) {
+            for (int i = 0, copied_to = 0; i < rows; i += TILE) {
                 // A transposed a has a cache line for each step, and they would evict one another.
-                bool copies = panels > 1 && steps_by(a_row + i, 1);
-                for (int k = 0; copies && k < depth; k++) copied[k].all = READ(my_a + a_row[i] + a_column[k]);
+                // One copy has WIDTH rows, which may serve the next tile too.
+                if (i + TILE > copied_to && panels > 1 && steps_by(a_row + i, 1)) {
+                    for (int k = 0; k < depth; k++) copied[k].all = READ(my_a + a_row[i] + a_column[k]);
+                    copied_to = i + WIDTH;
+                }
                 for (int n = 0; n < panels; n++) {
                     Strip *sums = block[n] + (is_direct[n] && p.depth <= SLICE ? 0 : i);
-                    if (copies) multiply_copied(sums, copied, packed[n], IN_PANEL, depth, done == 0);
+                    if (i + TILE <= copied_to) multiply_copied(sums, copied->each + (i + WIDTH - copied_to), packed[n], IN_PANEL, depth, done == 0);
                     else multiply(sums, my_a, a_row + i, a_column, packed[n], MIN(TILE, rows - i), IN_PANEL, depth, done == 0);
-                    if (is_direct[n] && done + depth == p.depth) for (int r = i; r < MIN(i + TILE, rows); r++) UNROLLED(s, 2) if (s * WIDTH < IN_PANEL) {
-                        vec more = plus ? PASTE(load_, real)(my_plus + plus_row[r] + plus_column[n][s * WIDTH], plus_step, WIDTH) : 0;
-                        WRITE(sums[r - i].side[s] + more, my_out + out_row[r] + out_column[n][s * WIDTH]);
+                    if (is_direct[n] && done + depth == p.depth) for (int s = 0; s < SIDES && s * WIDTH < IN_PANEL; s++) {
+                        global real *to = my_out + out_column[n][s * WIDTH];
+                        global const real *more = plus ? my_plus + plus_column[n][s * WIDTH] : 0;
+                        _Pragma("nounroll") for (int r = i; r < MIN(i + TILE, rows); r++)
+                            WRITE(sums[r - i].side[s] + (plus ? PASTE(load_, real)(more + plus_row[r], plus_step, WIDTH) : ZERO), to + out_row[r]);
                     }
                 }
             }

@@ -22,7 +22,8 @@ INLINE bool steps_by(const int *table, int step) {
 }
 
 INLINE bool all_step_by(const int *panel, int step, int columns) {
-    return steps_by(panel, step) && (columns <= WIDTH || steps_by(panel + WIDTH, step));
+    for (int j = 0; j < MIN(columns, PANEL); j += WIDTH) if (!steps_by(panel + j, step)) return false;
+    return true;
 }
 
 // How many of the first `most` entries are neighbours in memory.
@@ -82,9 +83,9 @@ INLINE bool pack_nearby(Strip *strips, int s, global const real *x, const int *d
 // strips[k] += row k of a panel of x, or = if `fresh`. It is read in whichever direction it is dense.
 OUT_OF_LINE void pack(Strip *strips, global const real *x, const int *down, const int *across, int rows, int columns, bool fresh) {
     #define GATHERED(l) x[down[k] + across[l]]
-    if (columns > WIDTH && all_step_by(across, 1, columns))
-        for (int k = 0; k < rows; k++) UNROLLED(s, 2) PUT(k, READ(x + down[k] + across[s * WIDTH]));
-    else for (int s = 0; s < 2 && s * WIDTH < columns; s++, across += WIDTH) {
+    if (columns >= PANEL && all_step_by(across, 1, columns))
+        for (int k = 0; k < rows; k++) UNROLLED(s, SIDES) PUT(k, READ(x + down[k] + across[s * WIDTH]));
+    else for (int s = 0; s < SIDES && s * WIDTH < columns; s++, across += WIDTH) {
         if (pack_nearby(strips, s, x, down, across, rows, fresh)) continue;
         for (int k = 0, run; k < rows; k += run) {
             run = run_of(down + k, rows - k);
@@ -103,7 +104,7 @@ OUT_OF_LINE void pack(Strip *strips, global const real *x, const int *down, cons
 
 // The reverse.
 OUT_OF_LINE void unpack(global real *x, const Strip *strips, const int *down, const int *across, int rows, int columns) {
-    for (int s = 0; s < 2 && columns > 0; s++, across += WIDTH, columns -= WIDTH) {
+    for (int s = 0; s < SIDES && columns > 0; s++, across += WIDTH, columns -= WIDTH) {
         int k = 0;
         if (run_of(across, columns) == MIN(columns, WIDTH) && columns > 1)
             for (; k < rows; k++) STORE(strips[k].side[s], x + down[k] + across[0], 0, columns);

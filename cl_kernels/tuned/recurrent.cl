@@ -23,10 +23,10 @@ OUT_OF_LINE void times(global real *result, global const real *a, global const r
             Strip out[TILE];
             global const real *row[TILE];
             UNROLLED(i, TILE) row[i] = a + MIN(top + i, last - 1) * depth;
-            if (last - top <= 2) TILE_OF(2, 2, row[i][k], READ(w + k * PANEL + s * WIDTH), true)  // batches are small
+            if (last - top <= 2) TILE_OF(2, SIDES, row[i][k], READ(w + k * PANEL + s * WIDTH), true)  // batches are small
             else MULTIPLY(last - top, n - left, row[i][k], READ(w + k * PANEL + s * WIDTH), true)
             for (int i = top; i < MIN(top + TILE, last); i++)
-                for (int s = 0, j = left; s < 2 && j < n; s++, j += WIDTH)
+                for (int s = 0, j = left; s < SIDES && j < n; s++, j += WIDTH)
                     STORE(out[i - top].side[s] + (plus ? LOAD(plus + i * plus_step, j, n) : ZERO), result + i * n, j, n);
         }
 #endif

@@ -84,12 +84,12 @@ class Product(NamedTuple):
             band = width * ceil_div(run, width * bands)
             return "streams", lines * ceil_div(run, band) * self.rows, run, band
         # Large blocks repay packing best, but the cores need equal shares of them.
-        tile, panels = tiles.tile_height(width), ceil_div(self.columns, 2 * width)
-        bands, blocks = ceil_div(panels, tiles.PANELS), ceil_div(self.rows, tiles.MAX_HEIGHT)
+        tile, vectors = tiles.tile_height(width), ceil_div(self.columns, width)
+        bands = ceil_div(vectors, tiles.PANELS * tiles.tile_sides(width))
+        blocks = ceil_div(self.rows, tiles.MAX_HEIGHT)
         while (tasks := self.batch * bands * blocks) % cores and tasks < 8 * cores:
-            splits_columns = bands < panels and self.columns / bands > self.rows / blocks
+            splits_columns = 2 * bands < vectors and self.columns / bands > self.rows / blocks
             bands, blocks = (bands + 1, blocks) if splits_columns else (bands, blocks + 1)
-        height = tile * ceil_div(self.rows, tile * blocks)
-        band = 2 * width * ceil_div(panels, bands)
+        height, band = tile * ceil_div(self.rows, tile * blocks), width * ceil_div(vectors, bands)
         tasks = self.batch * ceil_div(self.rows, height) * ceil_div(self.columns, band)
         return "matmul", tasks, height, band

@@ -67,7 +67,8 @@ def tuned_program(text: str, functions: str, dtype: DType, width: int, **more: i
     helpers = (
         read("tuned/vectors") + read("tuned/math") + _for_vectors(functions and read(functions))
     )
-    return _start(dtype, WIDTH=width, TILE=tiles.tile_height(width), **more) + helpers + text
+    tile = {"TILE": tiles.tile_height(width), "MOST_SIDES": tiles.tile_sides(width)}
+    return _start(dtype, WIDTH=width, **tile, **more) + helpers + text
 
 
 def map_kernel(

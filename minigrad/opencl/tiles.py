@@ -7,7 +7,7 @@ BAND = 128  # results in one task of reduce.cl
 RUN = 16  # terms in one of its subtotals
 PIECES = 128  # tensors that one launch stacks
 
-PANELS = 8  # the most in one task of matmul.cl. A panel is two vectors of columns
+PANELS = 8  # the most in one task of matmul.cl. A panel is `tile_sides` vectors of columns
 MAX_HEIGHT = 384  # and the most rows: a multiple of every tile's height
 SLICE = 256  # so much of the depth is packed at a time
 SQUARE = 32  # the side of a tile in matmul_gpu.cl
@@ -21,3 +21,8 @@ DEFINES = {name: size for name, size in globals().items() if name.isupper()}
 def tile_height(width: int) -> int:
     """Rows of sums to keep in registers. With 8 lanes there are 16 of those, and with 16, 32."""
     return 6 if width <= 8 else 8
+
+
+def tile_sides(width: int) -> int:
+    """And the vectors in each of those rows."""
+    return 2 if width <= 8 else 3

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from minigrad.core import Array, contract, dtypes
 
 SIDES = [1, 2, 3, 7, 8, 9, 14, 16, 17, 33]
+LONG_SIDES = [5, 24, 31, 32, 47, 48, 49, 64, 80, 97, 256, 257, 384, 385, 400]
 
 
 @st.composite
@@ -27,10 +28,8 @@ def on_host(memory, shape, strides, start):
     return np.lib.stride_tricks.as_strided(memory[start:], shape, [4 * s for s in strides])
 
 
-@settings(max_examples=150)
-@given(data=st.data())
-def test_a_product_is_right_and_writes_nothing_else(styled, data):
-    size = {x: data.draw(st.sampled_from(SIDES if x in "ikm" else SIDES[:4])) for x in "bijklmn"}
+def check(styled, data, size):
+    """Lay out a, b, a term to add and the result in any way, for the sizes of these letters."""
     layouts = [
         data.draw(laid_out([size[x] for x in letters], may_overlap=i < 3))
         for i, letters in enumerate(["bijkl", "bklmn", "bijmn", "bijmn"])
@@ -43,3 +42,17 @@ def test_a_product_is_right_and_writes_nothing_else(styled, data):
     product = np.einsum("bijkl,bklmn->bijmn", *views[:2], optimize=True)
     views[3][...] = product + (views[plus] if plus else 0)
     np.testing.assert_array_equal(wholes[3].numpy(), layouts[3][0])
+
+
+@settings(max_examples=150)
+@given(data=st.data())
+def test_a_product_is_right_and_writes_nothing_else(styled, data):
+    size = {x: data.draw(st.sampled_from(SIDES if x in "ikm" else SIDES[:4])) for x in "bijklmn"}
+    check(styled, data, size)
+
+
+@settings(max_examples=100)
+@given(data=st.data())
+def test_so_is_one_that_spans_several_panels_bands_or_slices(styled, data):
+    size = {x: data.draw(st.sampled_from(LONG_SIDES if x in "ikm" else [1, 1, 2])) for x in "bikm"}
+    check(styled, data, size | dict.fromkeys("jln", 1))

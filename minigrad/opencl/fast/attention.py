@@ -9,6 +9,7 @@ from ..tiles import MAX_FEATURES
 from . import Path
 
 TURNED = 0, 2, 1, 3  # swaps the heads and the positions
+NARROW = "#define SIDES 2\n"  # a wider panel would have more lanes spare or hidden by the mask
 
 
 class Attention(Path):
@@ -44,6 +45,6 @@ class Attention(Path):
         plan = ints(heads, queries, keys, width, how["is_causal"])
         for x in (q, k, v, bias.expand((*q.shape[:-1], keys)) if bias else q, g):
             plan += axis(x.shape[:-2], x.strides[:-2]) + ints(*x.strides[-2:])
-        kernel = self.device.program(q.dtype, "tile", "packing", "attention")[name]
+        kernels = self.device.program(q.dtype, "tile", "packing", "attention", defines=NARROW)
         args = *first, q, k, v, bias, how["scale"], plan
-        self.device.run(kernel, heads * parts, q.size * keys // 4, *args)
+        self.device.run(kernels[name], heads * parts, q.size * keys // 4, *args)

@@ -10,6 +10,7 @@ from typing import Any
 from ...core import Array, add, contract
 from ...core.matmul import rows
 from ..plans import ceil_div
+from ..tiles import tile_sides
 from . import Path
 
 CACHED = 1 << 21  # bytes of weights that every core can read at every step without waiting
@@ -40,7 +41,8 @@ class _Recurrent(Path):
         is_lopsided = w.size * w.dtype.itemsize > CACHED and xs.shape[-2] < 8 * self.device.units
         if is_short or is_lopsided or self.device.gpu_style:
             return None
-        (depth, n), panel = w.shape, 2 * self.device.width(w.dtype)
+        (depth, n), width = w.shape, self.device.width(w.dtype)
+        panel = tile_sides(width) * width
         wide = w.new((depth, panel * ceil_div(n, panel))).write(0) if n % panel else w
         if wide is not w:
             wide.index([slice(None), slice(n)]).write(w)
