@@ -88,7 +88,8 @@ class Product(NamedTuple):
         bands = ceil_div(vectors, tiles.PANELS * tiles.tile_sides(width))
         blocks = ceil_div(self.rows, tiles.MAX_HEIGHT)
         while (tasks := self.batch * bands * blocks) % cores and tasks < 8 * cores:
-            splits_columns = 2 * bands < vectors and self.columns / bands > self.rows / blocks
+            is_wide = vectors > 2 * bands  # a band of two vectors is not worth splitting
+            splits_columns = is_wide and self.columns / bands > self.rows / blocks
             bands, blocks = (bands + 1, blocks) if splits_columns else (bands, blocks + 1)
         height, band = tile * ceil_div(self.rows, tile * blocks), width * ceil_div(vectors, bands)
         tasks = self.batch * ceil_div(self.rows, height) * ceil_div(self.columns, band)

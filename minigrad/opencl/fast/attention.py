@@ -9,7 +9,8 @@ from ..tiles import MAX_FEATURES
 from . import Path
 
 TURNED = 0, 2, 1, 3  # swaps the heads and the positions
-NARROW = "#define SIDES 2\n"  # a wider panel would have more lanes spare or hidden by the mask
+SIDES = 2  # attention.cl is written for two: a wider panel would have more lanes spare or masked
+NARROW = f"#define SIDES {SIDES}\n"
 
 
 class Attention(Path):
@@ -24,7 +25,7 @@ class Attention(Path):
         out, logs = q.new(), q.new(q.shape[:-1])
         if len(q.shape) == 4 and q.strides[1] < q.strides[2]:  # then joining the heads is a view
             out = out.reshape(tuple(q.shape[d] for d in TURNED)).permute(TURNED)
-        panels = ceil_div(q.shape[-2], 2 * self.device.width(q.dtype))
+        panels = ceil_div(q.shape[-2], SIDES * self.device.width(q.dtype))
         self.heads("attention", panels, (out, logs), q, k, v, bias, out, **how)
         return out, logs, out
 
