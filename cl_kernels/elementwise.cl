@@ -176,6 +176,16 @@ static real sigmoid_dx(real g, real out) { return g * out * (1 - out); }
 static real silu_value(real x) { return x * sigmoid_value(x); }
 static real silu_dx(real g, real x) { return g * sigmoid_value(x) * (1 + x * sigmoid_value(-x)); }
 
+static real elu_value(real x, real alpha) { return x > 0 ? x : alpha * expm1(x); }
+static real elu_dx(real g, real x, real alpha) { return x > 0 ? g : g * alpha * exp(x); }
+static real elu_dalpha(real g, real x) { return x > 0 ? 0 : g * expm1(x); }
+
+static real rescale_value(real x, real centre, real scale, real shift) { return (x - centre) * scale + shift; }
+static real rescale_dx(real g, real scale) { return g * scale; }
+static real rescale_dcentre(real g, real scale) { return -g * scale; }
+static real rescale_dscale(real g, real x, real centre) { return g * (x - centre); }
+static real rescale_dshift(real g) { return g; }
+
 // log(1 + e^x), written so that exp cannot overflow.
 static real softplus_value(real x) { return relu_value(x) + log1p(exp(-abs_value(x))); }
 static real softplus_dx(real g, real x) { return g * sigmoid_value(x); }

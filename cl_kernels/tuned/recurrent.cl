@@ -1,12 +1,12 @@
-// The GRU and the LSTM, for some steps. One task is one example of the batch.
+// The plain RNN, the GRU and the LSTM, for some steps. One task is one example of the batch.
 //
 // The gates need two matrix products, from_x = x W_ih^T + b_ih and from_h = h W_hh^T + b_hh, each
 // with one stretch of n numbers for every gate. The host has done the first for all the steps. The
 // second depends on the step before. Given `w`, the kernel does it, and since examples never meet,
 // a team takes its own through the whole sequence. Without `w`, the host does it for a single step.
 //
-// Forward leaves four numbers for each hidden unit in a workspace. Backward only reads it, so it
-// can run any number of times.
+// Forward leaves up to four numbers for each hidden unit in a workspace. Backward only reads it,
+// so it can run any number of times.
 
 // The vector at j in stretch k of example i, in an array with `stretches` of them an example.
 #define GET(array, stretches, k) LOAD(array + (i * stretches + k) * n, j, n)
@@ -32,6 +32,30 @@ OUT_OF_LINE void times(global real *result, global const real *a, global const r
 #endif
 }
 
+kernel void rnn(global real *hs, global real *workspace, global const real *from_x, global real *from_h,
+                global const real *h, global const real *bias, int is_relu, global const real *w, int steps, int batch, int n) {
+    for (int size = batch * n; steps--; h = hs, hs += size, workspace += size, from_x += size) {
+        if (w) times(from_h, h, w, bias, 0, batch, n, n);
+        FOR_MY_TASKS(i, batch) FOR_MY_VECTORS(j, n) {
+            vec total = GET(from_x, 1, 0) + GET(from_h, 1, 0), fresh = is_relu ? relu_value(total) : tanh_value(total);
+            SET(hs, 1, 0, fresh), SET(workspace, 1, 0, fresh);
+        }
+    }
+}
+
+// A step's h gets a gradient g from outside, and one from the `later` step. That of the total is
+// written over g.
+kernel void rnn_backward(global real *g, global real *dh, global const real *later, global const real *hs,
+                         int is_relu, global const real *w, int steps, int batch, int n) {
+    for (int size = batch * n, at = (steps - 1) * size; at >= 0; at -= size, later = dh) {
+        FOR_MY_TASKS(i, batch) FOR_MY_VECTORS(j, n) {
+            vec upstream = GET(g + at, 1, 0) + OR_ZERO(later, 0), fresh = GET(hs + at, 1, 0);
+            SET(g + at, 1, 0, is_relu ? relu_dx(upstream, fresh) : tanh_dx(upstream, fresh));
+        }
+        if (w) times(dh, g + at, w, 0, 0, batch, n, n);
+    }
+}
+
 kernel void gru(global real *hs, global real *workspace, global const real *from_x, global real *from_h,
                 global const real *h, global const real *bias, global const real *w, int steps, int batch, int n) {
     for (int size = batch * n; steps--; h = hs, hs += size, workspace += 4 * size, from_x += 3 * size) {
@@ -48,8 +72,7 @@ kernel void gru(global real *hs, global real *workspace, global const real *from
     }
 }
 
-// A step's h gets a gradient g from outside, and one from the `later` step. Without `w`, dh is only
-// the part of the earlier h's gradient that does not pass through W_hh.
+// Without `w`, dh is only the part of the earlier h's gradient that does not pass through W_hh.
 kernel void gru_backward(global real *d_from_x, global real *d_from_h, global real *dh, global const real *g,
                          global const real *later, global const real *workspace, global const real *h,
                          global const real *hs, global const real *w, int steps, int batch, int n) {

@@ -5,7 +5,7 @@ from .containers import ModuleDict, ModuleList, ParameterList, Sequential
 from .layers import Conv1d, Conv2d, ConvTranspose2d, Embedding, Linear, PReLU
 from .module import Module, Parameter
 from .norms import BatchNorm1d, BatchNorm2d, GroupNorm, InstanceNorm2d, LayerNorm, RMSNorm
-from .recurrent import GRU, LSTM, RNN, GRUCell, LSTMCell
+from .recurrent import GRU, LSTM, RNN, GRUCell, LSTMCell, RNNCell
 from .stateless import (
     ELU, GELU, SELU, AdaptiveAvgPool2d, AdaptiveMaxPool2d, AvgPool1d, AvgPool2d, BCELoss,
     BCEWithLogitsLoss, CosineSimilarity, CrossEntropyLoss, Dropout, Dropout2d, Flatten, Hardtanh,

@@ -71,6 +71,26 @@ class _Cell(_Recurrent):
         return new if input.ndim == 2 else (new[0][0], new[1][0]) if c else new[0]
 
 
+class RNNCell(_Cell):
+    """One step of `RNN`: `h = cell(x, h)`."""
+
+    def __init__(
+        self, input_size: int, hidden_size: int, bias: bool = True, nonlinearity: str = "tanh",
+        device: Any = None, dtype: Any = None,
+    ) -> None:  # fmt: skip
+        super().__init__(input_size, hidden_size, bias, device, dtype)
+        self.nonlinearity = _checked("RNNCell", nonlinearity)
+
+    def _step(self, *tensors: Tensor) -> Tensor:
+        return recurrent.rnn_cell(*tensors, is_relu=self.nonlinearity == "relu")
+
+
+def _checked(name: str, nonlinearity: str) -> str:
+    if nonlinearity not in ("tanh", "relu"):
+        raise ValueError(f"{name}: nonlinearity must be 'tanh' or 'relu', got {nonlinearity!r}")
+    return nonlinearity
+
+
 class GRUCell(_Cell):
     """One step of a gated recurrent unit: `h = cell(x, h)`."""
 
@@ -168,14 +188,11 @@ class RNN(_Stack):
         self, input_size: int, hidden_size: int, num_layers: int = 1, nonlinearity: str = "tanh",
         *args: Any, **named: Any,
     ) -> None:  # fmt: skip
-        if nonlinearity not in ("tanh", "relu"):
-            raise ValueError(f"RNN: nonlinearity must be 'tanh' or 'relu', got {nonlinearity!r}")
         super().__init__(input_size, hidden_size, num_layers, *args, **named)
-        self.nonlinearity = nonlinearity
+        self.nonlinearity = _checked("RNN", nonlinearity)
 
-    def _scan(self, xs: Tensor, h: Tensor, *weights: Tensor) -> Tensor:
-        squash, inputs = getattr(F, self.nonlinearity), F.linear(xs, *weights[::2])
-        return stack([h := squash(x + F.linear(h, *weights[1::2])) for x in inputs])
+    def _scan(self, *tensors: Tensor) -> Tensor:
+        return recurrent.rnn(*tensors, is_relu=self.nonlinearity == "relu")
 
 
 class GRU(_Stack):

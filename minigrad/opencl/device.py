@@ -3,17 +3,21 @@
 from typing import Any
 
 from ..core import Array, FastPath
-from .fast import attention, images, recurrent, rows
+from .fast import attention, images, norms, recurrent, rows
 from .kernels import Kernels
 
 PATHS = {
     "softmax": rows.Softmax, "log_softmax": rows.LogSoftmax, "cross_entropy": rows.CrossEntropy,
     "nll_loss": rows.NllLoss, "first_extreme": rows.FirstExtreme, "variance": rows.Variance,
-    "layer_norm": rows.LayerNorm, "batch_norm": rows.BatchNorm, "stack": rows.Stack,
-    "coin_flips": rows.CoinFlips, "gru_cell": recurrent.GRU, "lstm_cell": recurrent.LSTM,
-    "gru": recurrent.GRU, "lstm": recurrent.LSTM, "attention": attention.Attention,
+    "cumsum": rows.Cumsum, "sum_of_squares": rows.SumOfSquares, "stack": rows.Stack,
+    "coin_flips": rows.CoinFlips,
+    "layer_norm": norms.LayerNorm, "rms_norm": norms.RMSNorm, "group_norm": norms.GroupNorm,
+    "batch_norm": norms.BatchNorm,
+    "rnn_cell": recurrent.RNN, "gru_cell": recurrent.GRU, "lstm_cell": recurrent.LSTM,
+    "rnn": recurrent.RNN, "gru": recurrent.GRU, "lstm": recurrent.LSTM,
+    "attention": attention.Attention,
     "conv2d": images.Conv2d, "conv_transpose2d": images.ConvTranspose2d,
-    "max_pool2d": images.MaxPool2d, "sum_of_squares": rows.SumOfSquares,
+    "max_pool2d": images.MaxPool2d,
 }  # fmt: skip
 
 

@@ -127,6 +127,11 @@ silu = Elementwise(
     "silu", lambda x: x * _sigmoid(x), REAL, is_method=False,
     x=lambda g, x: g * x.sigmoid() * (1 + x * (-x).sigmoid()),
 )  # fmt: skip
+elu = Elementwise(
+    "elu", lambda x, alpha: np.where(x > 0, x, alpha * np.expm1(x)), REAL, is_method=False,
+    x=lambda g, x, alpha: where(x > 0, g, g * alpha * x.clamp(max=0).exp()),
+    alpha=lambda g, x: g * x.clamp(max=0).expm1(),
+)  # fmt: skip
 softplus = Elementwise(
     "softplus", lambda x: np.logaddexp(x, 0), REAL, is_method=False, x=lambda g, x: g * x.sigmoid()
 )
@@ -135,6 +140,13 @@ log_loss = Elementwise(
     is_method=False,
     p=lambda g, p, y: g * (p - y) / (p * (1 - p)).clamp(min=1e-12),
     y=lambda g, p: g * ((1 - p).log() - p.log()),
+)  # fmt: skip
+rescale = Elementwise(
+    "rescale", lambda x, centre, scale, shift: (x - centre) * scale + shift, REAL, is_method=False,
+    x=lambda g, scale: g * scale,
+    centre=lambda g, scale: -g * scale,
+    scale=lambda g, x, centre: g * (x - centre),
+    shift=same,
 )  # fmt: skip
 
 maximum = Elementwise(

@@ -1,6 +1,7 @@
 """Normalisation: shifting and scaling to mean 0 and variance 1."""
 
 from ..core import Tensor
+from .elementary import rescale
 from .fused import Fused
 from .joining import stack
 from .statistics import centred
@@ -9,22 +10,37 @@ from .statistics import centred
 class LayerNorm(Fused):
     """Over the last dimension."""
 
-    inputs = ("x", "weight", "bias")
+    inputs, is_centred = ("x", "weight", "bias"), True
 
     def composite(
         self, x: Tensor, weight: Tensor | None, bias: Tensor | None, *, eps: float
     ) -> Tensor:
-        x = centred(x, (x.ndim - 1,))
+        x = centred(x, (x.ndim - 1,)) if self.is_centred else x
         out = x * ((x**2).mean(-1, keepdim=True) + eps).rsqrt()
         out = out if weight is None else out * weight
         return out if bias is None else out + bias
 
 
-def affine(x: Tensor, weight: Tensor | None, bias: Tensor | None) -> Tensor:
-    """x * weight + bias, with one of each for every channel (dimension 1)."""
-    across = (-1, *[1] * (x.ndim - 2))
-    x = x if weight is None else x * weight.view(across)
-    return x if bias is None else x + bias.view(across)
+class RMSNorm(LayerNorm):
+    is_centred = False
+
+
+def affine(x: Tensor, mean: Tensor | None, weight: Tensor | None, bias: Tensor | None) -> Tensor:
+    """(x - mean) * weight + bias, with one of each for every channel (dimension 1)."""
+    across, given = (-1, *[1] * (x.ndim - 2)), zip((mean, weight, bias), (0, 1, 0))
+    return rescale(x, *(default if each is None else each.view(across) for each, default in given))
+
+
+class GroupNorm(Fused):
+    """Over each of an example's `groups` of channels."""
+
+    inputs = ("x", "weight", "bias")
+
+    def composite(
+        self, x: Tensor, weight: Tensor | None, bias: Tensor | None, *, groups: int, eps: float
+    ) -> Tensor:
+        rows = x.unflatten(1, (groups, -1)).flatten(2)
+        return affine(layer_norm(rows, None, None, eps=eps).view(x.shape), None, weight, bias)
 
 
 class BatchNorm(Fused):
@@ -39,7 +55,9 @@ class BatchNorm(Fused):
         deviations = centred(x, dims)
         variance = (deviations**2).mean(dims)
         scale = (variance + eps).rsqrt() * (1 if weight is None else weight)
-        return affine(deviations, scale, bias), stack([x.detach().mean(dims), variance.detach()])
+        moments = stack([x.detach().mean(dims), variance.detach()])
+        return affine(deviations, None, scale, bias), moments
 
 
-layer_norm, batch_norm = LayerNorm("layer_norm"), BatchNorm("batch_norm")
+layer_norm, rms_norm = LayerNorm("layer_norm"), RMSNorm("rms_norm")
+group_norm, batch_norm = GroupNorm("group_norm"), BatchNorm("batch_norm")

@@ -10,7 +10,7 @@ from typing import Any
 
 from ..core import Op, Operation, Tensor, matmul, mode
 
-CHEAP = {"gelu", "gelu_tanh", "silu", "layer_norm"}
+CHEAP = {"gelu", "gelu_tanh", "silu", "layer_norm", "rms_norm"}
 WORTHWHILE = 1 << 14  # elements. For fewer, the Python would cost more than the memory is worth
 
 

@@ -1,4 +1,4 @@
-"""The GRU and LSTM cells. Fused, each keeps one small workspace for backward (law 2)."""
+"""The plain, GRU and LSTM cells. Fused, each keeps one small workspace for backward (law 2)."""
 
 from typing import Any
 
@@ -7,6 +7,14 @@ from .fused import Fused
 from .joining import stack
 
 WEIGHTS = ("weight_ih", "weight_hh", "bias_ih", "bias_hh")
+
+
+class RNN(Fused):
+    inputs = ("x", "h", *WEIGHTS)
+
+    def composite(self, x: Tensor, h: Tensor, *weights: Tensor, is_relu: bool) -> Tensor:
+        total = linear(x, *weights[0::2]) + linear(h, *weights[1::2])
+        return total.relu() if is_relu else total.tanh()
 
 
 class GRU(Fused):
@@ -40,14 +48,14 @@ class Sequence(Fused):
         super().__init__(name)
         self.cell, self.inputs, self.outputs = cell, cell.inputs, cell.outputs
 
-    def composite(self, xs: Tensor, h: Tensor, *rest: Tensor) -> Any:
+    def composite(self, xs: Tensor, h: Tensor, *rest: Tensor, **how: Any) -> Any:
         weights, more, hs = rest[:4], rest[4:], []
         for x in xs.unbind():
-            state = self.cell(x, h, *weights, *more)
+            state = self.cell(x, h, *weights, *more, **how)
             h, more = (state[0], state[1:]) if more else (state, ())
             hs.append(h)
         return (stack(hs), *more) if more else stack(hs)
 
 
-gru_cell, lstm_cell = GRU("gru_cell"), LSTM("lstm_cell")
-gru, lstm = Sequence("gru", gru_cell), Sequence("lstm", lstm_cell)
+rnn_cell, gru_cell, lstm_cell = RNN("rnn_cell"), GRU("gru_cell"), LSTM("lstm_cell")
+rnn, gru, lstm = Sequence("rnn", rnn_cell), Sequence("gru", gru_cell), Sequence("lstm", lstm_cell)

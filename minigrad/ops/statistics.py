@@ -2,11 +2,12 @@
 
 import math
 import operator
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..core import Shape, Tensor, dim_of, dims_of
+from ..core import Operation, Shape, Tensor, dim_of, dims_of
 from ..core.methods import named
 from ..core.views import window
 from . import elementary as ew
@@ -114,9 +115,27 @@ def _scan(x: Tensor, dim: int, combine: Any) -> Tensor:
     return x
 
 
+class Cumsum(Fused):
+    """An element is in every later sum, so its gradient is a running sum from the far end."""
+
+    inputs = ("x",)
+
+    def composite(self, x: Tensor, *, dim: int) -> Tensor:
+        return _scan(x, dim, operator.add)
+
+    def keeps(self, needed: tuple[bool, ...]) -> Sequence[str]:
+        return ()
+
+    def differentiable_gradients(self, node: Operation, g: Tensor, _: Any, how: Any) -> list[Any]:
+        return [self(g.flip(how["dim"]), **how).flip(how["dim"])]
+
+
+_cumsum = Cumsum("cumsum")
+
+
 def cumsum(x: Tensor, dim: int, *, dtype: Any = None) -> Tensor:
     """The running sum along `dim`."""
-    return _scan(x.to(dtype), dim, operator.add).to(dtype)
+    return _cumsum(x.to(dtype), dim=dim_of("cumsum", dim, x.ndim)).to(dtype)
 
 
 def cumprod(x: Tensor, dim: int, *, dtype: Any = None) -> Tensor:

@@ -67,10 +67,10 @@ def test_every_elementwise_function(agree):
     ops = [op for op in REGISTRY.values() if isinstance(op, Elementwise) and op.domain != "bits"]
 
     def everything(*xs):
-        operands = dict.fromkeys(["where", "leak"], (xs[0] > 1, *xs[1:]))
+        operands = dict.fromkeys(["where", "leak"], (xs[0] > 1, *xs[1:3]))
         return sum(op(*operands.get(op.name, xs[: len(op.inputs)])) * 1.0 for op in ops)
 
-    agree(lambda *xs: mg.fuse(everything)(*(x.sigmoid() + 0.5 for x in xs)), (11,), (11,), (11,))
+    agree(lambda *xs: mg.fuse(everything)(*(x.sigmoid() + 0.5 for x in xs)), *[(11,)] * 4)
 
 
 @pytest.mark.parametrize(
@@ -157,6 +157,7 @@ def test_moments_far_from_zero_or_from_the_first_element(agree, offset, first):
 
     agree(lambda x: moved(x).var(1), (2, 600))
     agree(lambda x: F.layer_norm(moved(x), 600), (2, 600))
+    agree(lambda x: F.group_norm(moved(x), 1), (1, 2, 600))
     agree(lambda x: F.batch_norm(moved(x), None, None, training=True), (2, 2, 600))
     agree(lambda x: F.batch_norm(moved(x).T, None, None, training=True), (2, 600))
 
@@ -212,27 +213,41 @@ def test_empty_teams(agree, monkeypatch):
 def test_layer_norm(agree, shape):
     agree(lambda x, w, b: F.layer_norm(x, shape[1], w, b), shape, shape[1:], shape[1:])
     agree(lambda x: F.layer_norm(x, shape[1]), shape)
+    agree(lambda x, w: F.rms_norm(x + 3, shape[1], w, 1e-6), shape, shape[1:])
+
+
+@pytest.mark.parametrize(("shape", "groups"), [((2, 6, 5, 15), 2), ((3, 4), 1), ((1, 3, 16), 3)])
+def test_group_norm(agree, shape, groups):
+    agree(lambda x, w, b: F.group_norm(x, groups, w, b), shape, shape[1:2], shape[1:2])
+    agree(lambda x: F.group_norm(x.flip(-1).mT.contiguous().mT, groups), shape)
+
+
+@pytest.mark.parametrize(("shape", "dim"), [((70, 5), 1), ((2, 3, 70), 1), ((150,), 0)])
+def test_cumsum(agree, shape, dim):
+    agree(lambda x: x.cumsum(dim), shape)
 
 
 def test_cells(agree):
     def shapes(gates):
         return (2, 3), (2, 9), (gates * 9, 3), (gates * 9, 9), (gates * 9,), (gates * 9,)
 
+    agree(lambda *xs: recurrent.rnn_cell(*xs, is_relu=True), *shapes(1))
     agree(recurrent.gru_cell, *shapes(3))
     for outputs in (slice(0, 1), slice(1, 2), slice(0, 2)):
         agree(lambda *xs, at=outputs: mg.cat(recurrent.lstm_cell(*xs)[at]), *shapes(4), (2, 9))
 
 
-@pytest.mark.parametrize("kind", ["gru", "lstm"])
+@pytest.mark.parametrize("kind", ["rnn", "gru", "lstm"])
 @pytest.mark.parametrize(("batch", "n"), [(2, 9), (15, 16)])
 def test_sequences(agree, kind, batch, n, monkeypatch):
     monkeypatch.setattr(kernels, "WORTH_SHARING", 1000)  # so that the larger batch is split
-    rows = {"gru": 3, "lstm": 4}[kind] * n
+    rows = {"rnn": 1, "gru": 3, "lstm": 4}[kind] * n
+    how = {"is_relu": batch == 2} if kind == "rnn" else {}
     shapes = [(4, batch, 3), (batch, n), (rows, 3), (rows, n), (rows,), (rows,), (batch, n)]
 
     def twice(xs, h, *rest):  # the second use adds into the weights' gradients
-        both = [getattr(recurrent, kind)(part, h, *rest) for part in (xs, xs[:1])]
-        return mg.cat(both if kind == "gru" else [both[0][0], both[1][1][None], both[0][1][None]])
+        both = [getattr(recurrent, kind)(part, h, *rest, **how) for part in (xs, xs[:1])]
+        return mg.cat([both[0][0], both[1][1][None], both[0][1][None]] if kind == "lstm" else both)
 
     agree(twice, *shapes[: 6 + (kind == "lstm")])
 

@@ -170,6 +170,18 @@ def layer_norm(x, weight, bias, dims=-1):
 
 
 @st.composite
+def grouping(draw):
+    (batch, groups), rows = draw(pairs(1, 2)), draw(sizes)
+    parameter, rest = st.none() | arrays((groups * rows,)), draw(shapes(0, 2, max_side=2))
+    return draw(args(arrays((batch, groups * rows, *rest)), groups, parameter, parameter))
+
+
+def group_norm(x, groups, weight, bias):
+    out = normalized(x.reshape(len(x), groups, -1), -1).reshape(x.shape).swapaxes(1, -1)
+    return (out * (1 if weight is None else weight) + (0 if bias is None else bias)).swapaxes(1, -1)
+
+
+@st.composite
 def cell(draw, gates, states):
     batch, width, n = draw(st.tuples(*[st.integers(1, 2)] * 3))
     bias = arrays((gates * n,)) if draw(st.booleans()) else None
@@ -181,6 +193,25 @@ def cell(draw, gates, states):
 def gate_inputs(gates, x, h, w_ih, w_hh, b_ih, b_hh):
     parts = [v @ w.T + (0 if b is None else b) for v, w, b in ((x, w_ih, b_ih), (h, w_hh, b_hh))]
     return [np.split(part, gates, 1) for part in parts]
+
+
+def rnn(x, h, *weights):
+    return np.tanh(np.add(*gate_inputs(1, x, h, *weights))[0])
+
+
+def rectified_rnn(x, h, *weights):
+    return np.add(*gate_inputs(1, x, h, *weights))[0].clip(0)
+
+
+def clear_of_kinks(drawn):
+    """Whether no unit of a rectified RNN comes near zero before its ReLU."""
+    xs, h, *weights = drawn
+    for x in xs:
+        h = np.add(*gate_inputs(1, x, h, *weights))[0]
+        if np.abs(h).min() < 1e-2:
+            return False
+        h = h.clip(0)
+    return True
 
 
 def gru(x, h, *weights):
@@ -368,6 +399,25 @@ REGISTERED = {
     "layer_norm": Case(
         lambda x, w, b: F.layer_norm(x, x.shape[-1], w, b, eps=0.1), layer_norm, normalizing()
     ),
+    "rms_norm": Case(
+        lambda x, w, _: F.rms_norm(x, x.shape[-1], w, eps=0.1),
+        lambda x, w, _: (
+            x / np.sqrt((x * x).mean(-1, keepdims=True) + 0.1) * (1 if w is None else w)
+        ),
+        normalizing(),
+    ),
+    "group_norm": Case(partial(F.group_norm, eps=0.1), group_norm, grouping()),
+    "rescale": Case(
+        elementary.rescale, lambda x, c, scale, b: x * scale - c * scale + b, broadcastable(4)
+    ),
+    "elu": Case(
+        elementary.elu, lambda x, a: x.clip(0) + a * (np.exp(x) - 1).clip(None, 0), two.map(apart)
+    ),
+    "cumsum": Case(mg.cumsum, np.cumsum, with_dim()),
+    "rnn_cell": Case(partial(recurrent.rnn_cell, is_relu=False), rnn, cell(1, 1)),
+    "rnn": Case(
+        partial(recurrent.rnn, is_relu=False), over_time(rnn), cell(1, 1).flatmap(with_steps)
+    ),
     "gru_cell": Case(recurrent.gru_cell, gru, cell(3, 1)),
     "lstm_cell": Case(recurrent.lstm_cell, lstm, cell(4, 2)),
     "gru": Case(recurrent.gru, over_time(gru), cell(3, 1).flatmap(with_steps)),
@@ -421,6 +471,11 @@ COMPOSED = {
         lambda x: (2 - x) * 3 / x + 1.5**x + x**-1.5,
         lambda x: (2 - x) * 3 / x + 1.5**x + x**-1.5,
         positive,
+    ),
+    "rectified rnn": Case(
+        partial(recurrent.rnn, is_relu=True),
+        over_time(rectified_rnn),
+        cell(1, 1).flatmap(with_steps).filter(clear_of_kinks),
     ),
     "sum": reducing("sum", np.sum),
     "prod": reducing("prod", np.prod),
@@ -509,8 +564,8 @@ OF_TWO_MATRICES = {
         + [F.prelu(a, b[0])]
     ),
     "norms": lambda a, b: [
-        F.rms_norm(a, 3, b[0], 0.1),
-        F.group_norm(a[None], 1, b[:, 0], eps=0.1),
+        F.rms_norm(a[None], (2, 3), b, 0.1),
+        F.batch_norm(a, b[0], b[1] + 3, a[0], a[1]),
         F.cosine_similarity(a + 3, b - 3),
     ],
     "padding": lambda a, b: [
@@ -527,6 +582,8 @@ OF_TWO_MATRICES = {
     "conv1d": lambda a, b: F.conv1d(a, b[:, None, :2], None, 1, "same", 2, 2),
     "weighted losses": lambda a, b: [
         F.cross_entropy(a, mg.tensor(LABELS).to(a.device), b[0] + 3, label_smoothing=0.2),
+        F.cross_entropy(a, mg.tensor(LABELS).to(a.device), b[0] + 3, reduction="none"),
+        F.cross_entropy(a[None], mg.tensor(INDEX[:1]).to(a.device), b[:, 0] + 3),
         F.cross_entropy(a, b, a[1], label_smoothing=0.1),
         F.binary_cross_entropy_with_logits(a, b, a, pos_weight=b[0]),
     ],

@@ -17,6 +17,7 @@ CHEAP = {
     "gelu_tanh": lambda x, gain: F.gelu(x, approximate="tanh"),
     "silu": lambda x, gain: F.silu(x),
     "layer_norm": lambda x, gain: F.layer_norm(x, gain.shape, gain, gain * 2, eps=0.1),
+    "rms_norm": lambda x, gain: F.rms_norm(x, gain.shape, gain, eps=0.1),
     "bare layer_norm": lambda x, gain: F.layer_norm(x, gain.shape, eps=0.1),
 }
 USES = {
@@ -93,7 +94,17 @@ def test_dropout_keeps_no_mask_and_drops_the_same_gradients(device):
     assert 0.2 < (y == 0).float().mean() < 0.3
 
 
-@pytest.mark.parametrize("last", [mg.tanh, lambda x: x.softmax(-1), lambda x: F.layer_norm(x, [5])])
+@pytest.mark.parametrize(
+    "last",
+    [
+        mg.tanh,
+        lambda x: x.softmax(-1),
+        lambda x: F.layer_norm(x, [5]),
+        lambda x: F.group_norm(x, 1),
+        lambda x: mg.nn.RNNCell(5, 5)(x),
+        lambda x: mg.nn.RNN(5, 5)(x)[0],
+    ],
+)
 def test_a_gradient_that_the_user_holds_is_not_written_over(last, device):
     x, seed, seen = mg.randn(4, 5, requires_grad=True), mg.randn(4, 5), []
     inner = last(x)
@@ -102,3 +113,17 @@ def test_a_gradient_that_the_user_holds_is_not_written_over(last, device):
     last(inner).backward(seed)
     close(seed, expected, 0, 0)
     close(*seen[0], 0, 0)
+
+
+def test_the_output_of_an_rnn_may_be_written_over(device):
+    rnn, xs = mg.nn.RNN(3, 4), mg.randn(5, 2, 3, requires_grad=True)
+    grads = [mg.autograd.grad(f(rnn(xs)[0]).sum(), xs)[0] for f in (mg.relu_, mg.relu)]
+    close(*grads)
+
+
+def test_running_averages_may_move_between_an_evaluation_and_its_backward(device):
+    norm, x = mg.nn.BatchNorm1d(3), mg.randn(4, 3)
+    y = norm.eval()(x).sum()
+    norm.train()(x + 5)
+    y.backward()
+    close(norm.weight.grad, x.sum(0) / (1 + norm.eps) ** 0.5)

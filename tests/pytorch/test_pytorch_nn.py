@@ -33,6 +33,8 @@ SUMS = {"rtol": 2e-5, "atol": 2e-5}  # for results that add up many terms of siz
     nn.GELU()(x), nn.GELU(approximate="tanh")(y), nn.Flatten()(img), nn.Flatten(0, 1)(cube)
     nn.Dropout(0.5).eval()(x), nn.Dropout(0)(x), nn.Dropout(1)(x), F.dropout(x, training=False)
     nn.Dropout(0.5)(none), F.dropout(x * 1, 1.0, inplace=True)
+    m = fixed(nn.RNNCell(4, 5)); m(x), m(y, m(x, data(3, 5))), m(v), m(v, w[0]), m(none), list(m.state_dict())
+    m = fixed(nn.RNNCell(4, 4, False, "relu")); m(x, m(y)).mul(2), fixed(nn.RNN(4, 3, 2, "relu"))(x)
     m = fixed(nn.GRUCell(4, 5)); m(x), m(y, m(x, data(3, 5))), m(v), m(v, w[0]), m(none)
     m = fixed(nn.GRUCell(4, 4, bias=False)); m(x, x), m(w.T, v.expand(5, 4)), m(x.data * 1e3)
     m = fixed(nn.LSTMCell(4, 5)); m(x), m(y, m(x, (data(3, 5), data(3, 5)))), m(v), m(none)

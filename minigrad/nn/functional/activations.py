@@ -47,7 +47,7 @@ def relu6(input: Tensor, inplace: bool = False) -> Tensor:
 
 def elu(input: Tensor, alpha: float = 1.0, inplace: bool = False) -> Tensor:
     """The input where it is positive, and elsewhere alpha (exp(input) - 1)."""
-    return _applied(lambda x: x.where(x > 0, alpha * x.clamp(max=0).expm1()), input, inplace)
+    return _applied(lambda x: ew.elu(x, alpha), input, inplace)
 
 
 def selu(input: Tensor, inplace: bool = False) -> Tensor:

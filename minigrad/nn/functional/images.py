@@ -213,10 +213,14 @@ def interpolate(
             input = input.index_select(dim, (at * step).long().clamp(0, n - 1))
             continue
         at = at * ((n - 1) / max(new - 1, 1)) if align_corners else (at + 0.5) * step - 0.5
-        below, above = (input.index_select(dim, (at.long() + i).clamp(0, n - 1)) for i in (0, 1))
-        share = (at.clamp(min=0) % 1).view(-1, *[1] * (input.ndim - 1 - dim))
-        input = below.lerp(above, share)
+        input = _between(input.movedim(dim, 0), at.clamp(min=0)).movedim(0, dim).contiguous()
     return input
+
+
+def _between(x: Tensor, at: Tensor) -> Tensor:
+    """x[at], where a fraction mixes two neighbours."""
+    below, above = (x[(at.long() + i).clamp(0, len(x) - 1)] for i in (0, 1))
+    return below.lerp_(above, (at % 1).view(-1, *[1] * (x.ndim - 1)))
 
 
 def pixel_shuffle(input: Tensor, upscale_factor: int) -> Tensor:

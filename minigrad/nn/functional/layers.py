@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from ...core import Tensor, dtypes, integers, layout, tensors
+from ...core import Op, Tensor, dtypes, integer, integers, layout, tensors
 from ...ops import attention, indexing, normalization
 from ...ops.arguments import floats
 from ...ops.creation import arange
@@ -41,14 +41,17 @@ def cosine_similarity(x1: Tensor, x2: Tensor, dim: int = 1, eps: float = 1e-8) -
     return (normalize(x1, 2, dim, eps) * normalize(x2, 2, dim, eps)).sum(dim)
 
 
-def _last_dims(name: str, x: Tensor, shape: Any, *parameters: Tensor | None) -> int:
-    """How many dimensions `shape` has. The input and the parameters must end in it."""
-    floats(name, x, *parameters)
-    shape = integers(name, shape)
+def _over_last_dims(op: Op, x: Tensor, shape: Any, *parameters: Tensor | None, eps: Any) -> Tensor:
+    """The input and the parameters must end in `shape`, which `op` sees as one dimension."""
+    floats(op.name, x, *parameters)
+    shape, eps = integers(op.name, shape), float(finfo(x.dtype).eps if eps is None else eps)
     found = [x.shape[-len(shape) :], *(p.shape for p in parameters if p is not None)]
     if not shape or any(each != shape for each in found):
-        raise RuntimeError(f"{name}: the input, weight and bias must end in {shape}, got {found}")
-    return len(shape)
+        raise RuntimeError(f"{op.name}: input, weight and bias must end in {shape}, got {found}")
+    if len(shape) == 1:
+        return op(x, *parameters, eps=eps)
+    rows = [each if each is None else each.flatten(-len(shape)) for each in (x, *parameters)]
+    return op(*rows, eps=eps).view(x.shape)
 
 
 def layer_norm(
@@ -56,21 +59,14 @@ def layer_norm(
     eps: float = 1e-5,
 ) -> Tensor:  # fmt: skip
     """Shift and scale the last dimensions to mean 0 and variance 1, then apply weight and bias."""
-    count = _last_dims("layer_norm", input, normalized_shape, weight, bias)
-    if count == 1:
-        return normalization.layer_norm(input, weight, bias, eps=float(eps))
-    rows = [x if x is None else x.flatten(-count) for x in (input, weight, bias)]
-    return normalization.layer_norm(*rows, eps=float(eps)).view(input.shape)
+    return _over_last_dims(normalization.layer_norm, input, normalized_shape, weight, bias, eps=eps)
 
 
 def rms_norm(
     input: Tensor, normalized_shape: Any, weight: Tensor | None = None, eps: float | None = None
 ) -> Tensor:
     """Scale the last dimensions to a mean square of 1, then apply the weight."""
-    dims = [*range(-_last_dims("rms_norm", input, normalized_shape, weight), 0)]
-    eps = finfo(input.dtype).eps if eps is None else eps
-    out = input * ((input**2).mean(dims, keepdim=True) + eps).rsqrt()
-    return out if weight is None else out * weight
+    return _over_last_dims(normalization.rms_norm, input, normalized_shape, weight, None, eps=eps)
 
 
 def _check_features(name: str, x: Tensor, *per_feature: Tensor | None) -> None:
@@ -86,9 +82,9 @@ def group_norm(
 ) -> Tensor:  # fmt: skip
     """Normalise each example's channels, in `num_groups` groups."""
     _check_features("group_norm", input, weight, bias)
-    rows = input.unflatten(1, (num_groups, -1)).flatten(2)
-    out = layer_norm(rows, rows.shape[2], eps=eps).view(input.shape)
-    return normalization.affine(out, weight, bias)
+    if (groups := integer("group_norm", num_groups)) < 1 or input.shape[1] % groups:
+        raise RuntimeError(f"group_norm: {groups} groups do not divide the channels: {input.shape}")
+    return normalization.group_norm(input, weight, bias, groups=groups, eps=float(eps))
 
 
 def batch_norm(
@@ -102,7 +98,7 @@ def batch_norm(
         if running_mean is None or running_var is None:
             raise RuntimeError("batch_norm: evaluating needs running_mean and running_var")
         scale = (running_var + eps).rsqrt() * (1 if weight is None else weight)
-        return normalization.affine(normalization.affine(input, None, -running_mean), scale, bias)
+        return normalization.affine(input, running_mean.clone(), scale, bias)  # it may move on
     if (n := len(input) * math.prod(input.shape[2:])) < 2:
         raise ValueError(f"batch_norm: training needs 2 or more values a feature: {input.shape}")
     out, moments = normalization.batch_norm(input, weight, bias, eps=float(eps))

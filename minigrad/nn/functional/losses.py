@@ -18,7 +18,7 @@ def _reduced(name: str, losses: Tensor, reduction: str, weight: Tensor | None = 
 def _by_class(name: str, input: Tensor, weight: Tensor | None) -> Tensor:
     """The input with its classes moved from dimension 1 to the end."""
     floats(name, input, weight)
-    scores = input.movedim(1, -1) if input.ndim > 2 else input
+    scores = input.movedim(1, -1).contiguous() if input.ndim > 2 else input
     if not input.ndim or (weight is not None and weight.shape != scores.shape[-1:]):
         raise ValueError(f"{name}: input {input.shape} needs classes, and one weight for each")
     return scores
@@ -28,7 +28,7 @@ def _from_labels(
     op: Op, name: str, scores: Tensor, target: Tensor, weight: Tensor | None, ignored: int,
     reduction: str, smoothing: float = 0.0,
 ) -> Tensor:  # fmt: skip
-    """With a weight or smoothing, the scores must be log-probabilities."""
+    """With smoothing, the scores must be log-probabilities."""
     tensors(name, target)
     if target.shape != scores.shape[:-1]:
         raise ValueError(f"{name}: input {scores.shape} does not fit target {target.shape}")
@@ -36,14 +36,14 @@ def _from_labels(
     indexing.check_range(name, target, 0, classes, ignored)
     if reduction == "mean" and weight is None and not smoothing:
         return op(scores, target.long(), ignored=ignored, is_mean=True)
-    scores = scores if weight is None else scores * weight
+    counts = target != ignored
+    shares = counts if weight is None else weight[target.clamp(0, classes - 1)].where(counts, 0)
     losses = op(scores, target.long(), ignored=ignored, is_mean=False)
+    losses = losses if weight is None else losses * shares
     if smoothing:
-        losses = (1 - smoothing) * losses - smoothing * scores.mean(-1).where(target != ignored, 0)
-    if reduction != "mean":
-        return _reduced(name, losses, reduction)
-    shares = 1 if weight is None else weight[target.clamp(0, classes - 1)]
-    return losses.sum() / ((target != ignored) * shares).sum()
+        spread = (scores if weight is None else scores * weight).mean(-1)
+        losses = (1 - smoothing) * losses - smoothing * spread.where(counts, 0)
+    return losses.sum() / shares.sum() if reduction == "mean" else _reduced(name, losses, reduction)
 
 
 def nll_loss(
@@ -73,7 +73,7 @@ def cross_entropy(
         shares = shares if weight is None else shares * weight
         return _reduced(name, -(shares * scores.log_softmax(-1)).sum(-1), reduction)
     op = softmax.cross_entropy
-    if smoothing or weight is not None:
+    if smoothing:
         op, scores = softmax.nll_loss, scores.log_softmax(-1)
     return _from_labels(op, name, scores, target, weight, ignore_index, reduction, smoothing)
 

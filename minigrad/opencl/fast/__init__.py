@@ -9,6 +9,7 @@ from typing import Any
 
 from ...core import Array, FastPath
 from ..kernels import Kernels
+from ..plans import ceil_div
 
 
 class Path(FastPath):
@@ -19,6 +20,10 @@ class Path(FastPath):
 
     def accepts(self, *values: Any, **settings: Any) -> bool:
         return True
+
+    def bands(self, x: Array, lines: int) -> int:
+        """How many tasks it takes to give each of so many lines of `x` a lane."""
+        return ceil_div(lines, self.device.team * self.device.width(x.dtype))
 
     def run(self, name: str, tasks: int, work: int, out: Array, *args: Any) -> None:
         """Launch a kernel of the files, for the dtype of `out`, with every array made dense."""

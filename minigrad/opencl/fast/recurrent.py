@@ -1,4 +1,4 @@
-"""The GRU and the LSTM: a matrix product and one kernel for all the gates, at each step (law 2).
+"""Recurrent layers: a matrix product and one kernel for all the gates, at each step (law 2).
 
 The inputs' products, and the weights' gradients, are done for all the steps at once. On a CPU the
 gates' kernel can also do each step's product, and then the whole sequence is one launch. A cell is
@@ -9,6 +9,7 @@ from typing import Any
 
 from ...core import Array, add, contract
 from ...core.matmul import rows
+from ...core.tensor import is_owned
 from ..plans import ceil_div
 from ..tiles import tile_sides
 from . import Path
@@ -27,8 +28,9 @@ def _by_weight(g: Array, x: Array, plus: Array | None = None) -> Array:
 
 class _Recurrent(Path):
     adds_into = 2, 3, 4, 5  # the weights and biases
+    kept = 4  # numbers in the workspace for each hidden unit
 
-    def gates(self, name: str, state: Array, out: Array, *arrays: Array | None) -> None:
+    def gates(self, name: str, state: Array, out: Array, *arrays: Any) -> None:
         """The last of the `arrays` is the packed weights, or None."""
         (batch, n), steps = state.shape, out.shape[0] if arrays[-1] else 1
         self.files = ("recurrent",) if self.device.gpu_style else ("tile", "recurrent")
@@ -50,7 +52,7 @@ class _Recurrent(Path):
 
     def start(self, xs: Array, h: Array, w_ih: Array, w_hh: Array, b_ih: Array) -> list[Any]:
         """Room for every h and workspace, the inputs' products, and W_hh^T as it is and packed."""
-        hs, workspace = (h.new((*xs.shape[:-1], n * h.shape[1])) for n in (1, 4))
+        hs, workspace = (h.new((*xs.shape[:-1], n * h.shape[1])) for n in (1, self.kept))
         w = self.packed(turned := w_hh.permute((1, 0)), xs)
         turned = turned.copy() if hs.size > 2 * h.size and not w else turned  # dense is faster
         return [hs, workspace, contract("...k,nk->...n", xs, w_ih, b_ih), turned, w]
@@ -75,6 +77,31 @@ class _Recurrent(Path):
 def _from_h(h: Array, turned: Array, bias: Array | None, w: Array | None) -> Array:
     """A step's product, or room for the kernel's."""
     return h.new((h.shape[0], turned.shape[1])) if w else contract("bk,kn->bn", h, turned, bias)
+
+
+class RNN(_Recurrent):
+    kept = 1  # h again, so that the user may write over the result
+
+    def forward(
+        self, xs: Array, h: Array, w_ih: Array, w_hh: Array, *biases: Array, is_relu: bool
+    ) -> Any:
+        hs, workspace, from_x, turned, w = self.start(xs, h, w_ih, w_hh, biases[0])
+        for new_h, *rest in zip(*(_parts(w, x) for x in (hs, workspace, from_x))):
+            from_h = _from_h(h, turned, biases[1], w)
+            self.gates("rnn", h, new_h, *rest, from_h, h, biases[1], is_relu, w)
+            h = new_h
+        return hs, workspace
+
+    def gradients(self, g: Array, needed: Any, *saved: Array, totals: Any, is_relu: bool) -> Any:
+        xs, h, w_ih, w_hh, _, _, hs = saved
+        w, g, dh, later = self.packed(w_hh, xs), g if is_owned(g) else g.copy(), h.new(), None
+        for step, (part, kept) in reversed([*enumerate(zip(_parts(w, g), _parts(w, hs)))]):
+            self.gates("rnn_backward", h, part, dh, later, kept, is_relu, w)
+            if not w and (step or needed[1]):
+                later = contract("bn,nk->bk", part, w_hh, out=dh)
+        states = [hs] if hs.size > h.size else []
+        dxs, *weights = self.finish(needed, totals, g, g, xs, h, w_ih, *states)
+        return dxs, dh, *weights
 
 
 class GRU(_Recurrent):

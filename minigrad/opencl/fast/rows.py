@@ -1,4 +1,4 @@
-"""Fast paths that work along the last dimension, a row at a time."""
+"""Fast paths that work along one dimension, a row or a line at a time."""
 
 import math
 from itertools import accumulate, groupby, islice
@@ -17,6 +17,11 @@ Gradients = list[Array | None]
 def _rows(x: Array) -> tuple[int, int]:
     """How many rows there are, and how long each is."""
     return x.size // x.shape[-1], x.shape[-1]
+
+
+def _lines(x: Array, dim: int) -> tuple[int, int, int]:
+    """The shape as (outer, n, inner), where `dim` is the middle one."""
+    return math.prod(x.shape[:dim]), x.shape[dim], math.prod(x.shape[dim + 1 :])
 
 
 class Softmax(Path):
@@ -62,17 +67,32 @@ class NllLoss(CrossEntropy):
 
 
 class FirstExtreme(Path):
-    def accepts(self, x: Array, *, dim: int, **_: Any) -> bool:
+    def accepts(self, x: Array, *, dim: int, **how: Any) -> bool:
         """A lane goes down a whole line. If that is long, the lanes must read side by side."""
-        n, inner = x.shape[dim], math.prod(x.shape[dim + 1 :])
+        _, n, inner = _lines(x, dim)
         return n <= 256 or (n <= 1 << 16 and inner >= 8)
 
     def forward(self, x: Array, *, op: Elementwise, dim: int, keepdim: bool) -> Array:
-        outer, n, inner = math.prod(x.shape[:dim]), x.shape[dim], math.prod(x.shape[dim + 1 :])
         out = x.new(fold_plan(x.shape, (dim,), keepdim)[0], dtypes.int64)
         kernel = self.device.folds(op.value, x.dtype)["first_extreme"]
-        self.device.run(kernel, ceil_div(out.size, 16), x.size, out, x.dense(), outer, n, inner)
-        return out.wrote(bounds.between(0, n - 1))
+        self.device.run(kernel, self.bands(x, out.size), x.size, out, x.dense(), *_lines(x, dim))
+        return out.wrote(bounds.between(0, x.shape[dim] - 1))
+
+
+class Cumsum(Path):
+    files = ("cumsum",)
+
+    def accepts(self, x: Array, *, dim: int) -> bool:
+        """A longer line would lose digits, and integers would lose their known bounds."""
+        return x.dtype.is_floating_point and bool(x.shape) and x.shape[dim] <= 1 << 16
+
+    def forward(self, x: Array, *, dim: int, backwards: bool = False) -> Array:
+        out, sizes = x.new(), _lines(x, dim)
+        self.run("cumsum", self.bands(x, x.size // sizes[1]), 4 * x.size, out, x, backwards, *sizes)
+        return out
+
+    def gradients(self, g: Array, needed: list[bool], *, dim: int) -> Gradients:
+        return [self.forward(g, dim=dim, backwards=True)]
 
 
 class Variance(Path):
@@ -89,7 +109,7 @@ class Variance(Path):
     ) -> Any:
         kept, ((outer, n, inner),) = fold_plan(x.shape, dims, True)
         out, means = x.new(fold_plan(x.shape, dims, keepdim)[0]), x.new(kept)
-        tasks = outer * ceil_div(inner, self.device.team * self.device.width(x.dtype))
+        tasks = outer * self.bands(x, inner)
         name = "variance_of_rows" if inner == 1 else "variance_of_columns"
         self.run(name, tasks, 2 * x.size, out, means, x, freedom, is_root, outer, n, inner)
         return (out, means, out) if is_root else (out, means)
@@ -115,46 +135,6 @@ class SumOfSquares(Path):
         for x, count, first in zip(xs, spans, accumulate(spans, initial=0)):
             self.run("squares", count, x.size // 2, sums.view((count,), (1,), first), x, x.size)
         return fold(add, 0, sums, (0,))
-
-
-class LayerNorm(Path):
-    files = ("moments", "layer_norm")
-    group = 32  # rows whose shares of the parameters' gradients are added up inside the kernel
-
-    def forward(self, x: Array, weight: Array | None, bias: Array | None, *, eps: float) -> Array:
-        out, (rows, n) = x.new(), _rows(x)
-        self.run("layer_norm", rows, 2 * x.size, out, x, weight, bias, eps, rows, n)
-        return out
-
-    def gradients(self, g: Array, needed: Any, x: Array, weight: Array, _: Any, eps: float) -> Any:
-        rows, n = _rows(x)
-        groups = ceil_div(rows, self.group)
-        dx, shares = spare(g), x.new((groups, 2, n))
-        arrays = dx, shares, g, x, weight
-        self.run("layer_norm_backward", groups, 4 * x.size, *arrays, eps, rows, n, self.group)
-        totals = fold(add, 0, shares, (0,))
-        return [dx, totals.index([0]), totals.index([1])]
-
-
-class BatchNorm(Path):
-    files = ("moments", "batch_norm")
-
-    def forward(self, x: Array, *parameters: Array, eps: float) -> tuple[Array, ...]:
-        results = x.new(), x.new((2, x.shape[1])), x.new((x.shape[1], 3))
-        self.channels("batch_norm", x, *results, x, *parameters, eps)
-        return results
-
-    def gradients(self, g: Any, needed: Any, *saved: Array, eps: float) -> Any:
-        x, weight, _, measured = saved
-        grads = spare(g[0]), x.new(x.shape[1:2]), x.new(x.shape[1:2])
-        self.channels("batch_norm_backward", x, *grads, g[0], measured, x, weight, eps)
-        return grads
-
-    def channels(self, name: str, x: Array, *args: Any) -> None:
-        batch, channels = x.shape[:2]
-        if (n := x.size // batch // channels) == 1:
-            name += "_flat"
-        self.run(name, channels, 3 * x.size, args[0], *args[1:], ints(batch, channels, n))
 
 
 class Stack(Path):

@@ -1,0 +1,74 @@
+"""The normalisations. They differ in which numbers share a mean, and which share a weight."""
+
+from typing import Any
+
+from ...core import Array, add, fold
+from ...core.tensor import spare
+from ..plans import ceil_div, ints
+from . import Path
+
+
+class LayerNorm(Path):
+    files, is_centred = ("moments", "layer_norm"), True
+    group = 32  # rows whose shares of the parameters' gradients are added up inside the kernel
+
+    def forward(self, x: Array, weight: Array | None, bias: Array | None, *, eps: float) -> Array:
+        out, rows, n = x.new(), x.size // x.shape[-1], x.shape[-1]
+        self.run(
+            "layer_norm", rows, 2 * x.size, out, x, weight, bias, eps, self.is_centred, rows, n
+        )
+        return out
+
+    def gradients(self, g: Array, needed: Any, x: Array, weight: Array, _: Any, eps: float) -> Any:
+        rows, n = x.size // x.shape[-1], x.shape[-1]
+        groups = ceil_div(rows, self.group)
+        dx, shares = spare(g), x.new((groups, 2, n))
+        args = dx, shares, g, x, weight, eps, self.is_centred, rows, n, self.group
+        self.run("layer_norm_backward", groups, 4 * x.size, *args)
+        totals = fold(add, 0, shares, (0,))
+        return [dx, totals.index([0]), totals.index([1])]
+
+
+class RMSNorm(LayerNorm):
+    is_centred = False
+
+
+class GroupNorm(Path):
+    files = ("moments", "group_norm")
+
+    def forward(self, x: Array, *parameters: Array, groups: int, eps: float) -> Array:
+        self.groups("group_norm", x, groups, out := x.new(), x, *parameters, eps)
+        return out
+
+    def gradients(self, g: Array, needed: Any, *saved: Array, groups: int, eps: float) -> Any:
+        x, weight, _ = saved
+        dx, shares = spare(g), x.new((2, *x.shape[:2]))
+        self.groups("group_norm_backward", x, groups, dx, shares, g, x, weight, eps)
+        totals = fold(add, 0, shares, (1,))
+        return [dx, totals.index([0]), totals.index([1])]
+
+    def groups(self, name: str, x: Array, count: int, *args: Any) -> None:
+        batch, channels = x.shape[:2]
+        sizes = ints(batch * count, channels // count, channels, x.size // batch // channels)
+        self.run(name, batch * count, 3 * x.size, args[0], *args[1:], sizes)
+
+
+class BatchNorm(Path):
+    files = ("moments", "batch_norm")
+
+    def forward(self, x: Array, *parameters: Array, eps: float) -> tuple[Array, ...]:
+        results = x.new(), x.new((2, x.shape[1])), x.new((x.shape[1], 3))
+        self.channels("batch_norm", x, *results, x, *parameters, eps)
+        return results
+
+    def gradients(self, g: Any, needed: Any, *saved: Array, eps: float) -> Any:
+        x, weight, _, measured = saved
+        grads = spare(g[0]), x.new(x.shape[1:2]), x.new(x.shape[1:2])
+        self.channels("batch_norm_backward", x, *grads, g[0], measured, x, weight, eps)
+        return grads
+
+    def channels(self, name: str, x: Array, *args: Any) -> None:
+        batch, channels = x.shape[:2]
+        if (n := x.size // batch // channels) == 1:
+            name += "_flat"
+        self.run(name, channels, 3 * x.size, args[0], *args[1:], ints(batch, channels, n))
