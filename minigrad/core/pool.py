@@ -1,9 +1,10 @@
 """The caching allocator: a few large segments from the driver, cut into blocks.
 
-A request takes the smallest free block that fits and leaves the rest free. A freed block merges
-with its free neighbours. Small requests have segments of their own, so that one long-lived scalar
-cannot pin a large segment. Kernels run in the order they were launched, so a block may be handed
-out again the moment Python drops it, even if a kernel that reads it is still queued.
+A request takes the smallest free block that fits and leaves the rest free. A freed block waits for
+a request of its own size, which in a training loop soon comes, and otherwise merges with its free
+neighbours. Small requests have segments of their own, so that one long-lived scalar cannot pin a
+large segment. Kernels run in the order they were launched, so a block may be handed out again the
+moment Python drops it, even if a kernel that reads it is still queued.
 
 The pool knows nothing of tensors, and of a device only the three methods of `Driver`.
 """
@@ -18,7 +19,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
 ALIGNMENT = 64  # one cache line
-SMALL = 4096  # blocks under this many bytes are kept apart, and once freed wait for one like them
+SMALL = 4096  # blocks under this many bytes are kept apart, and merge only when room runs out
 
 
 class OutOfMemoryError(RuntimeError, MemoryError):
@@ -85,7 +86,7 @@ class Pool:
         self._shelves: tuple[list[Block], list[Block]] = [], []  # large and small, sorted by size
         self._starting: dict[int, Block] = {}  # the same free blocks, by their two ends
         self._ending: dict[int, Block] = {}
-        self._recent: dict[int, list[Block]] = {}  # by size
+        self._recent: dict[int, list[Block]] = {}  # freed but not yet merged, by size
         live = sorted(self._live.values(), key=lambda block: -block.address)
         for segment in self._segments.values():
             address = segment.start
@@ -133,6 +134,7 @@ class Pool:
 
     def _cut(self, size: int) -> Block:
         """Take the front of the smallest free block that fits."""
+        self._merge_recent(at_least=SMALL)
         shelf = self._shelves[size < SMALL]
         best = bisect_left(shelf, (size,))
         while best < len(shelf) and size < shelf[best].segment.least:
@@ -154,7 +156,7 @@ class Pool:
                 self._allocated -= block.size
                 if self.nan_fill:
                     self._spoil(block)
-                if block.size < SMALL and block.segment.least <= block.size:
+                if block.segment.least <= block.size:
                     self._recent.setdefault(block.size, []).append(block)
                 else:
                     self._merge(*block)
@@ -162,9 +164,9 @@ class Pool:
             self._merge_recent()
         self._torn = False
 
-    def _merge_recent(self) -> None:
-        while self._recent:
-            for block in self._recent.popitem()[1]:
+    def _merge_recent(self, at_least: int = 0) -> None:
+        for size in [size for size in self._recent if size >= at_least]:
+            for block in self._recent.pop(size):
                 self._merge(*block)
 
     def _merge(self, size: int, start: int, segment: Segment) -> None:
