@@ -31,10 +31,10 @@ def apply(op: Elementwise, target: Tensor, *operands: Any) -> Tensor:
     _, dtype, shape = op.signature(values)
     if dtype.kind > out.dtype.kind:
         raise RuntimeError(f"{name}: a {dtype.name} result does not fit in {out.dtype.name}")
-    check_writable(name, target, shape, any(edges))
-    kept = op.keeps(tuple(map(bool, edges))) if any(edges) else ()
+    check_writable(name, target, shape, recording := any(edges))
+    kept = op.keeps(tuple(map(bool, edges))) if recording else ()
     safe = [_safe(x, out, input in kept) for input, x in zip(op.inputs, operands)]
-    return _write(op, target, safe, any(edges))
+    return _write(op, target, safe, recording)
 
 
 def overwrite(target: Tensor, source: Tensor | float) -> Tensor:

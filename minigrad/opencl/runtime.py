@@ -243,7 +243,8 @@ class Runtime(Device):
         PoCL computes in the very memory that it was given. So a copy needs no command, and a loss
         can be read while backward still runs. Other drivers, and traces, get None.
         """
-        self.flush()
+        if self._held or self._forked:
+            self.flush()
         if not (self._is_in_sight and ticket) or observers:
             return None
         self._wait(ticket[0])

@@ -45,7 +45,7 @@ def form(
     name: str, size: Any, default: DType | None, dtype: Any = None, device: Any = None, **rest: Any
 ) -> Form:
     """What a new tensor is to be, checked before any memory is spent on it."""
-    if unknown := set(rest) - {"requires_grad"}:
+    if unknown := rest and set(rest) - {"requires_grad"}:
         raise TypeError(f"{name}() got an unexpected keyword argument {unknown.pop()!r}")
     shape = integers(name, size)
     try:
@@ -70,22 +70,31 @@ def tensor(
         copy = data.detach().to(dtype=dtype, device=device)
         is_shared = copy._array.storage is data._array.storage
         return (copy.clone() if is_shared else copy).requires_grad_(requires_grad)
-    try:
-        with changed(grad_enabled=False):
-            values = np.asarray(data)
-    except ValueError as error:
-        raise ValueError(f"tensor: the lists in {reprlib.repr(data)} are ragged: {error}") from None
+    values = data if type(data) is np.ndarray else _gathered(data)
     if values.dtype.kind not in "biuf":
         raise TypeError(f"tensor: expected real numbers that fit 64 bits, got {reprlib.repr(data)}")
     natural = dtypes.from_numpy(values.dtype)
     if natural is dtypes.float64 and not _holds_float64(data):
         natural = get_default_dtype()
     out = Array(*form("tensor", values.shape, natural, dtype, device))
-    if out.dtype.kind == dtypes.INTEGER and values.size and values.dtype != out.dtype.numpy:
+    out.upload(values if values.dtype == out.dtype.numpy else _converted(values, out.dtype))
+    return from_array(out).requires_grad_() if requires_grad else from_array(out)
+
+
+def _gathered(data: Any) -> np.ndarray:
+    try:
+        with changed(grad_enabled=False):  # the lists may hold tensors
+            return np.asarray(data)
+    except ValueError as error:
+        raise ValueError(f"tensor: the lists in {reprlib.repr(data)} are ragged: {error}") from None
+
+
+def _converted(values: np.ndarray, dtype: DType) -> np.ndarray:
+    if dtype.kind == dtypes.INTEGER and values.size:
         for extreme in (values.min(), values.max()):
-            out.dtype.number(extreme.item())  # raises, where NumPy would wrap around
+            dtype.number(extreme.item())  # raises, where NumPy would wrap around
     with np.errstate(over="ignore"):
-        return from_array(out.upload(values)).requires_grad_(requires_grad)
+        return values.astype(dtype.numpy, order="C")
 
 
 def _holds_float64(data: Any) -> bool:

@@ -238,10 +238,10 @@ def _choose(out: Array, weights: Array, replacement: bool, generator: Rng) -> Ar
     if not all(0 < total < math.inf for total in totals[:, -1].tolist()) or rows.min(initial=0) < 0:
         raise RuntimeError("multinomial: weights must be finite, not negative and not all zero")
     if num_samples == 1:  # what `choice` does, for all the rows at once
-        draws = (totals / totals[:, -1:] <= stream(generator).random((len(rows), 1))).sum(1)
+        draws = (totals / totals[:, -1:] > stream(generator).random((len(rows), 1))).argmax(1)
     elif replacement or ((rows > 0).sum(1) >= num_samples).all():
         choose = stream(generator).choice
         draws = [choose(len(row), num_samples, replacement, row / row.sum()) for row in rows]
     else:
         raise RuntimeError(f"multinomial: too few positive weights to draw {num_samples} distinct")
-    return out.upload(np.reshape(draws, out.shape))
+    return out.upload(np.asarray(draws).reshape(out.shape))
