@@ -148,7 +148,34 @@ def encoder(lib, scale=1):
     return list(net.parameters()), lambda: net(x).square().mean()
 
 
-EVERY = chain, fused, mlp, cnn, gru, gpt, tiny, deep, separable, lstm, encoder
+def rnn(lib, scale=1):
+    """A plain RNN of 150 units that reads 61 sequences of 29 rows, and classifies at the end."""
+    recur, readout = parts = lib.nn.ModuleList([lib.nn.RNN(28, 150), lib.nn.Linear(150, 10)])
+    x, y = lib.randn(29, int(61 * scale), 28), lib.randint(10, (int(61 * scale),))
+
+    def loss():
+        return lib.nn.functional.cross_entropy(readout(recur(x)[0][-1]), y)
+
+    return list(parts.parameters()), loss
+
+
+def unet(lib, scale=1):
+    """A denoiser of two levels with group normalisation, on 23 images of 30 x 30."""
+    nn, F, x = lib.nn, lib.nn.functional, lib.randn(int(23 * scale), 1, 30, 30)
+    down, middle, up, last = parts = nn.ModuleList(
+        nn.Sequential(nn.Conv2d(a, b, 3, padding=1), nn.GroupNorm(4, b), nn.SiLU())
+        for a, b in [(1, 24), (24, 44), (68, 24), (24, 4)]
+    )
+
+    def loss():
+        fine = down(x + (noise := lib.randn_like(x)))
+        coarse = F.interpolate(middle(F.avg_pool2d(fine, 2)), scale_factor=2)
+        return F.mse_loss(last(up(lib.cat([fine, coarse], 1))).sum(1, keepdim=True), noise)
+
+    return list(parts.parameters()), loss
+
+
+EVERY = chain, fused, mlp, cnn, gru, gpt, tiny, deep, separable, lstm, encoder, rnn, unet
 MODELS = {each.__name__: each for each in EVERY}
 
 

@@ -216,7 +216,7 @@ def test_layer_norm(agree, shape):
     agree(lambda x, w: F.rms_norm(x + 3, shape[1], w, 1e-6), shape, shape[1:])
 
 
-@pytest.mark.parametrize(("shape", "groups"), [((2, 6, 5, 15), 2), ((3, 4), 1), ((1, 3, 16), 3)])
+@pytest.mark.parametrize(("shape", "groups"), [((2, 6, 5, 15), 2), ((3, 4, 4), 1), ((1, 3, 16), 3)])
 def test_group_norm(agree, shape, groups):
     agree(lambda x, w, b: F.group_norm(x, groups, w, b), shape, shape[1:2], shape[1:2])
     agree(lambda x: F.group_norm(x.flip(-1).mT.contiguous().mT, groups), shape)

@@ -172,7 +172,10 @@ def layer_norm(x, weight, bias, dims=-1):
 @st.composite
 def grouping(draw):
     (batch, groups), rows = draw(pairs(1, 2)), draw(sizes)
-    parameter, rest = st.none() | arrays((groups * rows,)), draw(shapes(0, 2, max_side=2))
+    parameter, rest = (
+        st.none() | arrays((groups * rows,)),
+        draw(st.sampled_from([(4,), (2, 2), ()])),
+    )
     return draw(args(arrays((batch, groups * rows, *rest)), groups, parameter, parameter))
 
 

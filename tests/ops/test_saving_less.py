@@ -100,7 +100,7 @@ def test_dropout_keeps_no_mask_and_drops_the_same_gradients(device):
         mg.tanh,
         lambda x: x.softmax(-1),
         lambda x: F.layer_norm(x, [5]),
-        lambda x: F.group_norm(x, 1),
+        lambda x: F.group_norm(x[None], 2)[0],
         lambda x: mg.nn.RNNCell(5, 5)(x),
         lambda x: mg.nn.RNN(5, 5)(x)[0],
     ],
@@ -121,9 +121,9 @@ def test_the_output_of_an_rnn_may_be_written_over(device):
     close(*grads)
 
 
-def test_running_averages_may_move_between_an_evaluation_and_its_backward(device):
+def test_what_batch_norm_read_in_evaluation_may_change_before_backward(device):
     norm, x = mg.nn.BatchNorm1d(3), mg.randn(4, 3)
-    y = norm.eval()(x).sum()
-    norm.train()(x + 5)
+    y, expected = norm.eval()(x).sum(), x.sum(0) / (1 + norm.eps) ** 0.5
+    norm.train()(x.add_(5))
     y.backward()
-    close(norm.weight.grad, x.sum(0) / (1 + norm.eps) ** 0.5)
+    close(norm.weight.grad, expected)

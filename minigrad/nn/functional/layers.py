@@ -98,7 +98,10 @@ def batch_norm(
         if running_mean is None or running_var is None:
             raise RuntimeError("batch_norm: evaluating needs running_mean and running_var")
         scale = (running_var + eps).rsqrt() * (1 if weight is None else weight)
-        return normalization.affine(input, running_mean.clone(), scale, bias)  # it may move on
+        x, mean = input, running_mean
+        if scale.requires_grad:  # then both are kept, and either may be written before backward
+            x, mean = x.clone(), mean.clone()
+        return normalization.affine(x, mean, scale, bias)
     if (n := len(input) * math.prod(input.shape[2:])) < 2:
         raise ValueError(f"batch_norm: training needs 2 or more values a feature: {input.shape}")
     out, moments = normalization.batch_norm(input, weight, bias, eps=float(eps))

@@ -73,7 +73,7 @@ def cross_entropy(
         shares = shares if weight is None else shares * weight
         return _reduced(name, -(shares * scores.log_softmax(-1)).sum(-1), reduction)
     op = softmax.cross_entropy
-    if smoothing:
+    if smoothing or weight is not None:
         op, scores = softmax.nll_loss, scores.log_softmax(-1)
     return _from_labels(op, name, scores, target, weight, ignore_index, reduction, smoothing)
 

@@ -1,5 +1,6 @@
 """The normalisations. They differ in which numbers share a mean, and which share a weight."""
 
+import math
 from typing import Any
 
 from ...core import Array, add, fold
@@ -14,9 +15,8 @@ class LayerNorm(Path):
 
     def forward(self, x: Array, weight: Array | None, bias: Array | None, *, eps: float) -> Array:
         out, rows, n = x.new(), x.size // x.shape[-1], x.shape[-1]
-        self.run(
-            "layer_norm", rows, 2 * x.size, out, x, weight, bias, eps, self.is_centred, rows, n
-        )
+        args = out, x, weight, bias, eps, self.is_centred, rows, n
+        self.run("layer_norm", rows, 2 * x.size, *args)
         return out
 
     def gradients(self, g: Array, needed: Any, x: Array, weight: Array, _: Any, eps: float) -> Any:
@@ -35,6 +35,9 @@ class RMSNorm(LayerNorm):
 
 class GroupNorm(Path):
     files = ("moments", "group_norm")
+
+    def accepts(self, x: Array, *_: Any, **how: Any) -> bool:
+        return math.prod(x.shape[2:]) >= 4  # the lanes run along one channel
 
     def forward(self, x: Array, *parameters: Array, groups: int, eps: float) -> Array:
         self.groups("group_norm", x, groups, out := x.new(), x, *parameters, eps)
