@@ -271,4 +271,5 @@ def test_an_upload_waits_for_launches_that_use_its_block_for_an_earlier_owner():
         del x
         new = mg.tensor(np.full(5000, 3, "f4"))
         assert (new.numpy() == 3).all() and (doubled.numpy() == 2).all()
-    assert new._array.storage.address == address or not new.device.pool.caching
+        assert new._array.storage.address == address or not new.device.pool.caching
+        del doubled, new  # now, so that x is the only block of its size to be freed in a round
