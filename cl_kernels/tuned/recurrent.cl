@@ -6,7 +6,8 @@
 // a team takes its own through the whole sequence. Without `w`, the host does it for a single step.
 //
 // Forward leaves up to four numbers for each hidden unit in a workspace. Backward only reads it,
-// so it can run any number of times.
+// so it can run any number of times. The plain RNN and the LSTM keep as many numbers as from_x has,
+// so they find from_x in the workspace and write over it.
 
 // The vector at j in stretch k of example i, in an array with `stretches` of them an example.
 #define GET(array, stretches, k) LOAD(array + (i * stretches + k) * n, j, n)
@@ -32,12 +33,13 @@ OUT_OF_LINE void times(global real *result, global const real *a, global const r
 #endif
 }
 
-kernel void rnn(global real *hs, global real *workspace, global const real *from_x, global real *from_h,
-                global const real *h, global const real *bias, int is_relu, global const real *w, int steps, int batch, int n) {
-    for (int size = batch * n; steps--; h = hs, hs += size, workspace += size, from_x += size) {
+// The workspace gets h again, so that the user may write over the result.
+kernel void rnn(global real *hs, global real *workspace, global real *from_h, global const real *h,
+                global const real *bias, int is_relu, global const real *w, int steps, int batch, int n) {
+    for (int size = batch * n; steps--; h = hs, hs += size, workspace += size) {
         if (w) times(from_h, h, w, bias, 0, batch, n, n);
         FOR_MY_TASKS(i, batch) FOR_MY_VECTORS(j, n) {
-            vec total = GET(from_x, 1, 0) + GET(from_h, 1, 0), fresh = is_relu ? relu_value(total) : tanh_value(total);
+            vec total = GET(workspace, 1, 0) + GET(from_h, 1, 0), fresh = is_relu ? relu_value(total) : tanh_value(total);
             SET(hs, 1, 0, fresh), SET(workspace, 1, 0, fresh);
         }
     }
@@ -93,16 +95,16 @@ kernel void gru_backward(global real *d_from_x, global real *d_from_h, global re
     }
 }
 
-kernel void lstm(global real *hs, global real *cs, global real *workspace, global const real *from_x,
-                 global real *from_h, global const real *h, global const real *c, global const real *bias,
+kernel void lstm(global real *hs, global real *cs, global real *workspace, global real *from_h,
+                 global const real *h, global const real *c, global const real *bias,
                  global const real *w, int steps, int batch, int n) {
-    for (int size = batch * n; steps--; h = hs, c = cs, hs += size, cs += size, workspace += 4 * size, from_x += 4 * size) {
+    for (int size = batch * n; steps--; h = hs, c = cs, hs += size, cs += size, workspace += 4 * size) {
         if (w) times(from_h, h, w, bias, 0, batch, n, 4 * n);
         FOR_MY_TASKS(i, batch) FOR_MY_VECTORS(j, n) {
-            vec admit = sigmoid_value(GET(from_x, 4, 0) + GET(from_h, 4, 0));
-            vec keep = sigmoid_value(GET(from_x, 4, 1) + GET(from_h, 4, 1));
-            vec fresh = tanh_value(GET(from_x, 4, 2) + GET(from_h, 4, 2));
-            vec show = sigmoid_value(GET(from_x, 4, 3) + GET(from_h, 4, 3));
+            vec admit = sigmoid_value(GET(workspace, 4, 0) + GET(from_h, 4, 0));
+            vec keep = sigmoid_value(GET(workspace, 4, 1) + GET(from_h, 4, 1));
+            vec fresh = tanh_value(GET(workspace, 4, 2) + GET(from_h, 4, 2));
+            vec show = sigmoid_value(GET(workspace, 4, 3) + GET(from_h, 4, 3));
             vec cell = keep * GET(c, 1, 0) + admit * fresh;
             SET(cs, 1, 0, cell), SET(hs, 1, 0, show * tanh_value(cell));
             SET(workspace, 4, 0, admit), SET(workspace, 4, 1, keep);

@@ -121,6 +121,15 @@ def test_the_output_of_an_rnn_may_be_written_over(device):
     close(*grads)
 
 
+@pytest.mark.parametrize("layer", [mg.nn.RNN, mg.nn.LSTM])
+def test_a_recurrent_layer_writes_its_workspace_over_the_products_of_its_inputs(layer):
+    recur, xs = layer(3, 16), mg.randn(50, 8, 3)
+    mg.memory.reset_peak()
+    outputs, _ = recur(xs)
+    stats = mg.memory.stats()
+    assert stats.peak_allocated - stats.allocated < outputs.numel() * outputs.element_size() / 2
+
+
 def test_what_batch_norm_read_in_evaluation_may_change_before_backward(device):
     norm, x = mg.nn.BatchNorm1d(3), mg.randn(4, 3)
     y, expected = norm.eval()(x).sum(), x.sum(0) / (1 + norm.eps) ** 0.5

@@ -28,7 +28,6 @@ def _by_weight(g: Array, x: Array, plus: Array | None = None) -> Array:
 
 class _Recurrent(Path):
     adds_into = 2, 3, 4, 5  # the weights and biases
-    kept = 4  # numbers in the workspace for each hidden unit
 
     def gates(self, name: str, state: Array, out: Array, *arrays: Any) -> None:
         """The last of the `arrays` is the packed weights, or None."""
@@ -51,11 +50,11 @@ class _Recurrent(Path):
         return wide.reshape((depth, wide.shape[1] // panel, panel)).permute((1, 0, 2)).copy()
 
     def start(self, xs: Array, h: Array, w_ih: Array, w_hh: Array, b_ih: Array) -> list[Any]:
-        """Room for every h and workspace, the inputs' products, and W_hh^T as it is and packed."""
-        hs, workspace = (h.new((*xs.shape[:-1], n * h.shape[1])) for n in (1, self.kept))
+        """Room for every h, the inputs' products, and W_hh^T as it is and packed."""
+        hs = h.new((*xs.shape[:-1], h.shape[1]))
         w = self.packed(turned := w_hh.permute((1, 0)), xs)
         turned = turned.copy() if hs.size > 2 * h.size and not w else turned  # dense is faster
-        return [hs, workspace, contract("...k,nk->...n", xs, w_ih, b_ih), turned, w]
+        return [hs, contract("...k,nk->...n", xs, w_ih, b_ih), turned, w]
 
     def finish(self, needed: Any, totals: Any, d_x: Array, d_h: Array, *saved: Array) -> list[Any]:
         """The gradients of xs and of the four weights, from those of the two products."""
@@ -80,15 +79,13 @@ def _from_h(h: Array, turned: Array, bias: Array | None, w: Array | None) -> Arr
 
 
 class RNN(_Recurrent):
-    kept = 1  # h again, so that the user may write over the result
-
     def forward(
         self, xs: Array, h: Array, w_ih: Array, w_hh: Array, *biases: Array, is_relu: bool
     ) -> Any:
-        hs, workspace, from_x, turned, w = self.start(xs, h, w_ih, w_hh, biases[0])
-        for new_h, *rest in zip(*(_parts(w, x) for x in (hs, workspace, from_x))):
+        hs, workspace, turned, w = self.start(xs, h, w_ih, w_hh, biases[0])
+        for new_h, kept in zip(_parts(w, hs), _parts(w, workspace)):
             from_h = _from_h(h, turned, biases[1], w)
-            self.gates("rnn", h, new_h, *rest, from_h, h, biases[1], is_relu, w)
+            self.gates("rnn", h, new_h, kept, from_h, h, biases[1], is_relu, w)
             h = new_h
         return hs, workspace
 
@@ -106,8 +103,8 @@ class RNN(_Recurrent):
 
 class GRU(_Recurrent):
     def forward(self, xs: Array, h: Array, w_ih: Array, w_hh: Array, *biases: Array) -> Any:
-        hs, workspace, from_x, turned, w = self.start(xs, h, w_ih, w_hh, biases[0])
-        is_long = hs.size > h.size
+        hs, from_x, turned, w = self.start(xs, h, w_ih, w_hh, biases[0])
+        workspace, is_long = h.new((*xs.shape[:-1], 4 * h.shape[1])), hs.size > h.size
         for new_h, *rest in zip(*(_parts(w, x) for x in (hs, workspace, from_x))):
             self.gates("gru", h, new_h, *rest, _from_h(h, turned, biases[1], w), h, biases[1], w)
             h = new_h
@@ -132,9 +129,9 @@ class GRU(_Recurrent):
 class LSTM(_Recurrent):
     def forward(self, xs: Array, h: Array, w_ih: Array, w_hh: Array, *rest: Array) -> Any:
         b_ih, b_hh, c = rest
-        hs, workspace, from_x, turned, w = self.start(xs, h, w_ih, w_hh, b_ih)
+        hs, workspace, turned, w = self.start(xs, h, w_ih, w_hh, b_ih)
         cs, is_long = hs.new(), hs.size > h.size
-        for part in zip(*(_parts(w, x) for x in (hs, cs, workspace, from_x))):
+        for part in zip(*(_parts(w, x) for x in (hs, cs, workspace))):
             self.gates("lstm", h, *part, _from_h(h, turned, b_hh, w), h, c, b_hh, w)
             h, c = part[:2]
         last = cs.index([hs.shape[0] - 1]).copy() if is_long else c
