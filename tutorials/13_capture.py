@@ -355,7 +355,8 @@ assert means[0] > means[1] > means[2] and excess(best_of_several, real) < 0.05
 #
 # ## The plan beside the pool
 #
-# `capture` has planned our step in just that way. Its lifetimes are a little shorter than a
+# `capture` also tries several times, with a better rule of thumb: it fills the region from the
+# bottom, always taking the block that would land lowest. Its lifetimes are a little shorter than a
 # trace's: they end at the last kernel that uses a block, however long Python held on to it.
 # `viz.memory` draws the same blocks twice: where the pool put them while the step was recorded, and
 # where the plan puts them.

@@ -1,10 +1,15 @@
-"""The planner, as a pure function."""
+"""The planner, as a pure function and on the blocks of real steps."""
 
-from itertools import combinations
+from itertools import combinations, pairwise
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import minigrad as mg
+from minigrad import nn
+from minigrad.nn import functional as F
+from minigrad.tools.capture import planning
 from minigrad.tools.capture.planning import lower_bound, plan
 
 moments = st.integers(0, 30)
@@ -40,3 +45,25 @@ def test_a_stack_of_activations_is_planned_without_a_gap(sizes):
 @given(st.lists(block, max_size=25))
 def test_offsets_keep_the_alignment_of_the_sizes(blocks):
     assert not any(at % 64 for at in plan([(64 * size, *rest) for size, *rest in blocks])[0])
+
+
+@pytest.mark.parametrize("widths", [(4, 12), (24, 44), (20, 8), (12, 20, 28), (32, 12, 40)])
+def test_a_u_net_is_planned_within_a_twentieth_of_the_bound(widths, monkeypatch):
+    def layer(inputs, outputs):
+        return nn.Sequential(nn.Conv2d(inputs, outputs, 3, padding=1), nn.SiLU())
+
+    down = [layer(a, b) for a, b in pairwise((1, *widths))]
+    up = [layer(a + b, a) for a, b in pairwise(widths)]
+
+    def denoise(x, level=0):
+        fine = down[level](x)
+        if level == len(up):
+            return fine
+        coarse = F.interpolate(denoise(F.avg_pool2d(fine, 2), level + 1), scale_factor=2)
+        return up[level](mg.cat([fine, coarse], 1))
+
+    step, planned = mg.capture(lambda x: denoise(x).square().mean().backward()), []
+    monkeypatch.setattr(planning, "plan", lambda blocks: planned.append(blocks) or plan(blocks))
+    for _ in range(5):
+        step(mg.randn(6, 1, 16, 16))
+    assert plan(planned[-1])[1] <= 1.05 * lower_bound(planned[-1])

@@ -1,9 +1,12 @@
 """Laying out blocks in one region. A pool must guess, but a recorded step knows every lifetime.
 
 Seen as rectangles, time across and address up, the blocks may slide up and down but not overlap.
-Finding the lowest stack is NP-hard. Placing the largest first comes close (Pisarchyk and Lee,
-arXiv 2001.03288). If that is not close enough, the next try goes by area, and in each further one
-the blocks that stuck out move up the queue.
+Finding the lowest stack is NP-hard. We build it from the bottom, always adding the block that would
+come to rest lowest, and of several such the one with the largest area. If that stack is too high,
+the blocks that stuck out move up the queue for another try.
+
+Placing the largest first (Pisarchyk and Lee, arXiv 2001.03288) is as good on a chain of layers, but
+leaves holes around the long-lived blocks of a U-Net, and ends up to 15% over the lower bound.
 """
 
 from collections.abc import Sequence
@@ -23,19 +26,17 @@ def lower_bound(blocks: Sequence[Lifetime]) -> int:
 def plan(blocks: Sequence[Lifetime]) -> tuple[list[int], int]:
     """An offset for each block, and the size of the region."""
     size, first, last = np.array(blocks, np.int64).reshape(-1, 3).T
-    bound, urgency, layouts = lower_bound(blocks), size.astype(float), []
+    bound, urgency, layouts = lower_bound(blocks), size * (last - first + 1.0), []
     chance = np.random.default_rng(0)  # the same blocks always get the same plan
     for _ in range(TRIES):
-        offset = np.full(len(blocks), -1)
-        for i in np.lexsort((first - last, -urgency)):
-            near = np.flatnonzero((offset >= 0) & (first <= last[i]) & (first[i] <= last))
-            near = near[offset[near].argsort()]
-            floors = np.maximum.accumulate(np.append(0, offset[near] + size[near]))
-            gaps = np.append(offset[near] - floors[:-1], size[i])  # and the room above them all
-            offset[i] = floors[(gaps >= size[i]).argmax()]
+        queue, offset = np.argsort(-urgency, kind="stable"), np.zeros_like(size)
+        while queue.size:  # for a block in the queue, the offset is where it would come to rest
+            i = queue[offset[queue].argmin()]
+            queue = queue[queue != i]
+            above = queue[(first[queue] <= last[i]) & (first[i] <= last[queue])]
+            offset[above] = np.maximum(offset[above], offset[i] + size[i])
         layouts.append((offset.tolist(), int((offset + size).max(initial=0))))
         if layouts[-1][1] <= 1.02 * bound:
             break
-        boosts = np.where(offset + size > bound, chance.uniform(1, 3, len(blocks)), 1)
-        urgency = urgency * boosts if len(layouts) > 1 else size * (last - first + 1.0)
+        urgency *= np.where(offset + size > bound, chance.uniform(1, 3, len(blocks)), 1)
     return min(layouts, key=lambda layout: layout[1])
