@@ -9,7 +9,6 @@ from hypothesis import strategies as st
 import minigrad as mg
 from minigrad import nn
 from minigrad.nn import functional as F
-from minigrad.tools.capture import planning
 from minigrad.tools.capture.planning import lower_bound, plan
 
 moments = st.integers(0, 30)
@@ -48,7 +47,7 @@ def test_offsets_keep_the_alignment_of_the_sizes(blocks):
 
 
 @pytest.mark.parametrize("widths", [(4, 12), (24, 44), (20, 8), (12, 20, 28), (32, 12, 40)])
-def test_a_u_net_is_planned_within_a_twentieth_of_the_bound(widths, monkeypatch):
+def test_a_u_net_is_planned_within_a_twentieth_of_the_bound(widths):
     def layer(inputs, outputs):
         return nn.Sequential(nn.Conv2d(inputs, outputs, 3, padding=1), nn.SiLU())
 
@@ -62,8 +61,8 @@ def test_a_u_net_is_planned_within_a_twentieth_of_the_bound(widths, monkeypatch)
         coarse = F.interpolate(denoise(F.avg_pool2d(fine, 2), level + 1), scale_factor=2)
         return up[level](mg.cat([fine, coarse], 1))
 
-    step, planned = mg.capture(lambda x: denoise(x).square().mean().backward()), []
-    monkeypatch.setattr(planning, "plan", lambda blocks: planned.append(blocks) or plan(blocks))
+    step = mg.capture(lambda x: denoise(x).square().mean().backward())
     for _ in range(5):
         step(mg.randn(6, 1, 16, 16))
-    assert plan(planned[-1])[1] <= 1.05 * lower_bound(planned[-1])
+    [replay] = [case.replay for case in step._cases if case.replay]
+    assert replay.bytes <= 1.05 * replay.lower_bound
