@@ -56,6 +56,11 @@ static real clamp_dx(real g, real x, real low, real high) { return (x >= low) & 
 static real clamp_dlow(real g, real x, real low, real high) { return (x < low) & (low < high) ? g : 0; }
 static real clamp_dhigh(real g, real x, real low, real high) { return (x > high) | (high < low) ? g : 0; }
 
+static real hardtanh_value(real x, real low, real high) { return x <= low ? low : x >= high ? high : x; }
+static real hardtanh_dx(real g, real x, real low, real high) { return (x <= low) | (x >= high) ? 0 : g; }
+static real hardtanh_dlow(real g, real x, real low) { return x <= low ? g : 0; }
+static real hardtanh_dhigh(real g, real x, real low, real high) { return (x > low) & (x >= high) ? g : 0; }
+
 static real where_value(real mask, real a, real b) { return mask != 0 ? a : b; }
 static real where_da(real g, real mask) { return mask != 0 ? g : 0; }
 static real where_db(real g, real mask) { return mask != 0 ? 0 : g; }

@@ -10,8 +10,8 @@ from .autograd import hooks
 from .core import dtypes, sums, Tensor, REGISTRY, Elementwise
 from .core.methods import bind, bind_elementwise
 from .ops import (
-    algebra, copying, creation, host, indexing, joining, pointwise, printing, reductions, sampling,
-    scattering, shapes, softmax, sorting, statistics,
+    algebra, copying, creation, host, indexing, joining, pointwise, printing, recompute, reductions,
+    sampling, scattering, shapes, softmax, sorting, statistics,
     shortcuts,  # noqa: F401  (importing it is enough)
 )  # fmt: skip
 from .ops.arguments import numpy_names
@@ -50,6 +50,7 @@ _take(joining, "chunk roll split unbind", methods="unfold")
 _take(pointwise, "add allclose clamp div equal isclose isfinite isinf isnan lerp masked_fill")
 _take(pointwise, "logical_and logical_not logical_or logical_xor nan_to_num reciprocal round sub")
 _take(pointwise, methods="add_ addcdiv_ addcmul_ clamp_ lerp_ masked_fill_ pow pow_ sub_")
+_take(recompute, methods="relu relu_")
 _take(reductions, "all amax amin any argmax argmin max min")
 _take(sampling, "bernoulli multinomial", methods="bernoulli_ normal_ random_ uniform_")
 _take(scattering, "index_select masked_select repeat_interleave scatter scatter_add tile")

@@ -140,7 +140,7 @@ class Operation(TensorNode):
         TensorNode.__init__(self, edges, result)
         self.op, self.name, self.settings = op, op.name, settings
         self.saved: Any = {}  # name -> array or number. None once backward has freed it
-        self.versions: dict[str, int] = {}
+        self.versions = {"out": result.storage.version}  # and that of each saved array
         self.origin: str | None = None  # the user's line, if an observer noted it
 
     def save(self, name: str, value: Any) -> None:

@@ -168,6 +168,15 @@ leak: Elementwise = Elementwise(
     slope=lambda g, mask, x: where(mask, 0, g * x),
 )  # fmt: skip
 
+# `clamp`, with the gradient at a limit going to that limit.
+hardtanh = Elementwise(
+    "hardtanh", lambda x, low, high: np.where(x <= low, low, np.where(x >= high, high, x)), NUMBERS,
+    is_method=False,
+    x=lambda g, x, low, high: where((x <= low) | (x >= high), 0, g),
+    low=lambda g, x, low: where(x <= low, g, 0),
+    high=lambda g, x, low, high: where((x > low) & (x >= high), g, 0),
+)  # fmt: skip
+
 # The methods of these three are written by hand, in pointwise.py.
 lerp = Elementwise(
     "lerp", lambda a, b, t: np.where(t < 0.5, a + t * (b - a), b - (1 - t) * (b - a)), REAL,

@@ -97,7 +97,7 @@ class _Tape(Observer):
                 self.made.difference_update(step.makes.values())
         for weak, saved in self.nodes:
             node = weak()
-            if node and node.saved and node.versions:
+            if node and node.saved and not node.versions.keys().isdisjoint(node.saved):
                 saved.update({k: self.note(x, node.versions.get(k)) for k, x in node.saved.items()})
                 node.op, node.saved = _Forgotten(node.op, self), {}
         needed = _to_make(*(saved.values() for _, saved in self.nodes))

@@ -333,6 +333,11 @@ REGISTERED = {
     "maximum": Case(mg.maximum, np.maximum, two.map(apart)),
     "minimum": Case(mg.minimum, np.minimum, two.map(apart)),
     "clamp": Case(mg.clamp, np.clip, broadcastable(3).map(apart)),
+    "hardtanh": Case(
+        F.hardtanh,
+        lambda x, low, high: np.select([x <= low, x >= high], [low, high], x),
+        broadcastable(3).map(apart),
+    ),
     "leak": Case(elementary.leak, lambda mask, x, slope: x * np.where(mask, 1, slope), masked),
     "where": Case(mg.where, np.where, masked),
     "eq": Case(lambda a, b: a == b, np.equal, bits),

@@ -60,6 +60,77 @@ def test_the_input_is_not_kept(cheap):
     assert y.requires_grad and allocated() - before < x.numel()  # a quarter of its bytes
 
 
+NORMS = {
+    "batch": lambda x, gain: F.batch_norm(x, None, None, gain, gain / 4, True, eps=0.1),
+    "group": lambda x, gain: F.group_norm(x, 1, gain, gain / 4, eps=0.1),
+    "layer": lambda x, gain: F.layer_norm(x, x.shape[1:], eps=0.1),
+    "turned": lambda x, gain: F.layer_norm(x.movedim(1, -1), [2], gain, eps=0.1).movedim(-1, 1),
+}
+ACTIVATIONS = {
+    "relu": mg.relu,
+    "relu_": mg.relu_,
+    "relu6_": mg.nn.ReLU6(inplace=True),
+    "silu": F.silu,
+    "silu_": mg.nn.SiLU(inplace=True),
+    "elu": F.elu,
+    "none": lambda h: h,
+}
+LAYERS = {
+    "conv2d": lambda h, w: F.conv2d(h, w, padding=1),
+    "conv1d": lambda h, w: F.conv1d(h.flatten(2), w[0]),
+    "transposed": lambda h, w: F.conv_transpose2d(h, w, stride=2),
+    "two": lambda h, w: F.conv2d(h, w).sum() * F.conv2d(h.mT, w.sin()),
+    "linear": lambda h, w: F.linear(h.flatten(1), w.view(1, -1).repeat(1, 2)),
+    "pool": lambda h, w: F.max_pool2d(h, 2).sum() * w,
+    "halves": lambda h, w: F.conv2d(h[:1], w) * F.conv2d(h[1:], w),
+}
+
+
+@pytest.mark.parametrize(
+    ("norm", "layer"), [("batch", "two"), ("group", "conv1d"), ("turned", "transposed")]
+)
+@given(st.tuples(*map(testing.arrays, [(2, 2, 2, 2), (2,), (2, 2, 2, 2)])))
+def test_a_convolution_that_computes_two_steps_again(norm, layer, inputs):
+    testing.check(
+        lambda x, gain, w: LAYERS[layer](F.silu(NORMS[norm](x, gain)), w), inputs, order=2
+    )
+
+
+@given(*map(st.sampled_from, map(sorted, (NORMS, ACTIVATIONS, LAYERS))), st.sets(st.integers(0, 2)))
+def test_every_stack_gives_the_bits_that_keeping_would(norm, activation, layer, frozen):
+    def gradients(worthwhile):
+        mg.manual_seed(0)
+        recompute.WORTHWHILE = worthwhile  # the fixture puts it back
+        xs = [mg.randn(shape) for shape in [(3, 2, 4, 4), (2,), (2, 2, 2, 2)]]
+        x, gain, w = (x.requires_grad_(i not in frozen) for i, x in enumerate(xs))
+        y = LAYERS[layer](ACTIVATIONS[activation](NORMS[norm](x * 2, gain)), w).sin().sum()
+        if y.requires_grad:
+            y.backward(retain_graph=True), y.backward()
+        return [None if x.grad is None else x.grad.tolist() for x in xs]
+
+    assert gradients(1) == gradients(1 << 30)
+
+
+@pytest.mark.parametrize("activation", ACTIVATIONS)
+@pytest.mark.parametrize("layer", ["conv2d", "conv1d", "transposed"])
+def test_a_stack_keeps_only_what_was_normalised_and_then_nothing(activation, layer):
+    x, gain, w = (mg.randn(s, requires_grad=True) for s in [(8, 2, 32, 32), (2,), (2, 2, 2, 2)])
+    before = allocated()
+    y = LAYERS[layer](ACTIVATIONS[activation](NORMS["batch"](x, gain)), w).sum()
+    assert allocated() - before < x.numel()
+    mg.autograd.grad(y, [x, gain, w])
+    assert allocated() - before < x.numel()
+
+
+@pytest.mark.parametrize("activation", ["relu", "relu_"])
+def test_a_write_that_the_graph_did_not_see_is_not_undone(activation):
+    x, w = mg.randn(3, 2, 4, 4, requires_grad=True), mg.ones(1, 2, 1, 1, requires_grad=True)
+    h = NORMS["batch"](x, mg.ones(2))
+    h.data.fill_(2)
+    F.conv2d(ACTIVATIONS[activation](h), w).sum().backward()
+    assert w.grad.flatten().tolist() == [96, 96]
+
+
 def test_a_write_to_what_would_be_read_again_is_refused():
     x, w = mg.randn(2, 3, requires_grad=True) * 1, mg.randn(2, 3, requires_grad=True)
     y = F.linear(F.gelu(x), w).sum()

@@ -1,10 +1,12 @@
 """Activations, and dropout."""
 
 from collections.abc import Callable
+from functools import partial
 
-from ...core import Tensor, elementwise
+from ...core import Elementwise, Tensor, elementwise
+from ...core.inplace import apply
 from ...ops import elementary as ew
-from ...ops import sampling
+from ...ops import recompute, sampling
 from ...ops.arguments import floats
 
 
@@ -12,9 +14,13 @@ def _applied(function: Callable[[Tensor], Tensor], x: Tensor, inplace: bool) -> 
     return x.copy_(function(x.clone())) if inplace else function(x)
 
 
+def _activated(op: Elementwise, x: Tensor, inplace: bool, *numbers: float) -> Tensor:
+    return recompute.sparing(partial(apply, op, x) if inplace else op, x, *numbers)
+
+
 def relu(input: Tensor, inplace: bool = False) -> Tensor:
     """max(input, 0)."""
-    return input.relu_() if inplace else elementwise.relu(input)
+    return _activated(elementwise.relu, input, inplace)
 
 
 def leaky_relu(input: Tensor, negative_slope: float = 0.01, inplace: bool = False) -> Tensor:
@@ -32,12 +38,7 @@ def hardtanh(
     input: Tensor, min_val: float = -1.0, max_val: float = 1.0, inplace: bool = False
 ) -> Tensor:
     """`clamp`, with no gradient at the limits themselves."""
-
-    return _applied(lambda x: _hard(x, min_val, max_val), input, inplace)
-
-
-def _hard(x: Tensor, low: float, high: float) -> Tensor:
-    return ew.where(x <= low, low, ew.where(x >= high, high, x))
+    return _activated(ew.hardtanh, input, inplace, min_val, max_val)
 
 
 def relu6(input: Tensor, inplace: bool = False) -> Tensor:
@@ -47,7 +48,7 @@ def relu6(input: Tensor, inplace: bool = False) -> Tensor:
 
 def elu(input: Tensor, alpha: float = 1.0, inplace: bool = False) -> Tensor:
     """The input where it is positive, and elsewhere alpha (exp(input) - 1)."""
-    return _applied(lambda x: ew.elu(x, alpha), input, inplace)
+    return _activated(ew.elu, input, inplace, alpha)
 
 
 def selu(input: Tensor, inplace: bool = False) -> Tensor:
@@ -57,7 +58,7 @@ def selu(input: Tensor, inplace: bool = False) -> Tensor:
 
 def silu(input: Tensor, inplace: bool = False) -> Tensor:
     """input * sigmoid(input), also called swish."""
-    return _applied(ew.silu, input, inplace)
+    return _activated(ew.silu, input, inplace)
 
 
 def mish(input: Tensor, inplace: bool = False) -> Tensor:
@@ -90,7 +91,7 @@ def gelu(input: Tensor, approximate: str = "none") -> Tensor:
     """x times the normal distribution function of x, exactly or in its "tanh" form."""
     if approximate not in ("none", "tanh"):
         raise ValueError(f"gelu: approximate must be 'none' or 'tanh', got {approximate!r}")
-    return ew.gelu(input) if approximate == "none" else ew.gelu_tanh(input)
+    return _activated(ew.gelu if approximate == "none" else ew.gelu_tanh, input, False)
 
 
 def dropout(input: Tensor, p: float = 0.5, training: bool = True, inplace: bool = False) -> Tensor:

@@ -10,6 +10,7 @@ from ...ops import convolution
 from ...ops.arguments import floats, pair
 from ...ops.creation import arange
 from ...ops.joining import cat, stack
+from ...ops.recompute import sparing
 
 
 def _check_window(name: str, x: Tensor, window: Shape, padding: Shape) -> None:
@@ -46,9 +47,8 @@ def conv2d(
             input = pad(input, (0, 1 - reach[1] % 2, 0, 1 - reach[0] % 2))
     padding = pair("conv2d: padding", 0 if padding == "valid" else padding, 0)
     _check_window("conv2d", input, reach, padding)
-    return convolution.conv2d(
-        input, weight, bias, stride=stride, padding=padding, dilation=dilation, groups=groups
-    )
+    how = {"stride": stride, "padding": padding, "dilation": dilation, "groups": groups}
+    return sparing(convolution.conv2d, input, weight, bias, **how)
 
 
 def conv1d(
@@ -79,9 +79,8 @@ def conv_transpose2d(
         raise RuntimeError(f"{name}: input {input.shape} does not fit weight {weight.shape}")
     if any(e >= max(s, d) for e, s, d in zip(extra, stride, dilation)):
         raise RuntimeError(f"{name}: output_padding must be less than the stride or the dilation")
-    out = convolution.conv_transpose2d(
-        input, weight, size=size, stride=stride, padding=padding, dilation=dilation, groups=groups
-    )
+    settings = {"stride": stride, "padding": padding, "dilation": dilation, "groups": groups}
+    out = sparing(convolution.conv_transpose2d, input, weight, size=size, **settings)
     return out if bias is None else out.add_(bias.view(-1, 1, 1))
 
 
