@@ -382,7 +382,7 @@ scratch.cleanup()
 #
 # ## In the library
 #
-# - [minigrad/opencl/fast/images.py](../minigrad/opencl/fast/images.py): all the windows of an image
+# - [fast/convolution.py](../minigrad/opencl/fast/convolution.py): all the windows of an image
 #   are one strided view, so a convolution is a single call of the matmul kernel of chapter 5.
 # - [cl_kernels/tuned/pooling.cl](../cl_kernels/tuned/pooling.cl): max pooling, forward and
 #   backward.

@@ -3,7 +3,7 @@
 from typing import Any
 
 from ..core import Array, FastPath
-from .fast import attention, images, norms, recurrent, rows
+from .fast import attention, convolution, norms, pooling, recurrent, rows
 from .kernels import Kernels
 
 PATHS = {
@@ -16,8 +16,8 @@ PATHS = {
     "rnn_cell": recurrent.RNN, "gru_cell": recurrent.GRU, "lstm_cell": recurrent.LSTM,
     "rnn": recurrent.RNN, "gru": recurrent.GRU, "lstm": recurrent.LSTM,
     "attention": attention.Attention,
-    "conv2d": images.Conv2d, "conv_transpose2d": images.ConvTranspose2d,
-    "max_pool2d": images.MaxPool2d,
+    "conv2d": convolution.Conv2d, "conv_transpose2d": convolution.ConvTranspose2d,
+    "max_pool2d": pooling.MaxPool2d,
 }  # fmt: skip
 
 

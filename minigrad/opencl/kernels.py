@@ -32,7 +32,7 @@ class Kernels(Runtime):
         forms = {"gpu": (1, 64), "cpu": (lanes, 1), "cpu8": (8, 1), "cpu16": (16, 1)}
         if style not in forms:
             raise ValueError(f"MINIGRAD_KERNELS must be one of {list(forms)}, got {style!r}")
-        self.gpu_style, (self._lanes, self.team) = style == "gpu", forms[style]
+        self.gpu_style, (self.lanes, self.team) = style == "gpu", forms[style]
         self._tuned = partial(source.tuned_program, TEAM=self.team, OVERRATED=int(is_overrated))
         self.argument_bytes = hardware.max_parameter_size
         self.most_teams = self.units * (64 if self.gpu_style else 8)
@@ -43,7 +43,7 @@ class Kernels(Runtime):
 
     def width(self, dtype: DType) -> int:
         """The lanes in a vector. Eight of 64 bits already fill the widest register."""
-        return self._lanes if dtype.itemsize <= 4 else min(self._lanes, 8)
+        return self.lanes if dtype.itemsize <= 4 else min(self.lanes, 8)
 
     def _program(self, dtype: DType, *files: str, defines: str = "") -> dict[str, Compiled]:
         """The kernels of some files in cl_kernels/tuned/, by name."""
@@ -88,7 +88,8 @@ class Kernels(Runtime):
             self.launch(kernel, items, group, args, size)
 
     def _plan_map(self, f: Formula, dtype: DType, outs: int, *forms: Any) -> tuple[Any, ...]:
-        types, layouts = [form and form[0] for form in forms], [form[1:] for form in forms if form]
+        types = [form and form[0] for form in forms]
+        layouts = plans.in_memory_order([form[1:] for form in forms if form])
         size = math.prod(forms[0][1])
         is_copy = f is COPY and types == [dtype] * 2 and dtype is not dtypes.boolean
         may_turn = is_copy and size > WORTH_SHARING and not self.gpu_style
@@ -96,7 +97,7 @@ class Kernels(Runtime):
             kernel = self.program(dtype, "tile", "packing", "turn")["turn"]
             return kernel, *self._share(turning[1], size), turning[0]
         kernel = self._map_kernel(f, dtype, outs, *types)
-        grid, spans = plans.grid(layouts, self._lanes)
+        grid, spans = plans.grid(layouts, self.lanes)
         if self.gpu_style:
             return kernel, (ceil_div(size, self.team) * self.team,), (self.team,), grid
         return kernel, *self._share(spans, size), grid

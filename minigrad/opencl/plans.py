@@ -32,10 +32,19 @@ def axis(shape: Shape, strides: Shape) -> bytes:
     return ints(len(dims)) + _padded([n for n, _ in dims]) + _padded([s for _, (s,) in dims])
 
 
+def in_memory_order(layouts: Sequence[Layout]) -> list[Layout]:
+    """All stretched to the first one's shape, and turned so that its strides descend."""
+    shape, strides = layouts[0]
+    order = sorted(range(len(shape)), key=lambda d: -abs(strides[d]))
+    tables = [shape, *(stretched(*each, len(shape)) for each in layouts)]
+    shape, *turned = (tuple(table[d] for d in order) for table in tables)
+    return [(shape, each) for each in turned]
+
+
 def grid(layouts: Sequence[Layout], width: int) -> tuple[bytes, int]:
-    """A `Grid` of map.cl over the first layout's shape, and its number of tasks."""
+    """A `Grid` of map.cl over layouts of one shape, and its number of tasks."""
     shape = layouts[0][0]
-    dims = merged(shape, *(stretched(*each, len(shape)) for each in layouts))
+    dims = merged(shape, *(strides for _, strides in layouts))
     if len(dims) > 1 and 3 * dims[0][0] <= min(width, dims[1][0]):
         dims = [dims[1], dims[0], *dims[2:]]  # a vector along such short rows would be mostly spare
     sizes = [n for n, _ in dims]
@@ -47,7 +56,7 @@ def grid(layouts: Sequence[Layout], width: int) -> tuple[bytes, int]:
 
 def turning(out: Layout, x: Layout, width: int) -> tuple[bytes, int] | None:
     """A `Turning` of turn.cl and its number of tasks, if copying `x` transposes whole squares."""
-    (columns, (step, column_step)), *rest = merged(out[0], out[1], stretched(*x, len(out[0])))
+    (columns, (step, column_step)), *rest = merged(*out, x[1])
     down = next((dim for dim in rest if dim[1][1] == 1), None)
     if not down or step != 1 or column_step < width or min(columns, down[0]) < width:
         return None

@@ -35,6 +35,8 @@ class Product(NamedTuple):
         depth = [x for x in in_a if x not in in_out]
         of_a, of_b, of_out = dict(zip(in_a, a[1])), dict(zip(in_b, b[1])), dict(zip(in_out, out[1]))
         of_plus = dict(zip(in_out, stretched(*plus, len(in_out))))
+        columns.sort(key=lambda x: -abs(of_out[x]))  # so that neighbours in memory come in turn
+        depth.sort(key=lambda x: -abs(of_a[x]) - abs(of_b[x]))
 
         def pick(group: list[str], *tables: dict[str, int]) -> list[tuple[int, ...]]:
             return [tuple(table[x] for x in group) for table in (size, *tables)]

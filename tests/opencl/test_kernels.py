@@ -15,6 +15,7 @@ from minigrad.core.elementwise import Elementwise
 from minigrad.core.op import REGISTRY
 from minigrad.nn import functional as F
 from minigrad.opencl import kernels
+from minigrad.opencl.fast import convolution
 from minigrad.ops import recurrent
 
 
@@ -143,7 +144,29 @@ def test_convolution_with_large_weights(agree):
     agree(F.conv2d, (2, 4, 4, 3), (17, 4, 3, 3))
 
 
+@pytest.mark.parametrize("way", ["fetched", "handed_out"])
+@pytest.mark.parametrize(
+    ("image", "weight", "how"),
+    [
+        ((3, 2, 5, 19), (3, 2, 2, 2), (1, (1, 0), 1, 1)),
+        ((2, 1, 4, 19), (2, 1, 2, 18), (1, 0, 1, 1)),
+        ((2, 4, 7, 9), (6, 2, 2, 3), ((3, 2), 2, 2, 2)),
+    ],
+)
+def test_both_ways_to_the_gradient_of_an_image(agree, monkeypatch, way, image, weight, how):
+    chosen = getattr(convolution.Conv2d, way)
+    monkeypatch.setattr(convolution, "SCRATCH", 1)
+    for name in ("fetched", "handed_out"):
+        monkeypatch.setattr(convolution.Conv2d, name, chosen)
+    agree(lambda x, w: F.conv2d(x, w, None, *how), image, weight)
+
+
+def test_interleaved_groups(agree):
+    agree(lambda *xs: F.conv2d(*xs, (1, 2), 1, groups=2), (17, 2, 3, 4), (4, 1, 3, 2), (4,))
+
+
 def test_pooling(agree):
+    agree(lambda x: F.max_pool2d(x, (2, 5)), (2, 19, 2, 5))  # whole planes
     agree(lambda x: F.max_pool2d(x, (3, 2), (1, 2), 1), (5, 14, 3, 19))
     agree(lambda x: F.max_pool2d(x, 2), (1, 2, 13, 14))  # vectors spill on to later rows
     agree(lambda x: F.max_pool2d(x, 1, (1, 4)), (1, 2, 21, 5))

@@ -115,6 +115,8 @@ def max_pool2d(
 def avg_pool2d(input: Tensor, kernel_size: Any, stride: Any = None, padding: Any = 0) -> Tensor:
     """The mean of each window, padding included: a convolution of each channel by itself."""
     window, stride, padding = _pooling("avg_pool2d", input, kernel_size, stride, padding)
+    if window == input.shape[-2:] and not any(padding):
+        return adaptive_avg_pool2d(input, 1)
     weight = input.new_full((input.shape[-3], 1, *window), 1 / math.prod(window))
     return conv2d(input, weight, None, stride, padding, groups=len(weight))
 
