@@ -126,6 +126,19 @@ static real log10_dx(real g, real x) { return g / (x * CONSTANT(2.30258509299404
 static real log1p_value(real x) { return log1p(x); }
 static real log1p_dx(real g, real x) { return g / (1 + x); }
 
+static real pow_half_value(real x) { return sqrt(x); }
+static real pow_half_dx(real g, real x) { return g / 2 / sqrt(x); }
+
+static real pow_minus_half_value(real x) { return 1 / sqrt(x); }
+static real pow_minus_half_dx(real g, real x) { return -g / 2 / (x * sqrt(x)); }
+
+static real pow_minus_one_value(real x) { return 1 / x; }
+static real pow_minus_one_dx(real g, real x) { return -g / x / x; }
+
+static real smooth_abs_value(real x, real r) { return abs_value(x) < r ? x * x / (2 * r) : abs_value(x) - r / 2; }
+static real smooth_abs_dx(real g, real x, real r) { return g * clamp_value(x / r, -1, 1); }
+static real smooth_abs_dr(real g, real x, real r) { return -g * square_value(clamp_value(x / r, -1, 1)) / 2; }
+
 static real sqrt_value(real x) { return sqrt(x); }
 static real sqrt_dx(real g, real out) { return g / (2 * out); }
 

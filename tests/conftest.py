@@ -82,13 +82,13 @@ def float64():
 @pytest.fixture
 def backwards(monkeypatch):
     """Replays run as far out of order as they may, so that a missing wait shows every time."""
-    in_order = Runtime.launch_together
+    together = Runtime.launch_together
 
-    def latest_first(device, launches):
+    def latest_first(device, launches, in_order):
         waiting, events = dict(enumerate(launches)), {}
         while waiting:
             i = max(i for i, (*_, after) in waiting.items() if waiting.keys().isdisjoint(after))
-            (events[i],) = in_order(device, [(*waiting.pop(i)[:-1], [])])
+            (events[i],) = together(device, [waiting.pop(i)], True)
         return events
 
     return lambda: monkeypatch.setattr(Runtime, "launch_together", latest_first)

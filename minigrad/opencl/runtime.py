@@ -35,6 +35,7 @@ _LAUNCH = 1 << 20  # where a launch counts for at least this much
 ALONE = (1,)  # the size of a launch with too little work to share between a CPU's cores
 _HELD = 48  # so many of those are held back, because queueing them together costs less
 _POLLING = 5e-4  # seconds. Behind only those, a wait is over sooner than a sleeper would wake
+_give_way = getattr(os, "sched_yield", lambda: None)
 
 Ticket = list[Any]  # empty at first, and given a launch's event once that is queued
 
@@ -148,20 +149,22 @@ class Runtime(Device):
             kernel.has_run = True
         self._pace(event, work + _LAUNCH)
 
-    def launch_together(self, launches: Sequence[Any]) -> list[Any]:
+    def launch_together(self, launches: Sequence[Any], in_order: bool) -> list[Any]:
         """Queue launches whose arguments are set, and return their events.
 
-        On PoCL each waits only for those that it comes `after`, so a core that would stand idle
-        between two launches can start on a third. The first and the last go through the ordinary
+        Unless `in_order`, on PoCL each waits only for those that it comes `after`, so a core that
+        would stand idle can start on another. The first and the last go through the ordinary
         queue. If all the others lie between those two, nothing else can tell the difference.
         """
         self.flush()
         events: list[Any] = []
-        queues = self._queue, *[self._loose_queue] * (len(launches) - 2), self._queue
+        middle = self._queue if in_order else self._loose_queue
+        queues = self._queue, *[middle] * (len(launches) - 2), self._queue
         start, event_of = self._start, events.__getitem__
         try:
             for queue, (handle, size, group, work, after) in zip(queues, launches):
-                events.append(start(queue, handle, size, group, None, [*map(event_of, after)]))
+                waits = None if in_order else [*map(event_of, after)]
+                events.append(start(queue, handle, size, group, None, waits))
                 if size is not ALONE:
                     self._shared = events[-1]
                     self._pace(events[-1], work)
@@ -264,7 +267,7 @@ class Runtime(Device):
         if self._is_in_sight and is_short and self.units > 1:
             until = time.perf_counter() + _POLLING
             while event.command_execution_status > 0 and time.perf_counter() < until:
-                pass
+                _give_way()  # on a busy host, the driver's thread on this core may be the only one
         event.wait()
         return event
 

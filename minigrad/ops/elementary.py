@@ -79,6 +79,17 @@ remainder = Division("remainder", np.mod, NUMBERS, a=same, b=lambda g, a, b: -g 
 
 square = Elementwise("square", np.square, NUMBERS, x=lambda g, x: g * 2 * x)
 cube = Elementwise("cube", lambda x: x**3, NUMBERS, is_method=False, x=lambda g, x: g * 3 * x * x)
+pow_half = Elementwise("pow_half", np.sqrt, REAL, is_method=False, x=lambda g, x: g / 2 / x**0.5)
+pow_minus_half = Elementwise(
+    "pow_minus_half", lambda x: 1 / np.sqrt(x), REAL, is_method=False,
+    x=lambda g, x: -g / 2 / (x * x**0.5),
+)  # fmt: skip
+pow_minus_one = Elementwise(
+    "pow_minus_one", np.reciprocal, REAL, is_method=False, x=lambda g, x: -g / x / x
+)
+# Far faster than `pow`. Like it they save x, so that the result may be written to.
+POWERS = {2: square, 3: cube, 0.5: pow_half, -0.5: pow_minus_half, -1: pow_minus_one}
+
 sign = Elementwise("sign", lambda x: 1 * (x > 0) - 1 * (x < 0), NUMBERS, x=flat)
 abs = Elementwise("abs", np.abs, NUMBERS, x=lambda g, x: g * x.sign())
 
@@ -140,6 +151,12 @@ log_loss = Elementwise(
     is_method=False,
     p=lambda g, p, y: g * (p - y) / (p * (1 - p)).clamp(min=1e-12),
     y=lambda g, p: g * ((1 - p).log() - p.log()),
+)  # fmt: skip
+smooth_abs = Elementwise(
+    "smooth_abs", lambda x, r: np.where(np.abs(x) < r, x * x / (2 * r), np.abs(x) - r / 2), REAL,
+    is_method=False,
+    x=lambda g, x, r: g * (x / r).clamp(-1, 1),
+    r=lambda g, x, r: -g * (x / r).clamp(-1, 1) ** 2 / 2,
 )  # fmt: skip
 rescale = Elementwise(
     "rescale", lambda x, centre, scale, shift: (x - centre) * scale + shift, REAL, is_method=False,

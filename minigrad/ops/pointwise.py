@@ -39,10 +39,10 @@ def differs_from(x: Tensor, other: Any) -> Any:
 
 
 def _power(x: Any, exponent: Any) -> tuple[Any, ...]:
-    """The operation for x ** exponent, and its operands. Multiplying is far faster than pow."""
+    """The operation for x ** exponent, and its operands."""
     if isinstance(x, Tensor) and isinstance(exponent, (int, float)):
-        if x.dtype.is_floating_point and exponent in (2, 3):
-            return ew.square if exponent == 2 else ew.cube, x
+        if x.dtype.is_floating_point and exponent in ew.POWERS:
+            return ew.POWERS[exponent], x
         if not x.dtype.is_floating_point and isinstance(exponent, int) and exponent < 0:
             raise RuntimeError(f"pow: integers cannot be raised to the negative power {exponent}")
     return ew.pow, x, exponent

@@ -103,8 +103,8 @@ def smooth_l1_loss(
     """|input - target|, with its corner rounded into a parabola within `beta` of zero."""
     if beta < 0:
         raise ValueError(f"smooth_l1_loss: beta must be at least 0, got {beta}")
-    size = (errors := _errors("smooth_l1_loss", input, target)).abs()
-    losses = (errors**2 / (2 * beta)).where(size < beta, size - beta / 2) if beta else size
+    errors = _errors("smooth_l1_loss", input, target)
+    losses = ew.smooth_abs(errors, beta) if beta else errors.abs()
     return _reduced("smooth_l1_loss", losses, reduction)
 
 

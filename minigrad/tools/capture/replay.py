@@ -15,6 +15,7 @@ from ...autograd.trees import mapped
 from ...core import Array, Storage, Tensor, from_array, layout
 from ...core.engine import tick
 from ...core.pool import ALIGNMENT
+from ...opencl.runtime import ALONE
 from . import ordering, planning
 from .merging import merged
 from .recording import Command, Recording, Result, Use, inputs, returned
@@ -66,6 +67,8 @@ class Stretch:
         waits = ordering.waits([[(*spans[x], writes) for x, writes in each] for each in touched])
         parts = zip(self.launches, commands, waits)
         self.table = [(x.handle, *command.action[1:], after) for x, command, after in parts]
+        # Small launches are done as fast as they are queued, and waiting on events costs more.
+        self.in_order = all(command.action[1] is ALONE for command in commands)
         self.last = {x: i for i, each in enumerate(touched) for x, _ in each if x in results}
 
     def run(self, device: Any, places: Places, moved: set[Any]) -> None:
@@ -74,7 +77,7 @@ class Stretch:
                 launch.fill(places)
         for launch, supplier in self.supplied:
             launch.handle.set_args(*launch.flat, *supplier.action(*supplier.args))
-        events = device.launch_together(self.table)
+        events = device.launch_together(self.table, self.in_order)
         for slot, i in self.last.items():  # so that a loss can be read before the rest is done
             places[slot].storage.ticket = [events[i]]
 
