@@ -73,17 +73,20 @@ def _taps(y: int, size: int, stride: int, padding: int, dilation: int) -> tuple[
 
 
 class Conv2d(Path):
-    def interleaves(self, result: Shape, how: Sliding) -> bool:
+    def interleaves(self, result: Shape, weight: Array, how: Sliding) -> bool:
         """With a filter or two for a group, the lanes of a vector are neighbouring pixels. If rows
-        are short, they had better be the same pixel of several images."""
+        are short, they had better be one pixel of several images. Windows that overlap repay that.
+        """
         batch, filters, height, width = result
-        fills_lanes = 1 < self.device.lanes <= batch
-        return fills_lanes and filters <= THIN * how.groups and width <= 32 and height * width > 1
+        overlap = math.prod(weight.shape[-2:]) / math.prod(how.stride)
+        is_short = width <= min(4 * overlap, 32) and height * width > 1
+        return is_short and filters <= THIN * how.groups and 1 < self.device.lanes <= batch
 
     def forward(self, x: Array, weight: Array, bias: Array | None, **settings: Any) -> Array:
         how, window = Sliding(**settings), weight.shape[2:]
         shape = x.shape[0], weight.shape[0], *how.counts(x.shape[2:], window)
-        x = _padded(x, is_interleaved := self.interleaves(shape, how), how.padding, how.padding)
+        is_interleaved = self.interleaves(shape, weight, how)
+        x = _padded(x, is_interleaved, how.padding, how.padding)
         x, out = how.windows(x, window), _new(x, shape, is_interleaved)
         bias = bias and how.split(bias.reshape((bias.size, 1, 1)), 0)
         contract("bgchwij,gocij->bgohw", x, how.split(weight, 0), bias, how.split(out))
@@ -99,7 +102,7 @@ class Conv2d(Path):
 
     def by_weight(self, g: Array, x: Array, weight: Array, how: Sliding) -> Array:
         """Small weights give the cores too little to share, so then each image is done apart."""
-        is_interleaved = self.interleaves(g.shape, how)
+        is_interleaved = self.interleaves(g.shape, weight, how)
         x = how.windows(_padded(x, is_interleaved, how.padding, how.padding), weight.shape[2:])
         g = how.split(_padded(g, is_interleaved))
         if is_interleaved or weight.size > math.prod(g.shape[1:]):
@@ -128,7 +131,8 @@ class Conv2d(Path):
         ways = list(zip(shape[2:], g.shape[2:], weight.shape[3:], *how[:3]))
         before = tuple(max(0, -((p - d * (k - 1)) // s)) for _, _, k, s, p, d in ways)
         after = tuple(max(0, (n - 1 + p) // s + 1 - m) for n, m, _, s, p, _ in ways)
-        g = how.split(_padded(g, is_interleaved := self.interleaves(g.shape, how), before, after))
+        is_interleaved = self.interleaves(g.shape, weight, how)
+        g = how.split(_padded(g, is_interleaved, before, after))
         grouped = how.split(out := _new(g, shape, is_interleaved))
         for phase in itertools.product(*(range(min(n, s)) for n, s in zip(shape[2:], how.stride))):
             pixels = grouped.index([ALL] * 3 + [*map(slice, phase, shape[2:], how.stride)])

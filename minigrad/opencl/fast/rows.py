@@ -68,9 +68,9 @@ class NllLoss(CrossEntropy):
 
 class FirstExtreme(Path):
     def accepts(self, x: Array, *, dim: int, **how: Any) -> bool:
-        """A lane goes down a whole line. If that is long, the lanes must read side by side."""
-        _, n, inner = _lines(x, dim)
-        return n <= 256 or (n <= 1 << 16 and inner >= 8)
+        """A lane goes down a whole line. If that is long, there must be lines enough."""
+        outer, n, inner = _lines(x, dim)
+        return n <= 256 or (n <= 1 << 16 and (inner if inner > 1 else outer) >= 8)
 
     def forward(self, x: Array, *, op: Elementwise, dim: int, keepdim: bool) -> Array:
         out = x.new(fold_plan(x.shape, (dim,), keepdim)[0], dtypes.int64)
