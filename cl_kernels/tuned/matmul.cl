@@ -5,6 +5,11 @@
 // as it is done, and the next hides the wait for memory. The rest is turned and stored at the end.
 
 #define IN_PANEL (columns - n * PANEL)  // the columns from panel n on
+#ifdef __AVX2__  // PoCL ignores OpenCL's own prefetch()
+#define PREFETCH(p) __builtin_prefetch((void *)(size_t)(p), 1, 2)
+#else
+#define PREFETCH(p)
+#endif
 
 kernel void matmul(Product p, int height, int width, global real *out, global const real *a,
                    global const real *b, global const real *plus) {
@@ -20,7 +25,8 @@ kernel void matmul(Product p, int height, int width, global real *out, global co
         int top = task % blocks * height, rows = MIN(height, p.rows - top);
         int left = task / blocks % bands * width, columns = MIN(width, p.columns - left);
         int panels = CEIL_DIV(columns, PANEL);
-        global const real *my_a = a + locate(&p.a.batch, batch), *my_plus = plus + locate(&p.plus.batch, batch);
+        global const real *my_a = a + locate(&p.a.batch, batch), *my_b = b + locate(&p.b.batch, batch);
+        global const real *my_plus = plus + locate(&p.plus.batch, batch);
         global real *my_out = out + locate(&p.out.batch, batch);
         bool has_tables = packed_for >= 0 && bands * blocks == 1;  // only the batch has changed
         if (!has_tables) {
@@ -37,7 +43,10 @@ kernel void matmul(Product p, int height, int width, global real *out, global co
                     tabulate(a_column, &p.a.column, done, depth, depth), tabulate(b_row, &p.b.row, done, depth, depth);
                     tabulate(*b_column, &p.b.column, left, columns, width);
                 }
-                for (int n = 0; n < panels; n++) pack(packed[n], b + locate(&p.b.batch, batch), b_row, b_column[n], depth, IN_PANEL, true);
+                // Memory is fastest along a row, so a few rows of a dense b go to all panels in turn.
+                int few = p.b.column.stride[0] == 1 && p.b.column.size[0] > PANEL ? 32 : depth;
+                for (int k = 0; k < depth; k += few) for (int n = 0; n < panels; n++)
+                    pack(packed[n] + k, my_b, b_row + k, b_column[n], MIN(few, depth - k), IN_PANEL, true);
                 packed_for = task / blocks;
             }
             for (int i = 0, copied_to = 0; i < rows; i += TILE) {
@@ -49,9 +58,12 @@ kernel void matmul(Product p, int height, int width, global real *out, global co
                 }
                 for (int n = 0; n < panels; n++) {
                     Strip *sums = block[n] + (is_direct[n] && p.depth <= SLICE ? 0 : i);
+                    bool is_stored = is_direct[n] && done + depth == p.depth;
+                    if (is_stored) for (int r = i; r < MIN(i + TILE, rows); r++)  // to arrive during the multiply
+                        UNROLLED(s, SIDES) PREFETCH(my_out + out_row[r] + out_column[n][s * WIDTH]);
                     if (i + TILE <= copied_to) multiply_copied(sums, copied->each + (i + WIDTH - copied_to), packed[n], IN_PANEL, depth, done == 0);
                     else multiply(sums, my_a, a_row + i, a_column, packed[n], MIN(TILE, rows - i), IN_PANEL, depth, done == 0);
-                    if (is_direct[n] && done + depth == p.depth) for (int s = 0; s < SIDES && s * WIDTH < IN_PANEL; s++) {
+                    if (is_stored) for (int s = 0; s < SIDES && s * WIDTH < IN_PANEL; s++) {
                         global real *to = my_out + out_column[n][s * WIDTH];
                         global const real *more = plus ? my_plus + plus_column[n][s * WIDTH] : 0;
                         _Pragma("nounroll") for (int r = i; r < MIN(i + TILE, rows); r++)

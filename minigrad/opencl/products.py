@@ -54,7 +54,7 @@ class Product(NamedTuple):
         if self.rows <= THIN:
             return self.rows * self.columns * self.depth / width
         run, (b_step, out_step, _) = self.along_columns
-        depth_run, (_, depth_step) = self.along_depth
+        depth_run, (a_step, depth_step) = self.along_depth
         tile, vectors = tiles.tile_height(width), ceil_div(self.columns, width)
         height = tile * ceil_div(self.rows, tile)
         if b_step in (1, 2) and 2 * run >= min(width, self.columns):  # the ways of packing.cl
@@ -66,7 +66,9 @@ class Product(NamedTuple):
             storing = 4
         else:
             storing = 15 if out_step <= 2 or self.along_rows[1] == (1,) else 44
-        return vectors * (self.depth * (height + packing) + height * storing)
+        bands = ceil_div(vectors, tiles.PANELS * tiles.tile_sides(width))
+        turning = 20 * bands * height / width if a_step >= width else 0  # a line for each step
+        return vectors * (self.depth * (height + packing) + height * storing) + self.depth * turning
 
     def cut(self, width: int, cores: int) -> tuple[str, int, int, int]:
         """The kernel's name, its number of tasks, and its two sizes."""
