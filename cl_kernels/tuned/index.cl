@@ -20,10 +20,12 @@ kernel void put(global stored *x, global const stored *values, global const long
     int first = SHARE(height, get_group_id(0)), last = SHARE(height, get_group_id(0) + 1);
     for (int i = 0; i < count; i++) {
         if (rows[i] < first || rows[i] >= last) continue;
-        global stored *row = x + locate(&down, rows[i]);
-        FOR_MY_ELEMENTS(j, width) {
-            int at = locate(&across, j);
-            row[at] = add ? row[at] + values[i * width + j] : values[i * width + j];
+        for (int left = 0; left < width; left += across.size[0]) {
+            global stored *run = x + locate(&down, rows[i]) + locate(&across, left);
+            FOR_MY_ELEMENTS(j, across.size[0]) {
+                int at = j * across.stride[0];
+                run[at] = add ? run[at] + values[i * width + left + j] : values[i * width + left + j];
+            }
         }
     }
 }

@@ -241,18 +241,26 @@ def gather(x: Tensor, dim: int, index: Tensor) -> Tensor:
     others = [d for d in range(x.ndim) if d != dim]
     if index.ndim != x.ndim or any(index.shape[d] > x.shape[d] for d in others):
         raise RuntimeError(f"gather: index {index.shape} does not fit shape {x.shape} at dim {dim}")
+    index = unexpanded(x.shape, dim, index)
     check_range("gather", index, 0, x.shape[dim] if x.ndim else 1)
     return along(x, dim, index)
 
 
+def unexpanded(shape: Shape, dim: int, index: Tensor) -> Tensor:
+    """An index that was expanded across whole rows of `shape` needs only one number for each."""
+    last = index.ndim - 1
+    repeats = last > dim and index.shape[last] == shape[last] > 1 and not index._array.strides[last]
+    return unexpanded(shape, dim, index[..., 0]) if repeats else index
+
+
 def along(x: Tensor, dim: int, index: Tensor) -> Tensor:
-    """`gather`, where the index is known to fit."""
-    return take(x, places(x.shape, dim, index), lead=x.ndim) if x.ndim else x.clone()
+    """`gather`, where the index is known to fit. Dimensions beyond its own are taken whole."""
+    return take(x, places(x.shape, dim, index), lead=index.ndim) if x.ndim else x.clone()
 
 
 def places(shape: Shape, dim: int, index: Tensor) -> Tensor:
-    """Where each element of `index` points along `dim`, counting through all of `shape`."""
-    steps, found = layout.dense(shape)[0], index.long()
+    """Where each element of `index` points along `dim`, counting through its part of `shape`."""
+    steps, found = layout.dense(shape[: index.ndim])[0], index.long()
     found = found if steps[dim] == 1 else found * steps[dim]
     for d in (d for d, n in enumerate(index.shape) if n > 1 and d != dim):
         found = found + positions(index, d, steps[d])

@@ -76,7 +76,7 @@ def index_add_(x: Tensor, dim: int, index: Tensor, source: Tensor, *, alpha: flo
 
 
 def _aimed(name: str, x: Tensor, dim: int, index: Tensor, src: Any) -> tuple[Tensor, Any]:
-    """Where in the flattened `x` each element of `index` points, and the value that goes there."""
+    """Where `index` points, as rows for `take` and `put`, and the values that go there."""
     tensors(name, index)
     index = index.reshape(index.shape or 1)
     src = src.reshape(src.shape or 1) if isinstance(src, Tensor) else src
@@ -86,23 +86,24 @@ def _aimed(name: str, x: Tensor, dim: int, index: Tensor, src: Any) -> tuple[Ten
     fits = fits and 0 < x.ndim == index.ndim == source.ndim
     if not fits or (source is src and src.dtype is not x.dtype):
         raise RuntimeError(f"{name}: index {index.shape} and {source._array} do not fit {x._array}")
+    values = src[tuple(map(slice, index.shape))] if source is src else src
+    index = indexing.unexpanded(x.shape, dim, index)
     indexing.check_range(name, index, 0, x.shape[dim])
-    places = indexing.places(x.shape, dim, index)
-    return places, src[tuple(map(slice, index.shape))] if source is src else src
+    return indexing.places(x.shape, dim, index), values
 
 
 def scatter(x: Tensor, dim: int, index: Tensor, src: Any = None, *, value: Any = None) -> Tensor:
     """`x` with out[index[i][j]][j] = src[i][j] for dim 0, and likewise for the others."""
     places, values = _aimed("scatter", x, dim, index, value if src is None else src)
     out = x.clone()
-    out.view(-1)[places] = values
+    out.flatten(0, places.ndim - 1)[places] = values
     return out
 
 
 def scatter_add(x: Tensor, dim: int, index: Tensor, src: Tensor) -> Tensor:
     """`scatter` with += in place of =."""
     places, values = _aimed("scatter_add", x, dim, index, src)
-    return x + indexing.scatter_add(values, places, lead=1, shape=(x.numel(),)).view(x.shape)
+    return x + indexing.scatter_add(values, places, lead=places.ndim, shape=x.shape)
 
 
 def scatter_(x: Tensor, dim: int, index: Tensor, src: Any = None, *, value: Any = None) -> Tensor:

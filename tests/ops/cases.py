@@ -147,6 +147,30 @@ def scattered(x, key):
 
 
 @st.composite
+def with_expanded_index(draw):
+    """An array, a dimension, and an index along it of which some sides have size 1."""
+    x, dim = draw(with_dim())
+    sides = [draw(st.sampled_from([n, 1])) for n in x.shape]
+    places = draw(hnp.arrays(int, tuple(sides), elements=st.integers(0, x.shape[dim] - 1)))
+    return x, dim, places.tolist()
+
+
+def there_and_back(x, dim, places):
+    index = mg.tensor(places, device=x.device).expand(x.shape)
+    taken = x.gather(dim, index)
+    return [taken, x.scatter_add(dim, index, x * x), x.scatter(dim, index, taken * 2)]
+
+
+def there_and_back_in_numpy(x, dim, places):
+    key = [*np.indices(x.shape)]
+    key[dim] = np.broadcast_to(places, x.shape)
+    key, added, written = tuple(key), x.copy(), x.copy()
+    np.add.at(added, key, x * x)
+    written[key] = x[key] * 2
+    return [x[key], added, written]
+
+
+@st.composite
 def labelled(draw):
     rows, classes = draw(sizes), draw(st.integers(1, 10))
     labels = draw(hnp.arrays(int, rows, elements=st.integers(-1, classes - 1)))
@@ -524,6 +548,7 @@ COMPOSED = {
         lambda x, d: np.take_along_axis(x, (x > 0) * 1, d),
         with_dim(2).map(apart),
     ),
+    "expanded index": Case(there_and_back, there_and_back_in_numpy, with_expanded_index()),
     "stack": Case(
         lambda a, b, d: mg.stack([a, b], d), lambda a, b, d: np.stack([a, b], d), same_shape
     ),

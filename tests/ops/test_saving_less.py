@@ -207,3 +207,11 @@ def test_what_batch_norm_read_in_evaluation_may_change_before_backward(device):
     norm.train()(x.add_(5))
     y.backward()
     close(norm.weight.grad, expected)
+
+
+def test_an_index_that_is_expanded_across_rows_is_kept_as_one_number_for_each(device):
+    x, index = mg.randn(50, 4, 16, requires_grad=True), mg.randint(50, (200, 1, 1))
+    before = allocated()
+    taken = x.gather(0, index.expand(200, 4, 16))
+    assert allocated() - before < 1.1 * taken.numel() * taken.element_size()
+    close(taken, x[index.flatten()], 0, 0)
