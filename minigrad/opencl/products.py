@@ -49,13 +49,19 @@ class Product(NamedTuple):
         runs = [merged(*side)[0] for side in sides]
         return Product(ints(*sizes) + b"".join(axes), b_, m, n, k, *runs)
 
+    def tiling(self, width: int) -> tuple[int, int, int]:
+        """A tile's height, the vectors in a row of the result, and the fewest bands they make."""
+        vectors = ceil_div(self.columns, width)
+        bands = ceil_div(vectors, tiles.PANELS * tiles.tile_sides(width))
+        return tiles.tile_height(width), vectors, bands
+
     def cost(self, width: int) -> float:
         """About how long it takes, counted in multiply-adds of a vector of `width` columns."""
         if self.rows <= THIN:
             return self.rows * self.columns * self.depth / width
         run, (b_step, out_step, _) = self.along_columns
         depth_run, (a_step, depth_step) = self.along_depth
-        tile, vectors = tiles.tile_height(width), ceil_div(self.columns, width)
+        tile, vectors, bands = self.tiling(width)
         height = tile * ceil_div(self.rows, tile)
         if b_step in (1, 2) and 2 * run >= min(width, self.columns):  # the ways of packing.cl
             packing = 8.0
@@ -66,7 +72,6 @@ class Product(NamedTuple):
             storing = 4
         else:
             storing = 15 if out_step <= 2 or self.along_rows[1] == (1,) else 44
-        bands = ceil_div(vectors, tiles.PANELS * tiles.tile_sides(width))
         turning = 20 * bands * height / width if a_step >= width else 0  # a line for each step
         return vectors * (self.depth * (height + packing) + height * storing) + self.depth * turning
 
@@ -88,8 +93,7 @@ class Product(NamedTuple):
             band = width * ceil_div(run, width * bands)
             return "streams", lines * ceil_div(run, band) * self.rows, run, band
         # Large blocks repay packing best, but the cores need equal shares of them.
-        tile, vectors = tiles.tile_height(width), ceil_div(self.columns, width)
-        bands = ceil_div(vectors, tiles.PANELS * tiles.tile_sides(width))
+        tile, vectors, bands = self.tiling(width)
         blocks = ceil_div(self.rows, tiles.MAX_HEIGHT)
         while (tasks := self.batch * bands * blocks) % cores and tasks < 8 * cores:
             is_wide = vectors > 2 * bands  # a band of two vectors is not worth splitting
