@@ -41,14 +41,14 @@ class Level(Observer):
         if not self.varies(x):
             return None
         whole, array = self.tangents[x._array.storage], x._array
-        if array.shape == whole.shape and array.is_dense:
+        if array.shape == whole.shape and array.form.is_dense:
             return whole
         once = tuple(min(n, 1) if step == 0 else n for n, step in zip(array.shape, array.strides))
         return window(whole, pick=_picker(array, once)).expand(array.shape)
 
     def put(self, x: Array, tangent: Tensor) -> None:
         tangent, old = tangent._cast(x.dtype), self.tangents.get(x.storage, 0)
-        if x.shape == tangent.shape and x.size == x.storage.size and x.is_dense:
+        if x.shape == tangent.shape and x.size == x.storage.size and x.form.is_dense:
             self.tangents[x.storage] = tangent.contiguous()
         else:
             pick, shape = _picker(x, x.shape), getattr(old, "shape", (x.storage.size,))

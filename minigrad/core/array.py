@@ -47,17 +47,18 @@ class Storage:
 
 
 class Array:
-    __slots__ = ("__weakref__", "device", "dtype", "offset", "shape", "size", "storage", "strides")
+    __slots__ = (
+        "__weakref__", "device", "dtype", "form", "offset", "shape", "size", "storage", "strides",
+    )  # fmt: skip
 
     def __init__(self, device: Device, dtype: DType, shape: Shape) -> None:
         """A new dense array whose elements are not yet written."""
         if dtype is dtypes.float64 and not device.has_float64:
-            raise TypeError(
-                f"{device} ({device.description}) has no float64: "
-                "pass dtype=minigrad.float32, or device='numpy'"
-            )
+            fix = "pass dtype=minigrad.float32, or device='numpy'"
+            raise TypeError(f"{device} ({device.description}) has no float64: {fix}")
         self.device, self.dtype, self.shape = device, dtype, shape
-        self.strides, self.size = layout.dense(shape)
+        self.form = form = layout.form(dtype, shape)
+        self.strides, self.size = form.strides, form.size
         self.storage = Storage(device, dtype, shape, self.size)
         self.offset = self.storage.start  # in elements, from the start of the segment
 
@@ -101,12 +102,8 @@ class Array:
     def copy(self, dtype: DType | None = None) -> Array:
         return self.new(dtype=dtype).write(self)
 
-    @property
-    def is_dense(self) -> bool:
-        return layout.is_dense(self.shape, self.strides)
-
     def dense(self) -> Array:
-        return self if layout.is_dense(self.shape, self.strides) else self.copy()
+        return self if self.form.is_dense else self.copy()
 
     # Views: the same storage through other strides.
 
@@ -114,12 +111,13 @@ class Array:
         out = Array.__new__(Array)
         out.device, out.dtype, out.storage = self.device, self.dtype, self.storage
         out.shape, out.strides, out.offset = shape, strides, self.offset + skip
-        out.size = layout.size(shape)
+        out.form = form = layout.form(self.dtype, shape, strides)
+        out.size = form.size
         return out
 
     def reshape(self, shape: Shape) -> Array:
         """A view if the strides allow it, else a copy."""
-        strides = layout.reshaped(self.shape, self.strides, shape)
+        strides = layout.reshaped(self.form, shape)
         return self.copy().reshape(shape) if strides is None else self.view(shape, strides)
 
     def permute(self, order: Sequence[int]) -> Array:

@@ -15,7 +15,7 @@ from . import bounds, dtypes, layout
 from .array import Array, Operand, bounds_of
 from .context import mode
 from .device import Formula
-from .dtypes import BOOLEAN, FLOATING, INTEGER, DType
+from .dtypes import BOOLEAN, FLOATING, INTEGER, OF_PYTHON, DType
 from .op import Operation, Primitive
 from .tensor import Tensor, from_array, spare
 
@@ -40,7 +40,7 @@ class Elementwise(Primitive):
         """The type to compute in, and the type and shape of the result."""
         forms: list[Any] = []
         for x in values:  # in Python 3.11 a comprehension is a call, and this runs very often
-            forms.append((x.dtype, x.shape) if type(x) is Array else type(x))
+            forms.append(x.form if type(x) is Array else type(x))
         return result_form(self, *forms)
 
     def _forward(self, *values: Operand, out: Array | None = None) -> Array:
@@ -86,14 +86,14 @@ def derivative(op: Elementwise, *needed: bool) -> tuple[Formula, list[int], list
 
 @layout.remembered
 def result_form(op: Elementwise, *forms: Any) -> tuple[DType, DType, layout.Shape]:
-    """`signature`, from (dtype, shape) for each array and the Python type of each number."""
+    """`signature`, from the form of each array and the Python type of each number."""
     if type(None) in forms:
         raise TypeError(f"{op.name}: expected a Tensor or a number, got None")
-    shape = layout.broadcast(op.name, *(form[1] for form in forms if type(form) is tuple))
-    pairs = [(f[0], len(f[1])) if type(f) is tuple else (dtypes.OF_PYTHON[f], -1) for f in forms]
+    shape = layout.broadcast(op.name, *(form.shape for form in forms if form not in OF_PYTHON))
+    pairs = [(OF_PYTHON[f], -1) if f in OF_PYTHON else (f.dtype, len(f.shape)) for f in forms]
     dtype = dtypes.promote(pairs)
     if op.domain is REAL and dtype.kind != FLOATING:
-        dtype = dtypes.OF_PYTHON[float]
+        dtype = OF_PYTHON[float]
     if dtype.kind == {NUMBERS: BOOLEAN, BITS: FLOATING}.get(op.domain):
         raise RuntimeError(f"{op.name}: not defined for {dtype.name} tensors")
     return dtype, dtypes.boolean if op.domain is TEST else dtype, shape

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from .array import Array
 from .context import changed, mode
 from .elementwise import add
 from .engine import Node, Walk
@@ -26,11 +25,6 @@ class Pass(Walk):
                     add.forward(mine._array, other._array, out=mine._array)
                     return mine
         return total + part
-
-    def take_total(self, node: Any) -> Array | None:
-        """The sum so far for `node`, if it may be added into. Whoever takes it sends it on."""
-        total = self.grads.get(node)
-        return self.grads.pop(node)._array if total is not None and is_owned(total._array) else None
 
     def finished(self) -> None:
         while self.chores:

@@ -5,7 +5,10 @@ Transposing, slicing and broadcasting only change these numbers, which is why th
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import lru_cache
+
+from .dtypes import DType
 
 Shape = tuple[int, ...]
 
@@ -15,28 +18,35 @@ MAX_ELEMENTS = 2**31 - 2**16  # kernels count in 32 bits, and may step a little 
 remembered = lru_cache(maxsize=4096)  # a training loop asks the same questions every step
 
 
+@dataclass(frozen=True, eq=False, slots=True)
+class Form:
+    """All about an array but its place. Like arrays share one, so it is a quick key to a plan."""
+
+    dtype: DType
+    shape: Shape
+    strides: Shape
+    size: int
+    is_dense: bool  # whether the elements follow one another in memory, in row-major order
+
+
 @remembered
-def size(shape: Shape) -> int:
+def form(dtype: DType, shape: Shape, strides: Shape | None = None) -> Form:
+    if strides is None:
+        return form(dtype, shape, dense(shape))
     if any(n < 0 for n in shape):
         raise RuntimeError(f"sizes cannot be negative, got shape {shape}")
     if len(shape) > MAX_DIMS:
         raise RuntimeError(f"a tensor has at most {MAX_DIMS} dimensions, got shape {shape}")
-    return math.prod(shape)
+    size = math.prod(shape)
+    return Form(dtype, shape, strides, size, not size or merged(shape, strides) == [(size, (1,))])
 
 
 @remembered
-def dense(shape: Shape) -> tuple[Shape, int]:
-    """The row-major strides of `shape`, and its number of elements."""
+def dense(shape: Shape) -> Shape:
+    """The row-major strides of `shape`."""
     if math.prod(n for n in shape if n) > MAX_ELEMENTS:
         raise RuntimeError(f"a tensor has at most {MAX_ELEMENTS:,} elements, got shape {shape}")
-    return tuple(math.prod(shape[d + 1 :]) for d in range(len(shape))), size(shape)
-
-
-@remembered
-def is_dense(shape: Shape, strides: Shape) -> bool:
-    """Whether the elements follow one another in memory in row-major order."""
-    expected, count = dense(shape)
-    return count == 0 or all(n == 1 or a == b for n, a, b in zip(shape, strides, expected))
+    return tuple(math.prod(shape[d + 1 :]) for d in range(len(shape)))
 
 
 @remembered
@@ -79,11 +89,11 @@ def merged(shape: Sequence[int], *strides: Sequence[int]) -> list[tuple[int, Sha
 
 
 @remembered
-def reshaped(shape: Shape, strides: Shape, new: Shape) -> Shape | None:
+def reshaped(old: Form, new: Shape) -> Shape | None:
     """Strides that show the same elements in shape `new`, or None if that takes a copy."""
-    if is_dense(shape, strides):
-        return dense(new)[0]
-    runs = merged(shape, strides)
+    if old.is_dense:
+        return dense(new)
+    runs = merged(old.shape, old.strides)
     result: list[int] = []
     left = stride = 1
     for n in reversed(new):  # carve the new dimensions out of the runs, innermost first

@@ -190,7 +190,7 @@ def is_owned(grad: Array) -> bool:
     A gradient belongs to the pass that made it. Whoever lets a second party have it (two inputs of
     one node, or the user) says so by setting `is_shared`.
     """
-    return not grad.storage.is_shared and grad.size == grad.storage.size and grad.is_dense
+    return not grad.storage.is_shared and grad.size == grad.storage.size and grad.form.is_dense
 
 
 def spare(grad: Array) -> Array:

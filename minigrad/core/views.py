@@ -111,7 +111,7 @@ def base_of(x: Tensor) -> Tensor:
 
 def region(part: Array, whole: Array) -> Pick:
     """Picks the elements that `part` has in `whole`, from any array of that shape."""
-    if not whole.is_dense:
+    if not whole.form.is_dense:
         raise RuntimeError(
             "a view of a detached, non-contiguous tensor cannot follow an inplace operation "
             "in the graph; clone() that tensor first"

@@ -13,7 +13,7 @@ from typing import Any
 
 from ..core import Array, DType, Formula, Operand, dtypes
 from ..core.array import COPY
-from ..core.layout import MAX_DIMS, Shape, remembered
+from ..core.layout import MAX_DIMS, Form, Shape, remembered
 from . import drivers, plans, source, tiles
 from .plans import ceil_div
 from .products import Product
@@ -37,7 +37,7 @@ class Kernels(Runtime):
         self.argument_bytes = hardware.max_parameter_size
         self.most_teams = self.units * (64 if self.gpu_style else 8)
         self.program, self._map_kernel = cache(self._program), cache(self._compile_map)
-        self.map_plan = remembered(self._plan_map)
+        self.map_plan, self._fold_plan = remembered(self._plan_map), remembered(self._plan_fold)
         self._product_plan = remembered(self._plan_product)
         Array(self, dtypes.float32, ()).write(0)  # a driver that cannot compile fails here
 
@@ -79,7 +79,7 @@ class Kernels(Runtime):
         for x in (*outs, *xs):
             if type(x) is Array:
                 args.append(x)
-                forms.append((x.dtype, x.shape, x.strides))
+                forms.append(x.form)
             else:
                 args.append(dtype.number(x))
                 forms.append(None)
@@ -88,9 +88,9 @@ class Kernels(Runtime):
             self.launch(kernel, items, group, args, size)
 
     def _plan_map(self, f: Formula, dtype: DType, outs: int, *forms: Any) -> tuple[Any, ...]:
-        types = [form and form[0] for form in forms]
-        layouts = plans.in_memory_order([form[1:] for form in forms if form])
-        size = math.prod(forms[0][1])
+        types = [form and form.dtype for form in forms]
+        layouts = plans.in_memory_order([(form.shape, form.strides) for form in forms if form])
+        size = forms[0].size
         is_copy = f is COPY and types == [dtype] * 2 and dtype is not dtypes.boolean
         may_turn = is_copy and size > WORTH_SHARING and not self.gpu_style
         if turning := may_turn and plans.turning(layouts[0], layouts[1], self.width(dtype)):
@@ -120,33 +120,34 @@ class Kernels(Runtime):
         adds: bool = False,
     ) -> None:  # fmt: skip
         """A sum that `adds` starts from what is in `out`."""
-        kernels, (outer, n, inner) = self.folds(f, x.dtype), sizes
-        # A long fold is cut into parts, and the parts' results are folded in turn.
+        kernel, items, group, part, parts = self._fold_plan(f, x.dtype, *sizes)
+        if parts == 1:
+            self.launch(kernel, items, group, (out, x, zero, over, *sizes, part, adds), x.size)
+        else:
+            halfway = x.new((sizes[0], parts, sizes[2]))
+            self.launch(kernel, items, group, (halfway, x, zero, 1, *sizes, part, False), x.size)
+            self.reduce(f, zero, out, halfway, halfway.shape, over, adds)
+
+    def _plan_fold(self, f: Formula, dtype: DType, outer: int, n: int, inner: int) -> Any:
+        """A long fold is cut into parts, and the parts' results are folded in turn."""
         part = 8192 if inner == 1 else 1024
         parts = ceil_div(n, part)
         if inner == 1 and n <= tiles.RUN <= outer:
-            kernel, tasks = kernels["reduce_short_rows"], ceil_div(outer, tiles.BAND)
+            name, tasks = "reduce_short_rows", ceil_div(outer, tiles.BAND)
         elif inner == 1:
-            kernel, tasks = kernels["reduce_rows"], outer * parts
+            name, tasks = "reduce_rows", outer * parts
         else:
-            kernel, tasks = kernels["reduce_columns"], outer * parts * ceil_div(inner, tiles.BAND)
-        if parts == 1:
-            self.run(kernel, tasks, x.size, out, x, zero, over, *sizes, part, adds)
-        else:
-            halfway = x.new((outer, parts, inner))
-            self.run(kernel, tasks, x.size, halfway, x, zero, 1, *sizes, part, False)
-            self.reduce(f, zero, out, halfway, halfway.shape, over, adds)
+            name, tasks = "reduce_columns", outer * parts * ceil_div(inner, tiles.BAND)
+        return self.folds(f, dtype)[name], *self._share(tasks, outer * n * inner), part, parts
 
     def contract(self, spec: str, out: Array, a: Array, b: Array, plus: Array | None) -> None:
-        more = plus or out
-        kernel, items, group, work, swapped, plan = self._product_plan(
-            spec, out.dtype, (a.shape, a.strides), (b.shape, b.strides), (out.shape, out.strides),
-            (more.shape, more.strides),
-        )  # fmt: skip
+        forms = a.form, b.form, out.form, (plus or out).form
+        kernel, items, group, work, swapped, plan = self._product_plan(spec, out.dtype, *forms)
         a, b = (b, a) if swapped else (a, b)
         self.launch(kernel, items, group, (*plan, out, a, b, plus), work)
 
-    def _plan_product(self, spec: str, dtype: DType, *layouts: Any) -> tuple[Any, ...]:
+    def _plan_product(self, spec: str, dtype: DType, *forms: Form) -> tuple[Any, ...]:
+        layouts = [(form.shape, form.strides) for form in forms]
         width, both = self.width(dtype), [Product.of(spec, way, *layouts) for way in (False, True)]
         p = both[swapped := both[1].cost(width) < both[0].cost(width)]
         name, tasks, *sizes = p.cut(width, self.units)
@@ -156,17 +157,17 @@ class Kernels(Runtime):
         return kernel, *self._share(tasks, work), work, swapped, (p.struct, *sizes)
 
     def take(self, out: Array, x: Array, rows: Array, lead: int) -> None:
-        kernel, plan = self.program(x.dtype, "index")["take"], _row_plan(x.shape, x.strides, lead)
+        kernel, plan = self.program(x.dtype, "index")["take"], _row_plan(x.form, lead)
         self.run(kernel, rows.size, out.size, out, x, rows, rows.size, *plan)
 
     def put(self, x: Array, values: Array, rows: Array, lead: int, add: bool) -> None:
-        kernel, plan = self.program(x.dtype, "index")["put"], _row_plan(x.shape, x.strides, lead)
+        kernel, plan = self.program(x.dtype, "index")["put"], _row_plan(x.form, lead)
         self.run(kernel, self.units, values.size, x, values, rows, rows.size, *plan, add)
 
 
 @remembered
-def _row_plan(shape: Shape, strides: Shape, lead: int) -> tuple[Any, ...]:
+def _row_plan(x: Form, lead: int) -> tuple[Any, ...]:
     """The arguments that the kernels of index.cl share."""
-    down = plans.axis(shape[:lead], strides[:lead])
-    across = plans.axis(shape[lead:], strides[lead:])
-    return down, math.prod(shape[:lead]), across, math.prod(shape[lead:])
+    down = plans.axis(x.shape[:lead], x.strides[:lead])
+    across = plans.axis(x.shape[lead:], x.strides[lead:])
+    return down, math.prod(x.shape[:lead]), across, math.prod(x.shape[lead:])

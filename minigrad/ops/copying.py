@@ -16,7 +16,7 @@ _move = Primitive("move", _moved, x=lambda g, home: g.to(*home))
 
 def contiguous(x: Tensor) -> Tensor:
     """`x` itself if its elements are in row-major order in memory, else a copy."""
-    return x if x._array.is_dense else x.clone()
+    return x if x._array.form.is_dense else x.clone()
 
 
 def to(
@@ -75,7 +75,7 @@ def zero_(x: Tensor) -> Tensor:
 def set_data(x: Tensor, data: Tensor) -> None:
     tensors("data", data)
     old, new = x._array, data._array
-    if new.same_elements(old):
+    if new is old or new.same_elements(old):  # as at the end of w.data += step
         return
     alike = (old.shape, old.dtype, old.device) == (new.shape, new.dtype, new.device)
     if x.requires_grad and not alike and not (x.is_leaf and new.dtype.is_floating_point):

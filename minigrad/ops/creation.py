@@ -17,7 +17,7 @@ __all__ = ["Size", "as_tensor", "from_numpy", "get_default_dtype", "set_default_
 __all__ += ["arange", "empty", "eye", "full", "linspace", "ones", "zeros"]
 __all__ += ["empty_like", "full_like", "ones_like", "zeros_like"]
 
-Form = tuple[Device, DType, layout.Shape]
+Blank = tuple[Device, DType, layout.Shape]
 
 
 class Size(tuple[int, ...]):
@@ -41,18 +41,18 @@ def set_default_dtype(d: DType) -> None:
     result_form.cache_clear()
 
 
-def form(
+def blank(
     name: str, size: Any, default: DType | None, dtype: Any = None, device: Any = None, **rest: Any
-) -> Form:
+) -> Blank:
     """What a new tensor is to be, checked before any memory is spent on it."""
     if unknown := rest and set(rest) - {"requires_grad"}:
         raise TypeError(f"{name}() got an unexpected keyword argument {unknown.pop()!r}")
-    shape = integers(name, size)
+    shape, dtype = integers(name, size), dtypes.checked(dtype or default or get_default_dtype())
     try:
-        layout.dense(shape)
+        layout.form(dtype, shape)
     except RuntimeError as error:
         raise RuntimeError(f"{name}: {error}") from None
-    return get_device(device), dtypes.checked(dtype or default or get_default_dtype()), shape
+    return get_device(device), dtype, shape
 
 
 def finished(x: Tensor, options: dict[str, Any]) -> Tensor:
@@ -76,7 +76,7 @@ def tensor(
     natural = dtypes.from_numpy(values.dtype)
     if natural is dtypes.float64 and not _holds_float64(data):
         natural = get_default_dtype()
-    out = Array(*form("tensor", values.shape, natural, dtype, device))
+    out = Array(*blank("tensor", values.shape, natural, dtype, device))
     out.upload(values if values.dtype == out.dtype.numpy else _converted(values, out.dtype))
     return from_array(out).requires_grad_() if requires_grad else from_array(out)
 
@@ -135,21 +135,21 @@ def initialise(self: Tensor, *data: Any) -> None:
 # On the device.
 
 
-def _counted(*, form: Form, first: int, step: int) -> Array:
-    out = Array(*form)
+def _counted(*, blank: Blank, first: int, step: int) -> Array:
+    out = Array(*blank)
     if out.size:
         out.device.count(out, first, step)
         out.wrote(bounds.between(*sorted([first, first + step * (out.size - 1)])))
     return out
 
 
-def _identity(*, form: Form) -> Array:
-    out = Array(*form).write(0)
+def _identity(*, blank: Blank) -> Array:
+    out = Array(*blank).write(0)
     out.view((min(out.shape),), (out.shape[1] + 1,)).write(1)
     return out
 
 
-_full = Primitive("full", lambda form, value: Array(*form).write(value))
+_full = Primitive("full", lambda blank, value: Array(*blank).write(value))
 _count, _eye = Primitive("arange", _counted), Primitive("eye", _identity)
 
 
@@ -163,20 +163,20 @@ def full(
 ) -> Tensor:  # fmt: skip
     """One number, everywhere."""
     value = _number("full", fill_value)
-    out = _full(form=form("full", size, dtypes.OF_PYTHON[type(value)], dtype, device), value=value)
-    return out.requires_grad_(requires_grad)
+    made = blank("full", size, dtypes.OF_PYTHON[type(value)], dtype, device)
+    return _full(blank=made, value=value).requires_grad_(requires_grad)
 
 
 def zeros(*size: Any, **options: Any) -> Tensor:
     """0, everywhere."""
     size = size or options.pop("size", ())
-    return finished(_full(form=form("zeros", size, None, **options), value=0), options)
+    return finished(_full(blank=blank("zeros", size, None, **options), value=0), options)
 
 
 def ones(*size: Any, **options: Any) -> Tensor:
     """1, everywhere."""
     size = size or options.pop("size", ())
-    return finished(_full(form=form("ones", size, None, **options), value=1), options)
+    return finished(_full(blank=blank("ones", size, None, **options), value=1), options)
 
 
 def empty(*size: Any, **options: Any) -> Tensor:
@@ -186,7 +186,7 @@ def empty(*size: Any, **options: Any) -> Tensor:
 
 def eye(n: int, m: int | None = None, **options: Any) -> Tensor:
     """An n by m matrix with ones on its diagonal."""
-    return finished(_eye(form=form("eye", (n, n if m is None else m), None, **options)), options)
+    return finished(_eye(blank=blank("eye", (n, n if m is None else m), None, **options)), options)
 
 
 def arange(start: Any = 0, end: Any = None, step: Any = 1, **options: Any) -> Tensor:
@@ -197,17 +197,17 @@ def arange(start: Any = 0, end: Any = None, step: Any = 1, **options: Any) -> Te
         raise RuntimeError(f"arange: cannot go from {start} to {end} in steps of {step}")
     is_float = float in map(type, numbers)
     n = int(np.ceil((end - start) / step)) if is_float else len(range(start, end, step))
-    made = form("arange", n, None if is_float else int64, **options)
+    made = blank("arange", n, None if is_float else int64, **options)
     if start % 1 or step % 1 or not int64.holds(start, end) or made[1] is dtypes.boolean:
         return finished(from_array(Array(*made).upload(start + step * np.arange(n))), options)
     for extreme in (start, start + step * max(n - 1, 0)):
         made[1].number(extreme)  # raises if it does not fit
-    return finished(_count(form=made, first=int(start), step=int(step)), options)
+    return finished(_count(blank=made, first=int(start), step=int(step)), options)
 
 
 def linspace(start: float, end: float, steps: int, **options: Any) -> Tensor:
     """`steps` evenly spaced numbers, including both ends."""
-    out = Array(*form("linspace", steps, None, **options))
+    out = Array(*blank("linspace", steps, None, **options))
     out.upload(np.linspace(float(start), float(end), out.size))
     return finished(from_array(out), options)
 
@@ -215,7 +215,7 @@ def linspace(start: float, end: float, steps: int, **options: Any) -> Tensor:
 def positions(x: Tensor, dim: int, step: int = 1) -> Tensor:
     """0, step, 2 step, ... along one dimension of `x`, in a shape that broadcasts against it."""
     shape = (x.shape[dim], *[1] * (x.ndim - 1 - dim % x.ndim))
-    return _count(form=(x.device, int64, shape), first=0, step=step)
+    return _count(blank=(x.device, int64, shape), first=0, step=step)
 
 
 # Like another tensor.

@@ -68,7 +68,9 @@ def check_range(name: str, index: Tensor, low: int, high: int, ignore: int | Non
 @repeated
 def _checked(name: str, index: Array, low: int, high: int, ignore: int | None) -> int:
     known = bounds_of(index)
-    if known and all(low <= n < high or n == ignore for n in known):
+    if known and (
+        low <= known[0] <= known[-1] < high or all(low <= n < high or n == ignore for n in known)
+    ):
         return known[0]
     values = index.numpy()
     wrong = values[((values < low) | (values >= high)) & (values != ignore)]
@@ -98,8 +100,6 @@ def _item(item: Any, x: Tensor) -> Any:
 def _parse(x: Tensor, key: Any) -> tuple[Tensor, dict[int, Tensor]]:
     """The view that the basic entries of `key` give, and an index for some of its dimensions."""
     items = [_item(item, x) for item in (key if isinstance(key, tuple) else [key])]
-    if len(items) == 1 and isinstance(items[0], Tensor) and x.ndim:  # a look-up in a table
-        return x, {0: items[0]}
     used = sum(i.ndim if type(i) is np.ndarray else i is not None and i is not ... for i in items)
     if used > x.ndim or sum(item is ... for item in items) > 1:
         raise IndexError(f"index: too many indices for shape {x.shape}")
@@ -140,6 +140,10 @@ def _basic(entry: Any, shape: Shape, dim: int) -> Any:
     return entry % shape[dim]
 
 
+def _from_front(index: Tensor, n: int) -> Tensor:
+    return (index % n if check_range("index", index, -n, n) < 0 else index).long()
+
+
 def _rows(x: Tensor, indices: dict[int, Tensor]) -> tuple[Tensor, Tensor, list[int]]:
     """`x` with the indexed dimensions first; the chosen rows; and the order for the result.
 
@@ -152,8 +156,7 @@ def _rows(x: Tensor, indices: dict[int, Tensor]) -> tuple[Tensor, Tensor, list[i
         raise IndexError(str(error)) from None
     rows: Any = None
     for dim, index in indices.items():
-        n = x.shape[dim]
-        index = (index % n if check_range("index", index, -n, n) < 0 else index).long()
+        index = _from_front(index, n := x.shape[dim])
         rows = index if rows is None else rows * n + index
     if dims != list(range(len(dims))):
         x = x.permute(dims + [d for d in range(x.ndim) if d not in indices])
@@ -183,9 +186,18 @@ def _element(x: Tensor, key: Any) -> Array | None:
     return array.view(array.shape[dim:], array.strides[dim:], skip)
 
 
+def _is_look_up(table: Array, key: Any) -> bool:
+    """Whether `key` is one index tensor, which needs none of the above."""
+    if not (type(key) is Tensor and (rows := key._array).shape and table.shape):
+        return False
+    return rows.dtype.kind == dtypes.INTEGER and rows.device is table.device
+
+
 def getitem(x: Tensor, key: Any) -> Tensor:
     if (array := _element(x, key)) is not None:
         return linked(from_array(array), x)
+    if _is_look_up(x._array, key):
+        return take(x, _from_front(key, x._array.shape[0]), lead=1)
     x, indices = _parse(x, key)
     return _select(x, indices) if indices else x
 
@@ -260,7 +272,7 @@ def along(x: Tensor, dim: int, index: Tensor) -> Tensor:
 
 def places(shape: Shape, dim: int, index: Tensor) -> Tensor:
     """Where each element of `index` points along `dim`, counting through its part of `shape`."""
-    steps, found = layout.dense(shape[: index.ndim])[0], index.long()
+    steps, found = layout.dense(shape[: index.ndim]), index.long()
     found = found if steps[dim] == 1 else found * steps[dim]
     for d in (d for d, n in enumerate(index.shape) if n > 1 and d != dim):
         found = found + positions(index, d, steps[d])

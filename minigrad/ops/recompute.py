@@ -35,7 +35,7 @@ def _maker(x: Any, among: Collection[str]) -> Operation | None:
     node = base._node.edges[0] if type(base._node) is Output else base._node
     if type(node) is not Operation or node.name not in among or not node.saved:
         return None
-    is_whole = base._array.is_dense and x._array.size == math.prod(node.shape) == storage.size
+    is_whole = base._array.form.is_dense and x._array.size == math.prod(node.shape) == storage.size
     return node if is_whole and storage.version == node.versions["out"] else None
 
 
@@ -76,7 +76,7 @@ class _Sparing(Op):
         theirs = {key.removeprefix(prefix): x for key, x in saved.items() if key not in own}
         x = _result(self.maker, theirs, self.settings).view(*self.view)
         if self.missing == "out":
-            x = self.op.forward(x, out=x if x.is_dense else None)
+            x = self.op.forward(x, out=x if x.form.is_dense else None)
         return {self.missing: x, **own}
 
     def backward(self, node: Operation, g: Any, needed: list[bool]) -> Sequence[Tensor | None]:

@@ -15,7 +15,7 @@ from ..core.elementwise import mul
 from ..core.layout import Shape
 from ..repeating import Arguments, not_captured, repeated
 from .arguments import floats
-from .creation import Form, finished, form, like, tensor
+from .creation import Blank, blank, finished, like, tensor
 
 __all__ = ["Generator", "get_rng_state", "manual_seed", "set_rng_state"]
 __all__ += ["normal", "rand", "rand_like", "randint", "randn", "randn_like", "randperm"]
@@ -68,7 +68,7 @@ def stream(generator: Rng) -> np.random.Generator:
     return (generator or default_generator)._stream
 
 
-def in_pieces(made: Form, draw: Callable[[int], np.ndarray]) -> Tensor:
+def in_pieces(made: Blank, draw: Callable[[int], np.ndarray]) -> Tensor:
     """A tensor of `draw`n numbers. It meets the memory limit before anything is drawn."""
     return from_array(_upload_pieces(Array(*made), draw))
 
@@ -82,13 +82,13 @@ def _upload_pieces(out: Array, draw: Callable[[int], np.ndarray]) -> Array:
 
 
 def _floats(name: str, kind: str, generator: Rng, size: Any, options: dict[str, Any]) -> Tensor:
-    _, dtype, _ = made = form(name, size or options.pop("size", ()), None, **options)
+    _, dtype, _ = made = blank(name, size or options.pop("size", ()), None, **options)
     if not dtype.is_floating_point:
         raise RuntimeError(f"{name}: expected a floating dtype, got {dtype.name}")
     return finished(_scaled(made, kind, generator), options)
 
 
-def _scaled(made: Form, kind: str, generator: Rng, shift: float = 0, scale: float = 1) -> Tensor:
+def _scaled(made: Blank, kind: str, generator: Rng, shift: float = 0, scale: float = 1) -> Tensor:
     dtype = made[1].numpy
 
     def draw(n: int) -> np.ndarray:
@@ -144,7 +144,7 @@ def randint(
     low, high = integer("randint", low), integer("randint", high)
     if low >= high:
         raise RuntimeError(f"randint: low {low} must be less than high {high}")
-    made = form("randint", size, dtypes.int64, **options)
+    made = blank("randint", size, dtypes.int64, **options)
     made[1].number(low), made[1].number(high - 1)  # these raise if they do not fit
     out = in_pieces(made, lambda n: stream(generator).integers(low, high, n))
     out._array.wrote(out._array.storage.bounds or bounds.between(low, high - 1))
@@ -153,7 +153,7 @@ def randint(
 
 def randperm(n: int, *, generator: Rng = None, **options: Any) -> Tensor:
     """0 to n - 1 in random order."""
-    out = Array(*form("randperm", n, dtypes.int64, **options))
+    out = Array(*blank("randperm", n, dtypes.int64, **options))
     return finished(from_array(_shuffle(out, generator)), options)
 
 

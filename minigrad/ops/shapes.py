@@ -36,7 +36,7 @@ def element_size(x: Tensor) -> int:
 
 def is_contiguous(x: Tensor) -> bool:
     """Whether the elements follow one another in memory in row-major order."""
-    return x._array.is_dense
+    return x._array.form.is_dense
 
 
 def is_floating_point(x: Tensor) -> bool:
@@ -47,7 +47,7 @@ def is_floating_point(x: Tensor) -> bool:
 def view(x: Tensor, *shape: Any) -> Tensor:
     """Like `reshape`, but never a copy."""
     array, new = x._array, resolved("view", x.shape, integers("view", shape))
-    if layout.reshaped(array.shape, array.strides, new) is None:
+    if layout.reshaped(array.form, new) is None:
         old = f"shape {array.shape} with strides {array.strides}"
         raise RuntimeError(f"view: {old} cannot be seen as {new} without a copy; use reshape()")
     return x.reshape(new)

@@ -1,10 +1,11 @@
-"""The gradients of the two matrix products again, straight on arrays.
+"""The commonest gradients again, straight on arrays.
 
 `g @ b.mT` is two operations, each with its checks, and for small matrices those cost more than the
-product. The rules in core/matmul.py are what these must agree with, and serve under create_graph.
+product. The rules in core/ are what these must agree with, and serve under create_graph.
 """
 
-from ..core import REGISTRY, Array, Tensor, contract, from_array
+from ..core import REGISTRY, Array, Shape, Tensor, contract, from_array
+from ..core.elementwise import div
 from ..core.matmul import batched, rows
 
 
@@ -13,6 +14,15 @@ def _turned(x: Tensor) -> Array:
     return x._array.view((*batch, n, m), (*steps, across, down))
 
 
+def _spread(g: Tensor, dims: Shape, over: int, input_shape: Shape) -> Tensor:
+    share = g._array if over == 1 else div.forward(g._array, over)
+    if len(share.shape) not in (0, len(input_shape)):
+        share = share.reshape(tuple([1 if d in dims else n for d, n in enumerate(input_shape)]))
+    return from_array(share.expand(input_shape))
+
+
+REGISTRY["sum"].shortcuts = (_spread,)
+REGISTRY["reshape"].shortcuts = (lambda g, input_shape: from_array(g._array.reshape(input_shape)),)
 REGISTRY["matmul"].shortcuts = (
     lambda g, b: from_array(batched(g._array, _turned(b))),
     lambda g, a: from_array(batched(_turned(a), g._array)),

@@ -14,10 +14,9 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from ..caller import caller
-from ..core import Array, FastPath, Formula, Op, Tensor, as_number, changed, mode
+from ..core import Array, FastPath, Formula, Op, Tensor, as_number, changed, layout, mode
 from ..core.dtypes import INTEGER, DType, boolean, float32, float64
 from ..core.elementwise import Elementwise, result_form
-from ..core.layout import Shape, remembered
 from ..core.tensor import spare
 from ..opencl import source
 from ..ops.fused import Fused
@@ -58,12 +57,12 @@ def fuse(function: Callable[..., Tensor]) -> Any:
 class _Symbol(Tensor):
     """Stands for a tensor. It has a shape and a dtype but no numbers."""
 
-    def __init__(self, notes: _Notes, name: str, dtype: DType, shape: Shape) -> None:
-        self.notes, self.name, self.form = notes, name, (dtype, shape)
+    def __init__(self, notes: _Notes, name: str, dtype: DType, shape: layout.Shape) -> None:
+        self.notes, self.name, self.form = notes, name, layout.form(dtype, shape)
 
-    dtype = property(lambda self: self.form[0])
-    shape = property(lambda self: self.form[1])
-    ndim = property(lambda self: len(self.form[1]))
+    dtype = property(lambda self: self.form.dtype)
+    shape = property(lambda self: self.form.shape)
+    ndim = property(lambda self: len(self.form.shape))
 
     @property
     def _array(self) -> Array:  # type: ignore[override]
@@ -183,7 +182,7 @@ class _Fusion(Fused, FastPath):
         fits = arrays[0].device.can_map(self.value, 2 * len(arrays) + 1, len(values) - len(arrays))
         return self if fits else None
 
-    def forward(self, *values: Any, dtype: DType, shape: Shape, **_: Any) -> Array:  # type: ignore[override]
+    def forward(self, *values: Any, dtype: DType, shape: layout.Shape, **_: Any) -> Array:  # type: ignore[override]
         out = next(x for x in values if type(x) is Array).new(shape, dtype)
         out.device.map(self.value, _widest([*values, out]), [out], values)
         return out
@@ -208,4 +207,4 @@ def _widest(values: Sequence[Any]) -> DType:
     return float64 if any(getattr(x, "dtype", None) is float64 for x in values) else float32
 
 
-_fusion = remembered(_Fusion)
+_fusion = layout.remembered(_Fusion)

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import Any
 
-from ...core import Formula
+from ...core import Formula, layout
 from .recording import Command, Recording, Use
 
 MOST_ARRAYS = 10  # a processor follows only so many streams through memory at a time
@@ -90,6 +90,6 @@ def _formula(text: str) -> Formula:
 
 
 def _launch(device: Any, first: Command, formula: Formula, outs: Any, inputs: Any) -> Command:
-    forms = [x[2:] if type(x) is Use else None for x in outs + inputs]
+    forms = [layout.form(*x[2:]) if type(x) is Use else None for x in outs + inputs]
     *action, grid = device.map_plan(formula, outs[0].dtype, len(outs), *forms)
     return Command([], (*action, first.action[3]), [grid, *outs, *inputs], first.line)

@@ -172,5 +172,6 @@ class Replay:
     def view(self, storage: Storage, offset: int, dtype: Any, shape: Any, strides: Any) -> Array:
         out = Array.__new__(Array)
         out.device, out.storage, out.offset, out.dtype = self.device, storage, offset, dtype
-        out.shape, out.strides, out.size = shape, strides, layout.size(shape)
+        out.shape, out.strides, out.form = shape, strides, layout.form(dtype, shape, strides)
+        out.size = out.form.size
         return out
