@@ -6,6 +6,7 @@ Only a replay knows enough to leave the queue's order: see `launch_together`.
 """
 
 import atexit
+import contextlib
 import os
 import re
 import threading
@@ -33,7 +34,7 @@ _BACKLOG = 1 << 28  # wait for the device after queueing this much work,
 _LAUNCH = 1 << 20  # where a launch counts for at least this much
 
 ALONE = (1,)  # the size of a launch with too little work to share between a CPU's cores
-_HELD = 48  # so many of those are held back, because queueing them together costs less
+_HELD = 32  # so many of those are held back, because queueing them together costs less
 _POLLING = 5e-4  # seconds. Behind only those, a wait is over sooner than a sleeper would wake
 _give_way = getattr(os, "sched_yield", lambda: None)
 
@@ -91,10 +92,11 @@ class Runtime(Device):
         self._backlog, self._milestone = 0, None
         self._latest: Ticket = []
         self._shared: Any = None  # the event of the last launch that was not ALONE
+        self._gate: Any = None  # see `flush`
         self._forked = False
         if hasattr(os, "register_at_fork"):
             os.register_at_fork(after_in_child=lambda: setattr(self, "_forked", True))
-        atexit.register(lambda: self._forked or self._queue.finish())
+        atexit.register(lambda: None if self._forked else self.synchronize())
 
     def new_segment(self, size: int) -> Any:
         """Drivers put off finding the memory until it is used. Then it is too late to refuse."""
@@ -186,25 +188,43 @@ class Runtime(Device):
                 earlier.wait()
 
     def flush(self) -> None:
-        """Queue the launches that were held back. This comes before any other use of the queue."""
+        """Queue the launches that were held back. This comes before any other use of the queue.
+
+        PoCL's thread would finish each before the next came, and have to be woken again and again.
+        So a full load waits behind a gate until the last is queued. With fewer, someone is likely
+        to be waiting. A signal handler that reads a tensor meanwhile comes here, and opens it.
+        """
         if self._forked:
             drivers.check_process()
         with self._lock:
             self._backlog += len(self._held) * _LAUNCH
-            while self._held:
-                handle, flat, ticket = self._held[0]
-                try:
-                    handle.set_args(*flat)
-                except Exception:
-                    del self._held[0]  # or it would block the rest for ever
-                    raise
+            try:
+                if len(self._held) == _HELD and self._is_in_sight and not self._gate:
+                    self._gate = gate = self.cl.UserEvent(self._context)
+                    self.cl.enqueue_marker(self._queue, [gate])
+                self._queue_held()
+            finally:
+                if gate := self._gate:
+                    with contextlib.suppress(self.cl.LogicError):  # it is open already
+                        gate.set_status(self.cl.command_execution_status.COMPLETE)
+                    self._gate = None
+
+    def _queue_held(self) -> None:
+        while self._held:
+            handle, flat, ticket = self._held[0]
+            try:
+                handle.set_args(*flat)
+            except Exception:
+                del self._held[0]  # or it would block the rest for ever
+                raise
+            if not ticket:  # or a signal handler has just queued it
                 del self._held[0]  # Ctrl-C cannot strike between this and a call into C
                 ticket.append(self._start(self._queue, handle, ALONE, ALONE))
 
     def _enqueue(
         self, name: str, shown: Sequence[Any], command: Callable[..., Any], args: Sequence[Any]
     ) -> Any:
-        if self._held or self._forked:
+        if self._held or self._gate or self._forked:
             self.flush()
         try:
             with self._lock:
@@ -246,7 +266,7 @@ class Runtime(Device):
         PoCL computes in the very memory that it was given. So a copy needs no command, and a loss
         can be read while backward still runs. Other drivers, and traces, get None.
         """
-        if self._held or self._forked:
+        if self._held or self._gate or self._forked:
             self.flush()
         if not (self._is_in_sight and ticket) or observers:
             return None

@@ -185,6 +185,39 @@ def test_an_interrupt_among_held_launches_loses_and_repeats_none(victim):
     assert x.tolist() == [111] * 3 and (x.device.gpu_style or next(calls) == 1)
 
 
+def test_a_signal_handler_may_read_or_raise_among_a_full_load_of_launches():
+    """It strikes at each line of the flush in turn. A gate that was left shut would hang this."""
+    script = """
+        import contextlib, itertools, sys, minigrad as mg
+        from minigrad.opencl import runtime
+
+        def interrupt():
+            raise KeyboardInterrupt
+
+        x, full = mg.zeros(3), runtime._HELD
+        x.add_(1).tolist()
+        for handler, victim in itertools.product([x.tolist, interrupt], range(8 * full)):
+            x.zero_().tolist()
+            for _ in range(full):
+                x += 1
+            lines = itertools.count()
+
+            def strike(frame, event, _):
+                is_inside = event == "line" and frame.f_code.co_name in ("flush", "set_args")
+                if is_inside and next(lines) == victim:
+                    handler()
+                return strike
+
+            with contextlib.suppress(KeyboardInterrupt):
+                sys.settrace(strike)
+                x.device.flush()
+            sys.settrace(None)
+            assert x.tolist() == [full] * 3, (handler, victim)
+        print("done")
+    """
+    assert output_of(script) == "done\n"
+
+
 @pytest.mark.parametrize("wrap", [lambda step: step, mg.capture], ids=["eager", "captured"])
 def test_a_read_waits_for_every_launch_that_wrote_the_tensor(wrap):
     """Each read comes straight after slow work, and its tensor is written behind that."""
