@@ -110,9 +110,8 @@ class Array:
     def view(self, shape: Shape, strides: Shape, skip: int = 0) -> Array:
         out = Array.__new__(Array)
         out.device, out.dtype, out.storage = self.device, self.dtype, self.storage
-        out.shape, out.strides, out.offset = shape, strides, self.offset + skip
-        out.form = form = layout.form(self.dtype, shape, strides)
-        out.size = form.size
+        out.offset, out.form = self.offset + skip, layout.form(self.dtype, shape, strides)
+        out.shape, out.strides, out.size = shape, strides, out.form.size
         return out
 
     def reshape(self, shape: Shape) -> Array:

@@ -7,6 +7,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from weakref import WeakValueDictionary
 
 from .dtypes import DType
 
@@ -18,7 +19,7 @@ MAX_ELEMENTS = 2**31 - 2**16  # kernels count in 32 bits, and may step a little 
 remembered = lru_cache(maxsize=4096)  # a training loop asks the same questions every step
 
 
-@dataclass(frozen=True, eq=False, slots=True)
+@dataclass(frozen=True, eq=False)
 class Form:
     """All about an array but its place. Like arrays share one, so it is a quick key to a plan."""
 
@@ -29,16 +30,18 @@ class Form:
     is_dense: bool  # whether the elements follow one another in memory, in row-major order
 
 
+_forms: WeakValueDictionary[object, Form] = WeakValueDictionary()  # all that arrays or plans hold
+
+
 @remembered
 def form(dtype: DType, shape: Shape, strides: Shape | None = None) -> Form:
-    if strides is None:
-        return form(dtype, shape, dense(shape))
     if any(n < 0 for n in shape):
         raise RuntimeError(f"sizes cannot be negative, got shape {shape}")
     if len(shape) > MAX_DIMS:
         raise RuntimeError(f"a tensor has at most {MAX_DIMS} dimensions, got shape {shape}")
-    size = math.prod(shape)
-    return Form(dtype, shape, strides, size, not size or merged(shape, strides) == [(size, (1,))])
+    size, strides = math.prod(shape), dense(shape) if strides is None else strides
+    is_dense = not size or merged(shape, strides) == [(size, (1,))]
+    return _forms.setdefault((dtype, shape, strides), Form(dtype, shape, strides, size, is_dense))
 
 
 @remembered

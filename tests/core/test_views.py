@@ -5,6 +5,7 @@ import pytest
 from helpers import close, leaf
 
 import minigrad as mg
+from minigrad.core import layout
 
 VIEWS = {
     "reshape": (lambda x: x.reshape(-1, 2), lambda a: a.reshape(3, 2)),
@@ -16,6 +17,16 @@ VIEWS = {
     "empty expansion": (lambda x: x.expand(2, 0, 3), lambda a: a[:, :0]),
 }
 NUMBERS = np.arange(6).reshape(2, 1, 3)
+
+
+@pytest.mark.parametrize("name", VIEWS)
+def test_like_arrays_share_a_form_however_many_others_come_between(name):
+    ours, theirs = VIEWS[name]
+    first = ours(mg.tensor(NUMBERS))._array.form
+    layout.form.cache_clear()
+    assert ours(mg.tensor(NUMBERS))._array.form is first
+    assert ours(mg.tensor(NUMBERS).float())._array.form is not first
+    assert first.is_dense == theirs(NUMBERS).flags.c_contiguous
 
 
 @pytest.mark.parametrize("name", VIEWS)
