@@ -43,10 +43,10 @@ def fold_plan(shape: Shape, dims: Shape, keepdim: bool) -> tuple[Shape, Sequence
     return tuple(kept), passes
 
 
-def spread(g: Tensor, dims: Shape, shape: Shape) -> Tensor:
-    """A reduced tensor, repeated back to `shape`."""
+def spread(g: Any, dims: Shape, shape: Shape) -> Any:
+    """A reduced array or tensor, repeated back to `shape`."""
     if len(g.shape) not in (0, len(shape)):
-        g = g.reshape([1 if d in dims else n for d, n in enumerate(shape)])
+        g = g.reshape(tuple(1 if d in dims else n for d, n in enumerate(shape)))
     return g.expand(shape)
 
 

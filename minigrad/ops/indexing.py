@@ -68,9 +68,7 @@ def check_range(name: str, index: Tensor, low: int, high: int, ignore: int | Non
 @repeated
 def _checked(name: str, index: Array, low: int, high: int, ignore: int | None) -> int:
     known = bounds_of(index)
-    if known and (
-        low <= known[0] <= known[-1] < high or all(low <= n < high or n == ignore for n in known)
-    ):
+    if known and all(low <= n < high or n == ignore for n in known):
         return known[0]
     values = index.numpy()
     wrong = values[((values < low) | (values >= high)) & (values != ignore)]

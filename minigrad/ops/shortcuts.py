@@ -7,6 +7,7 @@ product. The rules in core/ are what these must agree with, and serve under crea
 from ..core import REGISTRY, Array, Shape, Tensor, contract, from_array
 from ..core.elementwise import div
 from ..core.matmul import batched, rows
+from ..core.sums import spread
 
 
 def _turned(x: Tensor) -> Array:
@@ -16,9 +17,7 @@ def _turned(x: Tensor) -> Array:
 
 def _spread(g: Tensor, dims: Shape, over: int, input_shape: Shape) -> Tensor:
     share = g._array if over == 1 else div.forward(g._array, over)
-    if len(share.shape) not in (0, len(input_shape)):
-        share = share.reshape(tuple([1 if d in dims else n for d, n in enumerate(input_shape)]))
-    return from_array(share.expand(input_shape))
+    return from_array(spread(share, dims, input_shape))
 
 
 REGISTRY["sum"].shortcuts = (_spread,)
