@@ -77,7 +77,7 @@
     }
 #endif
 
-#ifdef __clang__  // the compiler's own conversion is always inlined; the library's may not be
+#if defined(__clang__) && WIDTH > 1  // the compiler's own conversion is always inlined; the library's may not be
 #define CONVERT(v, T) __builtin_convertvector(v, VECTOR(T))
 #else
 #define CONVERT(v, T) PASTE(convert_, VECTOR(T))(v)

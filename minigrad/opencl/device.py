@@ -17,7 +17,7 @@ PATHS = {
     "rnn": recurrent.RNN, "gru": recurrent.GRU, "lstm": recurrent.LSTM,
     "attention": attention.Attention,
     "conv2d": convolution.Conv2d, "conv_transpose2d": convolution.ConvTranspose2d,
-    "max_pool2d": pooling.MaxPool2d,
+    "max_pool2d": pooling.MaxPool2d, "zeros": pooling.Zeros,
 }  # fmt: skip
 
 

@@ -41,8 +41,24 @@ def _maker(x: Any, among: Collection[str]) -> Operation | None:
 
 def release_relu(x: Tensor) -> None:
     """For a layer that keeps nothing of `x`. A ReLU that made it needs only to know its zeros."""
-    if (node := _maker(x, ["relu"])) and "out" in node.saved:
-        node.save("out", from_array(node.saved["out"]).bool()._array)
+    node = _maker(x, ["relu"])
+    if node and node.op is elementwise.relu and (path := x.device.fast_path("zeros", x._array)):
+        stand_in = _Zeros(path)
+        node.save("out", stand_in(from_array(node.saved["out"]))._array)
+        node.op = stand_in
+
+
+class _Zeros(Op):
+    """Packs a ReLU's result into a bit for each element, and then stands in for the ReLU."""
+
+    def __init__(self, path: Any) -> None:
+        super().__init__("relu", register=False)
+        self.forward, self.gradients = path.forward, path.gradients
+
+    def backward(self, node: Operation, g: Any, needed: list[bool]) -> Sequence[Tensor | None]:
+        upstream = g._array.new().write(1) if mode.grad_enabled else g._array
+        passed = from_array(*self.gradients(upstream, node.saved["out"]))
+        return [elementwise.gate(g, passed) if mode.grad_enabled else passed]
 
 
 def sparing(op: Callable[..., Tensor], x: Tensor, *others: Any, **settings: Any) -> Tensor:

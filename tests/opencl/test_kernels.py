@@ -16,7 +16,7 @@ from minigrad.core.op import REGISTRY
 from minigrad.nn import functional as F
 from minigrad.opencl import kernels
 from minigrad.opencl.fast import convolution
-from minigrad.ops import recurrent
+from minigrad.ops import recompute, recurrent
 
 
 @pytest.fixture
@@ -130,6 +130,10 @@ def test_matmul(agree, m, k, n, transposed):
         agree(mg.matmul, (m, k), (k, n))
 
 
+def test_a_product_with_few_results_and_a_long_depth(agree):
+    agree(lambda a, b, c: F.linear(a, b, c).mT, (3, 1061), (5, 1061), (5,))
+
+
 def test_matmul_with_broadcast_batches_and_gaps(agree):
     agree(lambda a, b: a[..., ::2] @ b[..., ::2], (2, 1, 7, 18), (3, 9, 20))
     agree(lambda a, b: F.linear(a, b, b[0, :1]), (2, 3, 5), (16, 5))
@@ -170,6 +174,12 @@ def test_pooling(agree):
     agree(lambda x: F.max_pool2d(x, (3, 2), (1, 2), 1), (5, 14, 3, 19))
     agree(lambda x: F.max_pool2d(x, 2), (1, 2, 13, 14))  # vectors spill on to later rows
     agree(lambda x: F.max_pool2d(x, 1, (1, 4)), (1, 2, 21, 5))
+
+
+@pytest.mark.parametrize("width", [3, 1024, 1091])
+def test_the_bits_of_a_relu(agree, monkeypatch, width):
+    monkeypatch.setattr(recompute, "WORTHWHILE", 1)
+    agree(lambda x: F.max_pool2d(h := x.relu(), 2).mean() + h.mT, (1, 1, 2, width))
 
 
 @pytest.mark.parametrize(("offset", "first"), [(0, 0), (4096, 0), (0, 300), (-4096, 9)])

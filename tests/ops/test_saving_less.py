@@ -148,11 +148,33 @@ def test_a_relu_before_pooling_keeps_only_its_zeros(order, is_used_again):
     testing.check(function, [(np.reshape(order, (1, 2, 4, 4)) - 15.5) / 16], order=2)
 
 
-def test_that_saves_three_quarters():
+def test_they_take_one_bit_each():
     x = mg.randn(4, 4, 32, 32, requires_grad=True)
     before = allocated()
     y = F.max_pool2d(x.relu(), 4)
-    assert y.requires_grad and allocated() - before < 2 * x.numel()
+    assert allocated() - before == 8 * y.numel() + x.numel() // 8  # results, winners and bits
+
+
+POOLED = {
+    "twice": lambda h: F.max_pool2d(h, 2) * F.max_pool2d(h.mT, 2).mT,
+    "with a skip": lambda h: F.max_pool2d(h, 2).sum() * F.conv2d(h, h[:1, :, :2, :2].sin()),
+    "in one dimension": lambda h: F.max_pool1d(h.flatten(2), 3),
+}
+
+
+@pytest.mark.parametrize("use", POOLED)
+@pytest.mark.parametrize("wrap", [lambda f, x: f(x), checkpoint], ids=["plain", "checkpoint"])
+@given(st.tuples(*[st.integers(1, 4)] * 2, *[st.integers(2, 37)] * 2), st.booleans())
+def test_the_bits_give_what_the_result_would(use, wrap, shape, is_in_place):
+    def gradient(worthwhile):
+        mg.manual_seed(0)
+        recompute.WORTHWHILE = worthwhile  # the fixture puts it back
+        x = mg.randn(shape).round().requires_grad_()
+        y = wrap(lambda x: POOLED[use](F.relu(x * 1, is_in_place)), x).sin().sum()
+        y.backward(retain_graph=True), y.backward()
+        return x.grad.tolist()
+
+    assert gradient(1) == gradient(1 << 30)
 
 
 def test_dropout_keeps_no_mask_and_drops_the_same_gradients(device):
