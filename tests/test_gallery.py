@@ -94,6 +94,14 @@ def test_square_root_at_zero(device, inner):
     assert re.search(rf"gradient of sqrt at \S*{bug()} made an infinity.* 0", str(caught.value))
 
 
+def test_a_later_use_that_adds_to_an_infinite_gradient_is_not_blamed(device):
+    x = leaf([[0, 0]]) * 1
+    with detect_anomaly(), pytest.raises(RuntimeError) as caught:
+        innocent = x[:, 0] + x @ mg.ones(2, 2)
+        (innocent + x.sqrt()).sum().backward()  # bug
+    assert re.search(rf"gradient of sqrt at \S*{bug()} made an infinity", str(caught.value))
+
+
 def test_an_exponential_that_overflows(device):
     x = leaf([1, 100])
     with detect_anomaly(), pytest.raises(RuntimeError) as caught:

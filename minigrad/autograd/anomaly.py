@@ -86,7 +86,8 @@ class _Detective(Observer, ContextDecorator):
                 if _worst(given) == NAN:
                     raise RuntimeError(f"backward: a gradient is NaN, because in forward {story}")
             who = f"the gradient of {node.name} at {origin}"
-            story = _story(who, values, [*inputs, *self.stories.get(node, [])])
+            earlier = [*self.stories.get(node, []), *self.stories.get(edge, [])]  # it may be a sum
+            story = _story(who, values, [*inputs, *earlier])
             if worst == NAN or (story and type(edge) is Leaf):
                 fault = f"{node.name} gave {'a NaN' if worst == NAN else 'an infinite'} gradient"
                 raise RuntimeError(f"backward: {fault} for its input {i}: {story}")

@@ -34,7 +34,7 @@ def apply(op: Elementwise, target: Tensor, *operands: Any) -> Tensor:
     check_writable(name, target, shape, recording := any(edges))
     kept = op.keeps(tuple(map(bool, edges))) if recording else ()
     safe = [_safe(x, out, input in kept) for input, x in zip(op.inputs, operands)]
-    return _write(op, target, safe, recording)
+    return write(op, target, safe, recording)
 
 
 def overwrite(target: Tensor, source: Tensor | float) -> Tensor:
@@ -42,10 +42,10 @@ def overwrite(target: Tensor, source: Tensor | float) -> Tensor:
     (value, _), edges = assign.unwrap([source, target])
     recording = any(edges) and target.dtype.is_floating_point
     check_writable("copy_", target, getattr(value, "shape", ()), recording)
-    return _write(assign, target, [_safe(source, target._array, False)], recording)
+    return write(assign, target, [_safe(source, target._array, False)], recording)
 
 
-def _write(op: Op, target: Tensor, operands: list[Any], recording: bool) -> Tensor:
+def write(op: Op, target: Tensor, operands: list[Any], recording: bool) -> Tensor:
     base = base_of(target)
     pick = region(target._array, base._array) if recording and base is not target else None
     node = op(*operands, out=target._array)._node

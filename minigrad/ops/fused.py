@@ -10,7 +10,7 @@ from typing import Any
 
 from ..core import Array, FastPath, Tensor, from_array, graph, mode
 from ..core.op import Edges, Op, Operation, Pieces, Result
-from ..core.tensor import is_owned
+from .shortcuts import writable_so_far
 
 
 class Fused(Op):
@@ -61,7 +61,7 @@ class Fused(Op):
             return self.differentiable_gradients(node, g, needed, settings)
         upstream = {i: piece._array for i, piece in g.items()} if type(g) is Pieces else g._array
         if path.adds_into:
-            settings["totals"] = [_take_total(mode.walk, node.edges[i]) for i in path.adds_into]
+            settings["totals"] = [*map(writable_so_far, path.adds_into)]
         grads = path.gradients(upstream, needed, *node.saved.values(), **settings)
         return [grad and from_array(grad) for grad in grads]
 
@@ -81,9 +81,3 @@ class Fused(Op):
         nodes: list[Any] = [x._node if wanted else None for x, wanted in zip(inputs, needed)]
         found = graph.run(self.name, outputs, seeds, [*filter(None, nodes)], True, True)
         return [found.get(each) for each in nodes]
-
-
-def _take_total(walk: Any, node: Any) -> Array | None:
-    """The sum so far for `node`, if it may be added into. Whoever takes it sends it on."""
-    total = walk.grads.get(node)
-    return walk.grads.pop(node)._array if total is not None and is_owned(total._array) else None

@@ -29,17 +29,29 @@ def _take(x: Array, rows: Array, *, lead: int) -> Array:
     return out.wrote(bounds_of(x))
 
 
-def _put(values: Array, rows: Array, *, out: Array, lead: int, add: bool = False) -> Array:
+def put_rows(values: Array, rows: Array, *, out: Array, lead: int, add: bool = False) -> Array:
     if values.size:
         out.device.put(out, values.dense(), rows.dense(), lead, add)
     return out.wrote(None if add else bounds.union(bounds_of(out), bounds_of(values)))
 
 
 def _scatter_add(values: Array, rows: Array, *, lead: int, shape: Shape) -> Array:
-    return _put(values, rows, out=values.new(shape).write(0), lead=lead, add=True)
+    return put_rows(values, rows, out=values.new(shape).write(0), lead=lead, add=True)
 
 
-put = Primitive("put", _put, values=None, rows=None)  # only ever outside the graph
+def _put(x: Array, values: Array, rows: Array, lead: int, out: Array | None = None) -> Array:
+    return put_rows(values, rows, out=out or x.copy(), lead=lead)
+
+
+# Where an index repeats, the last value stays. The caller must cut the others out of the graph.
+put: Primitive = Primitive(
+    "put",
+    _put,
+    x=lambda g, rows, lead: put(g, g.new_zeros(rows.shape + g.shape[lead:]), rows, lead),
+    values=lambda g, rows, lead: take(g, rows, lead=lead),
+    rows=None,
+    lead=None,
+)
 take: Primitive = Primitive(
     "take",
     _take,
@@ -220,22 +232,20 @@ def setitem(x: Tensor, key: Any, value: Any) -> None:
         value = x.new_full((), value)
     value = _without_leading_ones(value, len(shape)).to(x).expand([shape[d] for d in order])
     value = value.permute([*map(order.index, sorted(order))])
-    if mode.interceptor or (mode.grad_enabled and (x.requires_grad or value.requires_grad)):
-        _assign_in_graph(x, rows, value, lead)
+    recording = mode.grad_enabled and (x.requires_grad or value.requires_grad)
+    inplace.check_writable("index", x, (), recording)
+    if mode.interceptor or (recording and value.requires_grad):
+        value = value.where(_is_last(rows, x.shape[:lead])[(..., *[None] * (x.ndim - lead))], 0)
     else:
-        inplace.check_writable("index", x, (), False)
-        put(value.detach().clone(), rows.clone(), out=x._array, lead=lead)  # either may overlap x
+        value = value.clone()  # it may overlap x, and so may the rows
+    inplace.write(put, x, [x, value, rows.clone(), lead], recording)
 
 
-def _assign_in_graph(x: Tensor, rows: Tensor, value: Tensor, lead: int) -> None:
-    """Where an index repeats, the last value stays, and only that one gets a gradient."""
-    if not rows.numel():  # nothing changes, but the value still gets its empty gradient
-        x += value.sum()
-        return
-    numbers = positions(rows.flatten(), 0).view(rows.shape)
-    last = put(numbers, rows, out=numbers.new_full(x.shape[:lead], -1)._array, lead=lead)
-    winners = take(value, last.clamp(min=0), lead=rows.ndim)
-    x.copy_(winners.where((last >= 0).reshape(last.shape + (1,) * (x.ndim - lead)), x))
+def _is_last(rows: Tensor, shape: Shape) -> Tensor:
+    """For each index, whether no later one names the same place in `shape`."""
+    numbers, last = positions(rows.flatten(), 0).view(rows.shape), rows.new_zeros(shape)
+    last = put(last, numbers, rows, len(shape), out=last._array)
+    return take(last, rows, lead=len(shape)) == numbers
 
 
 def _without_leading_ones(value: Any, ndim: int) -> Any:

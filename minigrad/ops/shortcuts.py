@@ -1,13 +1,48 @@
 """The commonest gradients again, straight on arrays.
 
 `g @ b.mT` is two operations, each with its checks, and for small matrices those cost more than the
-product. The rules in core/ are what these must agree with, and serve under create_graph.
+product. And if the input has other uses, these add to its gradient so far as they go. That spares
+an array and a pass over it, which for a slice or a look-up is nearly all of the work.
+
+The rules in core/ are what these must agree with, and serve under create_graph.
 """
 
-from ..core import REGISTRY, Array, Shape, Tensor, contract, from_array
+from typing import Any
+
+from ..core import REGISTRY, Array, Shape, Tensor, add, contract, from_array, mode
 from ..core.elementwise import div
 from ..core.matmul import batched, rows
 from ..core.sums import spread
+from ..core.tensor import is_owned, spare
+from ..core.views import Pick, paste
+from .indexing import put, put_rows
+
+
+def _so_far(i: int) -> Array | None:
+    """What other uses have sent to input `i` of the current node. The taker must send it on."""
+    walk: Any = mode.walk
+    total = walk.grads.pop(walk.current.edges[i], None)
+    return None if total is None else total._array
+
+
+def _writable(grad: Array) -> Array:
+    return grad if is_owned(grad) else grad.copy()
+
+
+def writable_so_far(i: int) -> Array | None:
+    return (total := _so_far(i)) and _writable(total)
+
+
+def _product(i: int, spec: str, a: Array, b: Array) -> Tensor:
+    total = _so_far(i)
+    return from_array(contract(spec, a, b, total, total and spare(total)))
+
+
+def _batched(i: int, a: Array, b: Array) -> Tensor:
+    walk: Any = mode.walk
+    if a.shape[:-2] == b.shape[:-2] == walk.current.edges[i].shape[:-2]:  # nothing was broadcast
+        return _product(i, "...mk,...kn->...mn", a, b)
+    return from_array(batched(a, b))
 
 
 def _turned(x: Tensor) -> Array:
@@ -20,14 +55,34 @@ def _spread(g: Tensor, dims: Shape, over: int, input_shape: Shape) -> Tensor:
     return from_array(spread(share, dims, input_shape))
 
 
+def _pasted(g: Tensor, pick: Pick, input_shape: Shape) -> Tensor:
+    if (total := writable_so_far(0)) is None:
+        return from_array(paste.forward(0, g._array, pick=pick, shape=input_shape))
+    add.forward(part := pick(total), g._array, out=part)
+    return from_array(total)
+
+
+def _scattered(g: Tensor, rows: Tensor, lead: int, input_shape: Shape) -> Tensor:
+    total = writable_so_far(0) or g._array.new(input_shape).write(0)
+    return from_array(put_rows(g._array, rows._array, out=total, lead=lead, add=True))
+
+
+def _cleared(g: Tensor, rows: Tensor, lead: int) -> Tensor:
+    zeros = g._array.new(rows.shape + g.shape[lead:]).write(0)
+    return from_array(put_rows(zeros, rows._array, out=_writable(g._array), lead=lead))
+
+
+REGISTRY["put"].shortcuts = (_cleared, put.rules[1])
 REGISTRY["sum"].shortcuts = (_spread,)
+REGISTRY["slice"].shortcuts = (_pasted,)
+REGISTRY["take"].shortcuts = (_scattered,)
 REGISTRY["reshape"].shortcuts = (lambda g, input_shape: from_array(g._array.reshape(input_shape)),)
 REGISTRY["matmul"].shortcuts = (
-    lambda g, b: from_array(batched(g._array, _turned(b))),
-    lambda g, a: from_array(batched(_turned(a), g._array)),
+    lambda g, b: _batched(0, g._array, _turned(b)),
+    lambda g, a: _batched(1, _turned(a), g._array),
 )
 REGISTRY["linear"].shortcuts = (
-    lambda g, weight: from_array(contract("...n,nk->...k", g._array, weight._array)),
-    lambda g, x: from_array(contract("bn,bk->nk", rows(g._array), rows(x._array))),
+    lambda g, weight: _product(0, "...n,nk->...k", g._array, weight._array),
+    lambda g, x: _product(1, "bn,bk->nk", rows(g._array), rows(x._array)),
     lambda g: g,
 )
