@@ -63,6 +63,7 @@ __all__ = [
     "gt",
     "histogram",
     "hstack",
+    "index_add",
     "index_select",
     "is_floating_point",
     "isclose",
@@ -335,6 +336,11 @@ def histogram(
 
 def hstack(tensors: Sequence[Tensor]) -> Tensor:
     """Join side by side."""
+
+def index_add(
+    input: Tensor, dim: builtins.int, index: Tensor, source: Tensor, *, alpha: builtins.float = ...
+) -> Tensor:
+    """`index_add_` on a copy."""
 
 def index_select(input: Tensor, dim: builtins.int, index: Tensor) -> Tensor:
     """The slices along `dim` that the vector `index` names."""

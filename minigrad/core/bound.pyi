@@ -277,6 +277,10 @@ class Bound:
         """`gt`, in place."""
     def histogram(self, bins: Any = ..., *, range: Any = ..., density: builtins.bool = ...) -> Any:
         """(hist, bin_edges) of all the elements. Counts on the host."""
+    def index_add(
+        self, dim: builtins.int, index: Tensor, source: Tensor, *, alpha: builtins.float = ...
+    ) -> Tensor:
+        """`index_add_` on a copy."""
     def index_add_(
         self, dim: builtins.int, index: Tensor, source: Tensor, *, alpha: builtins.float = ...
     ) -> Tensor:

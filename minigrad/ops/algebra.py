@@ -1,10 +1,12 @@
-"""Products and diagonals. Each is `matmul`, or a view, after its shapes have been checked."""
+"""Products, distances and diagonals. Most are `matmul` or a view, once shapes are checked."""
 
 import math
 import re
 
-from ..core import Array, Tensor, tensors
+from ..core import Array, Tensor, inplace, layout, tensors
 from ..core.views import linked, window
+from .elementary import root
+from .fused import Fused
 
 Labelled = tuple[Tensor, str]  # with a letter for each dimension
 
@@ -41,9 +43,28 @@ def outer(x: Tensor, vec2: Tensor) -> Tensor:
     return einsum("i,j->ij", x, vec2)
 
 
+def _differences(x: Tensor, others: Tensor) -> Tensor:
+    return x.unsqueeze(-2) - others.unsqueeze(-3)
+
+
+class Distances(Fused):
+    inputs = ("x", "others")
+
+    def composite(self, x: Tensor, others: Tensor) -> Tensor:
+        return _differences(x, others).square().sum(-1)
+
+
+_squared_distances = Distances("distances")
+
+
 def cdist(x: Tensor, x2: Tensor, p: float = 2.0) -> Tensor:
     """The distance from each row of one matrix to each row of another."""
-    return (x.unsqueeze(-2) - x2.unsqueeze(-3)).norm(p, -1)
+    tensors("cdist", x, x2)
+    if p != 2 or min(x.ndim, x2.ndim) < 2 or not x.is_floating_point():
+        return _differences(x, x2).norm(p, -1)
+    batch = layout.broadcast("cdist", x.shape[:-2], x2.shape[:-2])
+    squares = _squared_distances(*(each.expand(batch + each.shape[-2:]) for each in (x, x2)))
+    return inplace.apply(root, squares, squares)
 
 
 def diagonal(x: Tensor, offset: int = 0, dim1: int = 0, dim2: int = 1) -> Tensor:

@@ -75,6 +75,11 @@ def index_add_(x: Tensor, dim: int, index: Tensor, source: Tensor, *, alpha: flo
     return x.add_(total.movedim(0, dim), alpha=alpha)
 
 
+def index_add(x: Tensor, dim: int, index: Tensor, source: Tensor, *, alpha: float = 1) -> Tensor:
+    """`index_add_` on a copy."""
+    return index_add_(x.clone(), dim, index, source, alpha=alpha)
+
+
 def _aimed(name: str, x: Tensor, dim: int, index: Tensor, src: Any) -> tuple[Tensor, Any]:
     """Where `index` points, as rows for `take` and `put`, and the values that go there."""
     tensors(name, index)

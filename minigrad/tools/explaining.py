@@ -23,6 +23,7 @@ _FILES = {
     "tuned/batch_norm": ["batch_norm"],
     "tuned/variance": ["variance"],
     "tuned/cumsum": ["cumsum"],
+    "tuned/distances": ["distances"],
     "tuned/attention": ["attention"],
     "tuned/recurrent": ["rnn_cell", "gru_cell", "lstm_cell", "rnn", "gru", "lstm"],
     "tuned/pooling": ["max_pool2d"],

@@ -260,6 +260,20 @@ def test_cumsum(agree, shape, dim):
     agree(lambda x: x.cumsum(dim), shape)
 
 
+@pytest.mark.parametrize(
+    ("a", "b"), [((2, 5, 3), (70, 3)), ((3, 259), (2, 259)), ((1, 1), (258, 1))]
+)
+def test_distances(agree, a, b):
+    agree(mg.cdist, a, b)
+
+
+def test_distances_of_near_points_far_from_zero(agree):
+    def moved(x):  # to multiples of 1/64, which float32 holds exactly
+        return x - x.detach() + (x.detach() * 64).round() / 64 + 4096
+
+    agree(lambda x: mg.cdist(moved(x), moved(x)), (5, 19))
+
+
 def test_cells(agree):
     def shapes(gates):
         return (2, 3), (2, 9), (gates * 9, 3), (gates * 9, 9), (gates * 9,), (gates * 9,)

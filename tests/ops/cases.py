@@ -101,6 +101,14 @@ def matrices(draw):
 
 
 @st.composite
+def points(draw):
+    """Two sets that lie apart: a distance has a kink at zero."""
+    both = hnp.mutually_broadcastable_shapes(signature="(m,k),(n,k)->(m,n)", max_dims=1, max_side=3)
+    first, second = draw(both).input_shapes
+    return draw(arrays(first, 0.3, 2)), draw(arrays(second, -2, -0.3))
+
+
+@st.composite
 def layer(draw):
     shape, n = draw(shapes(1)), draw(sizes)
     return draw(args(arrays(shape), arrays((n, shape[-1])), st.none() | arrays((n,))))
@@ -393,11 +401,7 @@ REGISTERED = {
     "slice": Case(lambda x, key: x[key], lambda x, key: x[key], indexed(False)),
     "paste": Case(assign, assign, assignment(False)),
     "assign": Case(assign, assign, assignment(False)),
-    "put": Case(
-        lambda x, key, value: assign(x.detach(), key, value.detach()) > 0,
-        lambda x, key, value: assign(x, key, value) > 0,
-        assignment(True),
-    ),
+    "put": Case(assign, assign, assignment(True)),
     "flip": Case(mg.flip, np.flip, with_dim()),
     "full": Case(lambda x: x * mg.full_like(x, 1.5), lambda x: x * 1.5, one),
     "arange": Case(mg.arange, np.arange, args(st.integers(-9, 0), st.integers(0, 9), sizes)),
@@ -452,6 +456,11 @@ REGISTERED = {
     ),
     "elu": Case(
         elementary.elu, lambda x, a: x.clip(0) + a * (np.exp(x) - 1).clip(None, 0), two.map(apart)
+    ),
+    "distances": Case(
+        mg.cdist,
+        lambda a, b: np.linalg.norm(a[..., None, :] - b[..., None, :, :], axis=-1),
+        points(),
     ),
     "cumsum": Case(mg.cumsum, np.cumsum, with_dim()),
     "rnn_cell": Case(partial(recurrent.rnn_cell, is_relu=False), rnn, cell(1, 1)),
@@ -542,7 +551,6 @@ COMPOSED = {
         lambda x: x.masked_fill(x > 0.5, 7), lambda x: np.where(x > 0.5, 7, x), one.map(apart)
     ),
     "mask as index": Case(lambda x: x[x > 0], lambda x: x[x > 0], one.map(apart)),
-    "assign by index": Case(assign, assign, assignment(True)),
     "gather": Case(
         lambda x, d: x.gather(d, (x > 0).long()),
         lambda x, d: np.take_along_axis(x, (x > 0) * 1, d),
@@ -585,7 +593,7 @@ INDEX, LABELS = np.array([[1, 0, 1], [1, 1, 0]]), np.array([2, -100])
 OF_TWO_MATRICES = {
     "products": lambda a, b: [a.mm(b.T), a[None].bmm(b.T[None]), a.mv(b[0]), a[0].dot(b[1])],
     "einsum": lambda a, b: [mg.einsum("ij,kj,ii->k", a, b, a[:, :2]), a[0].outer(b[1])],
-    "diagonals": lambda a, b: [a.diag(1), b[0].diag(-1), a.cdist(b + 5)],
+    "diagonals": lambda a, b: [a.diag(1), b[0].diag(-1), a.cdist(b + 5, 3)],
     "repeats": lambda a, b: [
         a.repeat(2, 1, 2),
         b.repeat_interleave(2, 1),
@@ -595,8 +603,8 @@ OF_TWO_MATRICES = {
     "scatter": lambda a, b: [
         f(a, 1, mg.tensor(INDEX).to(a.device), b) for f in (mg.scatter, mg.scatter_add)
     ],
-    "index_add_": lambda a, b: (
-        (a * 1).index_add_(1, mg.tensor(INDEX[0]), b).index_select(0, mg.tensor([1, 1]))
+    "index_add_": lambda a, b: a.index_add(1, mg.tensor(INDEX[0]), b).index_select(
+        0, mg.tensor([1, 1])
     ),
     "sorting": lambda a, b: [a.sort(1, True).values, b.median()],
     "scans": lambda a, b: [a.cumsum(1), b.cumprod(1), a.lerp(b, a)],

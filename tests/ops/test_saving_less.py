@@ -237,3 +237,11 @@ def test_an_index_that_is_expanded_across_rows_is_kept_as_one_number_for_each(de
     taken = x.gather(0, index.expand(200, 4, 16))
     assert allocated() - before < 1.1 * taken.numel() * taken.element_size()
     close(taken, x[index.flatten()], 0, 0)
+
+
+def test_distances_need_no_array_of_differences():
+    x, others = (mg.randn(64, 32, requires_grad=True) for _ in range(2))
+    before = allocated()
+    mg.memory.reset_peak()
+    mg.cdist(x, others).sum().backward()
+    assert mg.memory.stats().peak_allocated - before < 5 * 4 * 64 * 64

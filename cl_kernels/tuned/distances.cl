@@ -1,0 +1,39 @@
+// The squared distance from each row of x to each of the `others`, for a batch of matrices.
+//
+// |x|^2 - 2 x.y + |y|^2 would be a matrix product, but it cancels for the near points that matter.
+// So both kernels work like a product, with a difference in the place of a factor. One task is FEW
+// rows of the result and a band of its columns, and each lane has a column.
+
+typedef struct { int batches, rows, columns, depth; } Sizes;
+#define FEW 6
+#define ROW(r) (batch * n.rows + MIN(top + r, n.rows - 1))
+
+// out = the sum of TERM over the depth, where `other` is the lanes' part of row k of `others`.
+#define SUM_OF(TERM)                                                                      \
+    int blocks = CEIL_DIV(n.rows, FEW), bands = CEIL_DIV(n.columns, TEAM * WIDTH);        \
+    FOR_MY_TASKS(task, n.batches * bands * blocks) {                                      \
+        int batch = task / blocks / bands, top = task % blocks * FEW;                     \
+        int j = (task / blocks % bands * TEAM + ME) * WIDTH;                              \
+        if (j >= n.columns) continue;                                                     \
+        vec totals[FEW] = {0};                                                            \
+        for (int done = 0; done < n.depth; done += SLICE) {                               \
+            vec sums[FEW] = {0};                                                          \
+            for (int k = done; k < MIN(done + SLICE, n.depth); k++) {                     \
+                vec other = LOAD(others + (batch * n.depth + k) * n.columns, j, n.columns); \
+                UNROLLED(r, FEW) sums[r] += TERM;                                         \
+            }                                                                             \
+            UNROLLED(r, FEW) totals[r] += sums[r];                                        \
+        }                                                                                 \
+        UNROLLED(r, FEW) STORE(totals[r], out + ROW(r) * n.columns, j, n.columns);        \
+    }
+
+// Here each column of `others` is a point.
+kernel void distances(global real *out, global const real *x, global const real *others, Sizes n) {
+    SUM_OF(square_value(x[ROW(r) * n.depth + k] - other))
+}
+
+// And here each row is. dx[i] = the sum over k of 2 g[i][k] (x[i] - others[k]).
+kernel void distances_backward(global real *out, global const real *x, global const real *others,
+                               global const real *g, Sizes n) {
+    SUM_OF(2 * g[ROW(r) * n.depth + k] * (LOAD(x + ROW(r) * n.columns, j, n.columns) - other))
+}
