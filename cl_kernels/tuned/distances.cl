@@ -1,4 +1,4 @@
-// The squared distance from each row of x to each of the `others`, for a batch of matrices.
+// The sum of |x - y|^power, for each row x of a matrix and each y of the `others`. The power is 1 or 2.
 //
 // |x|^2 - 2 x.y + |y|^2 would be a matrix product, but it cancels for the near points that matter.
 // So both kernels work like a product, with a difference in the place of a factor. One task is FEW
@@ -28,12 +28,16 @@ typedef struct { int batches, rows, columns, depth; } Sizes;
     }
 
 // Here each column of `others` is a point.
-kernel void distances(global real *out, global const real *x, global const real *others, Sizes n) {
-    SUM_OF(square_value(x[ROW(r) * n.depth + k] - other))
+kernel void distances(global real *out, global const real *x, global const real *others, int power, Sizes n) {
+#define APART (x[ROW(r) * n.depth + k] - other)
+    if (power == 2) { SUM_OF(square_value(APART)) }
+    else { SUM_OF(abs_value(APART)) }
 }
 
-// And here each row is. dx[i] = the sum over k of 2 g[i][k] (x[i] - others[k]).
+// And here each row is. dx[i] = the sum over k of g[i][k] times the slope at x[i] - others[k].
 kernel void distances_backward(global real *out, global const real *x, global const real *others,
-                               global const real *g, Sizes n) {
-    SUM_OF(2 * g[ROW(r) * n.depth + k] * (LOAD(x + ROW(r) * n.columns, j, n.columns) - other))
+                               global const real *g, int power, Sizes n) {
+#define AWAY (LOAD(x + ROW(r) * n.columns, j, n.columns) - other)
+    if (power == 2) { SUM_OF(2 * g[ROW(r) * n.depth + k] * AWAY) }
+    else { SUM_OF(abs_dx(g[ROW(r) * n.depth + k], AWAY)) }
 }

@@ -48,23 +48,26 @@ def _differences(x: Tensor, others: Tensor) -> Tensor:
 
 
 class Distances(Fused):
+    """The sum of |x[i] - others[j]| ** power over the features, for a power of 1 or 2."""
+
     inputs = ("x", "others")
 
-    def composite(self, x: Tensor, others: Tensor) -> Tensor:
-        return _differences(x, others).square().sum(-1)
+    def composite(self, x: Tensor, others: Tensor, *, power: int) -> Tensor:
+        apart = _differences(x, others)
+        return (apart.square() if power == 2 else apart.abs()).sum(-1)
 
 
-_squared_distances = Distances("distances")
+_distances = Distances("distances")
 
 
 def cdist(x: Tensor, x2: Tensor, p: float = 2.0) -> Tensor:
     """The distance from each row of one matrix to each row of another."""
     tensors("cdist", x, x2)
-    if p != 2 or min(x.ndim, x2.ndim) < 2 or not x.is_floating_point():
+    if p not in (1, 2) or min(x.ndim, x2.ndim) < 2 or not x.is_floating_point():
         return _differences(x, x2).norm(p, -1)
     batch = layout.broadcast("cdist", x.shape[:-2], x2.shape[:-2])
-    squares = _squared_distances(*(each.expand(batch + each.shape[-2:]) for each in (x, x2)))
-    return inplace.apply(root, squares, squares)
+    sums = _distances(*(each.expand(batch + each.shape[-2:]) for each in (x, x2)), power=int(p))
+    return inplace.apply(root, sums, sums) if p == 2 else sums
 
 
 def diagonal(x: Tensor, offset: int = 0, dim1: int = 0, dim2: int = 1) -> Tensor:

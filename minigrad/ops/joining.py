@@ -136,6 +136,9 @@ def chunk(x: Tensor, chunks: int, dim: int = 0) -> tuple[Tensor, ...]:
 def unfold(x: Tensor, dimension: int, size: int, step: int) -> Tensor:
     """Copies of the windows along a dimension, with their elements along a new last one."""
     starts, dim = range(0, max(x.size(dimension) - size, 0) + 1, step), dimension % x.ndim
+    if step == size:  # patches that lie side by side
+        whole = x.narrow(dim, 0, len(starts) * size).unflatten(dim, (len(starts), size))
+        return whole.movedim(dim + 1, -1).clone()
     return stack([x.narrow(dim, start, size).movedim(dim, -1) for start in starts], dim)
 
 

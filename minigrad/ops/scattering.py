@@ -18,13 +18,17 @@ def repeat(x: Tensor, *sizes: Any) -> Tensor:
     x = x.reshape((1,) * (len(counts) - x.ndim) + x.shape)
     for dim in (d for d, count in enumerate(counts) if count != 1):
         x = _repeated(x, dim, counts[dim], whole=True)
-    return x.clone()
+    return x.clone() if set(counts) <= {1} else x
 
 
 def _repeated(x: Tensor, dim: int, count: int, whole: bool) -> Tensor:
     """A new dimension of stride 0, before `dim` or after it, is merged with it."""
     rows = x.reshape(math.prod(x.shape[:dim]), x.shape[dim], math.prod(x.shape[dim + 1 :]))
-    rows = rows.expand(count, *rows.shape).movedim(0, 1 if whole else 2)
+    rows = (
+        rows[:, None].expand(-1, count, -1, -1)
+        if whole
+        else rows[:, :, None].expand(-1, -1, count, -1)
+    )
     return rows.clone().view(*x.shape[:dim], x.shape[dim] * count, *x.shape[dim + 1 :])
 
 

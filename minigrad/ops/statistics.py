@@ -83,8 +83,8 @@ def norm(x: Tensor, p: Any = 2, dim: Any = None, keepdim: bool = False) -> Tenso
     p = 2 if p in ("fro", None) else p
     if not isinstance(p, (int, float)) or not p > 0:
         raise ValueError(f"norm: p must be a positive number, inf or 'fro', got {p!r}")
-    if p == math.inf:
-        return x.abs().amax(dim, keepdim)
+    if p in (1, math.inf):
+        return x.abs().sum(dim, keepdim) if p == 1 else x.abs().amax(dim, keepdim)
     return _flat_at_zero((x**2 if p == 2 else _flat_at_zero(x.abs(), p)).sum(dim, keepdim), 1 / p)
 
 

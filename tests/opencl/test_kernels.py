@@ -265,6 +265,7 @@ def test_cumsum(agree, shape, dim):
 )
 def test_distances(agree, a, b):
     agree(mg.cdist, a, b)
+    agree(lambda a, b: mg.cdist(a, b, 1), a, b)
 
 
 def test_distances_of_near_points_far_from_zero(agree):

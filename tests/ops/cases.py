@@ -105,7 +105,7 @@ def points(draw):
     """Two sets that lie apart: a distance has a kink at zero."""
     both = hnp.mutually_broadcastable_shapes(signature="(m,k),(n,k)->(m,n)", max_dims=1, max_side=3)
     first, second = draw(both).input_shapes
-    return draw(arrays(first, 0.3, 2)), draw(arrays(second, -2, -0.3))
+    return draw(arrays(first, 0.3, 2)), draw(arrays(second, -2, -0.3)), draw(st.integers(1, 2))
 
 
 @st.composite
@@ -459,7 +459,7 @@ REGISTERED = {
     ),
     "distances": Case(
         mg.cdist,
-        lambda a, b: np.linalg.norm(a[..., None, :] - b[..., None, :, :], axis=-1),
+        lambda a, b, p: np.linalg.norm(a[..., None, :] - b[..., None, :, :], p, axis=-1),
         points(),
     ),
     "cumsum": Case(mg.cumsum, np.cumsum, with_dim()),
@@ -599,7 +599,12 @@ OF_TWO_MATRICES = {
         b.repeat_interleave(2, 1),
         *mg.meshgrid(a[0], b[1]),
     ],
-    "windows": lambda a, b: [a.unfold(1, 2, 1), b.narrow(1, 1, 2), mg.column_stack([a, b[:, 0]])],
+    "windows": lambda a, b: [
+        a.unfold(1, 2, 1),
+        b.unfold(-1, 2, 2),
+        b.narrow(1, 1, 2),
+        mg.column_stack([a, b[:, 0]]),
+    ],
     "scatter": lambda a, b: [
         f(a, 1, mg.tensor(INDEX).to(a.device), b) for f in (mg.scatter, mg.scatter_add)
     ],
