@@ -3,6 +3,7 @@
 
 typedef struct { int batch, channels, n; } Sizes;
 #define EVERYWHERE for (int at = c * size.n, b = 0; b < size.batch; b++, at += size.channels * size.n) FOR_MY_VECTORS(j, size.n)
+#define UNBIASED (m.variance * ((real)(size.batch * size.n) / (size.batch * size.n - 1)))
 #define GET(array) LOAD(array + at, j, size.n)
 
 kernel void batch_norm(global real *out, global real *moments, global real *measured, global const real *x,
@@ -13,7 +14,7 @@ kernel void batch_norm(global real *out, global real *moments, global real *meas
         measure(&m, x + c * size.n, size.batch, size.channels * size.n, size.n, shared);
         real gain = (weight ? weight[c] : 1) / sqrt(m.variance + eps), shift = bias ? bias[c] : 0;
         EVERYWHERE STORE(CENTRED(GET(x)) * gain + shift, out + at, j, size.n);
-        if (ME == 0) moments[c] = m.centre + m.mean, moments[size.channels + c] = m.variance;
+        if (ME == 0) moments[c] = m.centre + m.mean, moments[size.channels + c] = UNBIASED;
         if (ME == 0) ((global Moments *)measured)[c] = m;
     }
 }
@@ -47,7 +48,7 @@ kernel void batch_norm_flat(global real *out, global real *moments, global real 
         measure_columns(&m, x, size.batch, size.channels, j);
         vec gain = (weight ? ROW(weight, 0) : ONE) / sqrt(m.variance + eps), shift = bias ? ROW(bias, 0) : ZERO;
         for (int b = 0; b < size.batch; b++) SET_ROW(out, b, CENTRED(ROW(x, b)) * gain + shift);
-        SET_ROW(moments, 0, m.centre + m.mean), SET_ROW(moments, 1, m.variance);
+        SET_ROW(moments, 0, m.centre + m.mean), SET_ROW(moments, 1, UNBIASED);
         SET_ROW(measured, 0, m.mean), SET_ROW(measured, 1, m.variance);
     }
 }

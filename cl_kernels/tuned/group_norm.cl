@@ -21,8 +21,8 @@ kernel void group_norm(global real *out, global const real *x, global const real
 }
 
 // As in layer_norm.cl. Each row leaves its share of the gradients of weight and of bias.
-kernel void group_norm_backward(global real *dx, global real *shares, global const real *g, global const real *x,
-                                global const real *weight, real eps, Sizes size) {
+kernel void group_norm_backward(global real *dx, global real *of_weight, global real *of_bias, global const real *g,
+                                global const real *x, global const real *weight, real eps, Sizes size) {
     local real shared[TEAM];
     FOR_MY_TASKS(task, size.groups) {
         Moments m;
@@ -34,7 +34,7 @@ kernel void group_norm_backward(global real *dx, global real *shares, global con
             FOR_MY_VECTORS(j, size.n) include(&gs, PAD(GET(g), j, size.n, 0)), include(&gzs, PAD(GET(g) * Z, j, size.n, 0));
             real g_sum = team_sum(value_of(gs), shared), gz_sum = team_sum(value_of(gzs), shared);
             h_mean += WEIGHT * g_sum / count, hz_mean += WEIGHT * gz_sum / count;
-            if (ME == 0) shares[i] = gz_sum, shares[size.groups * size.rows + i] = g_sum;
+            if (ME == 0) of_weight[i] = gz_sum, of_bias[i] = g_sum;
         }
         if (TEAM > 1) barrier(CLK_LOCAL_MEM_FENCE);  // nothing is shared here, but without it PoCL 3.1 crashes
         EACH_ROW FOR_MY_VECTORS(j, size.n) STORE(scale * (GET(g) * WEIGHT - h_mean - Z * hz_mean), dx + i * size.n, j, size.n);

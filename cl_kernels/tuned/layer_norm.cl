@@ -27,12 +27,12 @@ kernel void layer_norm(global real *out, global const real *x, global const real
 
 // One task is a group of rows. With h = g * weight, dx = scale (h - mean(h) - z mean(h z)).
 // The group also adds up its share of the gradients of weight (g z) and of bias (g).
-kernel void layer_norm_backward(global real *dx, global real *shares, global const real *g,
+kernel void layer_norm_backward(global real *dx, global real *of_weight, global real *of_bias, global const real *g,
                                 global const real *x, global const real *weight, real eps,
                                 int is_centred, int rows, int n, int group) {
     local real shared[TEAM];
     FOR_MY_TASKS(task, CEIL_DIV(rows, group)) {
-        global real *dweight = shares + 2 * task * n, *dbias = dweight + n;
+        global real *dweight = of_weight + task * n, *dbias = of_bias + task * n;
         FOR_MY_VECTORS(j, n) STORE(ZERO, dweight, j, n), STORE(ZERO, dbias, j, n);
         for (int i = task * group; i < MIN((task + 1) * group, rows); i++) {
             global const real *row = x + i * n, *g_row = g + i * n;

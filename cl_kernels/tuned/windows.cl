@@ -1,8 +1,9 @@
+// What a convolution needs besides its products.
+
 // Adds up windows that overlap: each number of `shares` goes to its pixel of a plane of `out`.
 //
 // Both are seen as four dimensions: two count the windows, and two the places in a window. The host
 // chooses the order, so that the last is the longest `run` of neighbours. One work-item has a plane.
-
 typedef struct { int planes, pixels, size[4], to[4], from[3]; Axis plane; } Windows;
 
 kernel void add_windows(global real *out, global const real *shares, Windows p) {
@@ -20,5 +21,21 @@ kernel void add_windows(global real *out, global const real *shares, Windows p) 
                 for (int c = 0; c < p.size[2]; c++, to += p.to[2], from += p.from[2])
                     PASTE(store_, real)(PASTE(load_, real)(to, step, run - j) + LOAD(from, 0, run - j), to, step, run - j);
             }
+    }
+}
+
+// Puts zeros around each plane of x, so that every window lies inside. One task is one plane.
+typedef struct { int planes, pixels, corner, row, height, width, down, across; Axis plane; } Border;
+
+kernel void pad(global real *out, global const real *x, Border p) {
+    FOR_MY_TASKS(plane, p.planes) {
+        global real *to = out + plane * p.pixels;
+        global const real *from = x + locate(&p.plane, plane);
+        FOR_MY_VECTORS(j, p.pixels) STORE(ZERO, to, j, p.pixels);
+        if (TEAM > 1) barrier(CLK_GLOBAL_MEM_FENCE);
+        for (int i = 0; i < p.height; i++) for (int next = ME * WIDTH; next < p.width; next += TEAM * WIDTH) {
+            int j = BACKED_UP(next, p.width);
+            STORE(PASTE(load_, real)(from + i * p.down + j * p.across, p.across, p.width - j), to + p.corner + i * p.row, j, p.width);
+        }
     }
 }

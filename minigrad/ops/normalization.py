@@ -1,5 +1,7 @@
 """Normalisation: shifting and scaling to mean 0 and variance 1."""
 
+import math
+
 from ..core import Tensor
 from .elementary import rescale
 from .fused import Fused
@@ -44,7 +46,7 @@ class GroupNorm(Fused):
 
 
 class BatchNorm(Fused):
-    """Over all but dimension 1. Also gives the mean and the variance, stacked, as constants."""
+    """Over all but dimension 1. Also gives the mean and the unbiased variance, as constants."""
 
     inputs, outputs = ("x", "weight", "bias"), 2
 
@@ -55,7 +57,8 @@ class BatchNorm(Fused):
         deviations = centred(x, dims)
         variance = (deviations**2).mean(dims)
         scale = (variance + eps).rsqrt() * (1 if weight is None else weight)
-        moments = stack([x.detach().mean(dims), variance.detach()])
+        n = len(x) * math.prod(x.shape[2:])
+        moments = stack([x.detach().mean(dims), variance.detach() * (n / (n - 1))])
         return affine(deviations, None, scale, bias), moments
 
 

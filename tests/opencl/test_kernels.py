@@ -144,6 +144,14 @@ def test_convolution(agree, stride, padding):
     agree(lambda *xs: F.conv2d(*xs, stride, padding), (2, 2, 6, 9), (3, 2, 3, 2), (3,))
 
 
+@pytest.mark.parametrize("width", [1, 16, 67])
+def test_padding_reads_any_strides(agree, width):
+    agree(lambda x, w: F.conv2d(x, w, padding=(0, 2)).sum(3), (2, 2, 3, width), (3, 2, 1, 3))
+    agree(
+        lambda x, w: F.conv2d(x.permute(3, 2, 1, 0), w, padding=1), (width, 2, 1, 2), (3, 1, 2, 1)
+    )
+
+
 def test_convolution_with_large_weights(agree):
     agree(F.conv2d, (2, 4, 4, 3), (17, 4, 3, 3))
 

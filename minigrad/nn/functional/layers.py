@@ -102,14 +102,14 @@ def batch_norm(
         if scale.requires_grad:  # then both are kept, and either may be written before backward
             x, mean = x.clone(), mean.clone()
         return normalization.affine(x, mean, scale, bias)
-    if (n := len(input) * math.prod(input.shape[2:])) < 2:
+    if len(input) * math.prod(input.shape[2:]) < 2:
         raise ValueError(f"batch_norm: training needs 2 or more values a feature: {input.shape}")
     out, moments = normalization.batch_norm(input, weight, bias, eps=float(eps))
     moments = moments.detach()
     if running_mean is not None:
         running_mean.detach().lerp_(moments[0], momentum)
     if running_var is not None:
-        running_var.detach().lerp_(moments[1] * (n / (n - 1)), momentum)
+        running_var.detach().lerp_(moments[1], momentum)
     return out
 
 

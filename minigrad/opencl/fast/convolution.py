@@ -60,7 +60,15 @@ def _padded(x: Array, is_interleaved: bool, before: Pair = (), after: Pair = ())
     if not any(before + after):
         return x
     shape = *x.shape[:2], *map(sum, zip(before, x.shape[2:], after))
-    _inside(out := _new(x, shape, is_interleaved).write(0), before, x.shape[2:]).write(x)
+    out = _new(x, shape, is_interleaved)
+    if is_interleaved:
+        _inside(out.write(0), before, x.shape[2:]).write(x)
+        return out
+    planes, corner = shape[0] * shape[1], before[0] * shape[3] + before[1]
+    plan = ints(planes, out.strides[1], corner, shape[3], *x.shape[2:], *x.strides[2:])
+    device: Any = x.device
+    kernel = device.program(x.dtype, "windows")["pad"]
+    device.run(kernel, planes, out.size, out, x, plan + axis(x.shape[:2], x.strides[:2]))
     return out
 
 

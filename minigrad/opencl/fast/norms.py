@@ -9,6 +9,12 @@ from ..plans import ceil_div, ints
 from . import Path
 
 
+def _total(shares: Array, is_needed: bool) -> Array | None:
+    if not is_needed:
+        return None
+    return fold(add, 0, shares, (0,)) if shares.shape[0] > 1 else shares.reshape(shares.shape[1:])
+
+
 class LayerNorm(Path):
     files, is_centred = ("moments", "layer_norm"), True
     group = 32  # rows whose shares of the parameters' gradients are added up inside the kernel
@@ -22,11 +28,10 @@ class LayerNorm(Path):
     def gradients(self, g: Array, needed: Any, x: Array, weight: Array, _: Any, eps: float) -> Any:
         rows, n = x.size // x.shape[-1], x.shape[-1]
         groups = ceil_div(rows, self.group)
-        dx, shares = spare(g), x.new((groups, 2, n))
-        args = dx, shares, g, x, weight, eps, self.is_centred, rows, n, self.group
-        self.run("layer_norm_backward", groups, 4 * x.size, *args)
-        totals = fold(add, 0, shares, (0,))
-        return [dx, totals.index([0]), totals.index([1])]
+        dx, shares = spare(g), [x.new((groups, n)) for _ in ("weight", "bias")]
+        args = *shares, g, x, weight, eps, self.is_centred, rows, n, self.group
+        self.run("layer_norm_backward", groups, 4 * x.size, dx, *args)
+        return [dx, *map(_total, shares, needed[1:])]
 
 
 class RMSNorm(LayerNorm):
@@ -45,10 +50,9 @@ class GroupNorm(Path):
 
     def gradients(self, g: Array, needed: Any, *saved: Array, groups: int, eps: float) -> Any:
         x, weight, _ = saved
-        dx, shares = spare(g), x.new((2, *x.shape[:2]))
-        self.groups("group_norm_backward", x, groups, dx, shares, g, x, weight, eps)
-        totals = fold(add, 0, shares, (1,))
-        return [dx, totals.index([0]), totals.index([1])]
+        dx, shares = spare(g), [x.new(x.shape[:2]) for _ in ("weight", "bias")]
+        self.groups("group_norm_backward", x, groups, dx, *shares, g, x, weight, eps)
+        return [dx, *map(_total, shares, needed[1:])]
 
     def groups(self, name: str, x: Array, count: int, *args: Any) -> None:
         batch, channels = x.shape[:2]
