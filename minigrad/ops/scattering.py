@@ -24,12 +24,11 @@ def repeat(x: Tensor, *sizes: Any) -> Tensor:
 def _repeated(x: Tensor, dim: int, count: int, whole: bool) -> Tensor:
     """A new dimension of stride 0, before `dim` or after it, is merged with it."""
     rows = x.reshape(math.prod(x.shape[:dim]), x.shape[dim], math.prod(x.shape[dim + 1 :]))
-    rows = (
-        rows[:, None].expand(-1, count, -1, -1)
-        if whole
-        else rows[:, :, None].expand(-1, -1, count, -1)
-    )
-    return rows.clone().view(*x.shape[:dim], x.shape[dim] * count, *x.shape[dim + 1 :])
+    new = 1 if whole else 2
+    rows = rows.unsqueeze(new).expand(*rows.shape[:new], count, *rows.shape[new:])
+    out = rows.clone().view(*x.shape[:dim], x.shape[dim] * count, *x.shape[dim + 1 :])
+    out._view = None  # nobody else has the copy, so there is no base to keep in step
+    return out
 
 
 def tile(x: Tensor, *dims: Any) -> Tensor:

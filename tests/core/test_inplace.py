@@ -177,3 +177,13 @@ def test_anomaly_detection_names_the_line_of_a_write_through_a_view(device):
         y[0] = 5
         with pytest.raises(RuntimeError, match=r"(?s)paste.*test_inplace\.py"):
             y.backward(mg.tensor([1, float("nan")]))
+
+
+@pytest.mark.parametrize("repeat", [mg.Tensor.repeat, mg.repeat_interleave])
+def test_repeats_made_under_no_grad_are_no_views(repeat):
+    x, w = mg.ones(2), leaf(3)
+    with mg.no_grad():
+        y = repeat(x, 2)
+    y[1:] = w
+    y.sum().backward()
+    assert w.grad == 3 and y.tolist() == [1, 3, 3, 3] and x.tolist() == [1, 1]
