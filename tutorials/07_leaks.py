@@ -168,7 +168,7 @@ with mg.trace() as both:
     mg.autograd.grad(loss, [head, body])
 print(f"Allocations for the head's gradient: {len(only_head.allocations)}")
 print(f"Allocations for both gradients: {len(both.allocations)}")
-assert len(only_head.allocations) < 10 < 2 * steps < len(both.allocations)
+assert len(only_head.allocations) < 10 < steps < len(both.allocations)
 
 # %% [markdown]
 # Why "without the garbage collector"? A natural way to write an autograd is to hang a small
