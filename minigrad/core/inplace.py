@@ -9,7 +9,7 @@ from typing import Any
 
 from . import layout
 from .array import Array, Operand
-from .context import mode, tell
+from .context import mode, observers, tell
 from .elementwise import Elementwise
 from .op import Op, Primitive
 from .tensor import Leaf, Tensor
@@ -32,6 +32,10 @@ def apply(op: Elementwise, target: Tensor, *operands: Any) -> Tensor:
     if dtype.kind > out.dtype.kind:
         raise RuntimeError(f"{name}: a {dtype.name} result does not fit in {out.dtype.name}")
     check_writable(name, target, shape, recording := any(edges))
+    is_alone = [x.storage for x in values if type(x) is Array].count(out.storage) == 1
+    if is_alone and not (recording or observers or mode.interceptor):  # as in w -= lr * w.grad
+        op.forward(*values, out=out)
+        return target
     kept = op.keeps(tuple(map(bool, edges))) if recording else ()
     safe = [_safe(x, out, input in kept) for input, x in zip(op.inputs, operands)]
     return write(op, target, safe, recording)

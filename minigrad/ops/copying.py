@@ -75,7 +75,7 @@ def zero_(x: Tensor) -> Tensor:
 def set_data(x: Tensor, data: Tensor) -> None:
     tensors("data", data)
     old, new = x._array, data._array
-    if new.same_elements(old):
+    if new is old or new.same_elements(old):
         return
     alike = (old.shape, old.dtype, old.device) == (new.shape, new.dtype, new.device)
     if x.requires_grad and not alike and not (x.is_leaf and new.dtype.is_floating_point):

@@ -92,6 +92,19 @@ def test_overlapping_writes_copy_first(device):
     assert square.copy_(square.T).tolist() == expected
 
 
+def test_an_update_outside_the_graph_reads_the_old_values_and_counts_as_a_write(device):
+    w = mg.arange(100.0).view(10, 10).clone().requires_grad_()
+    loss, expected = (w * w).sum(), (w + w.T - w[0]).tolist()
+    w.data += w.data.T - w.data[0]
+    assert w.tolist() == expected
+    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+        loss.backward()
+    for alias in (w.data.T, w.data[0]):
+        expected = (w + alias).tolist()
+        w.data += alias
+        assert w.tolist() == expected
+
+
 def test_a_retained_gradient_is_that_of_the_newest_value(device):
     y = leaf([1]) * 1
     y.retain_grad()
