@@ -11,8 +11,7 @@ from .core import dtypes, sums, Tensor, REGISTRY, Elementwise
 from .core.methods import bind, bind_elementwise
 from .ops import (
     algebra, copying, creation, host, indexing, joining, pointwise, printing, recompute, reductions,
-    sampling, scattering, shapes, softmax, sorting, statistics,
-    shortcuts,  # noqa: F401  (importing it is enough)
+    sampling, scattering, shapes, shortcuts, softmax, sorting, statistics,
 )  # fmt: skip
 from .ops.arguments import numpy_names
 
@@ -68,6 +67,7 @@ bind(
     T=property(shapes.reverse_dims),
     data=property(Tensor.detach, copying.set_data, doc="`detach()`. Assigning swaps the memory."),
     is_leaf=property(lambda x: x.grad_fn is None, doc="Whether no recorded operation made it."),
+    _sum_to=shortcuts.summed_to,
     nelement=shapes.numel,
     clip=pointwise.clamp,
     swapaxes=Tensor.transpose,

@@ -75,7 +75,7 @@ class Bound:
     def _follow_base(self) -> None:
         """Give a view the history of being cut from its base as that is now."""
     def _sum_to(self, shape: tuple[builtins.int, ...]) -> Tensor:
-        """Add up the dimensions along which `shape` was broadcast to the shape of `x`."""
+        """Add up the dimensions along which `shape` was broadcast to the shape of `g`."""
     def abs(self) -> Tensor:
         """`abs`, element by element."""
     def abs_(self) -> Tensor:

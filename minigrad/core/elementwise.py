@@ -59,16 +59,16 @@ class Elementwise(Primitive):
 
     def backward(self, node: Operation, g: Tensor, needed: list[bool]) -> Sequence[Tensor | None]:
         upstream, (formula, computed, reads) = g._array, derivative(self, *needed)
-        if mode.grad_enabled or not upstream.device.can_map(formula, 8, 0):
+        if computed and (mode.grad_enabled or not upstream.device.can_map(formula, 8, 0)):
             return super().backward(node, g, needed)
-        grads = [g if wanted else None for wanted in needed]
-        # One gradient may be written over g, unless g itself goes on to an input, as in x - y.
-        overwrites = computed[0] if len(computed) == sum(needed) > 0 else None
-        if outs := [spare(upstream) if i == overwrites else upstream.new() for i in computed]:
-            inputs = upstream, *map(node.saved.get, reads)
-            upstream.device.map(formula, upstream.dtype, outs, inputs)
-        for i, out in zip(computed, outs):
-            grads[i] = from_array(out)
+        grads = [g] * len(needed)
+        outs: list[Array] = []
+        for i in computed:
+            # One gradient may be written over g, unless g itself goes on to an input, as in x - y.
+            outs.append(upstream.new() if outs or len(computed) < sum(needed) else spare(upstream))
+            grads[i] = from_array(outs[-1])
+        if outs:
+            g.device.map(formula, upstream.dtype, outs, (upstream, *map(node.saved.get, reads)))
         return grads
 
 

@@ -9,7 +9,7 @@ first, so backward undoes forward in reverse order and memory is freed like a st
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from heapq import heappop, heappush
 from itertools import count
 from typing import Any
@@ -39,6 +39,7 @@ class Walk:
         self.waiting = _count_users(roots) if not wanted else _count_useful(roots, self.wanted)
         self.current = roots[0]
         self.grads: dict[Node, Any] = {}  # the sum so far, for each node that is still waiting
+        self.chores: list[Callable[[], Any]] = []  # to do once the current node is finished
 
     def needed(self, node: Node) -> list[bool]:
         """For each edge of `node`, whether this walk has a use for its gradient."""
@@ -75,11 +76,9 @@ class Walk:
             else:
                 send(node.edges, node.chain(grad, self))
             del grad  # that was its last use
-            self.finished()
+            while self.chores:
+                self.chores.pop()()
         return found
-
-    def finished(self) -> None:
-        """Called when the current node is done with."""
 
 
 def _count_users(roots: Sequence[Node], oldest: int = 0) -> dict[Any, int]:

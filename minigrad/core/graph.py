@@ -1,6 +1,6 @@
 """Backward over tensors: the engine's walk, with seeds, checks, and sums made in place."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from .context import changed, mode
@@ -15,7 +15,6 @@ class Pass(Walk):
     def __init__(self, roots: Sequence[Node], wanted: Sequence[Node], keep_graph: bool) -> None:
         super().__init__(roots, wanted)
         self.keep_graph = keep_graph
-        self.chores: list[Callable[[], Any]] = []  # to do once the current node is finished
         self.notes: dict[Any, Any] = {}  # for hooks: it ends with the pass, even one that fails
 
     def add(self, total: Any, part: Any) -> Any:
@@ -25,10 +24,6 @@ class Pass(Walk):
                     add.forward(mine._array, other._array, out=mine._array)
                     return mine
         return total + part
-
-    def finished(self) -> None:
-        while self.chores:
-            self.chores.pop()()
 
 
 def backward(x: Tensor, gradient: Tensor | None = None, retain_graph: bool | None = None) -> None:

@@ -181,23 +181,19 @@ class Operation(TensorNode):
             self.saved = None
         given: set[Storage] = set()
         for i, edge in enumerate(self.edges):
-            if needed[i] and edge and grads[i] is not None:
-                grads[i] = _conform(grads[i], edge)
-                storage = grads[i]._array.storage
-                storage.is_shared |= storage in given  # as in x + y, two inputs get one gradient
-                given.add(storage)
-            else:
+            if not (needed[i] and edge) or (part := grads[i]) is None:
                 grads[i] = None
+                continue
+            if part._array.shape != edge.shape:  # broadcast: each element gets the sum of its uses
+                part = grads[i] = part._sum_to(edge.shape)
+            if part._array.dtype is not edge.dtype:  # promoted
+                part = grads[i] = part._cast(edge.dtype)
+            storage = part._array.storage
+            storage.is_shared |= storage in given  # as in x + y, two inputs get one gradient
+            given.add(storage)
         if observers:
             tell("differentiated", self, grads)
         return grads
-
-
-def _conform(grad: Tensor, edge: TensorNode) -> Tensor:
-    """Undo broadcasting and promotion: an element used many times gets the sum of its uses."""
-    if grad._array.shape != edge.shape:
-        grad = grad._sum_to(edge.shape)
-    return grad if grad._array.dtype is edge.dtype else grad._cast(edge.dtype)
 
 
 class Output(TensorNode):

@@ -74,12 +74,13 @@ def mean(x: Tensor, dim: Any = None, keepdim: bool = False, *, dtype: Any = None
 def sum_to(x: Tensor, shape: Shape) -> Tensor:
     """Add up the dimensions along which `shape` was broadcast to the shape of `x`."""
     whole = x._array.shape
-    total = _sum(x, dims=_repeated(shape, whole), keepdim=len(shape) == len(whole), over=1)
+    total = _sum(x, dims=repeats(shape, whole), keepdim=len(shape) == len(whole), over=1)
     return total if total._array.shape == shape else total.reshape(shape)
 
 
 @layout.remembered
-def _repeated(shape: Shape, whole: Shape) -> Shape:
+def repeats(shape: Shape, whole: Shape) -> Shape:
+    """The dimensions of `whole` along which `shape` is broadcast."""
     if not layout.stretches(shape, whole):
         raise RuntimeError(f"backward: got a gradient of shape {whole} for shape {shape}")
     new = len(whole) - len(shape)

@@ -9,13 +9,15 @@ The rules in core/ are what these must agree with, and serve under create_graph.
 
 from typing import Any
 
-from ..core import REGISTRY, Array, Shape, Tensor, add, contract, from_array, mode
+from ..core import REGISTRY, Array, Formula, Shape, Tensor, add, contract, from_array, mode
 from ..core.elementwise import div
 from ..core.matmul import batched, rows
-from ..core.sums import spread
+from ..core.sums import fold, repeats, spread, sum_to
 from ..core.tensor import is_owned, spare
 from ..core.views import Pick, paste
 from .indexing import put, put_rows
+
+ADD_SHARE = Formula("add_share", "y0 = x0 + x1 / x2;", lambda total, g, over: total + g / over)
 
 
 def _so_far(i: int) -> Array | None:
@@ -51,8 +53,21 @@ def _turned(x: Tensor) -> Array:
 
 
 def _spread(g: Tensor, dims: Shape, over: int, input_shape: Shape) -> Tensor:
+    if over > 1 and (total := _so_far(0)):
+        inputs = total, spread(g._array, dims, input_shape), over
+        total.device.map(ADD_SHARE, total.dtype, (out := spare(total),), inputs)
+        return from_array(out.wrote())
     share = g._array if over == 1 else div.forward(g._array, over)
     return from_array(spread(share, dims, input_shape))
+
+
+def summed_to(g: Tensor, shape: Shape) -> Tensor:
+    """Add up the dimensions along which `shape` was broadcast to the shape of `g`."""
+    if mode.grad_enabled:
+        return sum_to(g, shape)
+    whole = g._array.shape
+    total = fold(add, 0, g._array, repeats(shape, whole), keepdim=len(shape) == len(whole))
+    return from_array(total if total.shape == shape else total.reshape(shape))
 
 
 def _pasted(g: Tensor, pick: Pick, input_shape: Shape) -> Tensor:
@@ -77,6 +92,9 @@ REGISTRY["sum"].shortcuts = (_spread,)
 REGISTRY["slice"].shortcuts = (_pasted,)
 REGISTRY["take"].shortcuts = (_scattered,)
 REGISTRY["reshape"].shortcuts = (lambda g, input_shape: from_array(g._array.reshape(input_shape)),)
+REGISTRY["permute"].shortcuts = (
+    lambda g, order: from_array(g._array.permute([*map(order.index, sorted(order))])),
+)
 REGISTRY["matmul"].shortcuts = (
     lambda g, b: _batched(0, g._array, _turned(b)),
     lambda g, a: _batched(1, _turned(a), g._array),

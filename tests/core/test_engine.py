@@ -132,19 +132,16 @@ def test_a_node_is_checked_even_if_only_one_of_its_inputs_is_wanted(device):
     assert not seen
 
 
-def test_a_gradient_is_dropped_before_the_walk_hears_that_its_node_is_done():
+def test_a_gradient_is_dropped_before_the_chores_of_its_node():
     gradients, alive = weakref.WeakSet(), []
 
     class Making(Step):
         def chain(self, grad, walk):
             gradients.add(made := Making())  # any object will do
+            walk.chores.append(lambda: alive.append(len(gradients)))
             return [made] * len(self.edges)
 
-    class Counting(Walk):
-        def finished(self):
-            alive.append(len(gradients))
-
-    Counting([Making(Making(Making()))]).run([1.0])
+    Walk([Making(Making(Making()))]).run([1.0])
     assert alive == [1, 1, 0]
 
 

@@ -33,6 +33,9 @@ USES = {
     "shared": lambda x, w: x + w,
     "skip": lambda x, w: x + x @ w,
     "expanded": lambda x, w: x.sum(0),
+    "mean": lambda x, w: x.mean(),
+    "centred": lambda x, w: x - x.mean(1, keepdim=True),
+    "beside its mean": lambda x, w: mg.cat([x, x.mean(0)[None]]),
     "turned": lambda x, w: x.T * w,
 }
 uses = st.lists(st.sampled_from(sorted(USES)), min_size=2, max_size=4)
@@ -65,6 +68,15 @@ def test_further_uses_need_no_second_gradient(use):
     mg.memory.reset_peak()
     loss.backward()
     assert mg.memory.stats().peak_allocated - before < 1.1 * 4 * w.numel()
+
+
+def test_centring_adds_the_share_of_the_mean_in_one_pass():
+    x = mg.randn(50, 30, requires_grad=True)
+    centred, seed = x - x.mean(0), mg.randn(50, 30)
+    with mg.trace() as t:
+        centred.backward(seed)
+    assert [each.operation for each in t.launches].count("sum") == 1
+    close(x.grad, seed - seed.mean(0))
 
 
 def test_writing_a_few_rows_touches_no_others_either_way():
