@@ -18,11 +18,9 @@ class DType:
         self.numpy = np.dtype(name)
         self.itemsize = self.numpy.itemsize
         self.is_floating_point = kind == FLOATING
+        self.number: Any = (bool, self._integer, float)[kind]  # converts to what this type holds
 
-    def number(self, value: Any) -> Any:
-        """`value` as a Python number that this type can hold."""
-        if self.kind != INTEGER:
-            return float(value) if self.is_floating_point else bool(value)
+    def _integer(self, value: Any) -> int:
         if not self.holds(value):
             raise RuntimeError(f"{value} does not fit in {self.name}")
         return int(value)

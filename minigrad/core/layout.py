@@ -71,6 +71,7 @@ def stretches(shape: Shape, target: Shape) -> bool:
     return fits and len(shape) <= len(target)
 
 
+@remembered
 def stretched(shape: Shape, strides: Shape, ndim: int) -> Shape:
     """Strides for broadcasting to `ndim` dimensions. Stride 0 repeats an element."""
     return (0,) * (ndim - len(shape)) + tuple(0 if n == 1 else s for n, s in zip(shape, strides))

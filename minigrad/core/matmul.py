@@ -60,10 +60,10 @@ _linear: Primitive = Primitive(
 
 def _check_types(name: str, *xs: Tensor) -> None:
     tensors(name, *xs)
-    types = [x._array.dtype for x in xs]
-    if types[0] is dtypes.boolean or len(set(types)) > 1:
-        found = " and ".join(dtype.name for dtype in types)
-        raise RuntimeError(f"{name}: expected numbers of one dtype, got {found}")
+    for x in xs:
+        if x._array.dtype is not xs[0]._array.dtype or x._array.dtype is dtypes.boolean:
+            found = " and ".join(each.dtype.name for each in xs)
+            raise RuntimeError(f"{name}: expected numbers of one dtype, got {found}")
 
 
 def matmul(x: Tensor, other: Tensor) -> Tensor:
@@ -82,8 +82,8 @@ def matmul(x: Tensor, other: Tensor) -> Tensor:
 def linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """input @ weight.T + bias, in one kernel."""
     _check_types("linear", input, weight, weight if bias is None else bias)
-    if weight.ndim != 2 or input.shape[-1:] != weight.shape[1:]:
-        raise RuntimeError(f"linear: input {input.shape} does not fit weight {weight.shape}")
-    if bias is not None and not layout.stretches(bias.shape, weight.shape[:1]):
-        raise RuntimeError(f"linear: bias {bias.shape} does not fit weight {weight.shape}")
+    if len(shape := weight._array.shape) != 2 or input._array.shape[-1:] != shape[1:]:
+        raise RuntimeError(f"linear: input {input.shape} does not fit weight {shape}")
+    if bias is not None and not layout.stretches(bias._array.shape, shape[:1]):
+        raise RuntimeError(f"linear: bias {bias.shape} does not fit weight {shape}")
     return _linear(input, weight, bias)

@@ -202,6 +202,6 @@ def check_gradient(name: str, grad: object, of: Array) -> None:
     """Raise unless `grad` could be the gradient of the array `of`."""
     if not isinstance(grad, Tensor):
         raise TypeError(f"{name}: a gradient must be a Tensor, got {type(grad).__name__}")
-    array = grad._array
-    if (array.shape, array.dtype, array.device) != (of.shape, of.dtype, of.device):
-        raise RuntimeError(f"{name}: got a gradient of {array} for a tensor of {of}")
+    got = grad._array
+    if got.shape != of.shape or got.dtype is not of.dtype or got.device is not of.device:
+        raise RuntimeError(f"{name}: got a gradient of {got} for a tensor of {of}")

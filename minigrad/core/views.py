@@ -57,7 +57,7 @@ def cast(x: Tensor, dtype: DType) -> Tensor:
 
 def reshape(x: Tensor, shape: Any, *more: int) -> Tensor:
     """The same elements in another shape: a view if possible, else a copy. One size may be -1."""
-    new = resolved("reshape", x.shape, integers("reshape", (shape, *more)))
+    new = resolved("reshape", x._array.shape, integers("reshape", (shape, *more)))
     return linked(_reshape(x, shape=new), x)
 
 

@@ -210,16 +210,17 @@ class Runtime(Device):
                     self._gate = None
 
     def _queue_held(self) -> None:
-        while self._held:
-            handle, flat, ticket = self._held[0]
+        held, start, queue = self._held, self._start, self._queue
+        while held:
+            handle, flat, ticket = held[0]
             try:
                 handle.set_args(*flat)
             except Exception:
-                del self._held[0]  # or it would block the rest for ever
+                del held[0]  # or it would block the rest for ever
                 raise
             if not ticket:  # or a signal handler has just queued it
-                del self._held[0]  # Ctrl-C cannot strike between this and a call into C
-                ticket.append(self._start(self._queue, handle, ALONE, ALONE))
+                del held[0]  # Ctrl-C cannot strike between this and a call into C
+                ticket.append(start(queue, handle, ALONE, ALONE))
 
     def _enqueue(
         self, name: str, shown: Sequence[Any], command: Callable[..., Any], args: Sequence[Any]

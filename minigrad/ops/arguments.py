@@ -4,18 +4,19 @@ import functools
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
-from ..core import Shape, Tensor, integers, tensors
+from ..core import Shape, Tensor, dtypes, integers, tensors
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+_ONE_FLOAT = {dtypes.float32}, {dtypes.float64}
 
 
 def floats(name: str, *xs: Tensor | None) -> None:
     """Raise unless the tensors are of one floating type. None stands for one left out."""
-    given = [x for x in xs if x is not None]
-    tensors(name, *given or xs)
-    types = [x._array.dtype for x in given]
-    if not types[0].is_floating_point or len(set(types)) > 1:
-        found = ", ".join(dtype.name for dtype in types)
+    types = {x._array.dtype if isinstance(x, Tensor) else None for x in xs if x is not None}
+    if types not in _ONE_FLOAT:
+        given = [x for x in xs if x is not None]
+        tensors(name, *given or xs)
+        found = ", ".join(x.dtype.name for x in given)
         raise RuntimeError(f"{name}: expected one floating dtype, got {found}")
 
 

@@ -3,8 +3,8 @@
 import math
 from typing import Any
 
-from ..core import Tensor, dim_of, dims_of, integers, layout
-from ..core.views import resolved
+from ..core import REGISTRY, Tensor, dim_of, dims_of, integers, layout
+from ..core.views import linked, resolved
 
 
 def size(x: Tensor, dim: int | None = None) -> Any:
@@ -50,7 +50,7 @@ def view(x: Tensor, *shape: Any) -> Tensor:
     if layout.reshaped(array.form, new) is None:
         old = f"shape {array.shape} with strides {array.strides}"
         raise RuntimeError(f"view: {old} cannot be seen as {new} without a copy; use reshape()")
-    return x.reshape(new)
+    return linked(REGISTRY["reshape"](x, shape=new), x)
 
 
 def view_as(x: Tensor, other: Tensor) -> Tensor:
