@@ -25,10 +25,10 @@ kernel void layer_norm(global real *out, global const real *x, global const real
     }
 }
 
-// One task is a group of rows. With h = g * weight, dx = scale (h - mean(h) - z mean(h z)).
+// One task is a group of rows. With h = g * weight, dx = scale (h - mean(h) - z mean(h z)) + plus.
 // The group also adds up its share of the gradients of weight (g z) and of bias (g).
-kernel void layer_norm_backward(global real *dx, global real *of_weight, global real *of_bias, global const real *g,
-                                global const real *x, global const real *weight, real eps,
+kernel void layer_norm_backward(global real *dx, global real *of_weight, global real *of_bias, global const real *plus,
+                                global const real *g, global const real *x, global const real *weight, real eps,
                                 int is_centred, int rows, int n, int group) {
     local real shared[TEAM];
     FOR_MY_TASKS(task, CEIL_DIV(rows, group)) {
@@ -48,8 +48,8 @@ kernel void layer_norm_backward(global real *dx, global real *of_weight, global 
             real h_mean = is_centred ? team_sum(value_of(h_sum), shared) / n : 0;
             real hz_mean = team_sum(value_of(hz_sum), shared) / n;
             FOR_MY_VECTORS(j, n) {
-                vec upstream = LOAD(g_row, j, n), z = Z(j);
-                STORE(scale * (upstream * WEIGHT(j) - h_mean - z * hz_mean), dx + i * n, j, n);
+                vec upstream = LOAD(g_row, j, n), z = Z(j), so_far = plus ? LOAD(plus + i * n, j, n) : ZERO;
+                STORE(scale * (upstream * WEIGHT(j) - h_mean - z * hz_mean) + so_far, dx + i * n, j, n);
                 STORE(LOAD(dweight, j, n) + upstream * z, dweight, j, n);
                 STORE(LOAD(dbias, j, n) + upstream, dbias, j, n);
             }

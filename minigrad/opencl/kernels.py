@@ -54,9 +54,12 @@ class Kernels(Runtime):
     def run(self, kernel: Compiled, tasks: int, work: int, *args: Any) -> None:
         self.launch(kernel, *self._share(tasks, work), args, work)
 
+    def is_worth_sharing(self, work: int) -> bool:
+        return work > WORTH_SHARING or self.gpu_style
+
     def _share(self, tasks: int, work: int) -> tuple[Shape, Shape]:
         """How many work-items to start, and how many make a group."""
-        if work <= WORTH_SHARING and not self.gpu_style:
+        if not self.is_worth_sharing(work):
             return ALONE, ALONE
         teams = min(tasks, self.most_teams)
         if work > WORTH_BALANCING and teams > self.units and not self.gpu_style:

@@ -10,7 +10,7 @@ from typing import Any
 
 from ..core import Array, FastPath, Tensor, from_array, graph, mode
 from ..core.op import Edges, Op, Operation, Pieces, Result
-from .shortcuts import writable_so_far
+from .shortcuts import so_far
 
 
 class Fused(Op):
@@ -61,7 +61,7 @@ class Fused(Op):
             return self.differentiable_gradients(node, g, needed, settings)
         upstream = {i: piece._array for i, piece in g.items()} if type(g) is Pieces else g._array
         if path.adds_into:
-            settings["totals"] = [*map(writable_so_far, path.adds_into)]
+            settings["totals"] = [*map(so_far, path.adds_into)]
         grads = path.gradients(upstream, needed, *node.saved.values(), **settings)
         return [grad and from_array(grad) for grad in grads]
 

@@ -20,7 +20,7 @@ from .indexing import put, put_rows
 ADD_SHARE = Formula("add_share", "y0 = x0 + x1 / x2;", lambda total, g, over: total + g / over)
 
 
-def _so_far(i: int) -> Array | None:
+def so_far(i: int) -> Array | None:
     """What other uses have sent to input `i` of the current node. The taker must send it on."""
     walk: Any = mode.walk
     total = walk.grads.pop(walk.current.edges[i], None)
@@ -31,12 +31,12 @@ def _writable(grad: Array) -> Array:
     return grad if is_owned(grad) else grad.copy()
 
 
-def writable_so_far(i: int) -> Array | None:
-    return (total := _so_far(i)) and _writable(total)
+def _writable_so_far(i: int) -> Array | None:
+    return (total := so_far(i)) and _writable(total)
 
 
 def _product(i: int, spec: str, a: Array, b: Array) -> Tensor:
-    total = _so_far(i)
+    total = so_far(i)
     return from_array(contract(spec, a, b, total, total and spare(total)))
 
 
@@ -53,7 +53,7 @@ def _turned(x: Tensor) -> Array:
 
 
 def _spread(g: Tensor, dims: Shape, over: int, input_shape: Shape) -> Tensor:
-    if over > 1 and (total := _so_far(0)):
+    if over > 1 and (total := so_far(0)):
         inputs = total, spread(g._array, dims, input_shape), over
         total.device.map(ADD_SHARE, total.dtype, (out := spare(total),), inputs)
         return from_array(out.wrote())
@@ -71,14 +71,14 @@ def summed_to(g: Tensor, shape: Shape) -> Tensor:
 
 
 def _pasted(g: Tensor, pick: Pick, input_shape: Shape) -> Tensor:
-    if (total := writable_so_far(0)) is None:
+    if (total := _writable_so_far(0)) is None:
         return from_array(paste.forward(0, g._array, pick=pick, shape=input_shape))
     add.forward(part := pick(total), g._array, out=part)
     return from_array(total)
 
 
 def _scattered(g: Tensor, rows: Tensor, lead: int, input_shape: Shape) -> Tensor:
-    total = writable_so_far(0) or g._array.new(input_shape).write(0)
+    total = _writable_so_far(0) or g._array.new(input_shape).write(0)
     return from_array(put_rows(g._array, rows._array, out=total, lead=lead, add=True))
 
 

@@ -250,8 +250,9 @@ def test_empty_teams(agree, monkeypatch):
     agree(lambda x, w: (x @ w).softmax(-1).var(1), (23, 3, 4), (23, 4, 5))
 
 
-@pytest.mark.parametrize("shape", [(35, 5), (2, 70)])
+@pytest.mark.parametrize("shape", [(35, 5), (2, 70), (515, 3)])
 def test_layer_norm(agree, shape):
+    agree(lambda x: x + F.layer_norm(x, shape[1]), shape)
     agree(lambda x, w, b: F.layer_norm(x, shape[1], w, b), shape, shape[1:], shape[1:])
     agree(lambda x: F.layer_norm(x, shape[1]), shape)
     agree(lambda x, w: F.rms_norm(x + 3, shape[1], w, 1e-6), shape, shape[1:])

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 import minigrad as mg
 from minigrad import testing
 from minigrad.nn import functional as F
+from minigrad.ops import recurrent
 
 
 def written(x, value):
@@ -36,6 +37,9 @@ USES = {
     "mean": lambda x, w: x.mean(),
     "centred": lambda x, w: x - x.mean(1, keepdim=True),
     "beside its mean": lambda x, w: mg.cat([x, x.mean(0)[None]]),
+    "norm": lambda x, w: F.layer_norm(x, 3, w[0], eps=0.5),
+    "around a norm": lambda x, w: x + F.rms_norm(x, 3, x[0], eps=0.5),
+    "cell": lambda x, w: recurrent.rnn_cell(w, w, x, x, x[0], x[0], is_relu=False),
     "turned": lambda x, w: x.T * w,
 }
 uses = st.lists(st.sampled_from(sorted(USES)), min_size=2, max_size=4)

@@ -17,7 +17,7 @@ def _total(shares: Array, is_needed: bool) -> Array | None:
 
 class LayerNorm(Path):
     files, is_centred = ("moments", "layer_norm"), True
-    group = 32  # rows whose shares of the parameters' gradients are added up inside the kernel
+    adds_into = (0,)  # in a transformer, x also goes around the norm
 
     def forward(self, x: Array, weight: Array | None, bias: Array | None, *, eps: float) -> Array:
         out, rows, n = x.new(), x.size // x.shape[-1], x.shape[-1]
@@ -25,12 +25,14 @@ class LayerNorm(Path):
         self.run("layer_norm", rows, 2 * x.size, *args)
         return out
 
-    def gradients(self, g: Array, needed: Any, x: Array, weight: Array, _: Any, eps: float) -> Any:
-        rows, n = x.size // x.shape[-1], x.shape[-1]
-        groups = ceil_div(rows, self.group)
+    def gradients(self, g: Array, needed: Any, *saved: Array, eps: float, totals: Any) -> Any:
+        """A task adds up a group of rows. Where one core does all, one group spares two sums."""
+        x, weight, _ = saved
+        rows, n, work = x.size // x.shape[-1], x.shape[-1], 4 * x.size
+        groups = ceil_div(rows, group := 32 if self.device.is_worth_sharing(work) else 512)
         dx, shares = spare(g), [x.new((groups, n)) for _ in ("weight", "bias")]
-        args = *shares, g, x, weight, eps, self.is_centred, rows, n, self.group
-        self.run("layer_norm_backward", groups, 4 * x.size, dx, *args)
+        args = *shares, *totals, g, x, weight, eps, self.is_centred, rows, n, group
+        self.run("layer_norm_backward", groups, work, dx, *args)
         return [dx, *map(_total, shares, needed[1:])]
 
 

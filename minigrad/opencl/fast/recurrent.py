@@ -22,6 +22,10 @@ def _parts(w: Array | None, x: Array) -> list[Array]:
     return [x] if w or len(x.shape) == 2 else [x.index([t]) for t in range(x.shape[0])]
 
 
+def _writable(grad: Array) -> Array:
+    return grad if is_owned(grad) else grad.copy()
+
+
 def _by_weight(g: Array, x: Array, plus: Array | None = None) -> Array:
     return contract("bn,bk->nk", rows(g), rows(x), plus, plus)
 
@@ -59,7 +63,7 @@ class _Recurrent(Path):
     def finish(self, needed: Any, totals: Any, d_x: Array, d_h: Array, *saved: Array) -> list[Any]:
         """The gradients of xs and of the four weights, from those of the two products."""
         xs, h, w_ih, *hs = saved
-        dw_ih, dw_hh, *biases = totals
+        dw_ih, dw_hh, *biases = [total and _writable(total) for total in totals]
         if needed[3]:
             dw_hh = _by_weight(d_h.index([0]) if len(xs.shape) == 3 else d_h, h, dw_hh)
             if hs:  # step t multiplied the h of step t - 1
@@ -91,7 +95,7 @@ class RNN(_Recurrent):
 
     def gradients(self, g: Array, needed: Any, *saved: Array, totals: Any, is_relu: bool) -> Any:
         xs, h, w_ih, w_hh, _, _, hs = saved
-        w, g, dh, later = self.packed(w_hh, xs), g if is_owned(g) else g.copy(), h.new(), None
+        w, g, dh, later = self.packed(w_hh, xs), _writable(g), h.new(), None
         for step, (part, kept) in reversed([*enumerate(zip(_parts(w, g), _parts(w, hs)))]):
             self.gates("rnn_backward", h, part, dh, later, kept, is_relu, w)
             if not w and (step or needed[1]):
