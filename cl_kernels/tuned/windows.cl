@@ -3,7 +3,7 @@
 // Adds up windows that overlap: each number of `shares` goes to its pixel of a plane of `out`.
 //
 // Both are seen as four dimensions: two count the windows, and two the places in a window. The host
-// chooses the order, so that the last is the longest `run` of neighbours. One work-item has a plane.
+// chooses the order, so that the last is a long `run`. One work-item has a plane.
 typedef struct { int planes, pixels, size[4], to[4], from[3]; Axis plane; } Windows;
 
 kernel void add_windows(global real *out, global const real *shares, Windows p) {
@@ -14,13 +14,14 @@ kernel void add_windows(global real *out, global const real *shares, Windows p) 
         global real *image = out + plane * p.pixels;
         global const real *mine = shares + locate(&p.plane, plane);
         for (int at = 0; at < p.pixels; at++) image[at] = 0;
-        for (int a = 0; a < p.size[0]; a++) for (int b = 0; b < p.size[1]; b++)
-            for (int j = 0; j < run; j += WIDTH) {
-                global real *to = image + a * p.to[0] + b * p.to[1] + j * step;
-                global const real *from = mine + a * p.from[0] + b * p.from[1] + j;
-                for (int c = 0; c < p.size[2]; c++, to += p.to[2], from += p.from[2])
-                    PASTE(store_, real)(PASTE(load_, real)(to, step, run - j) + LOAD(from, 0, run - j), to, step, run - j);
-            }
+        for (int a = 0; a < p.size[0]; a++) for (int b = 0; b < p.size[1]; b++) {
+            global real *to = image + a * p.to[0] + b * p.to[1];
+            global const real *from = mine + a * p.from[0] + b * p.from[1];
+            if (step == 1 && run > 1) for (int j = 0; j < run; j += WIDTH) for (int c = 0; c < p.size[2]; c++)
+                STORE(LOAD(to + c * p.to[2], j, run) + LOAD(from + c * p.from[2], j, run), to + c * p.to[2], j, run);
+            else for (int c = 0; c < p.size[2]; c++)  // numbers that lie apart are fastest one at a time
+                _Pragma("unroll 4") for (int j = 0; j < run; j++) to[c * p.to[2] + j * step] += from[c * p.from[2] + j];
+        }
     }
 }
 

@@ -127,9 +127,9 @@ class Array:
         layout.dense(shape)  # refuses more elements than a kernel can count
         return self.view(shape, layout.stretched(self.shape, self.strides, len(shape)))
 
-    def index(self, key: Sequence[int | slice | None]) -> Array:
-        """Basic indexing from the first dimension on. Integers are in range and not negative."""
-        shape, strides, skip, d = [], [], 0, 0
+    def index(self, key: Sequence[int | slice | None], d: int = 0) -> Array:
+        """Basic indexing from dimension `d` on. Integers are in range and not negative."""
+        shape, strides, skip = [*self.shape[:d]], [*self.strides[:d]], 0
         for item in key:
             if item is None:
                 shape.append(1)

@@ -14,10 +14,6 @@ from .arguments import numpy_names
 Places = Sequence[int | slice]
 
 
-def _piece(whole: Array, dim: int, place: int | slice) -> Array:
-    return whole.index([slice(None)] * dim + [place])
-
-
 class Join(Op):
     def forward(self, *pieces: Operand, dim: int, places: Places, shape: Shape) -> Array:
         arrays = [piece for piece in pieces if type(piece) is Array]
@@ -30,7 +26,7 @@ class Join(Op):
             path.forward(*pieces, out=out)
         else:
             for piece, place in zip(pieces, places):
-                _piece(out, dim, place).write(piece)
+                out.index([place], dim).write(piece)
         if out.dtype.kind != dtypes.INTEGER:
             return out.wrote()
         return out.wrote(bounds.union(*{bounds_of(x) for x in arrays if x.size}))
@@ -41,7 +37,7 @@ class Join(Op):
 
 class Cut(Op):
     def forward(self, x: Array, *, dim: int, places: Places, shape: Shape) -> tuple[Array, ...]:
-        return tuple([_piece(x, dim, place) for place in places])
+        return tuple([x.index([place], dim) for place in places])
 
     def backward(self, node: Operation, g: Pieces, needed: list[bool]) -> Sequence[Tensor]:
         pieces = [g.get(i, 0) for i in range(len(node.settings["places"]))]  # 0 if it was unused

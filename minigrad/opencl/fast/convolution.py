@@ -15,7 +15,6 @@ from ..products import THIN
 from . import Path
 
 Pair = tuple[int, ...]  # (down, across)
-ALL = slice(None)
 SCRATCH = 1 << 17  # elements that are too few to count
 
 
@@ -52,7 +51,7 @@ def _new(like: Array, shape: Shape, is_interleaved: bool) -> Array:
 
 
 def _inside(x: Array, corner: Pair, size: Pair) -> Array:
-    return x.index([ALL, ALL, *(slice(a, a + n) for a, n in zip(corner, size))])
+    return x.index([slice(a, a + n) for a, n in zip(corner, size)], 2)
 
 
 def _padded(x: Array, is_interleaved: bool, before: Pair = (), after: Pair = ()) -> Array:
@@ -120,14 +119,14 @@ class Conv2d(Path):
     def by_image(self, g: Array, size: Pair, weight: Array, how: Sliding) -> Array:
         """Each pixel can fetch its shares of the gradient, or each window can hand them out.
 
-        The costs are multiply-adds for a channel, with constants fitted to 300 shapes on a CPU.
+        The costs are multiply-adds for a channel, with constants fitted to 500 shapes on a CPU.
         """
         filters, channels = weight.shape[0] // how.groups, weight.shape[1]
         pixels, phases, taps = math.prod(size), math.prod(how.stride), math.prod(weight.shape[2:])
         shares = taps * math.prod(g.shape[2:])
         fetching = pixels * (filters * taps / phases * (1 + 16 / channels) + 8 * phases)
         room = max(g.shape[0] * pixels * max(channels, filters // phases), SCRATCH)  # for a group
-        hands_out = shares * (filters + 128) < fetching and shares * channels <= 2 * room
+        hands_out = shares * (filters + 64) < fetching and shares * channels <= 2 * room
         way = self.handed_out if hands_out else self.fetched
         return way(g, (g.shape[0], how.groups * channels, *size), how.split(weight, 0), how).dense()
 
@@ -143,10 +142,10 @@ class Conv2d(Path):
         g = how.split(_padded(g, is_interleaved, before, after))
         grouped = how.split(out := _new(g, shape, is_interleaved))
         for phase in itertools.product(*(range(min(n, s)) for n, s in zip(shape[2:], how.stride))):
-            pixels = grouped.index([ALL] * 3 + [*map(slice, phase, shape[2:], how.stride)])
+            pixels = grouped.index([*map(slice, phase, shape[2:], how.stride)], 3)
             taps, starts, steps = zip(*(_taps(y, *way[2:]) for y, way in zip(phase, ways)))
-            few = weight.index([ALL] * 3 + list(taps))
-            corner = g.index([ALL] * 3 + [a + b for a, b in zip(starts, before)])
+            few = weight.index(taps, 3)
+            corner = g.index([a + b for a, b in zip(starts, before)], 3)
             strides = (*g.strides, *(step * s for step, s in zip(steps, g.strides[3:])))
             windows = corner.view((*corner.shape, *pixels.shape[3:], *few.shape[3:]), strides)
             contract("bgohwij,gocij->bgchw", windows, few, out=pixels)
@@ -156,8 +155,11 @@ class Conv2d(Path):
         """A product gives the gradients of a few images' windows, and windows.cl adds them up."""
         out = g.new((*shape[:2], *(n + 2 * p for n, p in zip(shape[2:], how.padding))))
         windows, g = how.windows(out, weight.shape[3:]), how.split(g)
-        runs = [n if step == 1 else 1 for n, step in zip(windows.shape, windows.strides)]
-        layout, loops = ("bgcijhw", "bgcijhw") if runs[4] > runs[6] else ("bghwcij", "bgchwij")
+        # The innermost loop goes along a row of windows, or a row of one, whichever is longer.
+        # Windows that lie apart are added a number at a time, so then 8 neighbours do better.
+        run = weight.shape[4] if how.dilation[1] == 1 else 1
+        by_windows = g.shape[4] > run and (how.stride[1] == 1 or run < 8)
+        layout, loops = ("bgcijhw", "bgcijhw") if by_windows else ("bghwcij", "bgchwij")
         windows = windows.permute([*map("bgchwij".index, loops)])
         images = max(1, max(g.size, SCRATCH) * shape[0] // windows.size)
         for some in ([slice(b, b + images)] for b in range(0, shape[0], images)):

@@ -50,7 +50,7 @@ class _Recurrent(Path):
         panel = tile_sides(width) * width
         wide = w.new((depth, panel * ceil_div(n, panel))).write(0) if n % panel else w
         if wide is not w:
-            wide.index([slice(None), slice(n)]).write(w)
+            wide.index([slice(n)], 1).write(w)
         return wide.reshape((depth, wide.shape[1] // panel, panel)).permute((1, 0, 2)).copy()
 
     def start(self, xs: Array, h: Array, w_ih: Array, w_hh: Array, b_ih: Array) -> list[Any]:
