@@ -60,8 +60,8 @@ kernel void streams(Product p, int run, int width, global real *out, global cons
     }
 }
 
-// The same for many short runs and a small depth, as in a depthwise convolution: the sums stay in
-// a register. One task is a whole row of the result.
+// The same for many short runs and a small depth, as when one filter goes over an image: the
+// sums stay in a register. One task is a whole row of the result.
 kernel void stencil(Product p, int run, int unused, global real *out, global const real *a,
                     global const real *b, global const real *plus) {
     int a_column[SLICE], b_row[SLICE], step = p.b.column.stride[0], out_step = p.out.column.stride[0];

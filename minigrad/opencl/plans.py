@@ -18,7 +18,10 @@ def ceil_div(a: int, b: int) -> int:
 
 
 def ints(*numbers: int) -> bytes:
-    return struct.pack(f"{len(numbers)}i", *numbers)
+    try:
+        return struct.pack(f"{len(numbers)}i", *numbers)
+    except struct.error:
+        raise RuntimeError(f"a size or step of {max(numbers, key=abs)} exceeds 32 bits") from None
 
 
 def _padded(numbers: Sequence[int]) -> bytes:

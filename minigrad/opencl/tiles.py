@@ -15,6 +15,9 @@ SQUARE = 32  # the side of a tile in matmul_gpu.cl
 KEYS = 48  # positions that attention.cl scores at a time: a multiple of every tile's height
 MAX_FEATURES = 264  # the widest head that it takes, and a tile to spare
 
+ROOM = 2048  # pixels in one band of depthwise.cl
+MOST_TAPS = 256  # and in one of its windows
+
 DEFINES = {name: size for name, size in globals().items() if name.isupper()}
 
 

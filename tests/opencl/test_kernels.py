@@ -174,7 +174,20 @@ def test_both_ways_to_the_gradient_of_an_image(agree, monkeypatch, way, image, w
 
 
 def test_interleaved_groups(agree):
-    agree(lambda *xs: F.conv2d(*xs, (1, 2), 1, groups=2), (17, 2, 3, 4), (4, 1, 3, 2), (4,))
+    agree(lambda *xs: F.conv2d(*xs, (1, 2), 1, groups=2), (17, 4, 3, 4), (4, 2, 3, 2), (4,))
+
+
+@pytest.mark.parametrize(
+    ("image", "weight", "how"),
+    [
+        ((1, 3, 4, 19), (3, 1, 3, 3), (1, 1, 1, 3)),  # too few planes for a lane each
+        ((3, 7, 5, 4), (7, 1, 3, 3), (1, 1, 1, 7)),
+        ((3, 3, 7, 9), (6, 1, 2, 3), ((3, 2), (4, 0), (1, 2), 3)),
+        ((1, 17, 3, 4), (17, 1, 1, 2), ((1, 300), (0, 340), 1, 17)),  # two rows fill a band
+    ],
+)
+def test_groups_of_one_channel(agree, image, weight, how):
+    agree(lambda *xs: F.conv2d(*xs, *how), image, weight, weight[:1])
 
 
 def test_pooling(agree):

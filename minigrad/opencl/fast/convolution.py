@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from ...core import Array, Shape, add, contract, fold
 from ..plans import axis, ints
 from ..products import THIN
-from . import Path
+from . import Path, depthwise
 
 Pair = tuple[int, ...]  # (down, across)
 SCRATCH = 1 << 17  # elements that are too few to count
@@ -80,6 +80,10 @@ def _taps(y: int, size: int, stride: int, padding: int, dilation: int) -> tuple[
 
 
 class Conv2d(Path):
+    def is_depthwise(self, weight: Array, how: Sliding) -> bool:
+        filters, channels = weight.shape[0] // how.groups, weight.shape[1]
+        return channels == 1 and filters <= THIN and not self.device.gpu_style
+
     def interleaves(self, result: Shape, weight: Array, how: Sliding) -> bool:
         """With a filter or two for a group, the lanes of a vector are neighbouring pixels. If rows
         are short, they had better be one pixel of several images. Windows that overlap repay that.
@@ -92,6 +96,8 @@ class Conv2d(Path):
     def forward(self, x: Array, weight: Array, bias: Array | None, **settings: Any) -> Array:
         how, window = Sliding(**settings), weight.shape[2:]
         shape = x.shape[0], weight.shape[0], *how.counts(x.shape[2:], window)
+        if y := self.is_depthwise(weight, how) and depthwise.slid(x, weight, bias, shape[2:], how):
+            return y
         is_interleaved = self.interleaves(shape, weight, how)
         x = _padded(x, is_interleaved, how.padding, how.padding)
         x, out = how.windows(x, window), _new(x, shape, is_interleaved)
@@ -109,6 +115,8 @@ class Conv2d(Path):
 
     def by_weight(self, g: Array, x: Array, weight: Array, how: Sliding) -> Array:
         """Small weights give the cores too little to share, so then each image is done apart."""
+        if grad := self.is_depthwise(weight, how) and depthwise.by_weight(g, x, weight, how):
+            return grad
         is_interleaved = self.interleaves(g.shape, weight, how)
         x = how.windows(_padded(x, is_interleaved, how.padding, how.padding), weight.shape[2:])
         g = how.split(_padded(g, is_interleaved))
@@ -121,6 +129,8 @@ class Conv2d(Path):
 
         The costs are multiply-adds for a channel, with constants fitted to 500 shapes on a CPU.
         """
+        if grad := self.is_depthwise(weight, how) and depthwise.by_image(g, size, weight, how):
+            return grad
         filters, channels = weight.shape[0] // how.groups, weight.shape[1]
         pixels, phases, taps = math.prod(size), math.prod(how.stride), math.prod(weight.shape[2:])
         shares = taps * math.prod(g.shape[2:])
