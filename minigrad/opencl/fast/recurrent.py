@@ -43,7 +43,7 @@ class _Recurrent(Path):
     def packed(self, w: Array, xs: Array) -> Array | None:
         """`w` as panels, if the sequence is long enough to repay that and can be one launch."""
         is_short = len(xs.shape) == 2 or xs.shape[0] < 3
-        is_lopsided = w.size * w.dtype.itemsize > CACHED and xs.shape[-2] < 8 * self.device.units
+        is_lopsided = w.size * w.dtype.itemsize > CACHED and xs.shape[-2] < 2 * self.device.units
         if is_short or is_lopsided or self.device.gpu_style:
             return None
         (depth, n), width = w.shape, self.device.width(w.dtype)
