@@ -225,19 +225,23 @@ def multinomial(
 ) -> Tensor:
     """For each row of weights, draw indices with probability in proportion to the weights."""
     floats("multinomial", x)
-    if x.ndim not in (1, 2) or not x.shape[-1] or integer("multinomial", num_samples) < 1:
-        raise RuntimeError(f"multinomial: cannot draw {num_samples} from shape {x.shape}")
-    out = x._array.new((*x.shape[:-1], num_samples), dtypes.int64)
+    shape = x._array.shape
+    if len(shape) not in (1, 2) or not shape[-1] or integer("multinomial", num_samples) < 1:
+        raise RuntimeError(f"multinomial: cannot draw {num_samples} from shape {shape}")
+    out = x._array.new((*shape[:-1], num_samples), dtypes.int64)
     return from_array(_choose(out, x._array, replacement, generator))
 
 
 @repeated
 def _choose(out: Array, weights: Array, replacement: bool, generator: Rng) -> Array:
     rows, num_samples = weights.numpy().reshape(-1, weights.shape[-1]).astype(float), out.shape[-1]
-    totals = rows.cumsum(1)
-    if not all(0 < total < math.inf for total in totals[:, -1].tolist()) or rows.min(initial=0) < 0:
-        raise RuntimeError("multinomial: weights must be finite, not negative and not all zero")
-    if num_samples == 1:  # what `choice` does, for all the rows at once
+    totals = np.add.accumulate(rows, 1)
+    for total, least in zip(totals[:, -1].tolist(), np.minimum.reduce(rows, 1).tolist()):
+        if not 0 < total < math.inf or least < 0:
+            raise RuntimeError("multinomial: weights must be finite, not negative and not all zero")
+    if out.size == 1:  # what `choice` does, without its checks
+        draws = (totals[0] / totals[0, -1]).searchsorted(stream(generator).random(), "right")
+    elif num_samples == 1:  # the same for all the rows at once
         draws = (totals / totals[:, -1:] > stream(generator).random((len(rows), 1))).argmax(1)
     elif replacement or ((rows > 0).sum(1) >= num_samples).all():
         choose = stream(generator).choice
