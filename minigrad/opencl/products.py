@@ -87,7 +87,7 @@ class Product(NamedTuple):
             return "dots", self.batch * self.rows * self.columns, depth_run, 0
         if self.rows <= THIN and run < self.columns and self.depth <= tiles.SLICE:
             return "stencil", self.batch * self.rows, run, 0
-        if self.rows <= THIN:
+        if self.rows <= THIN and run >= min(2 * width, self.columns):  # short runs repay packing
             lines = self.batch * self.columns // run
             bands = max(ceil_div(run, tiles.SPAN), ceil_div(cores, lines))
             band = width * ceil_div(run, width * bands)

@@ -152,6 +152,11 @@ def test_padding_reads_any_strides(agree, width):
     )
 
 
+@pytest.mark.parametrize("filters", [1, 2])
+def test_a_thin_product_of_short_runs(agree, filters):
+    agree(lambda x, w: F.conv2d(x, w, stride=2), (1, 2, 35, 35), (filters, 2, 3, 3))
+
+
 def test_convolution_with_large_weights(agree):
     agree(F.conv2d, (2, 4, 4, 3), (17, 4, 3, 3))
 
