@@ -119,6 +119,11 @@ def test_a_step_that_runs_out_of_memory_changes_nothing(make, device):
     optimizer = make(weights, 0.1)
     memory.empty_cache()
     memory.set_limit(memory.stats().reserved + (10 << 20))
+    ballast = []  # the weights may pin a large segment that an earlier test left
+    with pytest.raises(memory.OutOfMemoryError):
+        while True:
+            ballast.append(mg.empty(1 << 20))
+    del ballast[:2]  # room for some of the state, but not all
     with pytest.raises(memory.OutOfMemoryError):
         optimizer.step()
     assert [w[0].item() for w in weights] == [1] * 6 and not optimizer.state
