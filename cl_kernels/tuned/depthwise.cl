@@ -14,7 +14,7 @@ typedef struct { Axis plane, pixel; } Stack;
 // A band has `height` rows of results. Laid out, a row of x is `pitch` vectors long.
 typedef struct { int planes, height, pitch, is_flipped; Way down, across; Stack x, w, y; } Plan;
 
-// It has `count` results from the `first` on. Tap t of result i is pixel[corner[i] + tap[t]].
+// A task has `count` results from the `first` on. Tap t of result i is pixel[corner[i] + tap[t]].
 typedef struct { int plane, band, first, count, taps, corner[ROOM + AT_ONCE], tap[MOST_TAPS]; vec pixel[ROOM]; } Band;
 
 // Some pixels of WIDTH planes, as a vector each; and the reverse.
