@@ -174,9 +174,8 @@ class Leaf(TensorNode):
         tensor = self.tensor()
         if tensor is not None and tensor._node is not None:
             check_gradient("backward", grad, tensor._array)  # its `data` may have been replaced
-            old, new = tensor._grad, grad._array
-            if old is None:
-                tensor._grad = from_array(new if is_owned(new) else new.copy())
+            if (old := tensor._grad) is None:
+                tensor._grad = from_array(writable(grad._array))
             else:  # the old one may be in this pass too, as its seed
                 tensor._grad = old + grad if old._array.storage.is_shared else old.add_(grad)
             for hook in list(self.afterwards.values()):
@@ -191,6 +190,11 @@ def is_owned(grad: Array) -> bool:
     one node, or the user) says so by setting `is_shared`.
     """
     return not grad.storage.is_shared and grad.size == grad.storage.size and grad.form.is_dense
+
+
+def writable(grad: Array) -> Array:
+    """This gradient if nothing else can see it, and else a copy."""
+    return grad if is_owned(grad) else grad.copy()
 
 
 def spare(grad: Array) -> Array:

@@ -13,7 +13,7 @@ from ..core import REGISTRY, Array, Formula, Shape, Tensor, add, contract, from_
 from ..core.elementwise import div
 from ..core.matmul import batched, rows
 from ..core.sums import fold, repeats, spread, sum_to
-from ..core.tensor import is_owned, spare
+from ..core.tensor import spare, writable
 from ..core.views import Pick, paste
 from .indexing import put, put_rows
 
@@ -27,12 +27,8 @@ def so_far(i: int) -> Array | None:
     return None if total is None else total._array
 
 
-def _writable(grad: Array) -> Array:
-    return grad if is_owned(grad) else grad.copy()
-
-
 def _writable_so_far(i: int) -> Array | None:
-    return (total := so_far(i)) and _writable(total)
+    return (total := so_far(i)) and writable(total)
 
 
 def _product(i: int, spec: str, a: Array, b: Array) -> Tensor:
@@ -84,7 +80,7 @@ def _scattered(g: Tensor, rows: Tensor, lead: int, input_shape: Shape) -> Tensor
 
 def _cleared(g: Tensor, rows: Tensor, lead: int) -> Tensor:
     zeros = g._array.new(rows.shape + g.shape[lead:]).write(0)
-    return from_array(put_rows(zeros, rows._array, out=_writable(g._array), lead=lead))
+    return from_array(put_rows(zeros, rows._array, out=writable(g._array), lead=lead))
 
 
 REGISTRY["put"].shortcuts = (_cleared, put.rules[1])

@@ -9,7 +9,7 @@ from typing import Any
 
 from ...core import Array, add, contract
 from ...core.matmul import rows
-from ...core.tensor import is_owned
+from ...core.tensor import writable
 from ..plans import ceil_div
 from ..tiles import tile_sides
 from . import Path
@@ -20,10 +20,6 @@ CACHED = 1 << 21  # bytes of weights that every core can read at every step with
 def _parts(w: Array | None, x: Array) -> list[Array]:
     """The stretches of time that each get a launch: with packed weights all of it, else a step."""
     return [x] if w or len(x.shape) == 2 else [x.index([t]) for t in range(x.shape[0])]
-
-
-def _writable(grad: Array) -> Array:
-    return grad if is_owned(grad) else grad.copy()
 
 
 def _by_weight(g: Array, x: Array, plus: Array | None = None) -> Array:
@@ -63,7 +59,7 @@ class _Recurrent(Path):
     def finish(self, needed: Any, totals: Any, d_x: Array, d_h: Array, *saved: Array) -> list[Any]:
         """The gradients of xs and of the four weights, from those of the two products."""
         xs, h, w_ih, *hs = saved
-        dw_ih, dw_hh, *biases = [total and _writable(total) for total in totals]
+        dw_ih, dw_hh, *biases = [total and writable(total) for total in totals]
         if needed[3]:
             dw_hh = _by_weight(d_h.index([0]) if len(xs.shape) == 3 else d_h, h, dw_hh)
             if hs:  # step t multiplied the h of step t - 1
@@ -95,7 +91,7 @@ class RNN(_Recurrent):
 
     def gradients(self, g: Array, needed: Any, *saved: Array, totals: Any, is_relu: bool) -> Any:
         xs, h, w_ih, w_hh, _, _, hs = saved
-        w, g, dh, later = self.packed(w_hh, xs), _writable(g), h.new(), None
+        w, g, dh, later = self.packed(w_hh, xs), writable(g), h.new(), None
         for step, (part, kept) in reversed([*enumerate(zip(_parts(w, g), _parts(w, hs)))]):
             self.gates("rnn_backward", h, part, dh, later, kept, is_relu, w)
             if not w and (step or needed[1]):
