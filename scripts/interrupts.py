@@ -47,10 +47,10 @@ def check():
     assert not observers
     stats = pool.stats()
     live, free = [block for _, block in pool.live()], pool._shelves[0] + pool._shelves[1]
-    assert stats.allocated == sum(block.size for block in live)
-    assert stats.reserved == sum(block.size for block in live + free)
-    blocks = sorted(live + free, key=lambda block: block.address)
-    assert all(a.address + a.size <= b.address for a, b in zip(blocks, blocks[1:]))
+    assert stats.allocated == sum(size for size, _, _ in live)
+    assert stats.reserved == sum(size for size, _, _ in live + free)
+    spans = sorted((address, address + size) for size, address, _ in live + free)
+    assert all(end <= start for (_, end), (start, _) in zip(spans, spans[1:]))
 
 
 def at_rest():

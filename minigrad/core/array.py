@@ -34,13 +34,14 @@ class Storage:
         self.bounds: Bounds = None
         self.ticket: Any = None  # the device's note of the last launch that used it
         self.is_shared = False  # said of a gradient: see `is_owned` in tensor.py
-        self.buffer, self.start, self.address = None, 0, -1
         if size:
             _, address, segment = block = device.pool.allocate(size * dtype.itemsize, self)
             self.buffer, self.address = segment.buffer, address
             self.start = (address - segment.start) // dtype.itemsize
             if observers:
                 tell("allocated", device, self, block)
+        else:
+            self.buffer, self.start, self.address = None, 0, -1
 
     def __repr__(self) -> str:
         return f"{self.contents[0].name}{list(self.contents[1])}"
@@ -120,8 +121,7 @@ class Array:
         return self.copy().reshape(shape) if strides is None else self.view(shape, strides)
 
     def permute(self, order: Sequence[int]) -> Array:
-        shape, strides = self.shape, self.strides
-        return self.view(tuple([shape[d] for d in order]), tuple([strides[d] for d in order]))
+        return self.view(*layout.permuted(self.form, tuple(order)))
 
     def expand(self, shape: Shape) -> Array:
         layout.dense(shape)  # refuses more elements than a kernel can count

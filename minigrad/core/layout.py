@@ -93,6 +93,12 @@ def merged(shape: Sequence[int], *strides: Sequence[int]) -> list[tuple[int, Sha
 
 
 @remembered
+def permuted(old: Form, order: Shape) -> tuple[Shape, Shape]:
+    """The shape and the strides, with the dimensions in this order."""
+    return tuple(old.shape[d] for d in order), tuple(old.strides[d] for d in order)
+
+
+@remembered
 def reshaped(old: Form, new: Shape) -> Shape | None:
     """Strides that show the same elements in shape `new`, or None if that takes a copy."""
     if old.is_dense:

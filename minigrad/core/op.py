@@ -186,7 +186,8 @@ class Operation(TensorNode):
                 continue
             if part._array.shape != edge.shape:  # broadcast: each element gets the sum of its uses
                 part = grads[i] = part._sum_to(edge.shape)
-            part = grads[i] = part._cast(edge.dtype)  # in case it was promoted
+            if part._array.dtype is not edge.dtype:  # promoted
+                part = grads[i] = part._cast(edge.dtype)
             storage = part._array.storage
             storage.is_shared |= storage in given  # as in x + y, two inputs get one gradient
             given.add(storage)

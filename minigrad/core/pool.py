@@ -14,9 +14,9 @@ from __future__ import annotations
 import threading
 import weakref
 from bisect import bisect_left, insort
-from collections import deque
+from collections import defaultdict, deque
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Protocol
 
 ALIGNMENT = 64  # one cache line
 SMALL = 4096  # blocks under this many bytes are kept apart, and merge only when room runs out
@@ -38,7 +38,8 @@ class Stats:
     driver_allocations: int  # those that needed a new segment
 
 
-class Segment(NamedTuple):
+@dataclass(slots=True, eq=False)
+class Segment:
     buffer: Any
     start: int  # addresses count as if all segments lay end to end
     end: int
@@ -46,10 +47,8 @@ class Segment(NamedTuple):
     least: int  # a smaller request may not settle here
 
 
-class Block(NamedTuple):
-    size: int
-    address: int
-    segment: Segment
+Block = tuple[int, int, Segment]  # its size and address, by which blocks sort, and where it lies
+Waiting = dict[int, list[Block]]  # freed but not yet merged, by size
 
 
 class Driver(Protocol):
@@ -86,22 +85,22 @@ class Pool:
         self._shelves: tuple[list[Block], list[Block]] = [], []  # large and small, sorted by size
         self._starting: dict[int, Block] = {}  # the same free blocks, by their two ends
         self._ending: dict[int, Block] = {}
-        self._recent: dict[int, list[Block]] = {}  # freed but not yet merged, by size
-        live = sorted(self._live.values(), key=lambda block: -block.address)
+        self._recent: tuple[Waiting, ...] = defaultdict(list), defaultdict(list)  # large and small
+        live = sorted((address, size) for size, address, _ in self._live.values())[::-1]
+        self._allocated = sum(size for _, size in live)
         for segment in self._segments.values():
-            address = segment.start
-            while live and live[-1].segment is segment:
-                self._shelve(live[-1].address - address, address, segment)
-                address = live[-1].address + live.pop().size
-            self._shelve(segment.end - address, address, segment)
-        self._allocated = sum(block.size for block in self._live.values())
+            start = segment.start
+            while live and live[-1][0] < segment.end:
+                address, size = live.pop()
+                self._shelve(address - start, start, segment)
+                start = address + size
+            self._shelve(segment.end - start, start, segment)
         self.reserved = sum(each.end - each.start for each in self._segments.values())
         self._torn = False
 
     def _shelve(self, size: int, address: int, segment: Segment) -> None:
         if size:
-            block = self._starting[address] = Block(size, address, segment)
-            self._ending[address + size] = block
+            block = self._starting[address] = self._ending[address + size] = size, address, segment
             insort(self._shelves[segment.is_small], block)
 
     def _unshelve(self, block: Block) -> int:
@@ -118,7 +117,7 @@ class Pool:
             self._torn = True
             if self.caching:
                 size += -size % ALIGNMENT
-            alike = self._recent.get(size)
+            alike = self._recent[size < SMALL].get(size)
             block = alike.pop() if alike and self.caching else self._cut(size)
             # The owner may die anywhere, even in the middle of this method if the garbage
             # collector runs. So its death only joins a list, for the next request to act on.
@@ -128,23 +127,25 @@ class Pool:
             if self._allocated > self._peak_allocated:
                 self._peak_allocated = self._allocated
             if self.nan_fill:
-                self._spoil(block)
+                self._spoil(*block)
             self._torn = False
             return block
 
     def _cut(self, size: int) -> Block:
         """Take the front of the smallest free block that fits."""
-        self._merge_recent(at_least=SMALL)
+        large, small = self._recent
+        self._merge_all(large)
         shelf = self._shelves[size < SMALL]
         best = bisect_left(shelf, (size,))
-        while best < len(shelf) and size < shelf[best].segment.least:
+        while best < len(shelf) and size < shelf[best][2].least:
             best += 1
-        if best == len(shelf) and self._recent:
-            self._merge_recent()
+        if small and (best == len(shelf) or not self.caching):
+            self._merge_all(small)
             return self._cut(size)
         free = shelf[best] if best < len(shelf) and self.caching else self._grow(size)
-        self._shelve(self._unshelve(free) - size, free.address + size, free.segment)
-        return Block(size, free.address, free.segment)
+        _, address, segment = free
+        self._shelve(self._unshelve(free) - size, address + size, segment)
+        return size, address, segment
 
     def _collect(self, merge_all: bool = False) -> None:
         """Free the blocks whose owners have died."""
@@ -153,21 +154,23 @@ class Pool:
         self._torn = True
         while self._dropped:
             if block := self._live.pop(self._dropped.pop(), None):
-                self._allocated -= block.size
+                size, address, segment = block
+                self._allocated -= size
                 if self.nan_fill:
-                    self._spoil(block)
-                if block.segment.least <= block.size:
-                    self._recent.setdefault(block.size, []).append(block)
+                    self._spoil(size, address, segment)
+                if segment.least <= size:
+                    self._recent[size < SMALL][size].append(block)
                 else:
-                    self._merge(*block)
+                    self._merge(size, address, segment)
         if merge_all:
-            self._merge_recent()
+            for recent in self._recent:
+                self._merge_all(recent)
         self._torn = False
 
-    def _merge_recent(self, at_least: int = 0) -> None:
-        for size in [size for size in self._recent if size >= at_least]:
-            for block in self._recent.pop(size):
-                self._merge(*block)
+    def _merge_all(self, recent: Waiting) -> None:
+        while recent:
+            for size, address, segment in recent.popitem()[1]:
+                self._merge(size, address, segment)
 
     def _merge(self, size: int, start: int, segment: Segment) -> None:
         end = start + size
@@ -177,14 +180,13 @@ class Pool:
             end += self._unshelve(self._starting[end])
         self._shelve(end - start, start, segment)
         if segment.least > size:  # it was made for this block alone, with caching off
-            self._release(self._starting[start])
+            self._release(segment)
 
-    def _spoil(self, block: Block) -> None:
-        self.driver.spoil(block.segment.buffer, block.address - block.segment.start, block.size)
+    def _spoil(self, size: int, address: int, segment: Segment) -> None:
+        self.driver.spoil(segment.buffer, address - segment.start, size)
 
     def _grow(self, size: int) -> Block:
         """A new segment, as one free block. This is the only place that asks for memory."""
-        self._merge_recent()
         roomy, least = self._roomy(size) if self.caching else (size, size + 1)
         # When shapes keep changing, idle segments of the wrong size would pile up. But a step that
         # asks again for what was given back needs more room than that, and would ask for ever.
@@ -206,7 +208,7 @@ class Pool:
         if size < SMALL:
             small = sum(each.end - each.start for each in self._segments.values() if each.is_small)
             return SMALL * max(2, small // 8 // SMALL), 0
-        if any(size * 3 // 4 <= free.size < size for free in self._shelves[0]):
+        if any(size * 3 // 4 <= free < size for free, _, _ in self._shelves[0]):
             # A block that just fails to fit was left by something that grows, like a key-value
             # cache. Leave room for it to go on, and keep out small things that would pin it.
             return size + max(size // 8 // ALIGNMENT * ALIGNMENT, min(size, 1 << 16)), size // 16
@@ -225,15 +227,15 @@ class Pool:
 
     def _give_back(self, down_to: int = 0) -> None:
         """Return wholly free segments to the driver until only `down_to` bytes are reserved."""
-        for block in self._shelves[0] + self._shelves[1]:
-            if self.reserved > down_to and block.size == block.segment.end - block.segment.start:
-                self._release(block)
-                self._given_back.append(block.size)
+        for size, _, segment in self._shelves[0] + self._shelves[1]:
+            if self.reserved > down_to and size == segment.end - segment.start:
+                self._release(segment)
+                self._given_back.append(size)
 
-    def _release(self, whole: Block) -> None:
+    def _release(self, segment: Segment) -> None:
         self.driver.synchronize()  # a queued kernel may still be using it
-        self.reserved -= self._unshelve(whole)
-        del self._segments[whole.address]
+        self.reserved -= self._unshelve(self._starting[segment.start])
+        del self._segments[segment.start]
 
     def excuse(self, size: int) -> str:
         """tools/holders.py replaces this with a report of who has the memory."""

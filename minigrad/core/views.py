@@ -52,7 +52,7 @@ def clone(x: Tensor) -> Tensor:
 
 
 def cast(x: Tensor, dtype: DType) -> Tensor:
-    return x if dtype is x.dtype else _copy(x, dtype=dtype)
+    return x if dtype is x._array.dtype else _copy(x, dtype=dtype)
 
 
 def reshape(x: Tensor, shape: Any, *more: int) -> Tensor:

@@ -79,12 +79,12 @@ def in_units(size: float) -> str:
 
 def _excuse(pool: Pool, size: int) -> str:
     known = {x: f" {role}, held by {name}" for x, (role, name) in holders().items()}
-    largest = sorted(pool.live(), key=lambda pair: -pair[1].size)[:5]
+    largest = sorted(((x, n) for x, (n, _, _) in pool.live()), key=lambda pair: -pair[1])[:5]
     limit = "the device refused" if pool.limit is None else f"limit {in_units(pool.limit)}"
     return (
         f"out of memory: asked for {in_units(size)} with {in_units(pool._allocated)} "
         f"allocated and {in_units(pool.reserved)} reserved ({limit}). Largest holders:"
-    ) + "".join(f"\n  {in_units(b.size):>10}  {x}{known.get(x, '')}" for x, b in largest)
+    ) + "".join(f"\n  {in_units(n):>10}  {x}{known.get(x, '')}" for x, n in largest)
 
 
 Pool.excuse = _excuse  # type: ignore[assignment]

@@ -148,9 +148,10 @@ class _Recorder(Observer):
         return self.time, node.name, "backward", getattr(node, "origin", None) or line
 
     def follow(self, storage: Storage, block: Block, when: Any, role: str) -> Allocation:
-        allocation = Allocation(*when, block.address, block.size, repr(storage), role)  # type: ignore[call-arg]
+        size, address, _ = block
+        allocation = Allocation(*when, address, size, repr(storage), role)  # type: ignore[call-arg]
         self.live[weakref.ref(storage, self.freed)] = allocation
-        self.bytes += block.size
+        self.bytes += size
         if self.bytes > self.record.peak_bytes:
             self.record.peak_bytes, self.record.peak_time = self.bytes, self.time
         return allocation

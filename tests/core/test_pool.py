@@ -3,6 +3,7 @@
 import gc
 import random
 import sys
+from collections import namedtuple
 from itertools import count, pairwise
 
 import pytest
@@ -12,10 +13,12 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, 
 
 from minigrad.core.pool import ALIGNMENT, SMALL, OutOfMemoryError, Pool
 
+Block = namedtuple("Block", "size address segment")
+
 
 class Owner:
     def __init__(self, pool, size):
-        self.block = pool.allocate(size, self)
+        self.block = Block(*pool.allocate(size, self))
 
     def __repr__(self):
         return f"owner of {self.block.size}"
@@ -109,7 +112,7 @@ class PoolMachine(RuleBasedStateMachine):
     @invariant()
     def blocks_tile_their_segments_and_free_neighbours_have_merged(self):
         self.pool.stats()
-        free = self.pool._shelves[0] + self.pool._shelves[1]
+        free = [Block(*block) for shelf in self.pool._shelves for block in shelf]
         blocks = sorted(free + [owner.block for owner in self.owners], key=lambda b: b.address)
         assert sum(block.size for block in blocks) == self.pool.reserved
         assert all(b.segment.start <= b.address <= b.segment.end - b.size for b in blocks)
