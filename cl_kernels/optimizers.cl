@@ -1,4 +1,5 @@
 // One optimizer step for one element of a parameter p with gradient g. map.cl is the kernel.
+// The parameter and its state come as pointers, and are changed in place.
 
 // Without decay the weight is left out altogether: it may be infinite, and 0 * inf is NaN.
 static real decayed(real g, real p, real l2) { return l2 != 0 ? g + l2 * p : g; }
@@ -6,58 +7,56 @@ static real decayed(real g, real p, real l2) { return l2 != 0 ? g + l2 * p : g; 
 // A moving average of g^2. The small factor goes in first, so that a huge g does not overflow.
 static real mean_square(real old, real g, real rate) { return (1 - rate) * old + rate * g * g; }
 
-static void sgd_step(real *new_p, real p, real g, real lr, real l2) { *new_p = p - lr * decayed(g, p, l2); }
+static void sgd_step(real *p, real g, real lr, real l2) { *p -= lr * decayed(g, *p, l2); }
 
 // The velocity is a decaying sum of gradients. The step follows it, or with Nesterov's variant
 // (look_ahead = 1) follows where it will be next.
-static void momentum_step(real *new_p, real *new_velocity, real p, real velocity, real g,
-                          real lr, real l2, real momentum, real look_ahead) {
-    g = decayed(g, p, l2);
-    *new_velocity = momentum * velocity + g;
-    *new_p = p - lr * (look_ahead != 0 ? g + momentum * *new_velocity : *new_velocity);
+static void momentum_step(real *p, real *velocity, real g, real lr, real l2, real momentum, real look_ahead) {
+    g = decayed(g, *p, l2);
+    *velocity = momentum * *velocity + g;
+    *p -= lr * (look_ahead != 0 ? g + momentum * *velocity : *velocity);
 }
 
 // m and v are moving averages of g and g^2. They start at zero, and the host folds the correction
 // for that into lr and unbias. Adam decays weights through l2, AdamW through shrink.
-static void adam_step(real *new_p, real *new_m, real *new_v, real p, real m, real v, real g,
+static void adam_step(real *p, real *m, real *v, real g,
                       real lr, real l2, real shrink, real m_rate, real v_rate, real unbias, real eps) {
-    g = decayed(g, p, l2);
-    *new_m = m + m_rate * (g - m);
-    *new_v = mean_square(v, g, v_rate);
-    *new_p = shrink * p - lr * *new_m / (sqrt(*new_v) * unbias + eps);
+    g = decayed(g, *p, l2);
+    *m += m_rate * (g - *m);
+    *v = mean_square(*v, g, v_rate);
+    *p = shrink * *p - lr * *m / (sqrt(*v) * unbias + eps);
 }
 
 // The same, but it divides by the most that v has ever been.
-static void amsgrad_step(real *new_p, real *new_m, real *new_v, real *new_most, real p, real m, real v, real most,
-                         real g, real lr, real l2, real shrink, real m_rate, real v_rate, real unbias, real eps) {
-    adam_step(new_p, new_m, new_v, p, m, v, g, lr, l2, shrink, m_rate, v_rate, unbias, eps);
-    *new_most = most > *new_v ? most : *new_v;
-    *new_p = shrink * p - lr * *new_m / (sqrt(*new_most) * unbias + eps);
+static void amsgrad_step(real *p, real *m, real *v, real *most, real g,
+                         real lr, real l2, real shrink, real m_rate, real v_rate, real unbias, real eps) {
+    real as_adam = *p;
+    adam_step(&as_adam, m, v, g, lr, l2, shrink, m_rate, v_rate, unbias, eps);
+    *most = *most > *v ? *most : *v;
+    *p = shrink * *p - lr * *m / (sqrt(*most) * unbias + eps);
 }
 
 // Divides g by the root of v: for Adagrad the sum of g^2 (keep = rate = 1), for RMSprop its average.
-static void scaled_step(real *new_p, real *new_v, real p, real v, real g,
-                        real lr, real l2, real keep, real rate, real eps) {
-    g = decayed(g, p, l2);
-    *new_v = keep * v + rate * g * g;
-    *new_p = p - lr * (g / (sqrt(*new_v) + eps));
+static void scaled_step(real *p, real *v, real g, real lr, real l2, real keep, real rate, real eps) {
+    g = decayed(g, *p, l2);
+    *v = keep * *v + rate * g * g;
+    *p -= lr * (g / (sqrt(*v) + eps));
 }
 
 // The same, with the scaled gradient going into a velocity.
-static void rmsprop_step(real *new_p, real *new_v, real *new_velocity, real p, real v, real velocity,
-                         real g, real lr, real l2, real keep, real rate, real eps, real momentum) {
-    real downhill;
-    scaled_step(&downhill, new_v, 0, v, decayed(g, p, l2), 1, 0, keep, rate, eps);
-    *new_velocity = momentum * velocity - downhill;
-    *new_p = p - lr * *new_velocity;
+static void rmsprop_step(real *p, real *v, real *velocity, real g,
+                         real lr, real l2, real keep, real rate, real eps, real momentum) {
+    real downhill = 0;
+    scaled_step(&downhill, v, decayed(g, *p, l2), 1, 0, keep, rate, eps);
+    *velocity = momentum * *velocity - downhill;
+    *p -= lr * *velocity;
 }
 
 // u is a moving average of the squared steps.
-static void adadelta_step(real *new_p, real *new_v, real *new_u, real p, real v, real u, real g,
-                          real lr, real l2, real rate, real eps) {
-    g = decayed(g, p, l2);
-    *new_v = mean_square(v, g, rate);
-    real delta = sqrt(u + eps) / sqrt(*new_v + eps) * g;
-    *new_u = mean_square(u, delta, rate);
-    *new_p = p - lr * delta;
+static void adadelta_step(real *p, real *v, real *u, real g, real lr, real l2, real rate, real eps) {
+    g = decayed(g, *p, l2);
+    *v = mean_square(*v, g, rate);
+    real delta = sqrt(*u + eps) / sqrt(*v + eps) * g;
+    *u = mean_square(*u, delta, rate);
+    *p -= lr * delta;
 }

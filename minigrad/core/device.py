@@ -27,6 +27,7 @@ class Formula:
     c: str  # statements that read x0, x1, ... and set y0, y1, ...
     numpy: Any = None  # the same on NumPy arrays, if there is such a function
     source: str = ""  # the file in cl_kernels/ that has the C functions which it calls
+    updates: bool = False  # whether y0, y1, ... are read first. NumPy gets them before x0
 
 
 class FastPath:

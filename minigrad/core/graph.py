@@ -51,7 +51,7 @@ def run(
         if not wanted or any(walk.needed(node)):
             node.check()
     with changed(grad_enabled=create_graph, walk=walk):
-        return walk.run([_seed(name, output, seed) for output, seed in zip(outputs, seeds)])
+        return walk.run(_seed(name, output, seed) for output, seed in zip(outputs, seeds))
 
 
 def _seed(name: str, output: Tensor, seed: Tensor | None) -> Tensor:

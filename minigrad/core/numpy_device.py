@@ -73,6 +73,7 @@ class NumpyDevice(Device):
 
     @_launch
     def map(self, f: Formula, dtype: DType, outs: Sequence[Array], xs: Sequence[Operand]) -> None:
+        xs = (*outs, *xs) if f.updates else xs
         values = [_host(x) if isinstance(x, Array) else dtype.number(x) for x in xs]
         results = f.numpy(*(np.asarray(x, dtype.numpy) for x in values))
         for out, result in zip(outs, results if isinstance(results, tuple) else [results]):

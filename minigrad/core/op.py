@@ -18,6 +18,7 @@ from typing import Any
 from .arguments import as_number
 from .array import Array, Storage
 from .context import mode, observers, tell
+from .layout import remembered
 from .tensor import Tensor, TensorNode, from_array
 
 Edges = list[TensorNode | None]
@@ -111,13 +112,11 @@ class Primitive(Op):
         codes = [rule and rule.__code__ for rule in self.rules]
         self.reads = [code.co_varnames[1 : code.co_argcount] if code else () for code in codes]
         self.last_reads = [set(own).difference(*self.reads[:i]) for i, own in enumerate(self.reads)]
-        self._kept: dict[tuple[bool, ...], list[str]] = {}
 
+    @remembered
     def keeps(self, needed: tuple[bool, ...]) -> Sequence[str]:
-        if needed not in self._kept:
-            read = {name for reads, wanted in zip(self.reads, needed) if wanted for name in reads}
-            self._kept[needed] = [name for name in (*self.inputs, "out") if name in read]
-        return self._kept[needed]
+        read = {name for reads, wanted in zip(self.reads, needed) if wanted for name in reads}
+        return [name for name in (*self.inputs, "out") if name in read]
 
     def backward(self, node: Operation, g: Tensor, needed: list[bool]) -> Sequence[Tensor | None]:
         walk: Any = mode.walk
@@ -126,8 +125,9 @@ class Primitive(Op):
         for i in reversed(range(len(needed))):  # so a layer's input goes before its gradient comes
             if needed[i]:
                 grads[i] = rules[i](g, *[node.recall(name, i) for name in self.reads[i]])
-            if i and not walk.keep_graph:
-                node.saved |= dict.fromkeys(self.last_reads[i] & node.saved.keys())
+            for name in self.last_reads[i]:
+                if name in node.saved and not walk.keep_graph:
+                    node.saved[name] = None
         return grads
 
 

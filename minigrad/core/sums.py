@@ -65,10 +65,11 @@ def sum(x: Tensor, dim: Any = None, keepdim: bool = False, *, dtype: Any = None)
 
 def mean(x: Tensor, dim: Any = None, keepdim: bool = False, *, dtype: Any = None) -> Tensor:
     """The average along `dim`, or of everything."""
-    x, dims = x._cast(dtypes.checked(dtype or x.dtype)), dims_of("mean", dim, x.ndim)
+    x, shape = x if dtype is None else x._cast(dtypes.checked(dtype)), x.shape
     if not x.dtype.is_floating_point:
         raise RuntimeError(f"mean: expected a floating dtype, got {x.dtype.name}")
-    return _sum(x, dims=dims, keepdim=keepdim, over=math.prod(x.shape[d] for d in dims))
+    dims = dims_of("mean", dim, len(shape))
+    return _sum(x, dims=dims, keepdim=keepdim, over=math.prod([shape[d] for d in dims]))
 
 
 def sum_to(x: Tensor, shape: Shape) -> Tensor:

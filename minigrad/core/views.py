@@ -52,7 +52,7 @@ def clone(x: Tensor) -> Tensor:
 
 
 def cast(x: Tensor, dtype: DType) -> Tensor:
-    return x if dtype is x._array.dtype else _copy(x, dtype=dtype)
+    return x if dtype is x.dtype else _copy(x, dtype=dtype)
 
 
 def reshape(x: Tensor, shape: Any, *more: int) -> Tensor:
@@ -72,8 +72,9 @@ def resolved(name: str, old: Shape, new: Shape) -> Shape:
 
 def permute(x: Tensor, dims: Any, *more: int) -> Tensor:
     """A view with the dimensions in another order."""
-    order = [dim_of("permute", d, x.ndim) for d in integers("permute", (dims, *more))]
-    if sorted(order) != list(range(x.ndim)):
+    ndim = len(x._array.shape)
+    order = [dim_of("permute", d, ndim) for d in integers("permute", (dims, *more))]
+    if sorted(order) != list(range(ndim)):
         raise RuntimeError(f"permute: {order} is not an order of the dimensions of shape {x.shape}")
     return linked(_permute(x, order=order), x)
 

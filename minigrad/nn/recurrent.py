@@ -34,8 +34,11 @@ class _Recurrent(Module):
     def _weights(self, suffix: str, x: Tensor) -> list[Tensor]:
         weights = [getattr(self, name + suffix) for name in recurrent.WEIGHTS]
         floats(type(self).__name__, x, *weights)
-        if any(w is not None and w.shape != s for w, s in zip(weights, self._shapes(x.shape[-1]))):
-            raise RuntimeError(f"{self!r}: the parameters do not fit an input of shape {x.shape}")
+        for weight, shape in zip(weights, self._shapes(x.shape[-1])):
+            if weight is not None and weight._array.shape != shape:
+                raise RuntimeError(
+                    f"{self!r}: the parameters do not fit an input of shape {x.shape}"
+                )
         return weights
 
     def _state(self, given: Any, x: Tensor, shape: tuple[int, ...]) -> State:
@@ -63,12 +66,12 @@ class _Cell(_Recurrent):
 
     def forward(self, input: Tensor, hx: Any = None) -> Any:
         floats(type(self).__name__, input)
-        if input.ndim not in (1, 2):
-            raise RuntimeError(f"{self!r}: expected 1 or 2 dimensions, got shape {input.shape}")
-        state = self._state(hx, input, (*input.shape[:-1], self.hidden_size))
-        x, h, *c = (input, *state) if input.ndim == 2 else [each[None] for each in (input, *state)]
+        if len(shape := input.shape) not in (1, 2):
+            raise RuntimeError(f"{self!r}: expected 1 or 2 dimensions, got shape {shape}")
+        state = self._state(hx, input, (*shape[:-1], self.hidden_size))
+        x, h, *c = (input, *state) if shape[1:] else [each[None] for each in (input, *state)]
         new = self._step(x, h, *self._weights("", x), *c)
-        return new if input.ndim == 2 else (new[0][0], new[1][0]) if c else new[0]
+        return new if shape[1:] else (new[0][0], new[1][0]) if c else new[0]
 
 
 class RNNCell(_Cell):

@@ -185,7 +185,7 @@ class Runtime(Device):
         if self._backlog > _BACKLOG:
             earlier, self._milestone, self._backlog = self._milestone, event, 0
             if earlier is not None:
-                earlier.wait()
+                self._wait(earlier)
 
     def flush(self) -> None:
         """Queue the launches that were held back. This comes before any other use of the queue.

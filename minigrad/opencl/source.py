@@ -20,9 +20,9 @@ _KERNEL = re.compile(r"\b(?:__)?kernel\s+void\s+(\w+)\s*\(([^)]*)\)(\s*\{)")
 _QUALIFIERS = {"const", "constant", "global", "restrict", "volatile"}
 
 # How a map kernel reads an input, and writes an output.
-_PLAIN_ACCESS = "in{i}[place(&grid, {array}, i)]", "out{i}[place(&grid, {array}, i)] = y{i}{truth};"
+_PLAIN_ACCESS = "{x}[place(&grid, {array}, i)]", "out{i}[place(&grid, {array}, i)] = y{i}{truth};"
 _TUNED_ACCESS = (
-    "load_{type}(in{i} + AT({array}, j), STEP({array}), lanes)",
+    "load_{type}({x} + AT({array}, j), STEP({array}), lanes)",
     "store_{type}(y{i}, out{i} + AT({array}, j), STEP({array}), lanes);",
 )
 
@@ -79,18 +79,19 @@ def map_kernel(
     parameters, before, after = [], [], []
     for i, dtype in enumerate(outs):
         parameters.append(f"global {dtype.c} *out{i}")
-        before.append(f"real y{i};")
+        old = load.format(x=f"out{i}", array=i, type=dtype.c)
+        before.append(f"real y{i} = {old};" if f.updates else f"real y{i};")
         truth = " != 0" if dtype is boolean else ""
         after.append(store.format(i=i, array=i, type=dtype.c, truth=truth))
     arrays = len(outs)
     for i, kind in enumerate(inputs):
         parameters.append(f"global const {kind.c} *in{i}" if kind else f"real in{i}")
-        value = load.format(i=i, array=arrays, type=kind.c) if kind else f"in{i}"
+        value = load.format(x=f"in{i}", array=arrays, type=kind.c) if kind else f"in{i}"
         before.append(f"real x{i} = {value};")
         arrays += kind is not None
     pairs = [(i, j) for i in range(len(outs)) for j, kind in enumerate(inputs) if kind]
     differences = [f"(global void *)out{i} != (global void *)in{j}" for i, j in pairs]
-    apart = " && ".join(differences) or "true"
+    apart = "false" if f.updates else " && ".join(differences) or "true"
     body = "\n    ".join([*before, *f.c.splitlines(), *after])
     vectors = 2 if f.c.count("(") > 3 else 1  # at a time, by how many calls the formula makes
     return Template(read("tuned/map" if tuned else "map")).substitute(

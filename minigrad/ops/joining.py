@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from itertools import accumulate
 from typing import Any
 
-from ..core import Op, Operation, Pieces, Shape, Tensor, bounds, dim_of, dtypes, integer, integers
+from ..core import Op, Operation, Pieces, Shape, Tensor, bounds, dtypes, layout
+from ..core.arguments import dim_of, integer, integers
 from ..core.arguments import tensors as check_tensors
 from ..core.array import Array, Operand, bounds_of
 from ..core.views import linked
@@ -15,7 +16,11 @@ Places = Sequence[int | slice]
 
 
 class Join(Op):
-    def forward(self, *pieces: Operand, dim: int, places: Places, shape: Shape) -> Array:
+    """Given `strides`, the result may be laid out by them rather than row by row."""
+
+    def forward(
+        self, *pieces: Operand, dim: int, places: Places, shape: Shape, strides: Any = None
+    ) -> Array:
         arrays = [piece for piece in pieces if type(piece) is Array]
         out = arrays[0].new(shape, dtypes.promote({(piece.dtype, 1) for piece in arrays}))
         if (
@@ -25,6 +30,7 @@ class Join(Op):
         ):
             path.forward(*pieces, out=out)
         else:
+            out = out.view(shape, strides) if strides else out
             for piece, place in zip(pieces, places):
                 out.index([place], dim).write(piece)
         if out.dtype.kind != dtypes.INTEGER:
@@ -36,7 +42,7 @@ class Join(Op):
 
 
 class Cut(Op):
-    def forward(self, x: Array, *, dim: int, places: Places, shape: Shape) -> tuple[Array, ...]:
+    def forward(self, x: Array, *, dim: int, places: Places, **_: Any) -> tuple[Array, ...]:
         return tuple([x.index([place], dim) for place in places])
 
     def backward(self, node: Operation, g: Pieces, needed: list[bool]) -> Sequence[Tensor]:
@@ -102,9 +108,18 @@ def column_stack(tensors: Sequence[Tensor]) -> Tensor:
     return cat([x.reshape(-1, 1) if x.ndim < 2 else x for x in _listed("column_stack", tensors)], 1)
 
 
+@layout.remembered
+def _turned_strides(x: layout.Form) -> Shape | None:
+    """Those of a dense array that was permuted. A gradient laid out alike turns back uncopied."""
+    order = tuple(sorted(range(len(x.shape)), key=lambda d: -x.strides[d]))
+    is_turned = not x.is_dense and layout.form(x.dtype, *layout.permuted(x, order)).is_dense
+    return x.strides if is_turned else None
+
+
 def _views(x: Tensor, dim: int, places: Places) -> tuple[Tensor, ...]:
-    pieces = _cut(x, dim=dim % x.ndim, places=places, shape=x.shape) if places else ()
-    return tuple([linked(piece, x) for piece in pieces])
+    shape, strides = x.shape, _turned_strides(x._array.form)
+    how = {"dim": dim % len(shape), "places": places, "shape": shape, "strides": strides}
+    return tuple([linked(piece, x) for piece in _cut(x, **how)]) if places else ()
 
 
 def unbind(x: Tensor, dim: int = 0) -> tuple[Tensor, ...]:

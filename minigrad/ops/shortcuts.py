@@ -11,7 +11,7 @@ from typing import Any
 
 from ..core import REGISTRY, Array, Formula, Shape, Tensor, add, contract, from_array, mode
 from ..core.elementwise import div
-from ..core.matmul import batched, rows
+from ..core.matmul import batched
 from ..core.sums import fold, repeats, spread, sum_to
 from ..core.tensor import spare, writable
 from ..core.views import Pick, paste
@@ -97,6 +97,6 @@ REGISTRY["matmul"].shortcuts = (
 )
 REGISTRY["linear"].shortcuts = (
     lambda g, weight: _product(0, "...n,nk->...k", g._array, weight._array),
-    lambda g, x: _product(1, "bn,bk->nk", rows(g._array), rows(x._array)),
+    lambda g, x: _product(1, "...n,...k->nk", g._array, x._array),
     lambda g: g,
 )

@@ -71,7 +71,8 @@ def adadelta_step(p: Any, v: Any, u: Any, g: Any, lr: Any, l2: Any, rate: Any, e
 @functools.cache
 def _formula(step: Any, outputs: int, inputs: int) -> Formula:
     args = [f"&y{i}" for i in range(outputs)] + [f"x{i}" for i in range(inputs)]
-    return Formula(step.__name__, f"{step.__name__}({', '.join(args)});", step, "optimizers")
+    call = f"{step.__name__}({', '.join(args)});"
+    return Formula(step.__name__, call, step, "optimizers", updates=True)
 
 
 class _Rule(Optimizer):
@@ -105,8 +106,8 @@ class _Rule(Optimizer):
             self.state[p] |= state
         written = [p._array, *[x._array for key, x in state.items() if key != "step"]]
         numbers, count = self._advance(p, group), len(written)
-        formula = _formula(self._steps[count - 1], count, count + 1 + len(numbers))
-        p.device.map(formula, p.dtype, written, [*written, p.grad._array, *numbers])
+        formula = _formula(self._steps[count - 1], count, 1 + len(numbers))
+        p.device.map(formula, p.dtype, written, (p.grad._array, *numbers))
         for array in written:
             array.wrote()
 

@@ -63,6 +63,10 @@ def test_as_many_tensors_as_are_allowed():
     assert [x.grad.item() for x in xs] == list(range(2, 17, 2))
 
 
+def test_a_cast_that_changes_nothing_can_be_fused():
+    assert mg.fuse(lambda x: x.float() * x.to(mg.float32))(mg.tensor([3.0])).item() == 9
+
+
 def test_the_source_shows_both_kernels():
     source = mg.fuse(round_of).source(mg.ones(2))
     assert source.count("kernel void") == 2 and "tanh_value(" in source and "tanh_dx(" in source

@@ -45,8 +45,8 @@ def _over_last_dims(op: Op, x: Tensor, shape: Any, *parameters: Tensor | None, e
     """The input and the parameters must end in `shape`, which `op` sees as one dimension."""
     floats(op.name, x, *parameters)
     shape, eps = integers(op.name, shape), float(finfo(x.dtype).eps if eps is None else eps)
-    found = [x.shape[-len(shape) :], *(p.shape for p in parameters if p is not None)]
-    if not shape or any(each != shape for each in found):
+    found = [x.shape[-len(shape) :], *[p._array.shape for p in parameters if p is not None]]
+    if not shape or found.count(shape) < len(found):
         raise RuntimeError(f"{op.name}: input, weight and bias must end in {shape}, got {found}")
     if len(shape) == 1:
         return op(x, *parameters, eps=eps)

@@ -13,6 +13,15 @@ SIDES = 2  # attention.cl is written for two: a wider panel would have more lane
 NARROW = f"#define SIDES {SIDES}\n"
 
 
+@layout.remembered
+def _plan(is_causal: bool, q: layout.Form, k: layout.Form, *rest: layout.Form) -> bytes:
+    """An `Attention` of attention.cl."""
+    plan = ints(math.prod(q.shape[:-2]), q.shape[-2], k.shape[-2], q.shape[-1], is_causal)
+    for x in (q, k, *rest):
+        plan += axis(x.shape[:-2], x.strides[:-2]) + ints(*x.strides[-2:])
+    return plan
+
+
 class Attention(Path):
     def accepts(self, q: Array, k: Array, v: Array, bias: Array | None, **_: Any) -> bool:
         scores = (*q.shape[:-1], k.shape[-2])
@@ -42,10 +51,9 @@ class Attention(Path):
     def heads(self, name: str, parts: int, first: Any, *inputs: Array, **how: Any) -> None:
         """Launch a kernel that has so many `parts` to do for each head."""
         q, k, v, bias, g = inputs
-        heads, (queries, width), keys = math.prod(q.shape[:-2]), q.shape[-2:], k.shape[-2]
-        plan = ints(heads, queries, keys, width, how["is_causal"])
-        for x in (q, k, v, bias.expand((*q.shape[:-1], keys)) if bias else q, g):
-            plan += axis(x.shape[:-2], x.strides[:-2]) + ints(*x.strides[-2:])
+        heads, keys = math.prod(q.shape[:-2]), k.shape[-2]
+        scores = bias.expand((*q.shape[:-1], keys)) if bias else q
+        plan = _plan(how["is_causal"], q.form, k.form, v.form, scores.form, g.form)
         kernels = self.device.program(q.dtype, "tile", "packing", "attention", defines=NARROW)
         args = *first, q, k, v, bias, how["scale"], plan
         self.device.run(kernels[name], heads * parts, q.size * keys // 4, *args)

@@ -12,7 +12,13 @@ from . import Path
 def _total(shares: Array, is_needed: bool) -> Array | None:
     if not is_needed:
         return None
-    return fold(add, 0, shares, (0,)) if shares.shape[0] > 1 else shares.reshape(shares.shape[1:])
+    return fold(add, 0, shares, (0,)) if len(shares.shape) > 1 else shares
+
+
+def _shares(x: Array, count: int, n: int) -> tuple[Array, Array]:
+    """Room for so many shares of the gradients of weight and bias. A single share is the total."""
+    shape = (count, n) if count > 1 else (n,)
+    return x.new(shape), x.new(shape)
 
 
 class LayerNorm(Path):
@@ -30,7 +36,7 @@ class LayerNorm(Path):
         x, weight, _ = saved
         rows, n, work = x.size // x.shape[-1], x.shape[-1], 4 * x.size
         groups = ceil_div(rows, group := 32 if self.device.is_worth_sharing(work) else 512)
-        dx, shares = spare(g), [x.new((groups, n)) for _ in ("weight", "bias")]
+        dx, shares = spare(g), _shares(x, groups, n)
         args = *shares, *totals, g, x, weight, eps, self.is_centred, rows, n, group
         self.run("layer_norm_backward", groups, work, dx, *args)
         return [dx, *map(_total, shares, needed[1:])]
@@ -52,7 +58,7 @@ class GroupNorm(Path):
 
     def gradients(self, g: Array, needed: Any, *saved: Array, groups: int, eps: float) -> Any:
         x, weight, _ = saved
-        dx, shares = spare(g), [x.new(x.shape[:2]) for _ in ("weight", "bias")]
+        dx, shares = spare(g), _shares(x, *x.shape[:2])
         self.groups("group_norm_backward", x, groups, dx, *shares, g, x, weight, eps)
         return [dx, *map(_total, shares, needed[1:])]
 

@@ -8,7 +8,6 @@ a sequence of one step, without the dimension for time.
 from typing import Any
 
 from ...core import Array, add, contract
-from ...core.matmul import rows
 from ...core.tensor import writable
 from ..plans import ceil_div
 from ..tiles import tile_sides
@@ -17,13 +16,20 @@ from . import Path
 CACHED = 1 << 21  # bytes of weights that every core can read at every step without waiting
 
 
-def _parts(w: Array | None, x: Array) -> list[Array]:
+def _parts(w: Array | None, *xs: Any) -> list[Any]:
     """The stretches of time that each get a launch: with packed weights all of it, else a step."""
-    return [x] if w or len(x.shape) == 2 else [x.index([t]) for t in range(x.shape[0])]
+    if w or len(xs[0].shape) == 2:
+        return [xs]
+    return [[x and x.index([t]) for x in xs] for t in range(xs[0].shape[0])]
+
+
+def _before(w: Array | None, first: Array, states: list[Array]) -> list[Array]:
+    """The state from which each of those stretches starts."""
+    return [first, *[each for (each,) in _parts(w, states[-1])]] if states else [first]
 
 
 def _by_weight(g: Array, x: Array, plus: Array | None = None) -> Array:
-    return contract("bn,bk->nk", rows(g), rows(x), plus, plus)
+    return contract("...n,...k->nk", g, x, plus, plus)
 
 
 class _Recurrent(Path):
@@ -66,10 +72,11 @@ class _Recurrent(Path):
                 _by_weight(d_h.index([slice(1, None)]), hs[0].index([slice(-1)]), dw_hh)
         dxs = contract("...n,nk->...k", d_x, w_ih) if needed[0] else None
         dw_ih = _by_weight(d_x, xs, dw_ih) if needed[2] else None
-        for i, (d, total) in enumerate(zip((d_x, d_h), biases)):
+        sizes = 1, d_x.size // d_x.shape[-1], d_x.shape[-1]
+        for i, d in enumerate((d_x, d_h)):
             if needed[4 + i]:
-                biases[i] = out = total or d.new(d.shape[-1:])
-                self.device.reduce(add.value, 0, out, d, (1, *rows(d).shape), 1, adds=out is total)
+                biases[i] = out = (total := biases[i]) or d.new(sizes[2:])
+                self.device.reduce(add.value, 0, out, d, sizes, 1, out is total)
         return [dxs, dw_ih, dw_hh if needed[3] else None, *biases]
 
 
@@ -83,7 +90,7 @@ class RNN(_Recurrent):
         self, xs: Array, h: Array, w_ih: Array, w_hh: Array, *biases: Array, is_relu: bool
     ) -> Any:
         hs, workspace, turned, w = self.start(xs, h, w_ih, w_hh, biases[0])
-        for new_h, kept in zip(_parts(w, hs), _parts(w, workspace)):
+        for new_h, kept in _parts(w, hs, workspace):
             from_h = _from_h(h, turned, biases[1], w)
             self.gates("rnn", h, new_h, kept, from_h, h, biases[1], is_relu, w)
             h = new_h
@@ -92,7 +99,7 @@ class RNN(_Recurrent):
     def gradients(self, g: Array, needed: Any, *saved: Array, totals: Any, is_relu: bool) -> Any:
         xs, h, w_ih, w_hh, _, _, hs = saved
         w, g, dh, later = self.packed(w_hh, xs), writable(g), h.new(), None
-        for step, (part, kept) in reversed([*enumerate(zip(_parts(w, g), _parts(w, hs)))]):
+        for step, (part, kept) in reversed([*enumerate(_parts(w, g, hs))]):
             self.gates("rnn_backward", h, part, dh, later, kept, is_relu, w)
             if not w and (step or needed[1]):
                 later = contract("bn,nk->bk", part, w_hh, out=dh)
@@ -105,18 +112,17 @@ class GRU(_Recurrent):
     def forward(self, xs: Array, h: Array, w_ih: Array, w_hh: Array, *biases: Array) -> Any:
         hs, from_x, turned, w = self.start(xs, h, w_ih, w_hh, biases[0])
         workspace, is_long = h.new((*xs.shape[:-1], 4 * h.shape[1])), hs.size > h.size
-        for new_h, *rest in zip(*(_parts(w, x) for x in (hs, workspace, from_x))):
+        for new_h, *rest in _parts(w, hs, workspace, from_x):
             self.gates("gru", h, new_h, *rest, _from_h(h, turned, biases[1], w), h, biases[1], w)
             h = new_h
         return (hs, workspace, hs) if is_long else (hs, workspace)
 
     def gradients(self, g: Array, needed: list[bool], *saved: Array, totals: Any) -> Any:
         xs, h, w_ih, w_hh, _, _, workspace, *hs = saved
-        d_x, d_h = (h.new((*xs.shape[:-1], w_hh.shape[0])) for _ in range(2))
-        w, dh, later = self.packed(w_hh, xs), h.new(), None
-        before = [h, *_parts(w, hs[0])] if hs else [h]
-        parts = zip(before, *(_parts(w, x) for x in (g, workspace, d_x, d_h)))
-        for old, upstream, kept, by_x, by_h in reversed([*parts]):
+        d_x = h.new((*xs.shape[:-1], w_hh.shape[0]))
+        d_h, w, dh, later = d_x.new(), self.packed(w_hh, xs), h.new(), None
+        parts = zip(_before(w, h, hs), _parts(w, g, workspace, d_x, d_h))
+        for old, (upstream, kept, by_x, by_h) in reversed([*parts]):
             self.gates(
                 "gru_backward", h, by_x, by_h, dh, upstream, later, kept, old, w and hs[0], w
             )
@@ -131,7 +137,7 @@ class LSTM(_Recurrent):
         b_ih, b_hh, c = rest
         hs, workspace, turned, w = self.start(xs, h, w_ih, w_hh, b_ih)
         cs, is_long = hs.new(), hs.size > h.size
-        for part in zip(*(_parts(w, x) for x in (hs, cs, workspace))):
+        for part in _parts(w, hs, cs, workspace):
             self.gates("lstm", h, *part, _from_h(h, turned, b_hh, w), h, c, b_hh, w)
             h, c = part[:2]
         last = cs.index([hs.shape[0] - 1]).copy() if is_long else c
@@ -140,10 +146,9 @@ class LSTM(_Recurrent):
     def gradients(self, g: dict[int, Array], needed: Any, *saved: Array, totals: Any) -> Any:
         xs, h, w_ih, w_hh, _, _, c, workspace, *states = saved
         w, d_gates, dh, dc = self.packed(w_hh, xs), workspace.new(), h.new(), h.new()
-        before, later = [c, *_parts(w, states[1])] if states else [c], [None, g.get(1)]
-        upstreams: list[Any] = _parts(w, g[0]) if 0 in g else [None] * len(before)
-        parts = zip(before, upstreams, _parts(w, workspace), _parts(w, d_gates))
-        for old, upstream, kept, by_gates in reversed([*parts]):
+        later = [None, g.get(1)]
+        parts = zip(_before(w, c, states), _parts(w, workspace, d_gates, g.get(0)))
+        for old, (kept, by_gates, upstream) in reversed([*parts]):
             known = kept, old, w and states[1], w
             self.gates("lstm_backward", h, by_gates, dh, dc, upstream, *later, *known)
             if not w and (old is not c or needed[1]):
