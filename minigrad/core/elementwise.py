@@ -68,7 +68,7 @@ class Elementwise(Primitive):
             outs.append(upstream.new() if outs or len(computed) < sum(needed) else spare(upstream))
             grads[i] = from_array(outs[-1])
         if outs:
-            g.device.map(formula, upstream.dtype, outs, (upstream, *map(node.saved.get, reads)))
+            upstream.device.map(formula, upstream.dtype, outs, (upstream, *map(node.saved.get, reads)))
         return grads
 
 

@@ -8,8 +8,9 @@ differentiated, so no fused kernel needs a derivative of its own derivative.
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from ..core import Array, FastPath, Tensor, from_array, graph, mode
-from ..core.op import Edges, Op, Operation, Pieces, Result
+from ..core import FastPath, Tensor, from_array, graph, mode
+from ..core.context import observers, tell
+from ..core.op import Op, Operation, Pieces, Result
 from .shortcuts import so_far
 
 
@@ -21,12 +22,23 @@ class Fused(Op):
     composed: Sequence[int] = ()  # the inputs to which only the composite gives a gradient
 
     def __call__(self, *operands: Any, **settings: Any) -> Any:
-        is_learnt = self.composed and any(self.unwrap([operands[i] for i in self.composed])[1])
-        if mode.interceptor is None and not is_learnt:
-            values = [x._array if isinstance(x, Tensor) else x for x in operands]
-            if path := self.fast_path(values, settings):
-                return super().__call__(*operands, path=path, **settings)
-        return self.composite(*operands, **settings)
+        if mode.interceptor is not None:
+            return self.composite(*operands, **settings)
+        values, edges = self.unwrap(operands)
+        is_learnt = self.composed and any(edges[i] for i in self.composed)
+        if is_learnt or not (path := self.fast_path(values, settings)):
+            return self.composite(*operands, **settings)
+        if observers:
+            tell("began", self, operands, settings)
+        made = path.forward(*values, **settings)
+        made, settings["path"] = made if type(made) is tuple else (made,), path
+        result = made[0] if self.outputs == 1 else made[: self.outputs]
+        if node := self.record(values, edges, result, settings) if any(edges) else None:
+            for i, array in enumerate(made[self.outputs :], 1):
+                node.save("workspace" if i == 1 else f"workspace {i}", array)
+        if observers:
+            tell("ran", self, made, node)
+        return self.wrap(result, node)
 
     def fast_path(self, values: list[Any], settings: dict[str, Any]) -> FastPath | None:
         return values[0].device.fast_path(self.name, *values, **settings)
@@ -36,23 +48,6 @@ class Fused(Op):
 
     def keeps(self, needed: tuple[bool, ...]) -> Sequence[str]:
         return self.inputs
-
-    def visible(self, result: Result) -> Result:
-        if isinstance(result, Array):
-            return result
-        return result[0] if self.outputs == 1 else result[: self.outputs]
-
-    def record(
-        self, values: list[Any], edges: Edges, result: Result, settings: dict[str, Any]
-    ) -> Operation | None:
-        node = super().record(values, edges, self.visible(result), settings)
-        if node and isinstance(result, tuple):
-            for i, array in enumerate(result[self.outputs :], 1):
-                node.save("workspace" if i == 1 else f"workspace {i}", array)
-        return node
-
-    def wrap(self, result: Result, node: Operation | None) -> Any:
-        return super().wrap(self.visible(result), node)
 
     def backward(self, node: Operation, g: Any, needed: list[bool]) -> Sequence[Tensor | None]:
         settings = dict(node.settings)
