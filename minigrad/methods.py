@@ -13,6 +13,7 @@ from .ops import (
     algebra, copying, creation, host, indexing, joining, pointwise, printing, recompute, reductions,
     sampling, scattering, shapes, shortcuts, softmax, sorting, statistics,
 )  # fmt: skip
+from .ops import ranges  # noqa: F401  (it gives the integer operations their bounds)
 from .ops.arguments import numpy_names
 
 FUNCTIONS = ["clone", "matmul", "permute", "reshape", "transpose"]  # minigrad.f(x) is x.f()

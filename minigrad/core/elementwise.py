@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from . import bounds, dtypes, layout
+from . import dtypes, layout
 from .array import Array, Operand, bounds_of
 from .context import mode
 from .device import Formula
@@ -28,6 +28,8 @@ TEST = "test"  # gives booleans
 
 
 class Elementwise(Primitive):
+    bounds: Any = None  # gives those of an integer result from those of the inputs
+
     def __init__(
         self, name: str, numpy: Any, domain: str, /, is_method: bool = True, **rules: Any
     ) -> None:
@@ -52,8 +54,8 @@ class Elementwise(Primitive):
         if out is None:
             raise TypeError(f"{self.name}: expected a Tensor, got only {list(values)}")
         known = None
-        if dtype.kind == INTEGER and out.size == out.storage.size:
-            known = bounds.of_result(self.name, [*map(bounds_of, values)])
+        if dtype.kind == INTEGER and self.bounds and out.size == out.storage.size:
+            known = self.bounds(*map(bounds_of, values))
         out.device.map(self.value, compute, (out,), values)
         return out.wrote(known)
 
@@ -68,7 +70,7 @@ class Elementwise(Primitive):
             outs.append(upstream.new() if outs or len(computed) < sum(needed) else spare(upstream))
             grads[i] = from_array(outs[-1])
         if outs:
-            upstream.device.map(formula, upstream.dtype, outs, (upstream, *map(node.saved.get, reads)))
+            g.device.map(formula, upstream.dtype, outs, (upstream, *map(node.saved.get, reads)))
         return grads
 
 

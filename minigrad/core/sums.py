@@ -65,7 +65,7 @@ def sum(x: Tensor, dim: Any = None, keepdim: bool = False, *, dtype: Any = None)
 
 def mean(x: Tensor, dim: Any = None, keepdim: bool = False, *, dtype: Any = None) -> Tensor:
     """The average along `dim`, or of everything."""
-    x, shape = x if dtype is None else x._cast(dtypes.checked(dtype)), x.shape
+    x, shape = x._cast(dtypes.checked(dtype)) if dtype else x, x.shape
     if not x.dtype.is_floating_point:
         raise RuntimeError(f"mean: expected a floating dtype, got {x.dtype.name}")
     dims = dims_of("mean", dim, len(shape))

@@ -11,7 +11,6 @@ from typing import Any
 
 from ..core import REGISTRY, Array, Formula, Shape, Tensor, add, contract, from_array, mode
 from ..core.elementwise import div
-from ..core.matmul import batched
 from ..core.sums import fold, repeats, spread, sum_to
 from ..core.tensor import spare, writable
 from ..core.views import Pick, paste
@@ -36,16 +35,11 @@ def _product(i: int, spec: str, a: Array, b: Array) -> Tensor:
     return from_array(contract(spec, a, b, total, total and spare(total)))
 
 
-def _batched(i: int, a: Array, b: Array) -> Tensor:
+def _batched(i: int, spec: str, g: Tensor, other: Tensor) -> Tensor:
     walk: Any = mode.walk
-    if a.shape[:-2] == b.shape[:-2] == walk.current.edges[i].shape[:-2]:  # nothing was broadcast
-        return _product(i, "...mk,...kn->...mn", a, b)
-    return from_array(batched(a, b))
-
-
-def _turned(x: Tensor) -> Array:
-    (*batch, m, n), (*steps, down, across) = x._array.shape, x._array.strides
-    return x._array.view((*batch, n, m), (*steps, across, down))
+    if g._array.shape[:-2] == other._array.shape[:-2] == walk.current.edges[i].shape[:-2]:
+        return _product(i, spec, g._array, other._array)
+    return walk.current.op.rules[i](g, other)  # something was broadcast
 
 
 def _spread(g: Tensor, dims: Shape, over: int, input_shape: Shape) -> Tensor:
@@ -92,8 +86,8 @@ REGISTRY["permute"].shortcuts = (
     lambda g, order: from_array(g._array.permute([*map(order.index, sorted(order))])),
 )
 REGISTRY["matmul"].shortcuts = (
-    lambda g, b: _batched(0, g._array, _turned(b)),
-    lambda g, a: _batched(1, _turned(a), g._array),
+    lambda g, b: _batched(0, "...mn,...kn->...mk", g, b),
+    lambda g, a: _batched(1, "...mn,...mk->...kn", g, a),
 )
 REGISTRY["linear"].shortcuts = (
     lambda g, weight: _product(0, "...n,nk->...k", g._array, weight._array),
