@@ -10,6 +10,7 @@ typedef struct { global const real *start; int row, column; } Head;
 
 #define HEAD(x) {x ? x + locate(&p.x.batch, head) : 0, p.x.row, p.x.column}
 #define EVERY(i, count) for (int i = 0; i < (count); i++) UNROLLED(s, 2)
+#define COINS(query, key, step) coins(((ulong)head * p.queries + query) * p.keys + key, step, gain, seed, threshold)
 
 OUT_OF_LINE int *steps(int *table, int first, int count, int step, int length) {
     for (int i = 0; i < length; i++) table[i] = (first + MIN(i, count - 1)) * step;
@@ -54,7 +55,8 @@ static void finish(Strip *scores, real scale, const Head *bias, int other, int c
 // Softmax is kept running: when a larger score turns up, what was summed so far is scaled down.
 // `logs` gets log(sum(exp(scores))) for each query, from which backward finds the weights again.
 kernel void attention(global real *out, global real *logs, global const real *q, global const real *k,
-                      global const real *v, global const real *bias, real scale, Attention p) {
+                      global const real *v, global const real *bias, real scale, Attention p,
+                      real gain, ulong seed, uint threshold) {
     Strip mine[MAX_FEATURES], sums[MAX_FEATURES], weights[KEYS];
     int panels = CEIL_DIV(p.queries, PANEL);
     FOR_MY_TASKS(task, p.heads * panels) {
@@ -71,6 +73,7 @@ kernel void attention(global real *out, global real *logs, global const real *q,
             EVERY(i, count) top[s] = maximum_value(top[s], weights[i].side[s]);
             UNROLLED(s, 2) was[s] = exp(was[s] - top[s]), total[s] *= was[s];
             EVERY(i, count) total[s] += weights[i].side[s] = exp(weights[i].side[s] - top[s]);
+            if (threshold) EVERY(i, count) weights[i].side[s] *= COINS(first + s * WIDTH, key + i, p.keys);
             EVERY(f, p.width) sums[f].side[s] *= was[s];
             mix(sums, &my_v, key, count, weights, p.width);
         }
@@ -93,12 +96,15 @@ OUT_OF_LINE void spread(global real *rows, int step, const Strip *slopes, int co
         }
 }
 
-// With w the weights, and d = sum(g * out) for each query, the scores' gradient is w (g v^T - d).
+// With w the weights, and d = sum(g * out) for each query, the scores' gradient is w (c g v^T - d),
+// where c is dropout's factor.
+//
 // Here the lanes are keys. Every key adds to every row of dq, so one task is a whole head, or if
 // heads are few, one of its `parts`, each with a dq of its own. Those rows are of whole vectors.
 kernel void attention_backward(global real *dq, global real *dk, global real *dv, global const real *logs,
                                global const real *d, global const real *g, int parts, global const real *q,
-                               global const real *k, global const real *v, global const real *bias, real scale, Attention p) {
+                               global const real *k, global const real *v, global const real *bias, real scale, Attention p,
+                               real gain, ulong seed, uint threshold) {
     Strip mine[2][MAX_FEATURES], sums[2][MAX_FEATURES], keys[MAX_FEATURES + PANEL], weights[KEYS], slopes[KEYS];
     int step = CEIL_DIV(p.width, WIDTH) * WIDTH, down[PANEL], across[PANEL];
     FOR_MY_TASKS(task, parts * p.heads) {
@@ -118,8 +124,9 @@ kernel void attention_backward(global real *dq, global real *dk, global real *dv
                 match(weights, &my_q, query, count, mine[0], p.width), match(slopes, &my_g, query, count, mine[1], p.width);
                 finish(weights, scale, &my_bias, query, count, first, lanes, -p.is_causal);
                 EVERY(i, count) {
-                    weights[i].side[s] = exp(weights[i].side[s] - logs[at + i]);
-                    slopes[i].side[s] = weights[i].side[s] * (slopes[i].side[s] - d[at + i]) * scale;
+                    vec w = exp(weights[i].side[s] - logs[at + i]);
+                    vec coin = threshold ? COINS(query + i, first + s * WIDTH, 1) : ONE;
+                    weights[i].side[s] = w * coin, slopes[i].side[s] = w * (coin * slopes[i].side[s] - d[at + i]) * scale;
                 }
                 mix(sums[0], &my_q, query, count, slopes, p.width), mix(sums[1], &my_g, query, count, weights, p.width);
                 spread(my_dq + query * step, step, slopes, count, keys, lanes);

@@ -10,7 +10,7 @@ PATHS = {
     "softmax": rows.Softmax, "log_softmax": rows.LogSoftmax, "cross_entropy": rows.CrossEntropy,
     "nll_loss": rows.NllLoss, "first_extreme": rows.FirstExtreme, "variance": rows.Variance,
     "cumsum": rows.Cumsum, "sum_of_squares": rows.SumOfSquares, "stack": rows.Stack,
-    "coin_flips": rows.CoinFlips, "distances": distances.Distances,
+    "dropout": rows.Dropout, "distances": distances.Distances,
     "layer_norm": norms.LayerNorm, "rms_norm": norms.RMSNorm, "group_norm": norms.GroupNorm,
     "batch_norm": norms.BatchNorm,
     "rnn_cell": recurrent.RNN, "gru_cell": recurrent.GRU, "lstm_cell": recurrent.LSTM,

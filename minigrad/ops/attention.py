@@ -1,9 +1,11 @@
 """Attention: each query takes a weighted mean of the values, by how well it matches their keys."""
 
 import math
+from typing import Any
 
 from ..core import Tensor
 from .creation import positions
+from .dropout import dropout
 from .fused import Fused
 
 
@@ -24,9 +26,10 @@ class Attention(Fused):
     composed = (3,)  # a learnt bias has a gradient as large as the scores: no fast path makes it
 
     def composite(
-        self, q: Tensor, k: Tensor, v: Tensor, bias: Tensor | None, *, scale: float, is_causal: bool
+        self, q: Tensor, k: Tensor, v: Tensor, bias: Tensor | None, *, coins: Any, **how: Any
     ) -> Tensor:
-        return weights(q, k, bias, scale, is_causal) @ v
+        shares = weights(q, k, bias, **how)
+        return (dropout(shares, shape=shares.shape, coins=coins) if coins else shares) @ v
 
 
 attention = Attention("attention")

@@ -28,12 +28,13 @@ class Fused(Op):
         is_learnt = self.composed and any(edges[i] for i in self.composed)
         if is_learnt or not (path := self.fast_path(values, settings)):
             return self.composite(*operands, **settings)
+        with_path = {**settings, "path": path}
         if observers:
-            tell("began", self, operands, settings)
+            tell("began", self, operands, with_path)
         made = path.forward(*values, **settings)
-        made, settings["path"] = made if type(made) is tuple else (made,), path
+        made = made if type(made) is tuple else (made,)
         result = made[0] if self.outputs == 1 else made[: self.outputs]
-        if node := self.record(values, edges, result, settings) if any(edges) else None:
+        if node := self.record(values, edges, result, with_path) if any(edges) else None:
             for i, array in enumerate(made[self.outputs :], 1):
                 node.save("workspace" if i == 1 else f"workspace {i}", array)
         if observers:
@@ -44,6 +45,7 @@ class Fused(Op):
         return values[0].device.fast_path(self.name, *values, **settings)
 
     def forward(self, *values: Any, path: FastPath, **settings: Any) -> Result:
+        """For those who run a recorded call again."""
         return path.forward(*values, **settings)
 
     def keeps(self, needed: tuple[bool, ...]) -> Sequence[str]:

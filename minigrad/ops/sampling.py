@@ -1,19 +1,16 @@
-"""Random numbers. They come from NumPy on the host, except dropout's, which a kernel makes."""
+"""Random numbers. They come from NumPy on the host."""
 
 from __future__ import annotations
 
 import json
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
-from ..core import Array, Primitive, Tensor, bounds, dtypes, from_array, integer
-from ..core.elementwise import mul
-from ..core.layout import Shape
-from ..repeating import Arguments, not_captured, repeated
+from ..core import Array, Tensor, bounds, dtypes, from_array, integer
+from ..repeating import not_captured, repeated
 from .arguments import floats
 from .creation import Blank, blank, finished, like, tensor
 
@@ -179,45 +176,6 @@ def normal_(x: Tensor, mean: float = 0.0, std: float = 1.0, *, generator: Rng = 
 def _fill(name: str, x: Tensor, *how: Any) -> Tensor:
     floats(name, x)
     return x.copy_(_scaled((x.device, x.dtype, x._array.shape), *how))
-
-
-@dataclass
-class Coins:
-    """The randomness of one dropout. Backward flips the same coins, and each replay new ones."""
-
-    p: float
-    seed: int = field(default=0, compare=False)
-
-    @repeated
-    def shake(self) -> Coins:
-        self.seed = int(stream(None).integers(2**63))
-        return self
-
-    @repeated
-    def arguments(self) -> Arguments:
-        return Arguments([self.seed, round(self.p * 2**32)])
-
-
-def _flip_coins(out: Array, seed: int, threshold: int) -> Array:
-    """out[i] = whether a 32-bit hash of (seed, i) is at least `threshold`."""
-    if path := out.device.fast_path("coin_flips", out):
-        return path.forward(out, seed, threshold)
-    u = np.uint64  # the same hash as cl_kernels/tuned/random.cl
-    z = u(seed) + np.arange(out.size, dtype=u) * u(0x9E3779B97F4A7C15)
-    z = (z ^ (z >> u(30))) * u(0xBF58476D1CE4E5B9)
-    z = (z ^ (z >> u(27))) * u(0x94D049BB133111EB)
-    return out.upload((z >> u(32)).reshape(out.shape) >= threshold)
-
-
-def _drop(x: Array, *, shape: Shape, coins: Coins) -> Array:
-    out = mul.forward(x, _flip_coins(x.new(shape, dtypes.boolean), *coins.arguments()))
-    return mul.forward(out, 1 / (1 - coins.p) if coins.p < 1 else 0, out=out)
-
-
-# It keeps no mask: backward flips the same coins again.
-dropout: Primitive = Primitive(
-    "dropout", _drop, x=lambda g, shape, coins: dropout(g, shape=shape, coins=coins)
-)
 
 
 def multinomial(

@@ -27,7 +27,7 @@ _FILES = {
     "tuned/attention": ["attention"],
     "tuned/recurrent": ["rnn_cell", "gru_cell", "lstm_cell", "rnn", "gru", "lstm"],
     "tuned/pooling": ["max_pool2d"],
-    "tuned/random": ["dropout"],
+    "tuned/random": ["dropout", "attention"],
     "map": ["copy", "assign", "paste", "cat", "flip", "full", "eye"],
 }
 _WITH_WORKSPACE = [*_FILES["tuned/recurrent"], "attention", "max_pool2d", "variance", "batch_norm"]

@@ -365,6 +365,8 @@ def test_attention(agree, queries, keys, width):
         return attend(*(x.transpose(0, 1) for x in xs), seen)
 
     agree(masked, *shapes)
+    agree(lambda *xs: attend(*(x.transpose(0, 1) for x in xs), None, 0.3, True), *shapes)
+    agree(lambda *xs: attend(*(x[:, 0] for x in xs), dropout_p=0.5), *shapes)
     agree(lambda *xs: attend(*(x[:, 0] for x in xs), is_causal=True), *shapes)  # one head, in parts
 
 
@@ -388,7 +390,9 @@ def test_counting_and_flipping(agree):
 
 
 def test_dropout(agree):
-    agree(lambda x: F.dropout(x, 0.25), (4200,))
+    agree(lambda x: F.dropout(x, 0.25), (4203,))
+    agree(lambda x: F.dropout(x.T, 0.5).T, (5, 7))
+    agree(lambda x: F.dropout2d(x, 0.5), (3, 5, 2, 3))
 
 
 @pytest.mark.parametrize(

@@ -6,8 +6,10 @@ from functools import partial
 from ...core import Elementwise, Tensor, elementwise
 from ...core.inplace import apply
 from ...ops import elementary as ew
-from ...ops import recompute, sampling
+from ...ops import recompute
 from ...ops.arguments import floats
+from ...ops.dropout import Coins
+from ...ops.dropout import dropout as drop
 
 
 def _applied(function: Callable[[Tensor], Tensor], x: Tensor, inplace: bool) -> Tensor:
@@ -107,10 +109,9 @@ def dropout2d(
 
 
 def _dropped(x: Tensor, shape: tuple[int, ...], p: float, training: bool, inplace: bool) -> Tensor:
-    if not 0 <= p <= 1:
-        raise ValueError(f"dropout: p must be between 0 and 1, got {p}")
+    coins = Coins(p)
     if not training or p == 0:
         return x
     floats("dropout", x)
-    out = sampling.dropout(x, shape=shape, coins=sampling.Coins(p).shake())
+    out = drop(x, shape=shape, coins=coins.shake())
     return x.copy_(out) if inplace else out

@@ -7,8 +7,8 @@ from ...core import Op, Tensor, dtypes, integer, integers, layout, tensors
 from ...ops import attention, indexing, normalization
 from ...ops.arguments import floats
 from ...ops.creation import arange
+from ...ops.dropout import Coins
 from ...ops.pointwise import finfo
-from .activations import dropout
 
 
 def embedding(input: Tensor, weight: Tensor, padding_idx: int | None = None) -> Tensor:
@@ -134,6 +134,6 @@ def scaled_dot_product_attention(
     if enable_gqa:  # several heads of the query share one of the key and value
         key, value = (x.repeat_interleave(query.shape[-3] // x.shape[-3], -3) for x in (key, value))
     scale = query.shape[-1] ** -0.5 if scale is None else float(scale)
-    if dropout_p:
-        return dropout(attention.weights(query, key, bias, scale, is_causal), dropout_p) @ value
-    return attention.attention(query, key, value, bias, scale=scale, is_causal=bool(is_causal))
+    how = {"scale": scale, "is_causal": bool(is_causal)}
+    coins = Coins(dropout_p).shake() if dropout_p else None
+    return attention.attention(query, key, value, bias, coins=coins, **how)

@@ -23,6 +23,8 @@ def _plan(is_causal: bool, q: layout.Form, k: layout.Form, *rest: layout.Form) -
 
 
 class Attention(Path):
+    files = ("tile", "packing", "random", "attention")
+
     def accepts(self, q: Array, k: Array, v: Array, bias: Array | None, **_: Any) -> bool:
         scores = (*q.shape[:-1], k.shape[-2])
         fits = k.shape == v.shape and q.shape[:-2] == k.shape[:-2]
@@ -54,6 +56,7 @@ class Attention(Path):
         heads, keys = math.prod(q.shape[:-2]), k.shape[-2]
         scores = bias.expand((*q.shape[:-1], keys)) if bias else q
         plan = _plan(how["is_causal"], q.form, k.form, v.form, scores.form, g.form)
-        kernels = self.device.program(q.dtype, "tile", "packing", "attention", defines=NARROW)
-        args = *first, q, k, v, bias, how["scale"], plan
+        kernels = self.device.program(q.dtype, *self.files, defines=NARROW)
+        coins = how["coins"].arguments() if how["coins"] else (1, 0, 0)
+        args = *first, q, k, v, bias, how["scale"], plan, *coins
         self.device.run(kernels[name], heads * parts, q.size * keys // 4, *args)

@@ -159,9 +159,10 @@ class Stack(Path):
                 done += count
 
 
-class CoinFlips(Path):
+class Dropout(Path):
     files = ("random",)
 
-    def forward(self, out: Array, seed: int, threshold: int) -> Array:
-        self.run("coin_flips", ceil_div(out.size, SPAN), out.size, out, out.size, seed, threshold)
-        return out
+    def forward(self, x: Array, coins: Any, out: Array) -> Array:
+        x = x.dense()  # first, because a replay gives the coins' numbers to the very next launch
+        self.run("dropout", ceil_div(x.size, SPAN), 2 * x.size, out, x, x.size, *coins.arguments())
+        return out.wrote()
