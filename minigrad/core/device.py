@@ -71,10 +71,13 @@ class Device(Driver):
         """Whether `map` can run `f`, with so many arguments in all."""
 
     @abstractmethod
-    def reduce(self, f: Formula, zero: Any, out: Array, x: Array, sizes: Shape, over: int) -> None:
+    def reduce(
+        self, f: Formula, zero: Any, out: Array, x: Array, sizes: Shape, over: int, adds: bool
+    ) -> None:
         """See a dense array as (outer, n, inner) `sizes`, and fold the middle one with `f`.
 
         `zero` is what `f` starts from. The result is divided by `over`, which makes a sum a mean.
+        Or a sum `adds` to what is in `out`.
         """
 
     @abstractmethod

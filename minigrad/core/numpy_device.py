@@ -83,10 +83,13 @@ class NumpyDevice(Device):
         return f.numpy is not None
 
     @_launch
-    def reduce(self, f: Formula, zero: Any, out: Array, x: Array, sizes: Shape, over: int) -> None:
+    def reduce(
+        self, f: Formula, zero: Any, out: Array, x: Array, sizes: Shape, over: int, adds: bool
+    ) -> None:
         wide = np.float64 if x.dtype.is_floating_point else None
         folded = f.numpy.reduce(_host(x).reshape(sizes), axis=1, dtype=wide, initial=zero)
-        _host(out)[...] = (folded if over == 1 else folded / over).reshape(out.shape)
+        folded = (folded if over == 1 else folded / over).reshape(out.shape)
+        _host(out)[...] = folded + _host(out) if adds else folded
 
     @_launch
     def contract(self, spec: str, out: Array, a: Array, b: Array, plus: Array | None) -> None:

@@ -22,8 +22,8 @@ def fold(
         return x.new(shape).write(identity if over else math.nan)
     x = x.dense()
     for sizes in passes:
-        out = x.new(shape if sizes is passes[-1] else sizes[::2])
-        x.device.reduce(op.value, identity, out, x, sizes, over if sizes is passes[-1] else 1)
+        out = x.new(shape if (is_last := sizes is passes[-1]) else sizes[::2])
+        x.device.reduce(op.value, identity, out, x, sizes, over if is_last else 1, False)
         x = out
     return x if passes else x.reshape(shape).copy()
 

@@ -167,7 +167,7 @@ class _Stack(_Recurrent):
         outputs = []
         for xs in parts:
             batch = xs.shape[1]
-            h, *c = (each[:batch] for each in state)
+            h, *c = (each[:batch] if len(each) > batch else each for each in state)
             result = self._scan(xs, h, *weights, *c)
             hs, *c = result if c else [result]
             pairs = zip([hs[-1], *c], state)

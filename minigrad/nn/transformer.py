@@ -2,7 +2,7 @@
 
 import copy
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from ..core import Tensor
@@ -36,14 +36,20 @@ class MultiheadAttention(Module):
         self.out_proj = Linear(embed_dim, embed_dim, bias)
         self.out_proj.bias = Parameter(zeros(embed_dim)) if bias else None
 
+    def _projected(self, query: Tensor, key: Tensor, value: Tensor) -> Iterable[Tensor]:
+        weight, bias = self.in_proj_weight, self.in_proj_bias
+        if query is key is value:  # then one product gives all three
+            return F.linear(query, weight, bias).chunk(3, -1)
+        biases = [None] * 3 if bias is None else bias.chunk(3)
+        return map(F.linear, (query, key, value), weight.chunk(3), biases)
+
     def forward(
         self, query: Tensor, key: Tensor, value: Tensor, key_padding_mask: Mask = None,
         need_weights: bool = True, attn_mask: Mask = None, average_attn_weights: bool = True,
         is_causal: bool = False,
     ) -> tuple[Tensor, Tensor | None]:  # fmt: skip
         time = int(self.batch_first and query.ndim == 3)
-        biases = [None] * 3 if self.in_proj_bias is None else self.in_proj_bias.chunk(3)
-        projected = map(F.linear, (query, key, value), self.in_proj_weight.chunk(3), biases)
+        projected = self._projected(query, key, value)
         # Each becomes (batch, head, time, feature).
         q, k, v = (x.unflatten(-1, (self.num_heads, -1)).movedim(time, -2) for x in projected)
         bias, padding = as_bias(attn_mask, True, q), as_bias(key_padding_mask, True, q)

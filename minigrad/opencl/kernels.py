@@ -119,10 +119,8 @@ class Kernels(Runtime):
         return self.program(dtype, "reduce", defines=f"#define combine {f.name}_value\n")
 
     def reduce(
-        self, f: Formula, zero: Any, out: Array, x: Array, sizes: Shape, over: int,
-        adds: bool = False,
-    ) -> None:  # fmt: skip
-        """A sum that `adds` starts from what is in `out`."""
+        self, f: Formula, zero: Any, out: Array, x: Array, sizes: Shape, over: int, adds: bool
+    ) -> None:
         kernel, items, group, part, parts = self._fold_plan(f, x.dtype, *sizes)
         if parts == 1:
             self.launch(kernel, items, group, (out, x, zero, over, *sizes, part, adds), x.size)

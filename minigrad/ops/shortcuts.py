@@ -60,6 +60,15 @@ def summed_to(g: Tensor, shape: Shape) -> Tensor:
     return from_array(total if total.shape == shape else total.reshape(shape))
 
 
+def _of_bias(g: Tensor) -> Tensor:
+    walk: Any = mode.walk
+    x, shape = g._array, walk.current.edges[2].shape
+    if not (x.size and shape == x.shape[-1:] and (total := _writable_so_far(2))):
+        return g  # the node adds up its rows
+    x.device.reduce(add.value, 0, total, x.dense(), (1, x.size // total.size, *shape), 1, True)
+    return from_array(total.wrote())
+
+
 def _pasted(g: Tensor, pick: Pick, input_shape: Shape) -> Tensor:
     if (total := _writable_so_far(0)) is None:
         return from_array(paste.forward(0, g._array, pick=pick, shape=input_shape))
@@ -92,5 +101,5 @@ REGISTRY["matmul"].shortcuts = (
 REGISTRY["linear"].shortcuts = (
     lambda g, weight: _product(0, "...n,nk->...k", g._array, weight._array),
     lambda g, x: _product(1, "...n,...k->nk", g._array, x._array),
-    lambda g: g,
+    _of_bias,
 )

@@ -516,6 +516,21 @@ for name, op in REGISTRY.items():
 wide = args(arrays(shapes(2, min_side=2)))
 
 COMPOSED = {
+    "attention with dropout": Case(
+        lambda *xs: (mg.manual_seed(1), F.scaled_dot_product_attention(*xs[:-1], 0.4, xs[-1]))[1],
+        None,
+        attending(),
+    ),
+    "a layer used twice": Case(
+        lambda x, w, b: F.linear(F.linear(x, w, b).tanh(), w, b),
+        lambda x, w, b: np.tanh(x @ w.T + b) @ w.T + b,
+        args(arrays((2,)) | arrays((3, 1, 2)), arrays((2, 2)), arrays((2,)) | arrays((1,))),
+    ),
+    "pieces of a permuted tensor": Case(
+        lambda x, order, dim: math.prod((x * 2).permute(order).unbind(dim)[:2]),
+        lambda x, order, dim: np.moveaxis((x * 2).transpose(order), dim, 0)[:2].prod(0),
+        args(arrays((2, 3, 2)), st.permutations(range(3)), st.integers(0, 2)),
+    ),
     "numbers on either side": Case(
         lambda x: (2 - x) * 3 / x + 1.5**x + x**-1.5,
         lambda x: (2 - x) * 3 / x + 1.5**x + x**-1.5,

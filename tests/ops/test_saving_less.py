@@ -245,3 +245,21 @@ def test_distances_need_no_array_of_differences():
     mg.memory.reset_peak()
     mg.cdist(x, others).sum().backward()
     assert mg.memory.stats().peak_allocated - before < 5 * 4 * 64 * 64
+
+
+@pytest.mark.parametrize("p", [0, 0.1])
+def test_attention_on_a_cpu_never_holds_its_scores(p):
+    q, k, v = (mg.randn(2, 512, 8, requires_grad=True) for _ in range(3))
+    with mg.trace() as t:
+        F.scaled_dot_product_attention(q, k, v, dropout_p=p).sum().backward()
+    holds_scores = max(a.bytes for a in t.allocations) >= 4 * 512 * 512
+    assert holds_scores == q.device.gpu_style
+
+
+def test_the_gradient_of_pieces_turns_back_without_a_copy(device):
+    x = mg.randn(4, 5, 3, requires_grad=True)
+    q, k, v = x.permute(2, 0, 1).unbind()
+    loss = (q * k * v).sum()
+    with mg.trace() as t:
+        loss.backward()
+    assert sum("[4, 5, 3]" in a.contents or "[3, 4, 5]" in a.contents for a in t.allocations) == 1
