@@ -192,7 +192,7 @@ static real sigmoid_value(real x) { return 1 / (1 + exp(-x)); }
 static real sigmoid_dx(real g, real out) { return g * out * (1 - out); }
 
 static real silu_value(real x) { return x * sigmoid_value(x); }
-static real silu_dx(real g, real x) { return g * sigmoid_value(x) * (1 + x * sigmoid_value(-x)); }
+static real silu_dx(real g, real x) { return g * sigmoid_value(x) * (1 + x * (1 - sigmoid_value(x))); }
 
 static real elu_value(real x, real alpha) { return x > 0 ? x : alpha * expm1(x); }
 static real elu_dx(real g, real x, real alpha) { return x > 0 ? g : g * alpha * exp(x); }
@@ -219,8 +219,9 @@ static real erf_value(real x) { return erf(x); }
 static real erf_dx(real g, real x) { return g * CONSTANT(1.1283791670955126) * exp(-x * x); }
 
 // GELU is x Phi(x), where Phi is the normal distribution function and phi its density.
-static real normal_cdf(real x) { return (1 + erf(x * CONSTANT(0.7071067811865476))) / 2; }
-static real normal_pdf(real x) { return CONSTANT(0.3989422804014327) * exp(-x * x / 2); }
+#define OVER_ROOT_2 CONSTANT(0.7071067811865476)
+static real normal_cdf(real x) { return erfc(-x * OVER_ROOT_2) / 2; }
+static real normal_pdf(real x) { return erf_dx(OVER_ROOT_2 / 2, -x * OVER_ROOT_2); }
 static real gelu_value(real x) { return x * normal_cdf(x); }
 static real gelu_dx(real g, real x) { return g * (normal_cdf(x) + x * normal_pdf(x)); }
 

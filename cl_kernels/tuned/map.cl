@@ -5,12 +5,12 @@
 
 typedef struct { int count, ndim, size[MAX_DIMS], stride[$arrays][MAX_DIMS]; } Grid;
 
-#define STEP(array) (known_dense ? 1 : grid.stride[array][0])
+#define STEP(array) (known_dense ? array < $results || grid.stride[array][0] : grid.stride[array][0])
 #define AT(array, j) (start[array] + j * STEP(array))
 
 kernel void $name(Grid grid, $parameters) {
     bool dense = true, is_repeatable = $apart;  // no result is written over an input
-    for (int a = 0; a < $arrays; a++) dense &= grid.stride[a][0] == 1;
+    for (int a = 0; a < $arrays; a++) dense &= grid.stride[a][0] == 1 || (a >= $results && !grid.stride[a][0]);
 
     uint length = grid.size[0], height = grid.ndim > 1 ? grid.size[1] : 1, rows = CEIL_DIV(SPAN, length);
     uint spans = CEIL_DIV(length, SPAN), bands = CEIL_DIV(height, rows);

@@ -1,12 +1,12 @@
-// exp, log, tanh and erf in plain arithmetic, so that they inline and run on whole vectors.
-// Each is within 4 ulp over all of float32. float64 uses the driver's own functions.
+// exp, log, tanh, erf and their kin in plain arithmetic, so that they inline and run on whole vectors.
+// All but erfc are within 4 ulp over all of float32. float64 uses the driver's own functions.
 
 // A driver's own functions for 512 bits crash if its compiler does not know that the processor has
 // them (see `overrates_itself` in drivers.py). These take their place.
 #if OVERRATED && FLOATING && WIDTH * REAL_BITS == 512
 #define OF_ONE(f) __attribute__((overloadable)) vec f(vec x) { return (vec)(f(x.lo), f(x.hi)); }
 #define OF_TWO(f) __attribute__((overloadable)) vec f(vec a, vec b) { return (vec)(f(a.lo, b.lo), f(a.hi, b.hi)); }
-OF_ONE(floor) OF_ONE(ceil) OF_ONE(rint) OF_ONE(trunc) OF_ONE(sqrt) OF_TWO(pow) OF_TWO(fmod) OF_ONE(erf)
+OF_ONE(floor) OF_ONE(ceil) OF_ONE(rint) OF_ONE(trunc) OF_ONE(sqrt) OF_TWO(pow) OF_TWO(fmod) OF_ONE(erf) OF_ONE(erfc)
 OF_ONE(exp) OF_ONE(expm1) OF_ONE(log) OF_ONE(log2) OF_ONE(log10) OF_ONE(log1p)
 OF_ONE(sin) OF_ONE(cos) OF_ONE(tan) OF_ONE(asin) OF_ONE(acos) OF_ONE(atan) OF_TWO(atan2)
 OF_ONE(sinh) OF_ONE(cosh) OF_ONE(tanh) OF_ONE(asinh) OF_ONE(acosh) OF_ONE(atanh)
@@ -43,6 +43,13 @@ INLINE vec exponential(vec x) {
     return x < -104 ? 0 : (half_way + half_way * rest) * two_to_the(n - (n >> 1));
 }
 
+// e^x - 1 = 2^n (e^r - 1) + (2^n - 1). It is halved on the way, because n may be 128.
+INLINE vec exponential_less_one(vec x) {
+    bits n;
+    vec rest = exp_remainder(x > 89 ? 89 : x < -20 ? -20 : x, &n), scale = two_to_the(n - 1);
+    return 2 * (scale * rest + (scale - 0.5f));
+}
+
 // tanh |x| = m / (m + 2) with m = e^(2|x|) - 1, which keeps its precision near zero.
 INLINE vec hyperbolic_tangent(vec x) {
     bits n, sign = AS_BITS(x) & INT_MIN;
@@ -64,6 +71,12 @@ INLINE vec logarithm(vec x) {
     return x == 0 ? -INFINITY : x < 0 ? NAN : x < INFINITY ? ordinary : x;
 }
 
+// The second term makes up for what was lost in rounding 1 + x.
+INLINE vec logarithm_of_one_plus(vec x) {
+    vec sum = 1 + x;
+    return logarithm(sum) + (sum > 0 && sum < INFINITY ? (x - (sum - 1)) / sum : 0);
+}
+
 // Two polynomials, each fitted for the least worst error: erf(x) / x in x^2 up to 1, and from there
 // log(1 - erf x) in x - 1. From 4 on, erf rounds to 1.
 INLINE vec error_function(vec x) {
@@ -74,12 +87,27 @@ INLINE vec error_function(vec x) {
     return size < 1 ? x + x * (0.128379167f + q * inner) : x < 0 ? -outer : outer;
 }
 
+// erfc |x| = e^(-x^2) times a fitted polynomial in t. The error is under 5e-7, which serves GELU,
+// and takes half the work of erf.
+INLINE vec complementary_error(vec x) {
+    vec t = 1 / (1 + 0.48f * (x < 0 ? -x : x)), q = t * t;
+    vec high = (0.538213004f - t * 0.404830317f) + q * 0.0900889998f;
+    vec tail = exponential(-x * x) * t * ((0.271678594f + t * 0.258013039f) + q * ((0.316962155f - t * 0.070125451f) + q * high));
+    return x < 0 ? 2 - tail : tail;
+}
+
 #undef erf
+#undef erfc
 #undef exp
+#undef expm1
 #undef log
+#undef log1p
 #undef tanh
 #define erf error_function
+#define erfc complementary_error
 #define exp exponential
+#define expm1 exponential_less_one
 #define log logarithm
+#define log1p logarithm_of_one_plus
 #define tanh hyperbolic_tangent
 #endif

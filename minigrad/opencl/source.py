@@ -96,7 +96,7 @@ def map_kernel(
     vectors = 2 if f.c.count("(") > 3 else 1  # at a time, by how many calls the formula makes
     return Template(read("tuned/map" if tuned else "map")).substitute(
         name=f"map_{f.name}", arrays=arrays, parameters=", ".join(parameters), apart=apart,
-        body=_for_vectors(body) if tuned else body, vectors=vectors,
+        body=_for_vectors(body) if tuned else body, vectors=vectors, results=len(outs),
         dense_body=_for_vectors(_in_step(body) if vectors == 2 else body),
     )  # fmt: skip
 

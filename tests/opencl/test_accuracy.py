@@ -27,7 +27,7 @@ def within_4_ulp(ours, true):
     return np.where(np.isfinite(rounded), near, same)
 
 
-@pytest.mark.parametrize("name", ["exp", "log", "tanh", "erf"])
+@pytest.mark.parametrize("name", ["exp", "expm1", "log", "log1p", "tanh", "erf"])
 def test_within_4_ulp_over_all_of_float32(name):
     every_2039th = np.arange(0, 2**32, 2039, dtype=np.uint64).astype(np.uint32).view("f4")
     special = [0, -0.0, np.inf, -np.inf, np.nan, 1, 1e-45, 1e-38, 88.72, 88.73, -87.4, -103.9, -104]
@@ -41,6 +41,16 @@ def test_within_4_ulp_over_all_of_float32(name):
             right |= within_4_ulp(ours, exact(flushed(x.astype("f8"))))
             right |= (ours == 0) & (flushed(true) == 0)
     assert right.all(), f"{name}({x[~right]}) gave {ours[~right]}"
+
+
+def test_gelu_and_its_slope_are_within_a_few_roundings_of_the_true_ones():
+    x = np.concatenate([np.linspace(-16, 16, 1 << 20), [-3e38, -1e20, 1e20, 3e38]]).astype("f4")
+    leaf, x = mg.tensor(x, requires_grad=True), x.astype("f8")
+    y = mg.nn.functional.gelu(leaf)
+    y.backward(mg.ones_like(y))
+    cdf, pdf = scipy.special.ndtr(x), np.exp(-x * x / 2) / np.sqrt(2 * np.pi)
+    assert (np.abs(y.detach().numpy() - x * cdf) <= 2.5e-7 * np.abs(x)).all()
+    assert np.abs(leaf.grad.numpy() - (cdf + x * pdf)).max() <= 2.5e-7
 
 
 def test_long_sums_do_not_drift():
