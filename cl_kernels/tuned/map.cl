@@ -5,6 +5,7 @@
 
 typedef struct { int count, ndim, size[MAX_DIMS], stride[$arrays][MAX_DIMS]; } Grid;
 
+// Along a dense row every array steps by 1, except that an input may stand still, being broadcast.
 #define STEP(array) (known_dense ? array < $results || grid.stride[array][0] : grid.stride[array][0])
 #define AT(array, j) (start[array] + j * STEP(array))
 
@@ -22,7 +23,7 @@ kernel void $name(Grid grid, $parameters) {
             for (int a = 0; a < $arrays; a++) start[a] += plane % grid.size[d] * grid.stride[a][d];
 
         for (int left = MIN(rows, height - top); left > 0; left--) {
-            // The same body twice. Knowing that vectors are whole and dense frees it of all branches.
+            // The same body twice. Knowing that vectors are whole and dense frees it of most branches.
             int j = 0;
             for (; dense && j + $vectors * WIDTH <= n; j += $vectors * WIDTH) {
                 const int known_dense = true, lanes = WIDTH, j_next = j + WIDTH;

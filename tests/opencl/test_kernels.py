@@ -370,6 +370,20 @@ def test_attention(agree, queries, keys, width):
     agree(lambda *xs: attend(*(x[:, 0] for x in xs), is_causal=True), *shapes)  # one head, in parts
 
 
+@pytest.mark.parametrize("shape", [(2, 3, 5, 7), (1, 2, 131), (3, 21, 9), (2, 40, 3)])
+@pytest.mark.parametrize("reduction", ["mean", "none"])
+def test_cross_entropy_of_pixels(agree, shape, reduction):
+    labels = np.random.default_rng(0).integers(-1, shape[1], (shape[0], *shape[2:]))
+
+    def loss(x, weight=None):
+        how = {"ignore_index": -1, "reduction": reduction}
+        return F.cross_entropy(x * 30, mg.tensor(labels), weight, **how)
+
+    agree(loss, shape)
+    agree(lambda x: loss(x, mg.arange(1, shape[1] + 1).to(x)), shape)
+    agree(lambda x: F.cross_entropy(x, mg.tensor(labels.clip(0)), ignore_index=1), shape)
+
+
 def test_stacking_many_pieces(agree):
     agree(lambda x: mg.stack([x[i % 5, :, ::2] for i in range(131)]), (5, 2, 6))
 

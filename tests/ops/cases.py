@@ -521,6 +521,11 @@ COMPOSED = {
         None,
         attending(),
     ),
+    "cross-entropy of pixels": Case(
+        lambda x, y: F.cross_entropy(x, y, ignore_index=-1, reduction="none").flatten(),
+        lambda x, y: row_losses(np.moveaxis(x, 1, -1).reshape(-1, 3), y.ravel()),
+        args(arrays((2, 3, 2, 2)), hnp.arrays(np.int64, (2, 2, 2), elements=st.integers(-1, 2))),
+    ),
     "a layer used twice": Case(
         lambda x, w, b: F.linear(F.linear(x, w, b).tanh(), w, b),
         lambda x, w, b: np.tanh(x @ w.T + b) @ w.T + b,

@@ -18,7 +18,7 @@ def _reduced(name: str, losses: Tensor, reduction: str, weight: Tensor | None = 
 def _by_class(name: str, input: Tensor, weight: Tensor | None) -> Tensor:
     """The input with its classes moved from dimension 1 to the end."""
     floats(name, input, weight)
-    scores = input.movedim(1, -1).contiguous() if input.ndim > 2 else input
+    scores = input.movedim(1, -1) if input.ndim > 2 else input
     if not input.ndim or (weight is not None and weight.shape != scores.shape[-1:]):
         raise ValueError(f"{name}: input {input.shape} needs classes, and one weight for each")
     return scores
@@ -73,7 +73,7 @@ def cross_entropy(
         shares = shares if weight is None else shares * weight
         return _reduced(name, -(shares * scores.log_softmax(-1)).sum(-1), reduction)
     op = softmax.cross_entropy
-    if smoothing or weight is not None:
+    if smoothing:
         op, scores = softmax.nll_loss, scores.log_softmax(-1)
     return _from_labels(op, name, scores, target, weight, ignore_index, reduction, smoothing)
 

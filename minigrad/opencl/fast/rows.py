@@ -48,7 +48,11 @@ class CrossEntropy(Path):
     def forward(self, x: Array, labels: Array, *, ignored: int, is_mean: bool) -> Any:
         losses, (rows, n) = x.new(labels.shape), _rows(x)
         work = rows if self.are_logs else 4 * x.size
-        self.run("cross_entropy", rows, work, losses, x, self.are_logs, labels, ignored, rows, n)
+        if image := self.image(x):
+            self.pixels("cross_entropy_of_pixels", image, losses, image, labels, ignored)
+        else:
+            args = losses, x, self.are_logs, labels, ignored, rows, n
+            self.run("cross_entropy", rows, work, *args)
         if not is_mean:
             return losses
         mean, count = x.new(()), x.new(())
@@ -57,9 +61,25 @@ class CrossEntropy(Path):
 
     def gradients(self, g: Array, _: Any, *saved: Any, ignored: int, is_mean: bool) -> Gradients:
         (x, labels), count = saved[:2], saved[2] if is_mean else None
+        if image := self.image(x):
+            dx, name = image.new(), "cross_entropy_of_pixels_backward"
+            self.pixels(name, image, dx, g, count, image, labels, ignored)
+            return [dx.view(x.shape, x.strides), None]
         dx, rest = x.new(), (None if self.are_logs else x, labels, ignored, *_rows(x))
         self.run("cross_entropy_backward", labels.size, 4 * x.size, dx, g, count, *rest)
         return [dx, None]
+
+    def image(self, x: Array) -> Array | None:
+        """`x` with its classes back in dimension 1, if they are few and that is how it lies."""
+        if x.form.is_dense or self.are_logs or len(x.shape) < 3:
+            return None
+        image = x.permute((0, -1, *range(1, len(x.shape) - 1)))
+        _, classes, pixels = _lines(image, 1)
+        return image if image.form.is_dense and classes <= min(256, 4 * pixels) else None
+
+    def pixels(self, name: str, image: Array, *args: Any) -> None:
+        outer, _, inner = sizes = _lines(image, 1)
+        self.run(name, outer * self.bands(image, inner), 4 * image.size, args[0], *args[1:], *sizes)
 
 
 class NllLoss(CrossEntropy):
