@@ -12,6 +12,7 @@ from .context import observers, tell
 from .device import MAPPED, Device, Formula, host_memory
 from .dtypes import DType
 from .layout import Shape
+from .matmul import letters
 
 
 def _host(x: Array) -> np.ndarray:
@@ -93,6 +94,7 @@ class NumpyDevice(Device):
 
     @_launch
     def contract(self, spec: str, out: Array, a: Array, b: Array, plus: Array | None) -> None:
+        spec = "{},{}->{}".format(*letters(spec, len(a.shape)))  # NumPy will not sum over "..."
         product = np.einsum(spec, _host(a), _host(b), optimize=True)
         _host(out)[...] = product if plus is None else product + _host(plus)
 

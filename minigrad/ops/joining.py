@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import accumulate
 from typing import Any
 
-from ..core import Op, Operation, Pieces, Shape, Tensor, bounds, dtypes, layout
+from ..core import Op, Operation, Pieces, Shape, Tensor, bounds, dtypes, layout, mode
 from ..core.arguments import dim_of, integer, integers
 from ..core.arguments import tensors as check_tensors
 from ..core.array import Array, Operand, bounds_of
@@ -38,16 +38,30 @@ class Join(Op):
         return out.wrote(bounds.union(*{bounds_of(x) for x in arrays if x.size}))
 
     def backward(self, node: Operation, g: Tensor, needed: list[bool]) -> Sequence[Tensor]:
-        return _cut(g, **node.settings)
+        return _cut(g, dim=node.settings["dim"], places=node.settings["places"], form=g._array.form)
 
 
 class Cut(Op):
-    def forward(self, x: Array, *, dim: int, places: Places, **_: Any) -> tuple[Array, ...]:
+    def forward(self, x: Array, *, dim: int, places: Places, form: Any) -> tuple[Array, ...]:
         return tuple([x.index([place], dim) for place in places])
 
     def backward(self, node: Operation, g: Pieces, needed: list[bool]) -> Sequence[Tensor]:
-        pieces = [g.get(i, 0) for i in range(len(node.settings["places"]))]  # 0 if it was unused
-        return [_join(*pieces, **node.settings)]
+        dim, places, x = node.settings["dim"], node.settings["places"], node.settings["form"]
+        pieces = [g.get(i, 0) for i in range(len(places))]  # 0 if it was unused
+        strides = x.strides if _turns_back(node.edges[0], x) else None
+        return [_join(*pieces, dim=dim, places=places, shape=x.shape, strides=strides)]
+
+
+def _turns_back(maker: Any, x: layout.Form) -> bool:
+    """Whether `x` is a dense array permuted, and only that permutation will see its gradient.
+
+    A gradient with the same strides then comes out dense, without a copy.
+    """
+    walk: Any = mode.walk
+    if maker.name != "permute" or maker.hooks or maker in walk.wanted:
+        return False
+    order = tuple(sorted(range(len(x.shape)), key=lambda d: -x.strides[d]))
+    return layout.form(x.dtype, *layout.permuted(x, order)).is_dense
 
 
 _join, _cut = Join("cat"), Cut("split")
@@ -108,18 +122,9 @@ def column_stack(tensors: Sequence[Tensor]) -> Tensor:
     return cat([x.reshape(-1, 1) if x.ndim < 2 else x for x in _listed("column_stack", tensors)], 1)
 
 
-@layout.remembered
-def _turned_strides(x: layout.Form) -> Shape | None:
-    """Those of a dense array that was permuted. A gradient laid out alike turns back uncopied."""
-    order = tuple(sorted(range(len(x.shape)), key=lambda d: -x.strides[d]))
-    is_turned = not x.is_dense and layout.form(x.dtype, *layout.permuted(x, order)).is_dense
-    return x.strides if is_turned else None
-
-
 def _views(x: Tensor, dim: int, places: Places) -> tuple[Tensor, ...]:
-    shape, strides = x.shape, _turned_strides(x._array.form)
-    how = {"dim": dim % len(shape), "places": places, "shape": shape, "strides": strides}
-    return tuple([linked(piece, x) for piece in _cut(x, **how)]) if places else ()
+    pieces = _cut(x, dim=dim % x.ndim, places=places, form=x._array.form) if places else ()
+    return tuple([linked(piece, x) for piece in pieces])
 
 
 def unbind(x: Tensor, dim: int = 0) -> tuple[Tensor, ...]:

@@ -263,3 +263,12 @@ def test_the_gradient_of_pieces_turns_back_without_a_copy(device):
     with mg.trace() as t:
         loss.backward()
     assert sum("[4, 5, 3]" in a.contents or "[3, 4, 5]" in a.contents for a in t.allocations) == 1
+
+
+def test_whoever_sees_the_gradient_of_pieces_gets_it_contiguous(device):
+    seen, x = [], mg.randn(4, 5, 3, requires_grad=True)
+    hooked, wanted = x.permute(2, 0, 1), x.permute(2, 0, 1)
+    hooked.register_hook(seen.append)
+    hooked.unbind()[0].sum().backward()
+    seen += mg.autograd.grad(wanted.unbind()[0].sum(), wanted)
+    assert [g.is_contiguous() for g in seen] == [True, True]
