@@ -38,7 +38,7 @@ class Kernels(Runtime):
         self.most_teams = self.units * (64 if self.gpu_style else 8)
         self.program, self._map_kernel = cache(self._program), cache(self._compile_map)
         self.map_plan, self._fold_plan = remembered(self._plan_map), remembered(self._plan_fold)
-        self._product_plan, self.share = remembered(self._plan_product), remembered(self._share)
+        self._product_plan = remembered(self._plan_product)
         Array(self, dtypes.float32, ()).write(0)  # a driver that cannot compile fails here
 
     def width(self, dtype: DType) -> int:
@@ -52,7 +52,7 @@ class Kernels(Runtime):
         return self.compile(text, source.real(dtype))
 
     def run(self, kernel: Compiled, tasks: int, work: int, *args: Any) -> None:
-        self.launch(kernel, *self.share(tasks, work), args, work)
+        self.launch(kernel, *self._share(tasks, work), args, work)
 
     def is_worth_sharing(self, work: int) -> bool:
         return work > WORTH_SHARING or self.gpu_style

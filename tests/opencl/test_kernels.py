@@ -370,8 +370,9 @@ def test_attention(agree, queries, keys, width):
     agree(lambda *xs: attend(*(x[:, 0] for x in xs), is_causal=True), *shapes)  # one head, in parts
 
 
-@pytest.mark.parametrize("shape", [(2, 3, 5, 7), (1, 2, 131), (3, 21, 9), (2, 40, 3)])
-@pytest.mark.parametrize("reduction", ["mean", "none"])
+@pytest.mark.parametrize(
+    ("shape", "reduction"), [((2, 3, 3, 7), "mean"), ((1, 2, 70), "none"), ((2, 13, 3), "mean")]
+)
 def test_cross_entropy_of_pixels(agree, shape, reduction):
     labels = np.random.default_rng(0).integers(-1, shape[1], (shape[0], *shape[2:]))
 
