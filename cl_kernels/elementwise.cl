@@ -219,6 +219,7 @@ static real erf_value(real x) { return erf(x); }
 static real erf_dx(real g, real x) { return g * CONSTANT(1.1283791670955126) * exp(-x * x); }
 
 // GELU is x Phi(x), where Phi is the normal distribution function and phi its density.
+// Both are written in x / sqrt(2), so that the compiler can share one exp between them.
 #define OVER_ROOT_2 CONSTANT(0.7071067811865476)
 static real normal_cdf(real x) { return erfc(-x * OVER_ROOT_2) / 2; }
 static real normal_pdf(real x) { return erf_dx(OVER_ROOT_2 / 2, -x * OVER_ROOT_2); }

@@ -88,7 +88,7 @@ INLINE vec error_function(vec x) {
 }
 
 // erfc |x| = e^(-x^2) times a fitted polynomial in t. The error is under 5e-7, which serves GELU,
-// and takes half the work of erf.
+// and is less work than erf.
 INLINE vec complementary_error(vec x) {
     vec t = 1 / (1 + 0.48f * (x < 0 ? -x : x)), q = t * t;
     vec high = (0.538213004f - t * 0.404830317f) + q * 0.0900889998f;

@@ -28,7 +28,6 @@ INLINE void measure(Moments *result, global const real *x, int rows, int step, i
 
 // The same for a vector of columns, whose numbers lie `step` apart. Each lane goes down one twice.
 typedef struct { vec centre, mean, variance; } ColumnMoments;
-#define FOR_MY_COLUMNS(j, band, n) for (int j = ((band) * TEAM + ME) * WIDTH; j < (n); j = (n))
 
 INLINE void measure_columns(ColumnMoments *result, global const real *x, int rows, int step, int j) {
     ColumnMoments m = {LOAD(x, j, step), ZERO, ZERO};

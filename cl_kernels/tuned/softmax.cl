@@ -93,16 +93,14 @@ kernel void cross_entropy_backward(global real *dx, global const real *g, global
 
 // The same two for an (outer, n, inner) array with the classes in the middle, as for the pixels of
 // an image. One task is a vector of pixels, and each lane goes through the classes of its own.
-#define FOR_MY_PIXELS                                                                  \
-    FOR_MY_TASKS(task, outer * CEIL_DIV(inner, TEAM * WIDTH))                          \
-        for (int bands = CEIL_DIV(inner, TEAM * WIDTH), at = task / bands * inner,     \
-                 j = (task % bands * TEAM + ME) * WIDTH; j < inner; j = inner)
 #define SCORE(c) LOAD(x + at * n + c * inner, j, inner)
 #define IF_COUNTED(v) (label != (real)ignored && label >= 0 && label < (real)n ? (v) : ZERO)
 
 kernel void cross_entropy_of_pixels(global real *loss, global const real *x, global const long *labels,
                                     long ignored, int outer, int n, int inner) {
-    FOR_MY_PIXELS {
+    int bands = CEIL_DIV(inner, TEAM * WIDTH);
+    FOR_MY_TASKS(task, outer * bands) FOR_MY_COLUMNS(j, task % bands, inner) {
+        int at = task / bands * inner;
         vec label = load_long(labels + at + j, 1, inner - j), top = -INFINITY, chosen = 0, sum = 0;
         for (int c = 0; c < n; c++) top = larger(top, SCORE(c)), chosen = label == (real)c ? SCORE(c) : chosen;
         for (int c = 0; c < n; c++) sum += exp(SCORE(c) - top);
@@ -113,7 +111,9 @@ kernel void cross_entropy_of_pixels(global real *loss, global const real *x, glo
 kernel void cross_entropy_of_pixels_backward(global real *dx, global const real *g, global const real *count,
                                              global const real *x, global const long *labels, long ignored,
                                              int outer, int n, int inner) {
-    FOR_MY_PIXELS {
+    int bands = CEIL_DIV(inner, TEAM * WIDTH);
+    FOR_MY_TASKS(task, outer * bands) FOR_MY_COLUMNS(j, task % bands, inner) {
+        int at = task / bands * inner;
         vec label = load_long(labels + at + j, 1, inner - j), top = -INFINITY, sum = 0;
         vec weight = IF_COUNTED(count ? (vec)(*g / *count) : LOAD(g + at, j, inner));
         for (int c = 0; c < n; c++) top = larger(top, SCORE(c));

@@ -32,6 +32,9 @@
         if (is_last != ((n) - j < WIDTH)) break; else
 #endif
 
+// My one vector, if any, in a band of TEAM * WIDTH out of n columns.
+#define FOR_MY_COLUMNS(j, band, n) for (int j = ((band) * TEAM + ME) * WIDTH; j < (n); j = (n))
+
 // AVX-512 can leave lanes out of a load or a store. Then short rows need not go number by number.
 #if defined(__AVX512F__) && REAL_IS_FLOAT && WIDTH == 16
 #define CAN_MASK(T) __builtin_types_compatible_p(T, float)

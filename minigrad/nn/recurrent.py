@@ -69,9 +69,10 @@ class _Cell(_Recurrent):
         if len(shape := input.shape) not in (1, 2):
             raise RuntimeError(f"{self!r}: expected 1 or 2 dimensions, got shape {shape}")
         state = self._state(hx, input, (*shape[:-1], self.hidden_size))
-        x, h, *c = (input, *state) if shape[1:] else [each[None] for each in (input, *state)]
+        is_batch = len(shape) == 2
+        x, h, *c = (input, *state) if is_batch else [each[None] for each in (input, *state)]
         new = self._step(x, h, *self._weights("", x), *c)
-        return new if shape[1:] else (new[0][0], new[1][0]) if c else new[0]
+        return new if is_batch else (new[0][0], new[1][0]) if c else new[0]
 
 
 class RNNCell(_Cell):

@@ -71,21 +71,16 @@ def check_range(name: str, index: Tensor, low: int, high: int, ignore: int | Non
 
     The host follows the bounds of integers, so this seldom has to wait for the device.
     """
-    if index._array.dtype.kind != dtypes.INTEGER:
+    if index.dtype.kind != dtypes.INTEGER:
         raise IndexError(f"{name}: indices must be integers, got {index.dtype.name}")
     lowest = _checked(name, index._array, low, high, ignore)
     return lowest if mode.recorder is None else low  # a replay may be given any batch
 
 
-@layout.remembered
-def _are_within(numbers: Shape, low: int, high: int, ignore: int | None) -> bool:
-    return all(low <= n < high or n == ignore for n in numbers)
-
-
 @repeated
 def _checked(name: str, index: Array, low: int, high: int, ignore: int | None) -> int:
     known = bounds_of(index)
-    if known and _are_within(known, low, high, ignore):
+    if known and all(low <= n < high or n == ignore for n in known):
         return known[0]
     values = index.numpy()
     wrong = values[((values < low) | (values >= high)) & (values != ignore)]

@@ -46,7 +46,7 @@ def _over_last_dims(op: Op, x: Tensor, shape: Any, *parameters: Tensor | None, e
     floats(op.name, x, *parameters)
     shape, eps = integers(op.name, shape), float(finfo(x.dtype).eps if eps is None else eps)
     found = [x.shape[-len(shape) :], *[p._array.shape for p in parameters if p is not None]]
-    if not shape or found.count(shape) < len(found):
+    if not shape or any(each != shape for each in found):
         raise RuntimeError(f"{op.name}: input, weight and bias must end in {shape}, got {found}")
     if len(shape) == 1:
         return op(x, *parameters, eps=eps)

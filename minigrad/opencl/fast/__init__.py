@@ -27,5 +27,5 @@ class Path(FastPath):
 
     def run(self, name: str, tasks: int, work: int, out: Array, *args: Any) -> None:
         """Launch a kernel of the files, for the dtype of `out`, with every array made dense."""
-        dense = [x if type(x) is not Array or x.form.is_dense else x.copy() for x in args]
+        dense = [x.dense() if type(x) is Array else x for x in args]
         self.device.run(self.device.program(out.dtype, *self.files)[name], tasks, work, out, *dense)
