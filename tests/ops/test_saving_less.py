@@ -272,3 +272,12 @@ def test_whoever_sees_the_gradient_of_pieces_gets_it_contiguous(device):
     hooked.unbind()[0].sum().backward()
     seen += mg.autograd.grad(wanted.unbind()[0].sum(), wanted)
     assert [g.is_contiguous() for g in seen] == [True, True]
+
+
+@pytest.mark.parametrize("shape", [(4, 5, 32, 32), (4, 500, 16)])
+def test_cross_entropy_holds_only_the_scores_and_their_gradient(shape):
+    x, labels = mg.randn(shape, requires_grad=True), mg.randint(5, (4, *shape[2:]))
+    before = allocated()
+    mg.memory.reset_peak()
+    F.cross_entropy(x * 2, labels).backward()
+    assert mg.memory.stats().peak_allocated - before < 2.5 * 4 * x.numel()

@@ -1,5 +1,7 @@
 """Loss functions. `reduction` is "mean", "sum" or "none"."""
 
+import math
+
 from ...caller import warn
 from ...core import Op, Tensor, integer, tensors
 from ...core.dtypes import int64
@@ -18,7 +20,11 @@ def _reduced(name: str, losses: Tensor, reduction: str, weight: Tensor | None = 
 def _by_class(name: str, input: Tensor, weight: Tensor | None) -> Tensor:
     """The input with its classes moved from dimension 1 to the end."""
     floats(name, input, weight)
-    scores = input.movedim(1, -1) if input.ndim > 2 else input
+    scores = input
+    if input.ndim > 2:  # a few planes of many pixels are read fastest as they lie
+        scores, classes, pixels = input.movedim(1, -1), input.shape[1], math.prod(input.shape[2:])
+        if not input.is_contiguous() or classes > min(256, 4 * pixels):
+            scores = scores.contiguous()
     if not input.ndim or (weight is not None and weight.shape != scores.shape[-1:]):
         raise ValueError(f"{name}: input {input.shape} needs classes, and one weight for each")
     return scores

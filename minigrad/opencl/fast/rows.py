@@ -70,12 +70,11 @@ class CrossEntropy(Path):
         return [dx, None]
 
     def image(self, x: Array) -> Array | None:
-        """`x` with its classes back in dimension 1, if they are few and that is how it lies."""
+        """`x` with its classes back in dimension 1, if that is how it lies."""
         if x.form.is_dense or self.are_logs or len(x.shape) < 3:
             return None
         image = x.permute((0, -1, *range(1, len(x.shape) - 1)))
-        _, classes, pixels = _lines(image, 1)
-        return image if image.form.is_dense and classes <= min(256, 4 * pixels) else None
+        return image if image.form.is_dense else None
 
     def pixels(self, name: str, image: Array, *args: Any) -> None:
         outer, _, inner = sizes = _lines(image, 1)
