@@ -207,7 +207,8 @@ class Pool:
         """A size for the segment, with about an eighth to spare, and its `least`."""
         if size < SMALL:
             small = sum(each.end - each.start for each in self._segments.values() if each.is_small)
-            return SMALL * max(2, small // 8 // SMALL), 0
+            # A few scalars pin little. Any more get room enough that they seldom have to merge.
+            return SMALL * (max(16, small // 8 // SMALL) if small else 2), 0
         if any(size * 3 // 4 <= free < size for free, _, _ in self._shelves[0]):
             # A block that just fails to fit was left by something that grows, like a key-value
             # cache. Leave room for it to go on, and keep out small things that would pin it.

@@ -293,8 +293,17 @@ def test_small_segments_grow_by_an_eighth():
     for _ in range(2000):
         owners.append(Owner(driver.pool, SMALL // 2))
         needed = len(owners) * SMALL // 2
-        assert driver.out <= needed + max(2 * SMALL, needed // 8)
+        assert driver.out <= needed + max(16 * SMALL, needed // 8)
     assert driver.calls < 60
+
+
+def test_a_step_of_small_blocks_soon_stops_cutting_them(monkeypatch):
+    pool = Driver().pool
+    for step in range(6):
+        if step == 3:
+            monkeypatch.setattr(pool, "_cut", lambda size: pytest.fail(f"cut {size} bytes"))
+        for sizes in [(1000,) * 9, (2500,) * 4, (3900,) * 3]:
+            [Owner(pool, size) for size in sizes]
 
 
 @pytest.mark.parametrize(("before", "spare"), [(767, 0), (768, 128), (1023, 128)])
