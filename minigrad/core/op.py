@@ -30,7 +30,6 @@ REGISTRY: dict[str, Op] = {}  # the methods, the tests, the docs and `explain` a
 class Op:
     inputs: Sequence[str]
     forward: Callable[..., Any]  # from arrays, numbers and settings to a Result
-    shortcuts: Sequence[Any] = ()  # faster rules that leave no graph: see ops/shortcuts.py
 
     def __init__(self, name: str, register: bool = True) -> None:
         self.name = name
@@ -120,11 +119,10 @@ class Primitive(Op):
 
     def backward(self, node: Operation, g: Tensor, needed: list[bool]) -> Sequence[Tensor | None]:
         walk: Any = mode.walk
-        rules = self.rules if mode.grad_enabled else self.shortcuts or self.rules
         grads: list[Tensor | None] = [None] * len(needed)
         for i in reversed(range(len(needed))):  # so a layer's input goes before its gradient comes
             if needed[i]:
-                grads[i] = rules[i](g, *[node.recall(name, i) for name in self.reads[i]])
+                grads[i] = self.rules[i](g, *[node.recall(name, i) for name in self.reads[i]])
             for name in self.last_reads[i]:
                 if name in node.saved and not walk.keep_graph:
                     node.saved[name] = None

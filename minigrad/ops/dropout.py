@@ -6,11 +6,12 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from ..core import Array, Primitive, Shape, from_array
+from ..core import Array, Operation, Primitive, Shape
 from ..core.elementwise import mul
 from ..core.tensor import spare
 from ..repeating import Arguments, repeated
 from .sampling import stream
+from .shortcuts import Gradients, shortcut
 
 
 @dataclass
@@ -52,6 +53,8 @@ def _drop(x: Array, shape: Shape, coins: Coins, out: Array | None = None) -> Arr
 dropout: Primitive = Primitive(
     "dropout", _drop, x=lambda g, shape, coins: dropout(g, shape=shape, coins=coins)
 )
-dropout.shortcuts = (
-    lambda g, shape, coins: from_array(_drop(g._array, shape, coins, spare(g._array))),
-)
+
+
+@shortcut("dropout")
+def _in_place(node: Operation, g: Array, needed: list[bool]) -> Gradients:
+    return [_drop(g, node.settings["shape"], node.settings["coins"], spare(g))]

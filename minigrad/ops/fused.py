@@ -58,7 +58,7 @@ class Fused(Op):
             return self.differentiable_gradients(node, g, needed, settings)
         upstream = {i: piece._array for i, piece in g.items()} if type(g) is Pieces else g._array
         if path.adds_into:
-            settings["totals"] = [*map(so_far, path.adds_into)]
+            settings["totals"] = [so_far(node.edges[i]) for i in path.adds_into]
         grads = path.gradients(upstream, needed, *node.saved.values(), **settings)
         return [grad and from_array(grad) for grad in grads]
 

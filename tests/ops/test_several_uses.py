@@ -36,6 +36,9 @@ USES = {
     "expanded": lambda x, w: x.sum(0),
     "mean": lambda x, w: x.mean(),
     "centred": lambda x, w: x - x.mean(1, keepdim=True),
+    "subtracted": lambda x, w: w[:, None, None] - x[:, None],
+    "subtracted whole": lambda x, w: w[None] - x,
+    "one bias for all": lambda x, w: F.linear(w, w, x[0, :1]),
     "beside its mean": lambda x, w: mg.cat([x, x.mean(0)[None]]),
     "norm": lambda x, w: F.layer_norm(x, 3, w[0], eps=0.5),
     "around a norm": lambda x, w: x + F.rms_norm(x, 3, x[0], eps=0.5),
@@ -81,6 +84,15 @@ def test_centring_adds_the_share_of_the_mean_in_one_pass():
         centred.backward(seed)
     assert [each.operation for each in t.launches].count("sum") == 1
     close(x.grad, seed - seed.mean(0))
+
+
+def test_subtracting_a_row_needs_no_negated_copy_of_the_gradient(device):
+    row, seed = mg.randn(30, requires_grad=True), mg.randn(50, 30)
+    difference = mg.randn(50, 30) - row
+    with mg.trace() as t:
+        difference.backward(seed)
+    assert len(t.launches) == len(t.allocations) == 1
+    close(row.grad, -seed.sum(0))
 
 
 def test_writing_a_few_rows_touches_no_others_either_way():
