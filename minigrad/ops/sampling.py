@@ -183,8 +183,8 @@ def multinomial(
 ) -> Tensor:
     """For each row of weights, draw indices with probability in proportion to the weights."""
     floats("multinomial", x)
-    shape = x._array.shape
-    if len(shape) not in (1, 2) or not shape[-1] or integer("multinomial", num_samples) < 1:
+    shape, num_samples = x._array.shape, integer("multinomial", num_samples)
+    if len(shape) not in (1, 2) or not shape[-1] or num_samples < 1:
         raise RuntimeError(f"multinomial: cannot draw {num_samples} from shape {shape}")
     out = x._array.new((*shape[:-1], num_samples), dtypes.int64)
     return from_array(_choose(out, x._array, replacement, generator))

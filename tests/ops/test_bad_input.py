@@ -73,6 +73,8 @@ MISTAKES = [
     (lambda: nn.Linear(3, 2)(ones(4)), RuntimeError, r"linear.*\(4,\).*\(2, 3\)"),
     (lambda: nn.Conv2d(1, 1, 5)(ones(1, 1, 3, 3)), RuntimeError, r"conv2d.*\(5, 5\)"),
     (lambda: nn.Conv2d(1, 1, 1, groups=2), ValueError, "groups"),
+    (lambda: F.conv2d(ones(1, 2, 2), ones(1, 1, 1, 1), groups=1.0), TypeError, "conv2d: groups"),
+    (lambda: F.conv_transpose2d(ones(1, 2, 2), ones(1, 1, 1, 1), groups=0), RuntimeError, "groups"),
     (lambda: nn.GRUCell(2, 3)(ones(1, 2), ones(2, 3)), RuntimeError, r"GRUCell.*\(2, 3\)"),
     (lambda: nn.LayerNorm(3)(ones(2, 4)), RuntimeError, r"layer_norm.*\(3,\)"),
     (lambda: (grad_of(2) * 2).backward(), RuntimeError, r"backward.*\(2,\) is not a scalar"),

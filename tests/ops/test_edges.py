@@ -125,6 +125,22 @@ def test_integers_divide_as_in_python(device):
     assert (mg.tensor([3, -2, 2**31]) ** 2).tolist() == [9, 4, 2**62]
 
 
+@pytest.mark.parametrize("integer", [np.int64, np.int32, mg.tensor])
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda n: mg.multinomial(mg.ones(43, 2), n),
+        lambda n: F.conv2d(mg.ones(1, 2, 3, 43), mg.ones(2, 1, 2, 2), groups=n),
+        lambda n: F.conv_transpose2d(mg.ones(1, 2, 3, 43), mg.ones(2, 1, 2, 2), groups=n),
+    ],
+)
+def test_any_integer_will_do_for_a_size(device, call, integer):
+    """Plans are remembered by value, so one made from a stranger would be given to `int`s too."""
+    results = call(integer(2)), call(2)
+    assert results[0].shape == results[1].shape
+    assert {type(n) for x in results for n in (*x.shape, *x.stride(), x.numel())} == {int}
+
+
 def test_empty_tensors(device):
     x = mg.zeros(0, 3, requires_grad=True)
     w = leaf(np.ones((3, 2)))

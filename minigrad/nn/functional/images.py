@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-from ...core import Shape, Tensor, integers
+from ...core import Shape, Tensor, integer, integers
 from ...core.views import paste
 from ...ops import convolution
 from ...ops.arguments import floats, pair
@@ -18,6 +18,12 @@ def _check_window(name: str, x: Tensor, window: Shape, padding: Shape) -> None:
         raise RuntimeError(f"{name}: a {window} window does not fit {x.shape} padded by {padding}")
 
 
+def _groups(name: str, given: Any) -> int:
+    if (groups := integer(f"{name}: groups", given)) < 1:
+        raise RuntimeError(f"{name}: groups must be at least 1, got {groups}")
+    return groups
+
+
 def _across(given: Any, down: int = 1) -> Any:
     """A setting for a signal, as one for an image of one row."""
     return given if given is None or isinstance(given, str) else (down, *integers("1d", given))
@@ -29,6 +35,7 @@ def conv2d(
 ) -> Tensor:  # fmt: skip
     """Slide (out, in, height, width) filters over images. Padding may be "valid" or "same"."""
     floats("conv2d", input, weight, bias)
+    groups = _groups("conv2d", groups)
     if input.ndim == 3:
         return conv2d(input[None], weight, bias, stride, padding, dilation, groups)[0]
     fits = input.ndim == weight.ndim == 4 and input.shape[1] == weight.shape[1] * groups
@@ -67,6 +74,7 @@ def conv_transpose2d(
     """The transpose of `conv2d`: each pixel stamps (in, out, height, width) filters."""
     name = "conv_transpose2d"
     floats(name, input, weight, bias)
+    groups = _groups(name, groups)
     if input.ndim == 3:
         how = stride, padding, output_padding, groups, dilation
         return conv_transpose2d(input[None], weight, bias, *how)[0]
