@@ -19,7 +19,7 @@ from .plans import ceil_div
 from .products import Product
 from .runtime import ALONE, Compiled, Runtime
 
-WORTH_SHARING = 1 << 15  # less work than this is done sooner by one core than by waking another
+WORTH_SHARING = 1 << 16  # less work than this is done sooner by one core than by waking another
 WORTH_BALANCING = 1 << 18  # more than this repays looking through many groups
 
 
@@ -95,7 +95,7 @@ class Kernels(Runtime):
         layouts = plans.in_memory_order([(form.shape, form.strides) for form in forms if form])
         size = forms[0].size
         is_copy = f is COPY and types == [dtype] * 2 and dtype is not dtypes.boolean
-        may_turn = is_copy and size > WORTH_SHARING and not self.gpu_style
+        may_turn = is_copy and 2 * size > WORTH_SHARING and not self.gpu_style
         if turning := may_turn and plans.turning(layouts[0], layouts[1], self.width(dtype)):
             kernel = self.program(dtype, "tile", "packing", "turn")["turn"]
             return kernel, *self._share(turning[1], size), turning[0]

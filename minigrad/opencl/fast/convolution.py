@@ -3,14 +3,18 @@
 A convolution is a matrix product of the weights with every window of the image. The windows
 overlap, so writing them all out would take many times the image's memory. But they are also just
 a strided view of the image, and the matmul kernel reads any strides.
+
+For small images, working out those strides takes longer than the product. So it is `remembered`.
 """
 
 import itertools
 import math
+from operator import mul
 from typing import Any, NamedTuple
 
 from ...core import Array, Shape, add, contract, fold
-from ..plans import axis, ints
+from ...core.layout import Form, remembered
+from ..plans import Layout, axis, ints
 from ..products import THIN
 from . import Path, depthwise
 
@@ -26,6 +30,7 @@ class Sliding(NamedTuple):
     dilation: Pair = (1, 1)
     groups: int = 1
 
+    @remembered
     def counts(self, size: Pair, window: Pair) -> Pair:
         """How many windows fit, down and across."""
         ways = zip(size, window, self.stride, self.padding, self.dilation)
@@ -33,14 +38,25 @@ class Sliding(NamedTuple):
 
     def split(self, x: Array, dim: int = 1) -> Array:
         """A view in which the channels along `dim` are (group, channel in the group)."""
-        parts = self.groups, x.shape[dim] // self.groups
-        return x.reshape((*x.shape[:dim], *parts, *x.shape[dim + 1 :]))
+        return x.view(*_split(x.form, dim, self.groups))
 
     def windows(self, padded: Array, window: Pair) -> Array:
         """A view of them all: (batch, group, channel, row, column, and the same in the window)."""
-        counts = self._replace(padding=(0, 0)).counts(padded.shape[2:], window)
-        x, steps = self.split(padded), zip(2 * padded.strides[2:], self.stride + self.dilation)
-        return x.view((*x.shape[:3], *counts, *window), (*x.strides[:3], *map(math.prod, steps)))
+        return padded.view(*_windows(padded.form, window, self))
+
+
+@remembered
+def _split(x: Form, dim: int, groups: int) -> Layout:
+    n, step = x.shape[dim] // groups, x.strides[dim]
+    shape = *x.shape[:dim], groups, n, *x.shape[dim + 1 :]
+    return shape, (*x.strides[:dim], n * step, step, *x.strides[dim + 1 :])
+
+
+@remembered
+def _windows(x: Form, window: Pair, how: Sliding) -> Layout:
+    counts = how._replace(padding=(0, 0)).counts(x.shape[2:], window)
+    (shape, strides), steps = _split(x, 1, how.groups), how.stride + how.dilation
+    return (*shape[:3], *counts, *window), (*strides[:3], *map(mul, 2 * x.strides[2:], steps))
 
 
 def _new(like: Array, shape: Shape, is_interleaved: bool) -> Array:
@@ -58,17 +74,24 @@ def _padded(x: Array, is_interleaved: bool, before: Pair = (), after: Pair = ())
     x = _new(x, x.shape, True).write(x) if is_interleaved else x
     if not any(before + after):
         return x
-    shape = *x.shape[:2], *map(sum, zip(before, x.shape[2:], after))
+    shape, plan = _border(x.form, before, after)
     out = _new(x, shape, is_interleaved)
     if is_interleaved:
         _inside(out.write(0), before, x.shape[2:]).write(x)
         return out
-    planes, corner = shape[0] * shape[1], before[0] * shape[3] + before[1]
-    plan = ints(planes, out.strides[1], corner, shape[3], *x.shape[2:], *x.strides[2:])
     device: Any = x.device
     kernel = device.program(x.dtype, "windows")["pad"]
-    device.run(kernel, planes, out.size, out, x, plan + axis(x.shape[:2], x.strides[:2]))
+    device.run(kernel, shape[0] * shape[1], out.size, out, x, plan)
     return out
+
+
+@remembered
+def _border(x: Form, before: Pair, after: Pair) -> tuple[Shape, bytes]:
+    """The padded shape, and a `Border` of windows.cl."""
+    height, width = map(sum, zip(before, x.shape[2:], after))
+    planes, corner = x.shape[0] * x.shape[1], before[0] * width + before[1]
+    plan = ints(planes, height * width, corner, width, *x.shape[2:], *x.strides[2:])
+    return (*x.shape[:2], height, width), plan + axis(x.shape[:2], x.strides[:2])
 
 
 def _taps(y: int, size: int, stride: int, padding: int, dilation: int) -> tuple[slice, int, int]:
@@ -77,6 +100,21 @@ def _taps(y: int, size: int, stride: int, padding: int, dilation: int) -> tuple[
     first = next((k for k in range(size) if (y + padding - k * dilation) % stride == 0), size)
     start = (y + padding - first * dilation) // stride
     return slice(first, size, apart), start, -apart * dilation // stride
+
+
+@remembered
+def _phases(size: Pair, g_size: Pair, window: Pair, how: Sliding) -> tuple[Pair, Pair, list[Any]]:
+    """The padding that g needs before and after. And for each phase: its pixels, its weights, the
+    pixel of the padded g that the first of each meet, and the steps from there."""
+    ways = list(zip(size, g_size, window, *how[:3]))
+    before = tuple(max(0, -((p - d * (k - 1)) // s)) for _, _, k, s, p, d in ways)
+    after = tuple(max(0, (n - 1 + p) // s + 1 - m) for n, m, _, s, p, _ in ways)
+    phases = []
+    for first in itertools.product(*map(range, map(min, size, how.stride))):
+        taps, starts, steps = zip(*(_taps(y, *way[2:]) for y, way in zip(first, ways)))
+        corner = [a + b for a, b in zip(starts, before)]
+        phases.append(([*map(slice, first, size, how.stride)], taps, corner, steps))
+    return before, after, phases
 
 
 class Conv2d(Path):
@@ -120,7 +158,7 @@ class Conv2d(Path):
         is_interleaved = self.interleaves(g.shape, weight, how)
         x = how.windows(_padded(x, is_interleaved, how.padding, how.padding), weight.shape[2:])
         g = how.split(_padded(g, is_interleaved))
-        if is_interleaved or weight.size > math.prod(g.shape[1:]):
+        if is_interleaved or g.shape[0] == 1 or weight.size > math.prod(g.shape[1:]):
             return contract("bgchwij,bgohw->gocij", x, g).reshape(weight.shape)
         return fold(add, 0, contract("bgchwij,bgohw->bgocij", x, g), (0,)).reshape(weight.shape)
 
@@ -145,18 +183,13 @@ class Conv2d(Path):
         whole. So the pixels that are alike modulo the stride use the same few weights, and each
         such phase is a convolution of its own, over a view of g that runs backwards in the window.
         """
-        ways = list(zip(shape[2:], g.shape[2:], weight.shape[3:], *how[:3]))
-        before = tuple(max(0, -((p - d * (k - 1)) // s)) for _, _, k, s, p, d in ways)
-        after = tuple(max(0, (n - 1 + p) // s + 1 - m) for n, m, _, s, p, _ in ways)
+        before, after, phases = _phases(shape[2:], g.shape[2:], weight.shape[3:], how)
         is_interleaved = self.interleaves(g.shape, weight, how)
         g = how.split(_padded(g, is_interleaved, before, after))
         grouped = how.split(out := _new(g, shape, is_interleaved))
-        for phase in itertools.product(*(range(min(n, s)) for n, s in zip(shape[2:], how.stride))):
-            pixels = grouped.index([*map(slice, phase, shape[2:], how.stride)], 3)
-            taps, starts, steps = zip(*(_taps(y, *way[2:]) for y, way in zip(phase, ways)))
-            few = weight.index(taps, 3)
-            corner = g.index([a + b for a, b in zip(starts, before)], 3)
-            strides = (*g.strides, *(step * s for step, s in zip(steps, g.strides[3:])))
+        for part, taps, first, steps in phases:
+            pixels, few, corner = grouped.index(part, 3), weight.index(taps, 3), g.index(first, 3)
+            strides = (*g.strides, *map(mul, steps, g.strides[3:]))
             windows = corner.view((*corner.shape, *pixels.shape[3:], *few.shape[3:]), strides)
             contract("bgohwij,gocij->bgchw", windows, few, out=pixels)
         return out
