@@ -19,7 +19,7 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 ALIGNMENT = 64  # one cache line
-SMALL = 4096  # blocks under this many bytes are kept apart, and merge only when room runs out
+SMALL = 1 << 14  # blocks under this many bytes are kept apart, and merge only when room runs out
 
 
 class OutOfMemoryError(RuntimeError, MemoryError):
@@ -207,8 +207,8 @@ class Pool:
         """A size for the segment, with about an eighth to spare, and its `least`."""
         if size < SMALL:
             small = sum(each.end - each.start for each in self._segments.values() if each.is_small)
-            # A few scalars pin little. Any more get room enough that they seldom have to merge.
-            return SMALL * (max(16, small // 8 // SMALL) if small else 2), 0
+            # Ample room saves merging. A few scalars do not need it, and a limit cannot spare it.
+            return SMALL * max(8 if small and self.limit is None else 1, small // 8 // SMALL), 0
         if any(size * 3 // 4 <= free < size for free, _, _ in self._shelves[0]):
             # A block that just fails to fit was left by something that grows, like a key-value
             # cache. Leave room for it to go on, and keep out small things that would pin it.

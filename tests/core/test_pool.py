@@ -137,10 +137,10 @@ def test_the_smallest_block_that_fits_is_taken():
 
 def test_a_small_block_waits_for_its_like_but_merges_before_the_pool_grows():
     pool = Driver().pool
-    held = [Owner(pool, SMALL // 2) for _ in range(4)]  # they fill the first segment
+    held = [Owner(pool, SMALL // 4) for _ in range(4)]  # they fill the first segment
     address = held.pop().block.address
     held.clear()
-    found = [Owner(pool, SMALL // 2).block.address for _ in range(2)]
+    found = [Owner(pool, SMALL // 4).block.address for _ in range(2)]
     assert found == [address, address]  # merged, it would have been the segment's start
     assert Owner(pool, SMALL - 64).block.address == 0 and pool.stats().driver_allocations == 1
 
@@ -150,7 +150,7 @@ def test_a_small_request_does_not_pin_a_large_segment():
     Owner(pool, 1 << 20)
     scalars = [Owner(pool, 4) for _ in range(10)]
     pool.empty_cache()
-    assert pool.reserved == 2 * SMALL and len({s.block.segment.buffer for s in scalars}) == 1
+    assert pool.reserved == SMALL and len({s.block.segment.buffer for s in scalars}) == 1
 
 
 def test_many_requests_share_a_segment():
@@ -293,8 +293,15 @@ def test_small_segments_grow_by_an_eighth():
     for _ in range(2000):
         owners.append(Owner(driver.pool, SMALL // 2))
         needed = len(owners) * SMALL // 2
-        assert driver.out <= needed + max(16 * SMALL, needed // 8)
+        assert driver.out <= needed + max(8 * SMALL, needed // 8)
     assert driver.calls < 60
+
+
+def test_small_blocks_leave_most_of_a_tight_limit_to_others():
+    pool = Driver().pool
+    pool.limit = 12 * SMALL
+    owners = [Owner(pool, size) for size in (*[SMALL // 2] * 3, 10 * SMALL)]
+    assert pool.stats().allocated == sum(owner.block.size for owner in owners)
 
 
 def test_a_step_of_small_blocks_soon_stops_cutting_them(monkeypatch):
@@ -302,7 +309,7 @@ def test_a_step_of_small_blocks_soon_stops_cutting_them(monkeypatch):
     for step in range(6):
         if step == 3:
             monkeypatch.setattr(pool, "_cut", lambda size: pytest.fail(f"cut {size} bytes"))
-        for sizes in [(1000,) * 9, (2500,) * 4, (3900,) * 3]:
+        for sizes in [(SMALL // 4,) * 6, (SMALL // 2,) * 3, (SMALL - 64,) * 2]:
             [Owner(pool, size) for size in sizes]
 
 
