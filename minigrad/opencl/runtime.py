@@ -34,7 +34,8 @@ _BACKLOG = 1 << 28  # wait for the device after queueing this much work,
 _LAUNCH = 1 << 20  # where a launch counts for at least this much
 
 ALONE = (1,)  # the size of a launch with too little work to share between a CPU's cores
-_HELD = 32  # so many of those are held back, because queueing them together costs less
+_HELD = 32  # so many of those are held back, because queueing them together costs less,
+_LIGHT = 1 << 13  # where one with more work than this counts for several, or the device would idle
 _POLLING = 5e-4  # seconds. Behind only those, a wait is over sooner than a sleeper would wake
 _give_way = getattr(os, "sched_yield", lambda: None)
 
@@ -89,7 +90,7 @@ class Runtime(Device):
         self._start = cl.enqueue_nd_range_kernel
         self._lock = threading.RLock()  # a kernel's arguments are set on an object threads share
         self._held: deque[tuple[Any, Sequence[Any], Ticket]] = deque()
-        self._backlog, self._milestone = 0, None
+        self._load, self._backlog, self._milestone = 0, 0, None
         self._latest: Ticket = []
         self._shared: Any = None  # the event of the last launch that was not ALONE
         self._gate: Any = None  # see `flush`
@@ -141,7 +142,8 @@ class Runtime(Device):
                 flat[start], flat[i], x.storage.ticket = x.offset, x.storage.buffer, ticket
         self._latest = ticket
         # `is`, because a user's Kernel of size 1 must report its errors at once.
-        if size is ALONE and len(self._held) < _HELD and kernel.has_run and not observers:
+        if size is ALONE and self._load < _HELD and kernel.has_run and not observers:
+            self._load += work // _LIGHT or 1
             return self._held.append((kernel.handle, flat, ticket))
         event = self._enqueue(kernel.name, args, kernel.handle, (size, group, *flat))
         ticket.append(event)
@@ -197,9 +199,10 @@ class Runtime(Device):
         if self._forked:
             drivers.check_process()
         with self._lock:
+            is_full, self._load = self._load >= _HELD, 0
             self._backlog += len(self._held) * _LAUNCH
             try:
-                if len(self._held) == _HELD and self._is_in_sight and not self._gate:
+                if is_full and self._is_in_sight and not self._gate:
                     self._gate = gate = self.cl.UserEvent(self._context)
                     self.cl.enqueue_marker(self._queue, [gate])
                 self._queue_held()
@@ -225,7 +228,7 @@ class Runtime(Device):
     def _enqueue(
         self, name: str, shown: Sequence[Any], command: Callable[..., Any], args: Sequence[Any]
     ) -> Any:
-        if self._held or self._gate or self._forked:
+        if self._held or self._load or self._gate or self._forked:
             self.flush()
         try:
             with self._lock:

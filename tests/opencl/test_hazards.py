@@ -218,6 +218,19 @@ def test_a_signal_handler_may_read_or_raise_among_a_full_load_of_launches():
     assert output_of(script) == "done\n"
 
 
+def test_fewer_launches_are_held_back_if_each_has_more_work():
+    def most_held(size):
+        x, counts = mg.zeros(size), []
+        x.add_(1).device.synchronize()
+        for _ in range(2 * runtime._HELD):
+            counts.append(len(x.add_(1).device._held))
+        assert (x == 2 * runtime._HELD + 1).all()
+        return max(counts)
+
+    expected = [0, 0] if mg.device().gpu_style else [runtime._HELD, runtime._HELD // 4]
+    assert [most_held(3), most_held(4 * runtime._LIGHT)] == expected
+
+
 @pytest.mark.parametrize("wrap", [lambda step: step, mg.capture], ids=["eager", "captured"])
 def test_a_read_waits_for_every_launch_that_wrote_the_tensor(wrap):
     """Each read comes straight after slow work, and its tensor is written behind that."""
