@@ -35,7 +35,7 @@ _LAUNCH = 1 << 20  # where a launch counts for at least this much
 
 ALONE = (1,)  # the size of a launch with too little work to share between a CPU's cores
 _HELD = 32  # so many of those are held back, because queueing them together costs less,
-_LIGHT = 1 << 13  # where one with more work than this counts for several, or the device would idle
+_LIGHT = 1 << 14  # where one with more work than this counts for several, or the device would idle
 _POLLING = 5e-4  # seconds. Behind only those, a wait is over sooner than a sleeper would wake
 _give_way = getattr(os, "sched_yield", lambda: None)
 
