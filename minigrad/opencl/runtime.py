@@ -34,8 +34,8 @@ _BACKLOG = 1 << 28  # wait for the device after queueing this much work,
 _LAUNCH = 1 << 20  # where a launch counts for at least this much
 
 ALONE = (1,)  # the size of a launch with too little work to share between a CPU's cores
-_HELD = 32  # so many of those are held back, because queueing them together costs less,
-_LIGHT = 1 << 14  # where one with more work than this counts for several, or the device would idle
+_HELD = 32  # so many of those are held back, because queueing them together costs less
+_LIGHT = 1 << 14  # each counts once for every so much work, or the device would stand idle
 _POLLING = 5e-4  # seconds. Behind only those, a wait is over sooner than a sleeper would wake
 _give_way = getattr(os, "sched_yield", lambda: None)
 
@@ -90,7 +90,8 @@ class Runtime(Device):
         self._start = cl.enqueue_nd_range_kernel
         self._lock = threading.RLock()  # a kernel's arguments are set on an object threads share
         self._held: deque[tuple[Any, Sequence[Any], Ticket]] = deque()
-        self._load, self._backlog, self._milestone = 0, 0, None
+        self._load = 0  # what those count for
+        self._backlog, self._milestone = 0, None
         self._latest: Ticket = []
         self._shared: Any = None  # the event of the last launch that was not ALONE
         self._gate: Any = None  # see `flush`
