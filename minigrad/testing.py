@@ -3,11 +3,15 @@
     check_gradients(lambda a, b: a * b.tanh(), broadcastable(2))
 
 Hypothesis draws shapes, strides and values, and shrinks a failure to the smallest it can find.
+What it draws is a matter of luck, so `check_gradients` also has the strategies here give a few
+fixed examples, with the longest side and every value.
 """
 
 import math
 from collections.abc import Callable, Sequence
-from typing import Any
+from contextlib import suppress
+from contextvars import ContextVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -27,12 +31,49 @@ st = require("hypothesis.strategies", "test")
 hnp = require("hypothesis.extra.numpy", "test")
 
 LONG = 259  # past the largest work-group that every device has, and a multiple of no vector
+STEPS = 256  # of the grid of values, from `low` to `high`
+SEED = 0
+
+# Each row is a shape for the first array, a shape for any others, and whether they are strided.
+_ALWAYS_TRIED = [
+    ((LONG,), (LONG,), False),
+    ((LONG, 1), (1,), True),
+    ((2, 3, 4), (3, 1), True),
+    ((4, 1), (2, 4, 3), False),
+    ((), (), False),
+]
+
+
+class _Fixed(NamedTuple):
+    """What the strategies give in place of a draw."""
+
+    first: tuple[int, ...]
+    others: tuple[int, ...]
+    is_strided: bool
+    rng: np.random.Generator
+
+
+_fixed: ContextVar[_Fixed | None] = ContextVar("fixed example", default=None)
 
 
 def shapes(min_dims: int = 0, max_dims: int = 3, min_side: int = 1, max_side: int = 4) -> Any:
     """A strategy for small shapes."""
+
+    def chosen(drawn: tuple[int, ...]) -> tuple[int, ...]:
+        fixed = _fixed.get()
+        if fixed is None:
+            return drawn
+        padded = (1,) * (min_dims - len(fixed.first)) + fixed.first
+        return _within(padded[:max_dims], min_side, max_side)
+
     sides = {"min_side": min_side, "max_side": max_side}
-    return hnp.array_shapes(min_dims=min_dims, max_dims=max_dims, **sides)
+    return hnp.array_shapes(min_dims=min_dims, max_dims=max_dims, **sides).map(chosen)
+
+
+def _within(shape: tuple[int, ...], min_side: int, max_side: int) -> tuple[int, ...]:
+    """A fixed shape, fitted to bounds. Its long side becomes the longest that they allow."""
+    sides = [max_side if side == LONG else side for side in shape]
+    return tuple(min(max(side, min_side), max_side) for side in sides)
 
 
 def _stretched(groups: Any) -> Any:
@@ -60,17 +101,30 @@ def arrays(shape: Any = None, low: float = -2.0, high: float = 2.0) -> Any:
     256 steps from `low` to `high`, so that two of them are either equal or clearly apart.
     """
 
+    def size_of(draw: Any, fixed: _Fixed | None) -> tuple[int, ...]:
+        if shape is not None:
+            return shape if isinstance(shape, tuple) else draw(shape)
+        if fixed:
+            return fixed.first
+        return draw(_stretched(st.tuples(shapes())))[0]
+
     def build(draw: Any) -> np.ndarray:
-        size = draw(_stretched(st.tuples(shapes())))[0] if shape is None else shape
-        size = size if isinstance(size, tuple) else draw(size)
-        middle = 128 if low < 0 < high else 0  # failures shrink towards here
-        grid = st.integers(-middle, 256 - middle)
-        steps = draw(hnp.arrays(int, min(math.prod(size), 67), elements=grid, fill=st.nothing()))
-        steps = np.resize(steps, size)  # a long array repeats itself, out of step with any vector
-        order, gap = draw(st.permutations(range(len(size)))), draw(st.integers(1, 2))
+        fixed = _fixed.get()
+        size = size_of(draw, fixed)
+        if fixed:
+            steps = fixed.rng.permutation(STEPS + 1)
+            order = list(range(len(size)))[:: -1 if fixed.is_strided else 1]
+            gap = 2 if fixed.is_strided else 1
+        else:
+            middle = STEPS // 2 if low < 0 < high else 0  # failures shrink towards here
+            grid = st.integers(-middle, STEPS - middle)
+            count = min(math.prod(size), 67)  # a prime: its repeats are out of step with any vector
+            steps = middle + draw(hnp.arrays(int, count, elements=grid, fill=st.nothing()))
+            order = draw(st.permutations(range(len(size))))
+            gap = draw(st.integers(1, 2))
         memory = np.zeros([size[d] for d in order] + [gap])
         out = memory[..., 0].transpose(np.argsort(order))
-        out[...] = low + (high - low) * (steps + middle) / 256
+        out[...] = low + (high - low) * np.resize(steps, size) / STEPS
         return out
 
     return st.composite(build)()
@@ -88,7 +142,15 @@ def broadcastable(
     )
     groups = together.map(lambda drawn: drawn.input_shapes)
     groups = groups if max_side else _stretched(groups)
-    return groups.flatmap(lambda group: st.tuples(*(arrays(x, low, high) for x in group)))
+
+    def filled(group: Sequence[tuple[int, ...]]) -> Any:
+        fixed = _fixed.get()
+        if fixed:
+            group = [fixed.first] + [fixed.others] * (count - 1)
+            group = [_within(shape, 1, max_side or LONG) for shape in group]
+        return st.tuples(*(arrays(shape, low, high) for shape in group))
+
+    return groups.flatmap(filled)
 
 
 def to_tensor(array: np.ndarray, dtype: Any = None, device: Any = None) -> Tensor:
@@ -178,17 +240,11 @@ def check_gradients(
 ) -> None:  # fmt: skip
     """`check` on `examples` draws from `inputs`, a strategy for an array or a tuple of arrays.
 
-    The draws are the same on every run. A failure says what is wrong, judged on the richest input
-    that fails, and then shows the smallest.
+    A few fixed examples come first, whatever is drawn. A failure says what is wrong, judged on the
+    richest input that fails, and then shows the smallest.
     """
-
-    def each_draw(test: Callable[[Any], None], phases: list[str]) -> None:
-        settings = hypothesis.settings(
-            max_examples=max(3 * examples, 60), deadline=None, database=None, phases=phases,
-            report_multiple_bugs=False, suppress_health_check=list(hypothesis.HealthCheck),
-        )  # fmt: skip
-        given = hypothesis.given(arrays() if inputs is None else inputs)
-        hypothesis.seed(0)(settings(given(test)))()
+    strategy = arrays() if inputs is None else inputs
+    searched = max(3 * examples, 60)
 
     def failure(drawn: Any) -> Exception | None:
         try:
@@ -203,12 +259,42 @@ def check_gradients(
                 error.args = ("\n".join(str(found).splitlines()[:1] + str(error).splitlines()[1:]),)
             raise error
 
+    draws = _draws(strategy, searched)
+    rich = [*_fixed_examples(strategy), max(draws, key=_variety)]
+    rich.sort(key=_variety, reverse=True)
+    for drawn in [*rich, *draws[: examples - 1]]:
+        found = failure(drawn)
+        if found:
+            _search(gradient_is_right, strategy, searched, ["generate", "shrink"])
+            raise found
+
+
+def _search(test: Callable[[Any], None], strategy: Any, count: int, phases: list[str]) -> None:
+    settings = hypothesis.settings(
+        max_examples=count, deadline=None, database=None, phases=phases,
+        report_multiple_bugs=False, suppress_health_check=list(hypothesis.HealthCheck),
+    )  # fmt: skip
+    given = hypothesis.given(strategy)
+    hypothesis.seed(SEED)(settings(given(test)))()
+
+
+def _draws(strategy: Any, count: int) -> list[Any]:
     draws: list[Any] = []
-    each_draw(lambda drawn: draws.append(drawn), ["generate"])
-    richest = max(draws, key=_variety)
-    if found := next(filter(None, map(failure, [richest, *draws[: examples - 1]])), None):
-        each_draw(gradient_is_right, ["generate", "shrink"])
-        raise found
+    _search(lambda drawn: draws.append(drawn), strategy, count, ["generate"])
+    return draws
+
+
+def _fixed_examples(strategy: Any) -> list[Any]:
+    """They pass through `strategy`, so whatever it maps, joins or filters still holds."""
+    examples = []
+    for i, row in enumerate(_ALWAYS_TRIED):
+        token = _fixed.set(_Fixed(*row, np.random.default_rng(i)))
+        try:
+            with suppress(hypothesis.errors.Unsatisfiable):  # a filter has ruled this one out
+                examples += _draws(strategy, 1)
+        finally:
+            _fixed.reset(token)
+    return examples
 
 
 def _kind(error: Any) -> tuple[type, str]:

@@ -57,3 +57,23 @@ def test_drawn_strides_reach_the_tensor():
     x = find(testing.arrays((2, 3)), lambda x: x.strides == (16, 32) and x.any())
     t = testing.to_tensor(x, mg.float32)
     assert t.stride() == (2, 4) and t.tolist() == x.tolist()
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize(
+    "inputs, longest",
+    [
+        (None, 259),
+        (testing.broadcastable(2), 259),
+        (testing.st.tuples(testing.arrays(), testing.arrays((2,))), 259),
+        (testing.arrays().filter(lambda x: x.ndim == 2), 259),
+        (testing.arrays(testing.shapes(1, 1, max_side=300)), 300),
+    ],
+)
+def test_the_longest_side_is_tried_whatever_is_drawn(inputs, longest, seed, monkeypatch):
+    tried = []
+    monkeypatch.setattr(testing, "SEED", seed)
+    monkeypatch.setattr(testing, "check", lambda f, xs, *rest, twin: tried.append(xs[0]))
+    testing.check_gradients(mg.exp, inputs, examples=1)
+    long = [x for x in tried if longest in x.shape]
+    assert any(x.min() == -2 and x.max() == 2 for x in long)
