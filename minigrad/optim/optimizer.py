@@ -44,6 +44,10 @@ class Optimizer:
     def add_param_group(self, param_group: dict[str, Any]) -> None:
         """Add a dict of "params" and of the settings in which they differ from the defaults."""
         name = type(self).__name__
+        if not isinstance(param_group, dict):
+            raise TypeError(f"{name}: a group must be a dict, got {type(param_group).__name__}")
+        if isinstance(param_group["params"], (set, frozenset)):
+            raise TypeError(f"{name}: a set's order differs from run to run; give a list")
         group = {**self.defaults, **param_group, "params": listed(name, param_group["params"])}
         new = set(group["params"])
         is_known = not new.isdisjoint(self._seen) and not new.isdisjoint(self._parameters())
@@ -117,7 +121,7 @@ class Optimizer:
         name = f"{type(self).__name__}.load_state_dict"
         if not isinstance(state_dict, Mapping) or not {"state", "param_groups"} <= set(state_dict):
             raise ValueError(f"{name}: expected a dict with the keys 'state' and 'param_groups'")
-        saved = state_dict["param_groups"]
+        saved = [self._completed(group) for group in state_dict["param_groups"]]
         sizes = [[len(g["params"]) for g in groups] for groups in (saved, self.param_groups)]
         if sizes[0] != sizes[1]:
             raise ValueError(f"{name}: the groups have {sizes[0]} parameters, not {sizes[1]}")
@@ -127,20 +131,24 @@ class Optimizer:
             self._check_settings(group)
         owner = dict(zip([i for group in saved for i in group["params"]], self._parameters()))
         state: dict[Tensor, dict[str, Any]] = defaultdict(dict)
-        keys = set(self._state_keys)
-        required = keys - set(OPTIONAL) or keys
         for i, entries in state_dict["state"].items():
-            if i not in owner or (keys and not required <= set(entries) <= keys):
+            if i not in owner:
                 raise ValueError(f"{name}: unexpected state {list(entries)} for parameter {i}")
-            state[owner[i]] = {key: _restored(name, key, x, owner[i]) for key, x in entries.items()}
+            state[owner[i]] = self._restored(entries, owner[i])
         self.state = state
         for group, settings in zip(self.param_groups, saved):
-            group.update(settings, params=group["params"])
+            settings["params"] = group["params"]
+            group.clear()
+            group.update(settings)
 
+    def _completed(self, saved: dict[str, Any]) -> dict[str, Any]:
+        """A copy of a saved group, with the settings that older versions did not have."""
+        return dict(saved)
 
-def _restored(name: str, key: str, value: Any, p: Tensor) -> Any:
-    if key == "step" or not isinstance(value, Tensor):
-        return int(value) if key == "step" else value
-    if value.shape != p.shape:
-        raise ValueError(f"{name}: {key} has shape {value.shape}, but its parameter {p.shape}")
-    return value.detach().to(p).clone()
+    def _restored(self, saved: dict[str, Any], p: Tensor) -> dict[str, Any]:
+        """A copy of one parameter's saved state, on its device."""
+        entries = dict(saved)
+        for key, x in saved.items():
+            if isinstance(x, Tensor):
+                entries[key] = x.detach().to(x if key == "step" else p).clone()
+        return entries

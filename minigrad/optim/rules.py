@@ -10,7 +10,9 @@ import numpy as np
 
 from ..core import Formula, Tensor
 from ..repeating import Arguments, repeated
-from .optimizer import Optimizer
+from .optimizer import OPTIONAL, Optimizer
+
+Hint = bool | None
 
 
 def _decayed(g: Any, p: Any, l2: Any) -> Any:
@@ -76,10 +78,22 @@ def _formula(step: Any, outputs: int, inputs: int) -> Formula:
 
 
 class _Rule(Optimizer):
-    """A subclass names its state in `_state_keys`, and gives the formula and its numbers."""
+    """A subclass names its state in `_state_keys`, and gives the formula and its numbers.
+
+    `foreach` and `fused` choose among PyTorch's ways to compute one step. There is one way here.
+    """
 
     _steps: dict[int, Any]  # the formula, by how many tensors of state there are
     _numbers: Any
+    _added_later: dict[str, Any] = {}  # what a saved group means if it lacks a setting
+
+    def __init__(
+        self, params: Iterable[Any], defaults: dict[str, Any], foreach: Hint, fused: Hint = None
+    ) -> None:
+        if foreach and fused:
+            raise RuntimeError(f"{type(self).__name__}: ask for foreach or fused, not both")
+        super().__init__(params, defaults)
+        self._check_settings(defaults)
 
     def _check_settings(self, group: dict[str, Any]) -> None:
         name = type(self).__name__
@@ -87,9 +101,27 @@ class _Rule(Optimizer):
             if key in self.defaults and not 0 <= group[key] < math.inf:
                 raise ValueError(f"{name}: {key} must be a number of at least 0, got {group[key]}")
         # A group or a saved file may ask for these.
-        for key in ("centered", "dampening", "maximize"):
+        for key in ("centered", "dampening", "differentiable", "maximize"):
             if group.get(key):
                 raise ValueError(f"{name}: {key} is not supported")
+
+    def _completed(self, saved: dict[str, Any]) -> dict[str, Any]:
+        return self._added_later | saved
+
+    def _restored(self, saved: dict[str, Any], p: Tensor) -> dict[str, Any]:
+        name = f"{type(self).__name__}.load_state_dict"
+        entries = {key: x for key, x in saved.items() if x is not None}  # None: not yet needed
+        allowed = set(self._state_keys)
+        if entries and not allowed - set(OPTIONAL) <= set(entries) <= allowed:
+            raise ValueError(f"{name}: unexpected state {list(entries)}")
+        for key, x in entries.items():
+            if key == "step":
+                entries[key] = int(x)
+            elif not isinstance(x, Tensor):
+                raise ValueError(f"{name}: {key} is a {type(x).__name__}, not a tensor")
+            elif x.shape != p.shape:
+                raise ValueError(f"{name}: {key} has shape {x.shape}, but its parameter {p.shape}")
+        return super()._restored(entries, p)
 
     @repeated
     def _advance(self, p: Tensor, group: dict[str, Any]) -> Arguments:
@@ -116,13 +148,16 @@ class SGD(_Rule):
     """Gradient descent, with momentum and weight decay if asked for."""
 
     _state_keys, _steps = ("momentum_buffer",), {0: sgd_step, 1: momentum_step}
+    _added_later = {"nesterov": False, "dampening": 0}
 
     def __init__(
         self, params: Iterable[Any], lr: float = 1e-3, momentum: float = 0,
         dampening: float = 0, weight_decay: float = 0, nesterov: bool = False,
+        *, foreach: Hint = None, fused: Hint = None,
     ) -> None:  # fmt: skip
         settings = {"lr": lr, "momentum": momentum, "weight_decay": weight_decay}
-        super().__init__(params, {**settings, "nesterov": nesterov, "dampening": dampening})
+        settings |= {"nesterov": nesterov, "dampening": dampening}
+        super().__init__(params, settings, foreach, fused)
 
     def _check_settings(self, group: dict[str, Any]) -> None:
         super()._check_settings(group)
@@ -139,14 +174,21 @@ class Adam(_Rule):
 
     _state_keys = ("step", "exp_avg", "exp_avg_sq", "max_exp_avg_sq")
     _steps = {2: adam_step, 3: amsgrad_step}
+    _added_later = {"amsgrad": False, "decoupled_weight_decay": False}
 
     def __init__(
         self, params: Iterable[Any], lr: float = 1e-3, betas: tuple[float, float] = (0.9, 0.999),
         eps: float = 1e-8, weight_decay: float = 0, amsgrad: bool = False,
+        *, foreach: Hint = None, fused: Hint = None, decoupled_weight_decay: bool = False,
     ) -> None:  # fmt: skip
         settings = {"lr": lr, "betas": betas, "eps": eps, "weight_decay": weight_decay}
-        settings |= {"amsgrad": True} if amsgrad else {}  # older saved files lack the key
-        super().__init__(params, {**settings, "decoupled_weight_decay": isinstance(self, AdamW)})
+        settings |= {"amsgrad": amsgrad, "decoupled_weight_decay": decoupled_weight_decay}
+        are_tensors = {isinstance(beta, Tensor) for beta in betas}
+        if len(are_tensors) > 1:
+            raise ValueError(f"Adam: betas must be two numbers or two tensors, got {betas}")
+        if foreach and (isinstance(lr, Tensor) or True in are_tensors):
+            raise ValueError("Adam: with foreach=True, lr and betas must be numbers, not tensors")
+        super().__init__(params, settings, foreach, fused)
 
     def _check_settings(self, group: dict[str, Any]) -> None:
         super()._check_settings(group)
@@ -166,21 +208,29 @@ class AdamW(Adam):
     def __init__(
         self, params: Iterable[Any], lr: float = 1e-3, betas: tuple[float, float] = (0.9, 0.999),
         eps: float = 1e-8, weight_decay: float = 1e-2, amsgrad: bool = False,
+        *, foreach: Hint = None, fused: Hint = None,
     ) -> None:  # fmt: skip
-        super().__init__(params, lr, betas, eps, weight_decay, amsgrad)
+        settings = lr, betas, eps, weight_decay, amsgrad
+        super().__init__(
+            params, *settings, foreach=foreach, fused=fused, decoupled_weight_decay=True
+        )
+
+    def _completed(self, saved: dict[str, Any]) -> dict[str, Any]:
+        return super()._completed(saved) | {"decoupled_weight_decay": True}
 
 
 class Adagrad(_Rule):
     """Scales by the root of the sum of all the squared gradients so far."""
 
     _state_keys, _steps = ("step", "sum"), {1: scaled_step}
+    _added_later = {"eps": 1e-10}
 
     def __init__(
         self, params: Iterable[Any], lr: float = 1e-2, lr_decay: float = 0, weight_decay: float = 0,
-        *, eps: float = 1e-10,
+        *, eps: float = 1e-10, foreach: Hint = None, fused: Hint = None,
     ) -> None:  # fmt: skip
         settings = {"lr": lr, "lr_decay": lr_decay, "weight_decay": weight_decay, "eps": eps}
-        super().__init__(params, settings)
+        super().__init__(params, settings, foreach, fused)
 
     def _numbers(self, group: dict[str, Any], step: int) -> list[float]:
         lr = group["lr"] / (1 + (step - 1) * group["lr_decay"])
@@ -192,13 +242,14 @@ class RMSprop(_Rule):
 
     _state_keys = ("step", "square_avg", "momentum_buffer")
     _steps = {1: scaled_step, 2: rmsprop_step}
+    _added_later = {"momentum": 0}
 
     def __init__(
         self, params: Iterable[Any], lr: float = 1e-2, alpha: float = 0.99, eps: float = 1e-8,
-        weight_decay: float = 0, momentum: float = 0,
+        weight_decay: float = 0, momentum: float = 0, *, foreach: Hint = None,
     ) -> None:  # fmt: skip
         settings = {"lr": lr, "alpha": alpha, "eps": eps, "weight_decay": weight_decay}
-        super().__init__(params, {**settings, "momentum": momentum})
+        super().__init__(params, {**settings, "momentum": momentum}, foreach)
 
     def _numbers(self, group: dict[str, Any], step: int) -> list[float]:
         alpha, more = group["alpha"], [group["momentum"]] if group["momentum"] else []
@@ -212,9 +263,15 @@ class Adadelta(_Rule):
 
     def __init__(
         self, params: Iterable[Any], lr: float = 1.0, rho: float = 0.9, eps: float = 1e-6,
-        weight_decay: float = 0,
+        weight_decay: float = 0, foreach: Hint = None,
     ) -> None:  # fmt: skip
-        super().__init__(params, {"lr": lr, "rho": rho, "eps": eps, "weight_decay": weight_decay})
+        settings = {"lr": lr, "rho": rho, "eps": eps, "weight_decay": weight_decay}
+        super().__init__(params, settings, foreach)
+
+    def _check_settings(self, group: dict[str, Any]) -> None:
+        super()._check_settings(group)
+        if group["rho"] > 1:
+            raise ValueError(f"Adadelta: rho must be in [0, 1], got {group['rho']}")
 
     def _numbers(self, group: dict[str, Any], step: int) -> list[float]:
         return [group["lr"], group["weight_decay"], 1 - group["rho"], group["eps"]]

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .. import devices, functions, nn, optim
+from .. import devices, functions, nn
 from ..autograd.modes import is_grad_enabled
 from ..caller import warn
 from ..core import Device, Tensor, dtypes
@@ -178,8 +178,7 @@ for name, method in [*vars(Tensor).items()]:
         patch(Tensor, **{name: _taking_arrays(method)})
     elif inspect.isfunction(method) and "dim" in inspect.signature(method).parameters:
         patch(Tensor, **{name: numpy_names(method)})
-for each in (optim.SGD, optim.Adam, optim.AdamW, optim.RMSprop, nn.Embedding):
-    patch(each, __init__=_taking_hints(each.__init__, "foreach", "fused", "sparse"))
+patch(nn.Embedding, __init__=_taking_hints(nn.Embedding.__init__, "sparse"))
 patch(
     Tensor, __getattr__=_refuse, is_cuda=False, type=_type, pin_memory=lambda x: x,
     shape=property(lambda x: Size(x._array.shape)),

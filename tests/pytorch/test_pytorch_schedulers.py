@@ -1,5 +1,7 @@
 """Learning-rate schedules: alone, combined, edited by hand, and resumed."""
 
+# ruff: noqa: E501
+
 import pytest
 
 torch = pytest.importorskip("torch")
@@ -29,6 +31,12 @@ SCHEDULES = [
     "L.SequentialLR(o, [L.ExponentialLR(o, 0.9), L.StepLR(o, 2), L.LinearLR(o)], [2, 8])",
     "L.SequentialLR(o, [L.LambdaLR(o, lambda e: e / 4), L.CosineAnnealingWarmRestarts(o, 3)], [4])",
     "L.SequentialLR(o, [L.LinearLR(o), L.ExponentialLR(o, 0.5)], [0])",
+    "L.MultiplicativeLR(o, lambda epoch: 1 - epoch / 30)",
+    "L.ConstantLR(o, 0.5, 6)",
+    "L.PolynomialLR(o, 9, 2.0)",
+    "L.OneCycleLR(o, [1.0, 2.0], 16, base_momentum=0.5, max_momentum=[0.9, 0.8], three_phase=True)",
+    "L.ChainedScheduler([L.LinearLR(o), L.StepLR(o, 4)])",
+    "L.SequentialLR(o, [L.ChainedScheduler([L.ConstantLR(o), L.StepLR(o, 2)]), L.StepLR(o, 3)], [7])",
 ]
 
 SETUP = """
@@ -39,7 +47,7 @@ def advance(count, *schedulers):
         o.step()
         for each in schedulers:
             each.step()
-            seen.append([each.last_epoch, [float(lr) for lr in each.get_last_lr()]])
+            seen.append([getattr(each, "last_epoch", 0), [float(lr) for lr in each.get_last_lr()]])
         for group in o.param_groups:
             seen.append([float(group["lr"]), float(group.get("betas", [group.get("momentum")])[0])])
 """
@@ -65,7 +73,10 @@ def test_two_schedules_combine(program):
     rates_agree(f"advance(12, {program}, L.ExponentialLR(o, 0.9))")
 
 
-@table([each for each in SCHEDULES if "Sequential" not in each])
+SINGLE = [each for each in SCHEDULES if "Sequential" not in each and "Chained" not in each]
+
+
+@table(SINGLE)
 def test_jumping_to_an_epoch(program):
     rates_agree(f"a = {program}; a.step(7); advance(2, a); a.step(1); advance(2, a)")
 
@@ -92,6 +103,7 @@ def test_habits(program):
     patience=0, cooldown=2
     patience=0, threshold=0.2, min_lr=0.02
     'max', patience=1, threshold=0.3
+    'min', 0.5, 0, 0.6, 'abs', 1, [0.01, 0.2], 1e-3
 """)
 def test_plateau(program):
     rates_agree(
@@ -104,6 +116,9 @@ def test_plateau(program):
 
 @table("""
     L.StepLR(x, 1)
+    L.ChainedScheduler([])
+    L.ConstantLR(o, 2.0)
+    L.ReduceLROnPlateau(o, min_lr=[0.1])
     L.LambdaLR(o, [abs])
     L.LinearLR(o, 0)
     L.CosineAnnealingWarmRestarts(o, 0)
@@ -124,10 +139,64 @@ def test_refused(program):
     both_refuse(SETUP.format(optimizer="SGD") + program)
 
 
-def test_resuming_by_last_epoch_is_refused():
-    optimizer = minigrad.optim.SGD([minigrad.zeros(1, requires_grad=True)])
-    with pytest.raises(ValueError, match="load_state_dict"):
-        minigrad.optim.lr_scheduler.LambdaLR(optimizer, abs, last_epoch=3)
+@table(SCHEDULES)
+@pytest.mark.parametrize(
+    "resume",
+    [
+        "a = build(); o.load_state_dict(saved[0]); a.load_state_dict(saved[1])",
+        "a = build(); a.load_state_dict(saved[1]); o.load_state_dict(saved[0])",
+        "o.load_state_dict(saved[0]); a = build(); a.load_state_dict(saved[1])",
+        "o.load_state_dict(saved[0]); a = build()",
+        "a = build(); a.load_state_dict(saved[1])",
+    ],
+)
+def test_resuming_in_any_order(program, resume):
+    rates_agree(
+        f"build = lambda: {program}\n"
+        "fresh, a = copy.deepcopy(o), build(); advance(5, a)\n"
+        "saved, o = copy.deepcopy([o.state_dict(), a.state_dict()]), fresh\n"
+        f"{resume}; seen += map(float, a.get_last_lr()); advance(6, a)"
+    )
+
+
+@table([each for each in SINGLE if "last_epoch" not in each])
+def test_resuming_by_last_epoch(program):
+    again = f"{program[:-1]}, last_epoch=4)"
+    rates_agree(f"advance(5, {program}); a = {again}; seen += a.get_last_lr(); advance(6, a)")
+
+
+@table([each for each in SCHEDULES if "lambda" not in each])
+def test_a_pickled_scheduler_goes_on(program):
+    again = "a = pickle.loads(pickle.dumps(a)); o = a.optimizer"
+    rates_agree(f"a = {program}; advance(3, a); {again}; advance(9, a)")
+
+
+@table("""
+    a = L.StepLR(o, 2); advance(3, a); a.gamma, a.step_size = 0.5, 3
+    a = L.MultiStepLR(o, np.array([2, 5])); advance(3, a); a.milestones[7] += 2; a.gamma = 0.5
+    a = L.ExponentialLR(o, 0.9); advance(3, a); a.gamma = 0.5
+    a = L.LinearLR(o); advance(3, a); a.total_iters, a.end_factor = 8, 0.7
+    a = L.CosineAnnealingLR(o, 4); advance(3, a); a.T_max, a.eta_min = 9, 0.01
+    a = L.CosineAnnealingLR(o, 4); advance(3, a); a.last_epoch = 0
+    a = L.CosineAnnealingWarmRestarts(o, 2); advance(3, a); a.T_mult = 2; a.base_lrs[0] = 3.0
+    a = L.LambdaLR(o, abs); advance(3, a); a.lr_lambdas[1] = lambda epoch: 0.5
+    a = L.CosineAnnealingLR(o, 4); a.load_state_dict(L.CosineAnnealingLR(o, 12).state_dict())
+    Warm = type("Warm", (), dict(__call__=lambda f, n: n / f.n)); f, g = Warm(), Warm(); f.n, g.n = 3, 7; a = L.LambdaLR(o, f); a.load_state_dict(L.LambdaLR(o, g).state_dict())
+""")
+def test_a_changed_setting(program):
+    rates_agree(f"{program}; advance(8, a)")
+
+
+def test_schedules_made_of_others_nest():
+    def rates(program):
+        o = minigrad.optim.SGD([minigrad.zeros(1, requires_grad=True)], 1.0)
+        a = eval(program, {**vars(minigrad.optim.lr_scheduler), "o": o})
+        return [a.step() or a.get_last_lr()[0] for _ in range(7)]
+
+    chain = "ChainedScheduler([ConstantLR(o, 0.5, 2), ExponentialLR(o, 0.5)])"
+    inner = f"SequentialLR(o, [StepLR(o, 1, 3.0), {chain}], [2])"
+    nested = f"SequentialLR(o, [StepLR(o, 1, 2.0), {inner}], [2])"
+    assert rates(nested) == [2, 1, 3, 0.5, 0.25, 0.25, 0.125]
 
 
 @table([*SCHEDULES, "L.ReduceLROnPlateau(o, patience=2)"])
@@ -146,7 +215,13 @@ def test_a_schedule_continues_from_a_file(program, source, tmp_path):
 
     old, new = start(source), start(minigrad)
     list(advance(old[1]))
-    minigrad.save([each.state_dict() for each in old], tmp_path / "run")
+    source.save([each.state_dict() for each in old], tmp_path / "run")
     for each, state in zip(new, minigrad.load(tmp_path / "run")):
         each.load_state_dict(state)
     assert list(advance(new[1])) == pytest.approx(list(advance(old[1])), rel=1e-9, abs=1e-15)
+
+
+def test_resuming_by_last_epoch_needs_the_optimizers_state():
+    optimizer = minigrad.optim.SGD([minigrad.zeros(1, requires_grad=True)])
+    with pytest.raises(KeyError, match="load the optimizer's saved state first"):
+        minigrad.optim.lr_scheduler.LambdaLR(optimizer, abs, last_epoch=3)

@@ -27,7 +27,7 @@ OPTIMIZERS = [
     "Adam(params)",
     "Adam(params, lr=0.1, betas=(0.5, 0.9), eps=0.01, weight_decay=0.1)",
     "AdamW(params, lr=0.1)",
-    "AdamW(params, lr=0.05, weight_decay=0.5, betas=(0.9, 0.99), eps=1e-8)",
+    "AdamW(params, lr=0.05, foreach=True, weight_decay=0.5, betas=(0.9, 0.99), eps=1e-8)",
 ]
 
 STEPS = """
@@ -61,6 +61,33 @@ def test_optimizer_habits(program):
 
 
 @table("""
+    SGD([x], 0.1, 0.9)
+    SGD([x], 0.1)
+    Adam([x], 0.1, weight_decay=0.5)
+    AdamW([x], 0.1, weight_decay=0.5)
+    RMSprop([x], 0.1)
+    Adagrad([x], 0.1)
+    Adadelta([x])
+""")
+def test_a_state_from_an_older_pytorch(program):
+    agree(f"""
+o = T.optim.{program}; x.grad = y.data; o.step(); old = copy.deepcopy(o.state_dict())
+for key in "decoupled_weight_decay amsgrad nesterov maximize foreach fused centered".split():
+    old["param_groups"][0].pop(key, None)
+old["param_groups"][0]["params"] = [140_001]
+entries = old["state"].pop(0, dict(momentum_buffer=None))
+old["state"][140_001] = {{k: int(e) if k == "step" else e for k, e in entries.items()}}
+o = T.optim.{program}; o.load_state_dict(old); o.step(); o.step(); x.data""")
+
+
+def test_an_optimizer_of_your_own_gets_back_any_state():
+    agree(
+        "o = T.optim.Optimizer([x], {}); o.state[x].update(step=T.tensor(2.0), rows=v.data, n=[1])\n"
+        "o.load_state_dict(o.state_dict()); o.state[x]"
+    )
+
+
+@table("""
     list(D.DataLoader(pairs, batch_size=2)), len(D.DataLoader(pairs, 2)), pairs[1], len(pairs)
     loader = D.DataLoader(pairs, 2, drop_last=True); list(loader), list(loader), len(loader)
     list(D.DataLoader(pairs)), list(D.DataLoader(pairs, 9)), list(D.DataLoader([], 2))
@@ -82,6 +109,11 @@ def test_data(program):
     T.optim.SGD(x, 0.1)
     T.optim.SGD([x * 2], 0.1)
     T.optim.SGD([x], -1)
+    T.optim.SGD([{"params": [x], "lr": 1}], -1)
+    T.optim.SGD([{"params": {x, y}}])
+    T.optim.SGD([x], foreach=True, fused=True)
+    T.optim.Adadelta([x], rho=1.1)
+    T.optim.Adam([x], betas=(0.9, T.tensor(0.9)))
     T.optim.SGD([x], 0.1, nesterov=True)
     T.optim.Adam([x], betas=(1.0, 0.9))
     T.optim.Adam([{"params": [x]}, {"params": [x]}])
