@@ -17,10 +17,10 @@ from . import (  # noqa: F401
     distributions,
     func,
     memory,
-    moved,
     nn,
     optim,
     scalar,
+    types,
     utils,
     viz,
 )
@@ -41,6 +41,7 @@ from .scalar import Value
 from .tools.capture import capture
 from .tools.explaining import explain
 from .tools.files import load, save
+from .tools.files.public_names import publish as _publish
 from .tools.fusion import fuse
 from .tools.kernel import Kernel
 from .tools.tracing import trace
@@ -54,11 +55,12 @@ __all__ = [
     "dtype", "enable_grad", "explain", "float", "float32", "float64", "fuse", "inference_mode",
     "int", "int32", "int64", "is_grad_enabled", "load", "long", "memory", "nn", "no_grad", "optim",
     "save", "scalar", "set_default_device", "synchronize", "trace", "utils", "viz",
-    "distributions", "inf", "nan", "pi", "set_grad_enabled", "capture", "func", "vmap",
+    "distributions", "inf", "nan", "pi", "set_grad_enabled", "capture", "func", "vmap", "types",
 ]  # fmt: skip
 __all__ += functions.__all__
 __all__ += _creation.__all__
 __all__ += _sampling.__all__
+_publish(__name__)
 
 
 def load_ipython_extension(shell: object) -> None:

@@ -92,4 +92,5 @@ bind(
     __len__=host.length, __iter__=host.iterate, __contains__=host.contains,
     __repr__=printing.describe, __format__=printing.formatted,
     __getstate__=host.get_state, __setstate__=host.set_state, __deepcopy__=host.deep_copy,
+    __copy__=host.shallow_copy,
 )  # fmt: skip

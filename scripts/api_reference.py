@@ -8,10 +8,9 @@ import minigrad as mg
 import minigrad.testing
 from minigrad import functions
 from minigrad.autograd.function import Context
-from minigrad.autograd.hooks import Handle
 from minigrad.core.elementwise import Elementwise
 from minigrad.core.op import REGISTRY
-from minigrad.tools import explaining, tracing
+from minigrad.tools import explaining
 
 PAGE = Path(__file__).resolve().parent.parent / "docs/api.md"
 INTRODUCTION = """# API reference
@@ -25,13 +24,8 @@ the [differences](differences.md), and an argument that is not shown here is ref
 """
 MODULES = """memory scalar func autograd autograd.functional autograd.graph nn nn.functional nn.init
 nn.utils nn.utils.rnn optim optim.lr_scheduler distributions
-utils.checkpoint utils.data testing viz distributed cuda"""
-RETURNED = {
-    "what `trace()` gives": [
-        tracing.Trace, tracing.Launch, tracing.Allocation, tracing.Free,
-    ],
-    "what other functions give": [Handle, Context, mg.viz.Drawing],
-}  # fmt: skip
+utils.checkpoint utils.data testing viz distributed cuda types"""
+RETURNED = {"what other functions give": [Context, mg.viz.Drawing]}
 HIDDEN = {"born", "edges", "chain", "receive"}
 
 

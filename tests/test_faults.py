@@ -14,9 +14,13 @@ from minigrad import memory, nn
 from minigrad.nn import functional as F
 
 
-@pytest.mark.parametrize(
-    "drop", [lambda p: np.exp(p), lambda p: np.stack([p]), lambda p: math.exp(p)]
-)
+@pytest.mark.parametrize("drop", [np.exp, np.asarray, np.cumsum, lambda p: np.concatenate([p, p])])
+def test_numpy_refuses_a_tensor_that_requires_grad(drop):
+    with pytest.raises(RuntimeError, match=r"requires grad.*detach\(\)"):
+        drop(leaf([1, 2]))
+
+
+@pytest.mark.parametrize("drop", [lambda p: math.exp(p)])
 def test_a_gradient_that_is_dropped_is_warned_of_at_the_users_line(drop):
     with pytest.warns(UserWarning, match=r"gradient.*(detach|item)\(\)") as said:
         drop(leaf(1))

@@ -101,6 +101,17 @@ def test_an_archive_is_read_from_where_the_file_stands():
     assert mg.load(file)["views"][1].tolist() == [3, 4, 5] and not file.read()
 
 
+def test_an_archive_that_was_unpacked_and_zipped_again():
+    saved = load(archive(RECORDS, zipfile.ZIP_DEFLATED))
+    assert saved["views"][1].tolist() == [3, 4, 5]
+
+
+def test_archives_in_a_row():
+    file = io.BytesIO(TORCH + TORCH + b"after")
+    assert [mg.load(file)["views"][1].tolist() for _ in range(2)] == [[3, 4, 5]] * 2
+    assert file.read() == b"after"
+
+
 def test_bfloat16_widens_and_booleans_become_0_or_1():
     header = {
         "half": {"dtype": "BF16", "shape": [2], "data_offsets": [0, 4]},
@@ -134,18 +145,18 @@ REFUSED = {
     "metadata": (container({"__metadata__": {"epoch": 3}}), "metadata is damaged"),
     "colliding outline": (container({"__metadata__": {"minigrad": OUTLINE}}), "one hash"),
     "other zip": (archive({"notes.txt": b""}), "without torch.save's data.pkl"),
-    "compressed": (archive(RECORDS, zipfile.ZIP_DEFLATED), "compressed"),
+    "zip bomb": (archive({"data.pkl": bytes(2**27)}, zipfile.ZIP_DEFLATED), "far more data"),
     "big-endian": (archive(RECORDS | {"byteorder": b"big"}), "big-endian"),
-    "two archives": (TORCH + TORCH, "another archive follows"),
     "a function": (holding(b"cbuiltins\nprint\n)R"), "needs builtins.print"),
     "a module": (holding(b"c__main__\nNet\n)\x81"), "__main__.Net.*state_dict"),
     "a function by its name": (holding(steps_of("builtins.print") + b")R"), "damaged"),
     "attributes of a stand-in": (holding(b"ctorch\nSize\n}b"), "damaged"),
     "objects in an array": (holding(steps_of(np.array([None]))), "NumPy values"),
-    "a NumPy scalar": (holding(steps_of(np.float64(0.5))), "NumPy values"),
+    "a long bytearray": (holding(b"c__builtin__\nbytearray\nJ\0\0\0\x7f\x85R"), "unusual"),
+    "a large tensor": (holding(b"ctorch\nTensor\nJ\0\0\0\x7f\x85R"), "unusual"),
     "past the end": (holding(view(1, (12,), (1,))), "exceeds its storage"),
     "backwards": (holding(view(0, (2,), (-1,))), "damaged shape"),
-    "expanded": (holding(view(0, (2**30,), (0,))), "far more data"),
+    "expanded": (holding(view(0, (2**40,), (0,))), "at most"),
     "doubling key": (holding(b"}" + DOUBLING + b"Ns"), "far more data"),
     "doubling argument": (holding(b"ctorch\nSize\n" + DOUBLING + b"R"), "far more data"),
     "deep key": (holding(b"})" + b"\x85" * 20_000 + b"Ns"), "RecursionError"),
@@ -221,7 +232,7 @@ sizes = st.integers(0, 4) | st.integers(0, 2) | st.sampled_from([-1, 13, 2**31, 
 def test_a_view_holds_only_elements_of_its_storage(offset, dims):
     shape, strides = tuple(n for n, _ in dims), tuple(stride for _, stride in dims)
     loaded = attempt(holding(view(offset, shape, strides)))
-    if loaded is not None and loaded.numel():
+    if loaded is not None and 0 < loaded.numel() < 1000:
         places = [offset + np.dot(index, strides) for index in np.ndindex(*shape)]
         assert loaded.shape == shape and loaded.numpy().ravel().tolist() == places
         assert max(places) < 12

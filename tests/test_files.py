@@ -1,3 +1,4 @@
+import contextlib
 import io
 import json
 import os
@@ -5,6 +6,8 @@ import pickle
 import stat
 import tracemalloc
 import zipfile
+from collections import Counter, OrderedDict, defaultdict, deque, namedtuple
+from http import HTTPStatus
 
 import numpy as np
 import pytest
@@ -96,7 +99,7 @@ def test_foreign_files_are_refused_and_run_no_code(tmp_path):
     (tmp_path / "pickle").write_bytes(pickle.dumps(Trap()))
     with zipfile.ZipFile(tmp_path / "model.pt", "w") as archive:
         archive.writestr("model/data.pkl", pickle.dumps(Trap(), 2))
-    for name, outline in [("newer", json.dumps({"version": 2})), ("damaged", "{")]:
+    for name, outline in [("newer", json.dumps({"version": 3})), ("damaged", "{")]:
         safetensors.numpy.save_file({}, tmp_path / name, {"minigrad": outline})
     expected = {
         "pickle": "not a whole",
@@ -162,10 +165,11 @@ def test_a_link_and_a_mode_survive(tmp_path):
 
 
 @posix
-def test_a_pipe_is_written_through_and_read(tmp_path):
+@pytest.mark.parametrize("save", [mg.save, whole.save])
+def test_a_pipe_is_written_through_and_read(tmp_path, save):
     os.mkfifo(pipe := tmp_path / "pipe")
     with open(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK), "rb") as reader:
-        mg.save({"w": mg.ones(2)}, pipe)
+        save({"w": mg.ones(2)}, pipe)
         assert mg.load(reader)["w"].tolist() == [1, 1]
     assert pipe.is_fifo()
 
@@ -236,10 +240,8 @@ def test_a_whole_module_opens_only_when_asked_to(tmp_path):
     model, x = make()[0].eval(), mg.ones(2, 3)
     whole.save(model, path := tmp_path / "model")
     for load in (mg.load, whole.load):
-        with pytest.raises(RuntimeError, match="runs code.*weights_only=False"):
+        with pytest.raises(RuntimeError, match="nn.Sequential.*weights_only=False"):
             load(path)
-    with pytest.raises(ValueError, match="never runs code"):
-        mg.load(path, weights_only=False)
     assert whole.load(path, weights_only=False)(x).tolist() == model(x).tolist()
     assert whole.load(path, "numpy", weights_only=False)[0].weight.device is mg.device("numpy")
 
@@ -261,10 +263,136 @@ def test_an_object_that_does_not_pickle_leaves_the_old_file(tmp_path):
     assert list(tmp_path.iterdir()) == [path] and mg.load(path) == 1
 
 
-def test_the_memory_of_loaded_weights_goes_back_once_they_are_copied_in(tmp_path):
-    model = mg.nn.Sequential(*[mg.nn.Linear(256, 256) for _ in range(8)])
-    mg.save(model.state_dict(), tmp_path / "weights")
+SAVES = [mg.save, whole.save]
+
+
+def saved(obj, save):
+    save(obj, file := io.BytesIO())
+    return file.getvalue()
+
+
+def again(obj, save, **options):
+    return mg.load(io.BytesIO(saved(obj, save)), **options)
+
+
+@pytest.mark.parametrize("save", SAVES)
+def test_loading_uses_the_pool_as_any_other_code_does(save):
+    data = saved([mg.ones(100) for _ in range(1000)], save)
     mg.memory.empty_cache()
-    before = mg.memory.stats().reserved
-    model.load_state_dict(mg.load(tmp_path / "weights"))
-    assert mg.memory.stats().reserved <= before + 2**16  # the weights take 2 MiB
+    before = mg.memory.stats()
+    loaded = mg.load(io.BytesIO(data))
+    if mg.device().pool.caching:
+        assert mg.memory.stats().driver_allocations - before.driver_allocations < 50
+    del loaded
+    assert mg.memory.stats().allocated == before.allocated
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("save", SAVES)
+def test_reloaded_weights_still_train(save):
+    weight = nn.Parameter(mg.ones(2))
+    weight.note = ["kept"]
+    frozen = nn.Parameter(mg.ones(1), requires_grad=False)
+    weights = again([weight, weight, frozen, mg.ones(1, requires_grad=True), weight * 2], save)
+    assert [type(x) for x in weights] == [nn.Parameter] * 3 + [mg.Tensor] * 2
+    assert [x.requires_grad for x in weights] == [True, True, False, True, True]
+    assert weights[0] is weights[1] and weights[0].note == ["kept"]
+    (weights[0] * weights[3]).sum().backward()
+    assert weights[0].grad.tolist() == [1, 1] and weights[3].grad.item() == 2
+
+
+@pytest.mark.parametrize("save", SAVES)
+def test_containers_keep_their_types(save):
+    history = defaultdict(list, loss=[1.0])
+    kept = [history, OrderedDict(b=1, a=2), Counter("aab"), {1, (2, 3)}, b"\xff", mg.float64]
+    kept += [frozenset([1]), deque([1], 2)] if save is mg.save else [1j, bytearray(b"a")]
+    loaded = again(kept, save)
+    assert loaded == kept and [*map(repr, loaded)] == [*map(repr, kept)]
+    assert again(mg.Size([2, -1]), save).numel() == -2
+
+
+class Subclass(mg.Tensor):
+    pass
+
+
+Pair = namedtuple("Pair", "a b")
+
+
+def test_what_would_lose_its_type_is_refused_or_pickled():
+    subclass = Subclass([1.0])
+    for obj in (Pair(1, 2), defaultdict(Counter), subclass, HTTPStatus.OK, range(3)):
+        with pytest.raises(TypeError, match=f"the {type(obj).__name__} at 'x'.*torch.save"):
+            saved({"x": obj}, mg.save)
+        loaded = again(obj, whole.save, weights_only=False)
+        assert type(loaded) is type(obj) and loaded == obj
+    loop = []
+    loop.append(loop)
+    with pytest.raises(TypeError, match="holds itself"):
+        saved(loop, mg.save)
+
+
+def test_numpy_values_in_an_archive_need_no_trust():
+    arrays = [np.arange(6).reshape(2, 3).T, np.ones(2, ">f4"), np.array(["é", "cat"]), np.ones(0)]
+    for ours, theirs in zip(again(arrays, whole.save), arrays, strict=True):
+        assert ours.tolist() == theirs.tolist() and ours.dtype.name == theirs.dtype.name
+    scalars = [np.float32(0.5), np.int64(3), np.bool_(True), np.str_("a")]
+    assert repr(again(scalars, whole.save)) == repr(scalars)
+
+
+def test_views_in_an_archive_share_their_storage(device):
+    base = mg.arange(6.0).view(2, 3)
+    data = saved([base, base.T, base[1, 1:], base[:, :1].expand(2, 2), base[:0]], whole.save)
+    base, turned, row, repeated, none = mg.load(io.BytesIO(data))
+    base += 10
+    assert turned.tolist() == [[10, 13], [11, 14], [12, 15]] and row.tolist() == [14, 15]
+    assert repeated.tolist() == [[10, 10], [13, 13]] and none.shape == (0, 3)
+
+
+def test_an_archive_remembers_devices():
+    places = [mg.device("numpy"), mg.device()]
+    obj = [*places, *(mg.ones(1, device=place) for place in places)]
+    assert [getattr(x, "device", x) for x in again(obj, whole.save)] == places * 2
+    moved = again(obj, whole.save, map_location="numpy")
+    assert [getattr(x, "device", x) for x in moved] == places[:1] * 4
+
+
+@pytest.mark.parametrize("save", SAVES)
+def test_no_flipped_bit_loads_other_values(save):
+    def described(loaded):
+        return [(key, type(x), repr(x)) for key, x in loaded.items()]
+
+    mg.set_default_device("numpy")
+    obj = {"w": nn.Parameter(mg.arange(2.0)), "n": mg.tensor([True]), "epoch": 3}
+    data = saved(obj, save)
+    for bit in range(0, 8 * len(data), 7):  # one in every byte, and each place in turn
+        damaged = bytearray(data)
+        damaged[bit // 8] ^= 1 << bit % 8
+        with contextlib.suppress(RuntimeError):
+            assert described(mg.load(io.BytesIO(damaged))) == described(obj), bit
+
+
+def test_a_tensor_that_changes_while_it_is_saved_is_noticed():
+    x = mg.ones(1)
+
+    class Meddling(io.BytesIO):
+        def write(self, data):
+            x.add_(1)
+            return super().write(data)
+
+    with pytest.raises(RuntimeError, match="changed a tensor meanwhile"):
+        mg.save(x, Meddling())
+
+
+def test_a_missing_class_is_named():
+    with pytest.raises(AttributeError, match="needs __main__.Absent; define or import it"):
+        mg.load(io.BytesIO(b"c__main__\nAbsent\n."), weights_only=False)
+
+
+def test_a_batch_norm_state_from_before_it_counted_batches():
+    model = nn.Sequential(nn.BatchNorm1d(2))
+    state = OrderedDict((name, x + 1) for name, x in model.state_dict().items())
+    del state["0.num_batches_tracked"]
+    assert model.load_state_dict(state) == ([], []) and model[0].running_var.tolist() == [2, 2]
+    state._metadata = {"0": {"version": 2}}
+    with pytest.raises(RuntimeError, match="missing.*num_batches_tracked"):
+        model.load_state_dict(state)

@@ -386,7 +386,7 @@ scratch.cleanup()
 #   are one strided view, so a convolution is a single call of the matmul kernel of chapter 5.
 # - [cl_kernels/tuned/pooling.cl](../cl_kernels/tuned/pooling.cl): max pooling, forward and
 #   backward.
-# - [minigrad/tools/files.py](../minigrad/tools/files.py): `save` and `load`.
+# - [minigrad/tools/files/](../minigrad/tools/files/__init__.py): `save` and `load`.
 # - [minigrad/distributed.py](../minigrad/distributed.py): `DataParallel` is one gradient hook,
 #   which sends all the gradients in one message.
 #

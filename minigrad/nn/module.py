@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, TypeVar
 from ..autograd.hooks import Handle
 from ..autograd.modes import no_grad
 from ..core import Tensor, dtypes, tensors
+from ..ops import host
 
 M = TypeVar("M", bound="Module")
 Named = Iterator[tuple[str, Any]]
@@ -23,11 +24,17 @@ class Parameter(Tensor):
         self._array = data._array
         self.requires_grad = requires_grad
 
+    def __deepcopy__(self, memo: dict[int, Any]) -> Parameter:
+        """As in PyTorch, a copied model starts with memory of its own and no gradients."""
+        return host.deep_copy_onto(self.detach().clone(), self, memo)
+
     def __repr__(self) -> str:
         return f"Parameter containing:\n{super().__repr__()}"
 
 
 class Mismatch(NamedTuple):
+    """The keys that `load_state_dict` missed, and those that it had no use for."""
+
     missing_keys: list[str]
     unexpected_keys: list[str]
 
@@ -206,10 +213,13 @@ class Module:
             raise TypeError(f"load_state_dict: expected a dict, got {type(state_dict).__name__}")
         own = self.state_dict()
         missing = [name for name in own if name not in state_dict]
+        missing = [name for name in missing if not _is_newer_than(state_dict, name)]
         keys = Mismatch(missing, [name for name in state_dict if name not in own])
         faults = [f"{kind}: {names}" for kind, names in keys._asdict().items() if names and strict]
         shared = {name: state_dict[name] for name in own if name in state_dict}
         for name, x in shared.items():
+            if isinstance(x, Tensor) and x.shape == (1,) and own[name].ndim == 0:
+                x = shared[name] = x.detach()[0]  # PyTorch before 0.4 had no 0-d tensors
             if not isinstance(x, Tensor) or x.shape != own[name].shape:
                 found = f"shape {x.shape}" if isinstance(x, Tensor) else type(x).__name__
                 faults.append(f"{name}: expected a tensor of shape {own[name].shape}, got {found}")
@@ -237,6 +247,13 @@ class Module:
             lines = "\n".join(filter(None, [inside, *children]))
             inside = f"\n{textwrap.indent(lines, '  ')}\n"
         return f"{type(self).__name__}({inside})"
+
+
+def _is_newer_than(state_dict: Mapping[str, Tensor], name: str) -> bool:
+    """Batch norm began to count its batches in version 2, and an older state lacks the count."""
+    layer, _, last = name.rpartition(".")
+    version = getattr(state_dict, "_metadata", {}).get(layer, {}).get("version", 1)
+    return last == "num_batches_tracked" and version < 2
 
 
 def _once(pairs: Iterable[tuple[str, Any]]) -> Named:

@@ -1,14 +1,14 @@
-"""A tensor as a Python object: its numbers on the host, iterating, and pickling."""
+"""A tensor as a Python object: its numbers on the host, iterating, copying and pickling."""
 
 import copy
 import dis
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
 from ..caller import frames, warn
-from ..core import Tensor, mode
+from ..core import Tensor, from_array, layout, mode
 from .creation import tensor
 
 
@@ -33,7 +33,10 @@ def item(x: Tensor) -> Any:
 
 def as_array(x: Tensor, dtype: Any = None, copy: Any = None) -> np.ndarray:
     if mode.grad_enabled and x.requires_grad:
-        _warn_lost("NumPy", "x.detach()")
+        raise RuntimeError(
+            "NumPy cannot take a tensor that requires grad: no gradient would flow through its "
+            "result. Use the tensor's own methods, such as x.exp(), or pass x.detach()"
+        )
     return np.asarray(x.numpy(), dtype)
 
 
@@ -77,24 +80,83 @@ def contains(x: Tensor, value: Any) -> bool:
     return bool(x.eq(value).any())
 
 
-# Pickling and deepcopy go through the host, and keep the gradient but not the graph.
+# Storages, for the copies and files in which views go on sharing memory.
+
+
+def storage_of(x: Tensor) -> tuple[object, Tensor, int]:
+    """The storage of `x`, all of it as a flat tensor, and the offset of `x` in that."""
+    array = x._array if x.numel() else x._array.new()  # an empty view needs none of its base
+    storage = array.storage
+    offset = array.offset - storage.start
+    return storage, from_array(array.view((storage.size,), (1,), -offset)), offset
+
+
+def view_of(flat: Tensor, offset: int, shape: Sequence[int], strides: Sequence[int]) -> Tensor:
+    """The reverse of `storage_of`. The caller sees to it that the view lies within `flat`."""
+    # The stride of a dimension of size 1 leads nowhere, so a file may say anything for it.
+    steps = tuple(min(stride, flat.numel()) for stride in strides)
+    layout.dense(tuple(shape))  # refuses more elements than a kernel can count
+    return from_array(flat._array.view(tuple(shape), steps, offset))
+
+
+# Copies and pickles are leaves. They keep the class, requires_grad and the user's attributes.
+
+
+def attributes(x: Tensor) -> dict[str, Any]:
+    """What the user has attached to `x`."""
+    return {name: value for name, value in vars(x).items() if name not in Tensor.__annotations__}
+
+
+def add_attributes(x: Tensor, attached: dict[str, Any]) -> None:
+    if ours := [name for name in attached if name in Tensor.__annotations__]:
+        raise RuntimeError(f"{ours[0]} cannot be the name of an attribute of a tensor")
+    vars(x).update(attached)
+
+
+def new_leaf(kind: Any, data: Tensor, requires_grad: bool, attached: dict[str, Any]) -> Any:
+    """A tensor of the class `kind` that shares memory with `data`."""
+    leaf = object.__new__(kind)
+    leaf._array = data._array
+    leaf.requires_grad = requires_grad
+    add_attributes(leaf, attached)
+    return leaf
+
+
+def shallow_copy(x: Tensor) -> Tensor:
+    return new_leaf(type(x), x.detach(), x.requires_grad, attributes(x))
+
+
+def deep_copy(x: Tensor, memo: dict[int, Any]) -> Tensor:
+    """As in PyTorch, it has a copy of the gradient, and views that are copied together stay so."""
+    if not x.is_leaf:
+        raise RuntimeError("deepcopy: a copy would be cut off from the graph; use clone()")
+    storage, flat, offset = storage_of(x)
+    if id(storage) not in memo:
+        memo[id(storage)] = storage, flat.clone()  # kept alive, so that its id is not reused
+    data = view_of(memo[id(storage)][1], offset, x.shape, x.stride())
+    twin = deep_copy_onto(data, x, memo)
+    twin.grad = copy.deepcopy(x.grad, memo)
+    return twin
+
+
+def deep_copy_onto(data: Tensor, x: Tensor, memo: dict[int, Any]) -> Any:
+    """A copy of `x` that has the memory of `data`, and no gradient."""
+    twin = memo[id(x)] = new_leaf(type(x), data, x.requires_grad, {})
+    add_attributes(twin, copy.deepcopy(attributes(x), memo))
+    return twin
 
 
 def get_state(x: Tensor) -> dict[str, Any]:
-    extras = {name: value for name, value in vars(x).items() if name not in Tensor.__annotations__}
-    state = {"values": x.numpy(), "device": x.device.name, "attributes": extras}
-    return state | {"requires_grad": x.requires_grad, "grad": x._grad}
+    return {
+        "values": x.detach().numpy(),
+        "device": str(x.device),
+        "requires_grad": x.requires_grad,
+        "attributes": attributes(x),
+    }
 
 
 def set_state(x: Tensor, state: dict[str, Any]) -> None:
     x._array = tensor(state["values"], device=state["device"])._array
-    x.requires_grad, x._grad = state["requires_grad"], state["grad"]
-    vars(x).update(state["attributes"])
-
-
-def deep_copy(x: Tensor, memo: dict[int, Any]) -> Tensor:
-    if not x.is_leaf:
-        raise RuntimeError("deepcopy: a copy would be cut off from the graph; use clone()")
-    twin = memo[id(x)] = object.__new__(type(x))
-    set_state(twin, copy.deepcopy(get_state(x), memo))
-    return twin
+    x.requires_grad = state["requires_grad"]
+    x._grad = state.get("grad")  # pickles of release 0.1.0 have one
+    add_attributes(x, state["attributes"])

@@ -9,6 +9,7 @@ import sys
 import minigrad
 from minigrad import *  # noqa: F403
 
+from ..tools.files.public_names import publish as _publish
 from . import habits, hints, lazy, tensorboard, vision
 from .files import load, save
 from .habits import *  # type: ignore[assignment]  # noqa: F403
@@ -41,6 +42,10 @@ vars(linalg).update({n: habits.on_host(n) for n in ("det", "eigh", "inv", "pinv"
 det, inverse = linalg.det, linalg.inv
 onnx, multiprocessing = absent("onnx"), absent("multiprocessing")
 distributed = absent("distributed", is_available=hints.no, is_initialized=hints.no)
+
+_publish(__name__, ["Size"])
+_publish(nn.__name__, lazy.__all__)
+_publish(nn.functional.__name__, ["softmax", "log_softmax"])
 
 vars(vision)["models"] = absent("vision.models")
 for _name in ("functional", "v2"):

@@ -1,5 +1,6 @@
 """A run that an earlier release saved goes on as it would have there."""
 
+import io
 import pickle
 import runpy
 
@@ -30,5 +31,5 @@ def test_from_state_dicts(run, states):
 
 @pytest.mark.parametrize("run", WHOLE, ids=" ".join)
 def test_from_a_pickled_scheduler(run, states):
-    scheduler = pickle.loads(WHOLE[run])
+    scheduler = mg.load(io.BytesIO(WHOLE[run]), weights_only=False)
     assert MAKER["advance"](scheduler, 7) == pytest.approx(states[" ".join(run)][2])

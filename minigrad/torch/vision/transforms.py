@@ -126,7 +126,7 @@ def to_dtype(img: Tensor, dtype: Any, scale: bool = False) -> Tensor:
 
 def to_pil_image(pic: Any) -> Any:
     """A (channels, height, width) tensor or (height, width, channels) array as a PIL image."""
-    planes = np.array(pic, ndmin=3) if isinstance(pic, Tensor) else _planes(pic)
+    planes = np.array(pic.detach(), ndmin=3) if isinstance(pic, Tensor) else _planes(pic)
     pixels = (planes * 255 if planes.dtype.kind == "f" else planes).astype("u1").transpose(1, 2, 0)
     return _pillow().fromarray(pixels[..., 0] if len(planes) == 1 else pixels)
 

@@ -1,0 +1,12 @@
+"""The classes of what other functions return. They are here for annotations, and for pickles."""
+
+from .autograd.hooks import Handle
+from .nn.module import Mismatch
+from .ops.reductions import Selection
+from .ops.statistics import Histogram
+from .tools.files.public_names import blank
+from .tools.tracing import Allocation, Free, Launch, Trace
+from .tools.tracing import _Saving as Saving
+
+__all__ = ["Handle", "Histogram", "Mismatch", "Selection", "blank"]
+__all__ += ["Allocation", "Free", "Launch", "Saving", "Trace"]
