@@ -106,6 +106,27 @@ def test_an_archive_that_was_unpacked_and_zipped_again():
     assert saved["views"][1].tolist() == [3, 4, 5]
 
 
+def from_python_2(steps):
+    """A file in the format before PyTorch 1.6, with one storage: the floats 0 to 2."""
+    first = [0x1950A86A20F9469CFC6C, 1001, {"little_endian": True}]
+    pickles = [*map(steps_of, first), steps, b"]U\x010a"]
+    storage = (3).to_bytes(8, "little") + np.arange(3, dtype="<f4").tobytes()
+    return io.BytesIO(b"".join(b"\x80\x02" + each + b"." for each in pickles) + storage)
+
+
+@pytest.mark.parametrize("weights_only", [True, False])
+def test_a_state_dict_from_a_gpu_under_python_2(weights_only):
+    storage = b"(U\x07storagectorch.cuda\nFloatStorage\nU\x010U\x06cuda:0K\x03NtQ"
+    weight = b"ctorch._utils\n_rebuild_tensor\n(" + storage + b"K\x01K\x02\x85K\x01\x85tR"
+    file = from_python_2(b"ccollections\nOrderedDict\n]](U\x02\xc3\xa9" + weight + b"ea\x85R")
+    assert mg.load(file, weights_only=weights_only)["é"].tolist() == [1, 2]
+
+
+def test_the_encoding_of_python_2():
+    file = io.BytesIO(b"\x80\x02U\x01\xe9.")
+    assert mg.load(file, weights_only=False, encoding="latin1") == "é"
+
+
 def test_archives_in_a_row():
     file = io.BytesIO(TORCH + TORCH + b"after")
     assert [mg.load(file)["views"][1].tolist() for _ in range(2)] == [[3, 4, 5]] * 2

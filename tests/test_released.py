@@ -141,7 +141,7 @@ def pickle_in_an_archive(obj):
 @pytest.mark.parametrize("dumps", [lambda obj: pickle.dumps(obj, 2), pickle_in_an_archive])
 def test_new_pickles_name_only_what_is_public(dumps):
     made = released.objects() | {
-        "more": [mg.tanh, mg.cat, mg.device(), minigrad.torch.nn.Softmax()]
+        "more": [mg.tanh, mg.cat, mg.device(), minigrad.torch.nn.LazyLinear(1)]
     }
     if dumps is not pickle_in_an_archive:
         made["functions"].remove(mg.nn.Tanh)  # Python names a bare class by its own module

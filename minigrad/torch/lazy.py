@@ -13,9 +13,12 @@ class _Lazy(nn.Module):
     """It starts with no inputs, and then grows in place: an optimizer may have its parameters."""
 
     def __init__(self, *args: Any, **named: Any) -> None:
-        self._kind: Any = type(self).__bases__[1]
         self._make = args, named
         vars(self).update(vars(self._kind(0, *args, **named)))
+
+    @property
+    def _kind(self) -> Any:
+        return type(self).__bases__[1]
 
     def __call__(self, input: Tensor) -> Any:
         dim = {nn.Linear: -1, nn.Conv2d: -3}.get(self._kind, 1)

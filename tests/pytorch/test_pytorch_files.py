@@ -202,6 +202,7 @@ def define_net(T):
             return self.heads["a"](self.layers(x) * self.gains[0] + self.shift)
 
 
+@pytest.mark.filterwarnings("ignore:Couldn't retrieve source")
 @pytest.mark.parametrize("is_zip", [True, False])
 def test_a_whole_model_and_its_optimizer_train_on(is_zip):
     def step(T, model, optimizer):
@@ -221,6 +222,17 @@ def test_a_whole_model_and_its_optimizer_train_on(is_zip):
     assert list(ours[0].state_dict()) == list(model.state_dict())
     for _ in range(3):
         assert step(minigrad, *ours) == pytest.approx(step(torch, *theirs), rel=1e-3)
+
+
+def test_a_whole_loader_and_scheduler():
+    data = torch.utils.data
+    loader = trusted(data.DataLoader(data.TensorDataset(torch.arange(3)), 2, shuffle=True))
+    assert sorted(n for (batch,) in loader for n in batch.tolist()) == [0, 1, 2]
+    assert len(loader) == 2 and trusted(torch.arange(3).max(0)).indices.item() == 2
+    optimizer = torch.optim.SGD([torch.ones(1, requires_grad=True)], 1.0)
+    scheduler = trusted(torch.optim.lr_scheduler.ExponentialLR(optimizer, 0.5))
+    scheduler.step()
+    assert scheduler.optimizer.param_groups[0]["lr"] == 0.5
 
 
 def test_what_we_lack_in_a_whole_model_is_refused():

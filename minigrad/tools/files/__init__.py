@@ -31,13 +31,18 @@ def save(obj: Any, f: File) -> None:
         safetensors.write(file, text, arrays)
 
 
-def load(f: File, map_location: Any = None, *, weights_only: Any = True, mmap: Any = None) -> Any:
+def load(
+    f: File, map_location: Any = None, *, weights_only: Any = True, mmap: Any = None,
+    encoding: str = "utf-8",
+) -> Any:  # fmt: skip
     """Read a file of `save` or `torch.save`, or any safetensors file.
 
     With `weights_only=False` it also opens whole objects and pickles, which runs their code.
     `map_location` is a device; a dict or a function means the default one. `mmap` has no effect.
+    `encoding` is that of the strings in a trusted file from Python 2.
     """
-    options = Options(_device(map_location), is_trusted=weights_only is False)
+    is_trusted = weights_only is False
+    options = Options(_device(map_location), is_trusted, encoding)
     with opened(f, "rb") as file:
         try:
             return _read(file, options, is_whole_file=file is not f)
@@ -76,7 +81,7 @@ def _read(file: IO[bytes], options: Options, is_whole_file: bool) -> Any:
         unknown = "it is not a whole safetensors or torch.save file"
         check(start.startswith(pickle.PROTO), unknown)
         raise RuntimeError(f"{unknown}. It may be a pickle, which runs code. {IF_TRUSTED}")
-    return trusted.read_pickle(file, options.device)
+    return trusted.read_pickle(file, options)
 
 
 def _read_safetensors(file: IO[bytes], start: bytes, options: Options) -> Any:

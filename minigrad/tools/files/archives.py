@@ -103,7 +103,7 @@ class _Archive:
             in_order = iter(self.devices["objects"])
             names["torch.device"] = lambda kind: self.device(next(in_order))
         if self.options.is_trusted:
-            unpickler = trusted.Unpickler(program, names, storages.reference)
+            unpickler = trusted.Unpickler(program, self.options.encoding, names, storages.reference)
             result = unpickler.load()
             unpickler.adopt()
         else:

@@ -55,8 +55,9 @@ class _Reader:
         names = storages.names()
         if not self.options.is_trusted:
             return plain_data.Unpickler(names, storages.reference, self.budget).load(self.file)
-        self.unpicklers.append(trusted.Unpickler(self.file, names, storages.reference))
-        return self.unpicklers[-1].load()
+        unpickler = trusted.Unpickler(self.file, self.options.encoding, names, storages.reference)
+        self.unpicklers.append(unpickler)
+        return unpickler.load()
 
     def allocate(self, storage: Storage) -> Tensor:
         check(storage.key not in self.unfilled, "a storage has two dtypes")

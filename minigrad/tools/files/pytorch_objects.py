@@ -9,6 +9,8 @@ from pkgutil import resolve_name
 from typing import Any
 
 from ... import nn, optim
+from ...ops.reductions import Selection
+from ...utils.data import DataLoader, RandomSampler
 from .elements import check
 
 # The start of a module's name in PyTorch, and where minigrad has its classes and functions.
@@ -19,8 +21,7 @@ PLACES = {
     "torch.nn.utils.rnn": "minigrad.nn.utils.rnn",
     "torch.optim.lr_scheduler": "minigrad.optim.lr_scheduler",
     "torch.optim.": "minigrad.optim",
-    "torch.utils.data.dataset": "minigrad.utils.data",
-    "torch.utils.data.sampler": "minigrad.utils.data",
+    "torch.utils.data.": "minigrad.utils.data",
 }
 RENAMED = {
     "NonDynamicallyQuantizableLinear": "minigrad.nn:Linear",
@@ -48,6 +49,8 @@ def find(module: str, name: str) -> Any:
         return resolve_name(RENAMED[name])
     if name == "_get_thnn_function_backend":  # every module had one until PyTorch 1.3
         return lambda: None
+    if module == "torch.return_types" and name in ("max", "median", "min", "sort", "topk"):
+        return lambda fields, _: Selection(*fields)
     for start, place in PLACES.items():
         if module.startswith(start) and hasattr(resolve_name(place), name):
             return getattr(resolve_name(place), name)
@@ -55,10 +58,14 @@ def find(module: str, name: str) -> Any:
 
 
 def adopt(objects: list[Any], from_pytorch: set[Any]) -> None:
-    """A user's own module is known by its attributes, and anything else by its class."""
+    """Most are known by their attributes, since they may be of the user's own subclasses."""
     for obj in objects:
         if isinstance(obj, nn.Module) and "_forward_pre_hooks" in vars(obj):
             _adopt_module(obj)
+        elif isinstance(obj, RandomSampler) and "_num_samples" in vars(obj):
+            vars(obj)["_count"] = vars(obj).pop("_num_samples")
+        elif isinstance(obj, DataLoader) and "batch_sampler" in vars(obj):
+            vars(obj)["_batch_sampler"] = vars(obj).pop("batch_sampler")
     for obj in objects:
         if isinstance(obj, optim.Optimizer) and type(obj) in from_pytorch:
             obj.load_state_dict(obj.state_dict())  # which checks the settings

@@ -21,6 +21,7 @@ class Options(NamedTuple):
 
     device: Device | None  # None unless map_location was given
     is_trusted: bool
+    encoding: str  # of the strings in a trusted pickle of Python 2
 
 
 class Storage(NamedTuple):

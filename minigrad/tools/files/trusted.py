@@ -10,6 +10,7 @@ from typing import IO, Any
 from ...core import Device, Tensor
 from . import older, pytorch_objects
 from .elements import check
+from .storages import Options
 
 
 class MissingClass(AttributeError):
@@ -19,8 +20,10 @@ class MissingClass(AttributeError):
 class Unpickler(pickle.Unpickler):
     """`names` has stand-ins for globals, and `reference` gives what a persistent id stands for."""
 
-    def __init__(self, file: IO[bytes], names: dict[str, Any], reference: Any = None) -> None:
-        super().__init__(file, encoding="utf-8")
+    def __init__(
+        self, file: IO[bytes], encoding: str, names: dict[str, Any], reference: Any = None
+    ) -> None:
+        super().__init__(file, encoding=encoding)
         self.names = names
         self.reference = reference
         self.from_pytorch: set[Any] = set()
@@ -51,13 +54,13 @@ class Unpickler(pickle.Unpickler):
         return list(self.memo.copy().values())
 
 
-def read_pickle(file: IO[bytes], device: Device | None) -> Any:
+def read_pickle(file: IO[bytes], options: Options) -> Any:
     """A plain pickle. Its tensors return to their own devices, unless one is given."""
-    unpickler = Unpickler(file, {})
+    unpickler = Unpickler(file, options.encoding, {})
     result = unpickler.load()
     unpickler.adopt()
-    if device is not None:
-        _move([x for x in unpickler.objects() if isinstance(x, Tensor)], device)
+    if options.device is not None:
+        _move([x for x in unpickler.objects() if isinstance(x, Tensor)], options.device)
     return result
 
 
