@@ -1,7 +1,8 @@
 """What the rest of the library has to tell a step that is being captured (tools/capture/).
 
 A replay runs no Python, except the few functions marked `repeated`: those that draw a random
-number, check an index, or work out an optimizer's settings.
+number, check an index, or work out an optimizer's settings. What only they read and change needs
+no watching. Library code that uses the same state in any other way must call `not_captured`.
 """
 
 import functools
@@ -32,6 +33,6 @@ def repeated(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def not_captured(deed: str) -> None:
-    """Raise if a step is being captured."""
+    """If a step is being captured, keep it eager."""
     if mode.recorder is not None:
-        raise RuntimeError(f"capture: {caller()[0]} {deed}, which a replay cannot do")
+        mode.recorder.refuse(f"{caller()[0]} {deed}, which a replay cannot do")

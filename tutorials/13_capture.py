@@ -19,6 +19,7 @@
 # %%
 import re
 import time
+import warnings
 from functools import partial
 from itertools import combinations
 from typing import NamedTuple
@@ -171,24 +172,26 @@ print(f"eager {milliseconds(eager):.2f} ms a step, replayed {milliseconds(captur
 
 # %% [markdown]
 # The losses are equal to the last bit. The first few calls were eager: `capture` replays only once
-# two calls in a row have given the same recording. And before each replay it looks at the variables
-# that the function can reach, and records again if one has changed. So the rate does not freeze.
+# two calls in a row have given the same recording. And before each replay it looks at all that the
+# function can read, and records again if any of it has changed. So the rate does not freeze.
 
 
 # %%
 @mg.capture
 def scaled(x):
-    print("(Python runs)", end=" ")
     return x * rate
 
 
 for rate in [2.0, 2.0, 2.0, 2.0, 3.0, 3.0, 3.0]:
-    result = scaled(mg.ones(1)).item()
-    print(result)
-    assert result == rate
+    assert scaled(mg.ones(1)).item() == rate
+print(scaled)  # a recording for each rate
+assert str(scaled).count("launches") == 2
 
 # %% [markdown]
-# What it cannot replay, it refuses, and names the line.
+# That look can compare numbers, lists and attributes. It cannot tell what an iterator, a clock or a
+# random generator will give next. And a replay runs none of the step's Python, so it would not
+# count, append or print. Hence the rule: **a step is replayed only if everything that it can read
+# is watched, and it changes no Python state.** Any other step runs eagerly, and a warning says why.
 
 # %%
 history = []
@@ -208,20 +211,22 @@ def keeps_a_tensor(x):
 
 for function in (branches, draws_with_numpy, keeps_a_tensor):
     step = mg.capture(function)
-    try:
+    with warnings.catch_warnings(record=True) as said:
+        warnings.simplefilter("always")
         for _ in range(5):
             step(mg.ones(3))
-    except RuntimeError as error:
-        print(f"{function.__name__}: {error}\n")
-    else:
-        raise AssertionError(f"{function.__name__} should have been refused")
+    print(f"{function.__name__}: {said[0].message}\n")
+    assert "not yet replayed" in str(step)
+assert len(history) == 5
 
 # %% [markdown]
 # Each has a simple cure: choose with `mg.where`, draw with `mg.rand`, and return what you want to
-# keep. But no check sees everything. A counter inside the step stops counting, as the `print`
-# above stopped printing, and a coin that Python tosses may fall the same way in both recordings.
-# So "every tenth call" and "half the time" belong outside the step.
-# [The reference](../docs/capture.md#what-cannot-be-noticed) lists the blind spots.
+# keep. "Every tenth call" and "half the time" belong outside the step, too.
+#
+# `capture` has no list of such dangers, for no list would be complete. It has a list of what it
+# understands, and anything else keeps the step eager. A check that is built this way round is said
+# to *fail closed*: what its author forgot costs time, and never a wrong number.
+# [The reference](../docs/capture.md#what-is-watched) says what is on the list.
 #
 # ## Lifetimes, and a bound
 #
@@ -381,7 +386,8 @@ assert bound <= planned <= 1.05 * bound
 # - [recording.py](../minigrad/tools/capture/recording.py) writes down each launch, and
 #   [replay.py](../minigrad/tools/capture/replay.py) launches them again. It points the kernels at a
 #   new batch, where we copied it.
-# - [reach.py](../minigrad/tools/capture/reach.py) finds the Python variables to watch.
+# - [reach.py](../minigrad/tools/capture/reach.py) finds the Python state to watch, and
+#   [guard.py](../minigrad/tools/capture/guard.py) looks at it before each replay.
 # - [planning.py](../minigrad/tools/capture/planning.py) is the planner and the bound.
 # - [ordering.py](../minigrad/tools/capture/ordering.py) finds the launches that need not wait for
 #   one another.
@@ -393,6 +399,6 @@ assert bound <= planned <= 1.05 * bound
 #
 # 1. `lifetimes`: read them off a recording. Some of its arrays are views.
 # 2. `aligned_plan`: a planner for a device on which a block cannot start just anywhere.
-# 3. `capturable_step`: rewrite a step that `capture` refuses.
+# 3. `capturable_step`: rewrite a step that `capture` cannot replay.
 #
 # Grade them with `python tutorials/grade.py 13`.

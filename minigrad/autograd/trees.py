@@ -1,5 +1,6 @@
 """Arguments and results may be nested in tuples, lists and dicts."""
 
+from collections import OrderedDict
 from collections.abc import Callable
 from typing import Any
 
@@ -7,16 +8,19 @@ from typing import Any
 def mapped(function: Callable[[Any], Any], tree: Any) -> Any:
     """The same nesting, with `function` applied to each leaf."""
     if isinstance(tree, dict):
-        return {key: mapped(function, each) for key, each in tree.items()}
+        items = {key: mapped(function, each) for key, each in tree.items()}
+        return OrderedDict(items) if isinstance(tree, OrderedDict) else items
     if isinstance(tree, (tuple, list)):
         return getattr(tree, "_make", type(tree))([mapped(function, each) for each in tree])
     return function(tree)
 
 
 def leaves(tree: Any) -> list[Any]:
-    found: list[Any] = []
-    mapped(lambda leaf: found.append(leaf) or leaf, tree)  # type: ignore[func-returns-value]
-    return found
+    if isinstance(tree, dict):
+        tree = [*tree.values()]
+    if isinstance(tree, (tuple, list)):
+        return [leaf for each in tree for leaf in leaves(each)]
+    return [tree]
 
 
 def rebuilt(tree: Any, new_leaves: Any) -> Any:

@@ -1,9 +1,12 @@
-"""A captured step gives the eager numbers, or refuses."""
+"""A captured step gives the eager numbers, whether it is replayed or not."""
 
-import random
+import dataclasses
 import re
-from collections import deque
+import sys
+from collections import OrderedDict, deque
+from contextlib import nullcontext, suppress
 from fractions import Fraction
+from itertools import count
 from types import SimpleNamespace
 
 import numpy as np
@@ -13,17 +16,9 @@ from helpers import allocated, close, leaf
 import minigrad as mg
 from minigrad import nn, optim, viz
 from minigrad.nn import functional as F
-from minigrad.tools.capture.replay import Replay
 
+pytestmark = pytest.mark.filterwarnings("error:capture")
 RATE = 0.1
-
-
-@pytest.fixture
-def replays(monkeypatch):
-    """A list that grows by one at each replay."""
-    count, replay = [], Replay.__call__
-    monkeypatch.setattr(Replay, "__call__", lambda *args: count.append(1) or replay(*args))
-    return count
 
 
 @pytest.fixture
@@ -41,6 +36,22 @@ def same(replays, backwards):
         for eager, captured, reordered in zip(*outcomes, outcome(mg.capture), strict=True):
             close(captured, eager, 1e-4, 1e-5)
             np.testing.assert_array_equal(reordered, captured)
+
+    return compare
+
+
+@pytest.fixture
+def eagerly(replays):
+    """The story must give the same under capture, never be replayed, and say why once."""
+
+    def compare(story, reason):
+        mg.manual_seed(0)
+        expected = story(lambda step: step)
+        mg.manual_seed(0)
+        with pytest.warns(UserWarning, match=reason) as said:
+            found = story(mg.capture)
+        assert len(said) == 1 and not replays
+        assert [*map(repr, found)] == [*map(repr, expected)]
 
     return compare
 
@@ -250,9 +261,9 @@ def test_arguments_that_are_views_aliases_or_written_to(same):
     same(story, 1)
 
 
-def test_an_argument_that_the_step_also_reaches_unseen(same):
+def test_an_argument_that_the_step_also_reaches(same):
     def story(wrap):
-        many = [mg.ones(3) for _ in range(300)]  # too long a list to be looked into
+        many = [mg.ones(3) for _ in range(300)]
 
         @wrap
         def step(x):
@@ -400,7 +411,7 @@ def test_a_step_that_sets_the_mode_itself_keeps_its_plan(replays):
         t.model.eval()
         for _ in range(4):
             step(mg.randn(6, 4))
-    assert len(replays) == 2 + 3 + 3 and str(step).count("launches") == 1
+    assert len(replays) == 1 + 3 + 3 and str(step).count("launches") == 1
 
 
 def test_versions_are_bumped(replays):
@@ -415,55 +426,295 @@ def test_versions_are_bumped(replays):
     assert len(replays) == 2
 
 
-def test_a_result_refuses_backward():
+def test_a_replayed_result_refuses_backward():
     w = leaf([1, 2])
     step = mg.capture(lambda: w * w)
-    for _ in range(4):
-        with pytest.raises(RuntimeError, match="call backward inside the step"):
-            (step() + w).sum().backward()
+    results = [step() for _ in range(4)]
+    with pytest.raises(RuntimeError, match="call backward inside the step"):
+        (results[-1] + w).sum().backward()
     assert w.grad is None
 
 
-kept = []
-outside = SimpleNamespace()
-REFUSED = {
-    "item": (lambda x: x.sum().item(), "reads a tensor's value"),
-    "known item": (lambda x: x[mg.tensor(1)], "reads a tensor's value"),
-    "print": (lambda x: print(x), "reads a tensor's value"),
-    "mask": (lambda x: x[x > 0], "reads a tensor's value"),
-    "device": (lambda x: x * mg.ones(3, device="numpy").to(x.device), "another device"),
-    "numpy's random": (lambda x: x + mg.tensor(np.random.rand(3).astype("f4")), "the same"),
-    "counter": (lambda x: x * (kept.append(0) or len(kept)), "the same"),
-    "kept": (lambda x: kept.append(x * 2), "kept beyond the step"),
-    "carried": (lambda x: setattr(outside, "h", outside.h + x), "the same|kept"),
-    "outer graph": (lambda x: outside.y.sum().backward(), "from outside the step"),
+def test_backward_outside_from_the_start_keeps_a_step_eager(eagerly):
+    def story(wrap):
+        w = leaf([1, 2])
+        step = wrap(lambda: w * w)
+        for _ in range(5):
+            step().sum().backward()
+        return [w.grad]
+
+    eagerly(story, "goes backward through its result")
+
+
+EAGER = {
+    "item": (lambda x, o: x * x.sum().item(), "reads a tensor's value"),
+    "known item": (lambda x, o: x[mg.tensor(1)], "reads a tensor's value"),
+    "text": (lambda x, o: len(str(x)), "reads a tensor's value"),
+    "mask": (lambda x, o: x[x > 0], "reads a tensor's value"),
+    "device": (lambda x, o: x * mg.ones(3, device="numpy").to(x.device), "another device"),
+    "kept": (lambda x, o: o.kept.append(x * 2) or sum(o.kept), "changes `kept`"),
+    "outer graph": (lambda x, o: mg.autograd.grad(o.y, o.w, retain_graph=True)[0], "from outside"),
+    "new optimizer": (lambda x, o: optim.SGD([o.w], 0.1).step() or o.w + 0, "made in the step"),
 }
 
 
-@pytest.mark.parametrize("name", REFUSED)
-def test_refusals_name_the_line(name):
-    function, reason = REFUSED[name]
-    outside.h, outside.y, step = mg.zeros(3), leaf([1]) + 1, mg.capture(function)
-    with pytest.raises(RuntimeError, match=reason) as caught:
+@pytest.mark.parametrize("name", EAGER)
+def test_what_a_replay_cannot_do_is_done_eagerly_and_its_line_is_named(eagerly, name):
+    function, reason = EAGER[name]
+
+    def story(wrap):
+        step, w = wrap(function), leaf([3])
+        outside = SimpleNamespace(w=w, y=w * w, kept=[])
+        return [step(mg.randn(3), outside) for _ in range(6)]
+
+    eagerly(story, f"test_capture.py:{function.__code__.co_firstlineno} .*{reason}")
+
+
+def test_a_rate_that_is_set_and_put_back(eagerly):
+    def story(wrap):
+        t = trainer()
+        group = t.optimizer.param_groups[0]
+
+        @wrap
+        def step(x, y):
+            group["lr"] = 0.001
+            loss = t.step(x, y)
+            group["lr"] = 0.05
+            return loss
+
+        return [step(*batch()) for _ in range(7)]
+
+    eagerly(story, "changes `group` for the step at")
+
+
+def test_what_a_schedule_reads_is_set_and_put_back(eagerly):
+    def story(wrap):
+        t, config = trainer(), SimpleNamespace(factor=1)
+        scheduler = optim.lr_scheduler.LambdaLR(t.optimizer, lambda epoch: config.factor)
+
+        @wrap
+        def step(x, y):
+            config.factor = 0.1
+            scheduler.step()
+            config.factor = 1
+            return t.step(x, y)
+
+        return [step(*batch()) for _ in range(7)]
+
+    eagerly(story, "changes `factor`")
+
+
+def test_a_rate_that_the_step_both_schedules_and_reads(eagerly):
+    def story(wrap):
+        optimizer = trainer().optimizer
+        scheduler, group = optim.lr_scheduler.StepLR(optimizer, 6), optimizer.param_groups[0]
+        step = wrap(lambda x: scheduler.step() or x * group["lr"])
+        return [step(mg.ones(1)) for _ in range(8)]
+
+    eagerly(story, "whose rates the step also uses")
+
+
+def test_a_result_that_is_an_object(eagerly):
+    @dataclasses.dataclass
+    class Output:
+        loss: mg.Tensor
+
+    def story(wrap):
+        step = wrap(lambda x: Output(x * 2))
+        return [output.loss for output in [step(mg.randn(2)) for _ in range(5)]]
+
+    eagerly(story, "returns a Output")
+
+
+def test_a_mode_that_is_changed_for_good(eagerly):
+    def story(wrap):
+        step, seen = wrap(lambda x: mg.set_grad_enabled(False) and x), []
         for _ in range(5):
-            step(mg.ones(3))
-    kept.clear()
-    assert f"test_capture.py:{function.__code__.co_firstlineno} " in str(caught.value)
-    assert mg.ones(1).item() == 1, "recording has stopped"
+            with mg.enable_grad():
+                step(mg.ones(1))
+                seen.append(mg.is_grad_enabled())
+        return seen
+
+    eagerly(story, "leaves a mode")
 
 
-def test_a_rate_set_from_a_counter_inside_is_refused():
-    t, calls = trainer(), []
+def test_a_function_of_the_library_that_is_replaced(eagerly, monkeypatch):
+    def story(wrap):
+        step, factors = wrap(lambda x: x.tanh()), iter(range(9))
+        monkeypatch.setattr(mg.Tensor, "tanh", lambda x: x * (next(factors) // 4))
+        return [step(mg.ones(1)) for _ in range(6)]
 
-    def step(x, y):
-        calls.append(0)
-        t.optimizer.param_groups[0]["lr"] = 1 / len(calls)
-        return t.step(x, y)
+    eagerly(story, "by an unwatched way")
 
-    step = mg.capture(step)
-    with pytest.raises(RuntimeError, match="optimizer's setting"):
-        for _ in range(6):
-            step(*batch())
+
+def test_order_is_part_of_a_call(same):
+    def story(wrap):
+        a, b = mg.randn(2), mg.randn(2)
+        by_name = wrap(lambda guess, target: guess - target)
+        by_key = wrap(lambda batch: mg.cat([batch["a"], *batch.values()]))
+        early = [(by_name(guess=a, target=b), by_key({"a": a, "b": b})) for _ in range(4)]
+        return [*early[-1], by_name(target=b, guess=a), by_key({"b": b, "a": a})]
+
+    same(story, 4)
+
+
+def test_arguments_that_are_equal_and_yet_differ(same):
+    def story(wrap):
+        step = wrap(lambda x, n, more: [(x * n).atan2(-x), mg.tensor(more[0]).element_size()])
+        numbers = [n for n in (0.0, -0.0, 1, True, np.float32(1)) for _ in range(3)]
+        found = [x for n in numbers for x in step(mg.ones(1), n, [n])]
+        return found + [step(mg.ones(1), float("nan"), [0])[0].isnan() for _ in range(3)]
+
+    same(story, 6)
+
+
+def test_a_batch_that_is_a_new_object_or_no_argument(same):
+    @dataclasses.dataclass
+    class Batch:
+        x: mg.Tensor
+        shift: np.ndarray
+
+    def story(wrap):
+        t, y, losses = trainer(), None, []
+        step = wrap(lambda given: t.step(given.x + mg.tensor(given.shift), y))
+        for n in range(10):
+            x, y = batch()
+            losses.append(step(Batch(x, np.full(4, n // 6, "f4"))))
+        return losses
+
+    same(story, 5)
+
+
+def test_results_share_memory_as_the_eager_ones_do(same):
+    def story(wrap):
+        total = mg.zeros(3)
+
+        @wrap
+        def step(x):
+            y = x * 2
+            return OrderedDict(x=x, total=total.add_(x), tail=total[1:], y=y, head=y[:1])
+
+        for _ in range(5):
+            found = step(x := mg.randn(3))
+        for each in found.values():
+            each.add_(1)
+        return [*found.values(), total, found["x"] is x, type(found) is OrderedDict]
+
+    same(story)
+
+
+def test_a_trainer_with_much_that_its_step_does_not_use(same):
+    class Trainer:
+        def __init__(self):
+            t = trainer(nn.Dropout(0.1))
+            self.model, self.optimizer, self.average = t.model, t.optimizer, trainer().model
+            self.scheduler = optim.lr_scheduler.LambdaLR(t.optimizer, self.warm_up)
+            self.log, self.history, self.gamma = sys.stdout, [], 0.9
+
+        def warm_up(self, epoch):
+            if epoch < 5:
+                return epoch / 5
+            return 1.0
+
+        def step(self, x, y):
+            self.model.train()
+            self.optimizer.zero_grad()
+            loss = F.cross_entropy(self.model(x), y)
+            loss.backward()
+            self.optimizer.step()
+            self.scheduler.step()
+            for mean, new in zip(*(m.state_dict().values() for m in (self.average, self.model))):
+                mean.lerp_(new, 1 - self.gamma)
+            return loss
+
+    def story(wrap):
+        t = Trainer()
+        step = wrap(t.step)
+        for _ in range(9):
+            t.history.append(step(*batch()))
+        return [*t.history, t.average[0].bias.detach()]
+
+    same(story, 6)
+
+
+def test_after_ctrl_c_anywhere_in_a_replay_the_next_call_is_right():
+    same = mg.eye(60)
+
+    @mg.capture
+    def step(x, pairs):
+        y = x @ same @ same
+        return mg.multinomial(y, 1), F.embedding((pairs + 0)[:, 0], same), F.dropout(y, 0.0)
+
+    def call(i):
+        return step(F.one_hot(mg.full((8,), i % 60), 60).float(), mg.full((4, 2), i % 60))
+
+    def interrupt(frame, event, arg):
+        if frame.f_code.co_filename.endswith(("replay.py", "guard.py")):
+            if event == "line" and next(lines) == at:
+                raise KeyboardInterrupt
+            return interrupt
+
+    for i in range(4):
+        call(i)
+    previous = sys.gettrace()
+    for at in count():
+        lines = count()
+        with suppress(KeyboardInterrupt):
+            sys.settrace(interrupt)
+            call(2 * at)
+        sys.settrace(previous)
+        drawn, rows, kept = call(2 * at + 1)
+        for found in drawn.flatten(), rows.argmax(1), kept.argmax(1):
+            assert set(found.tolist()) == {(2 * at + 1) % 60}
+        if next(lines) <= at:
+            break
+    assert at > 100
+
+
+def test_a_replay_after_an_error_waits_for_its_own_launches():
+    same = mg.eye(400)
+
+    @mg.capture
+    def step(x, pairs):
+        return mg.multinomial(x @ same @ same @ same, 1), F.embedding((pairs + 0)[:, 0], same)
+
+    for i in range(12):
+        x, index = F.one_hot(mg.full((256,), i), 400).float(), 999 if i % 3 == 2 else 1
+        with pytest.raises(IndexError) if index == 999 else nullcontext():
+            assert set(step(x, mg.full((4, 2), index))[0].flatten().tolist()) == {i}
+
+
+def test_nothing_that_is_dropped_stays_in_memory(no_collector, replays):
+    before = allocated()
+    t, data = trainer(), {"x": [mg.randn(1 << 18, 4)]}
+    segment = data["x"][0]._array.storage.buffer
+    step = mg.capture(lambda given, y: t.step(F.dropout(data["x"][0][:6], 0.1) + given, y))
+    for _ in range(5):
+        step(data["x"][0][6:12], batch()[1])
+    t = data = None
+    assert replays and allocated() - before <= 8 * step._region.size + 256
+    mg.memory.empty_cache()
+    assert sys.getrefcount(segment) == 2, "the variable and the argument"
+
+
+def test_a_debugger_still_sees_a_recorded_call(replays):
+    def function(x):
+        return -x
+
+    def debugger(frame, event, arg):
+        if frame.f_code is function.__code__:
+            events.append(event)
+            return debugger
+
+    step, events, previous = mg.capture(function), [], sys.gettrace()
+    sys.settrace(debugger)
+    try:
+        for _ in range(4):
+            step(mg.ones(1))
+        assert sys.gettrace() is debugger
+    finally:
+        sys.settrace(previous)
+    assert events == ["call", "line", "return"] * 2 and len(replays) == 2
 
 
 def test_state_that_is_reached_by_other_ways(same):
@@ -494,31 +745,13 @@ def test_a_cumulative_batch_norm(same):
     same(story)
 
 
-@pytest.mark.parametrize("dice", [random, np.random, np.random.default_rng(0)])
-def test_a_coin_that_happens_to_fall_the_same_way_is_refused(dice):
-    step = mg.capture(lambda x: -x if dice.random() < 1e-9 else x)
-    with pytest.raises(RuntimeError, match="draws from `random` or NumPy"):
-        for _ in range(4):
-            step(mg.ones(1))
-
-
-def test_a_side_effect_that_replays_will_skip_is_named():
-    meter = SimpleNamespace(count=0)
-
-    @mg.capture
-    def step(x):
-        meter.count += 1
-        return -x
-
-    with pytest.warns(UserWarning, match="changes `count`, and its replays will not"):
-        step(mg.ones(1)), step(mg.ones(1))
-
-
-def test_a_step_that_is_never_replayed_says_why():
+def test_a_step_that_is_never_replayed_says_why_and_is_replayed_once_it_settles(replays):
     step = mg.capture(lambda x: x * n)
-    with pytest.warns(UserWarning, match="`n` keeps changing"):
+    with pytest.warns(UserWarning, match="`n` keeps changing") as said:
         for n in range(40):
             assert step(mg.ones(1)).item() == n
+    assert [step(mg.ones(1)).item() for _ in range(25)] == [39] * 25
+    assert len(said) == 1 and replays and "`n` keeps changing" in str(step)
 
 
 def test_on_numpy_it_only_calls_the_function():

@@ -1,84 +1,66 @@
 """`capture`: record what a step queues, and from then on queue that without running its Python.
 
-    reach.py      what Python state the step depends on
+A step is replayed only if everything that it can read is watched, and it changes no Python state.
+Otherwise it runs eagerly, and says why once.
+
+    footprint.py  the lines that a call ran, and the names that they use
+    kinds.py      the kinds of object that are understood
+    reach.py      the search for all that those names lead to, by the reads in reads.py
+    guard.py      whether all of that is as it was
     recording.py  one call, as a list of commands
+    case.py       the verdict on a call
     merging.py    neighbouring elementwise commands as one
     planning.py   a place in one region for each temporary block
     ordering.py   which launches have to wait for which
     replay.py     the commands again
 
-A step is replayed only once two calls in a row, from the same state, gave the same recording.
+Replaying begins once two calls from one state have run the same lines and launches.
 """
 
 import functools
 import threading
 from collections.abc import Callable
-from dataclasses import dataclass
 from types import MethodType
 from typing import Any
 
-import numpy as np
-
-from ...autograd.trees import leaves, mapped
-from ...caller import warn
+from ...autograd.trees import leaves
+from ...caller import caller, warn
 from ...core import Array, Tensor, dtypes, mode
 from ...core.context import observers
 from ...devices import get_device
 from ...opencl.runtime import Runtime
 from ..holders import in_units
-from .reach import PLAIN, Reach, marks
-from .recording import Recording, forms
+from .case import Case, settings
+from .footprint import Footprint
+from .kinds import PLAIN, mark
+from .reach import Reach
+from .recording import forms
 from .replay import Replay
 
-KEPT = 8  # recordings
-PATIENCE = 30  # eager calls in a row, before a warning
-
-
-@dataclass
-class _Case:
-    """A recording, and the state that it was made in."""
-
-    key: Any
-    reach: Reach
-    forms: list[Any]
-    recording: Recording
-    faults: int = 0
-    replay: Replay | None = None
-
-    def record(self, call: Callable[[], Any], tensors: list[Tensor]) -> Any:
-        reach, dice = self.reach, self.reach.thrown()
-        reach.remember()
-        result = self.recording.run(call, tensors)
-        self.side_effect, self.has_drawn = reach.changed(), reach.thrown() != dice
-        self.rates = reach.rates()
-        reach.remember()
-        return result
-
-    def fault(self, earlier: "_Case") -> str | None:
-        """Why this call and the one before it cannot be trusted to stand for all calls."""
-        if self.rates != earlier.rates:
-            return "it changes an optimizer's setting. Use a scheduler, or do that outside"
-        if difference := self.recording.fault(earlier.recording):
-            return f"{difference}. Pass what changes as a tensor, and return what is to be kept"
-        if marks(self.reach.tensors) != marks(earlier.reach.tensors):
-            return f"it puts another tensor in {self.side_effect}. Write into the old one instead"
-        return "it draws from `random` or NumPy. Use minigrad.rand" if self.has_drawn else None
+KEPT = 8  # replays, and as many cases that have none
+PATIENCE = 30  # calls in a row from new states. After that, recording each would only slow them
 
 
 class capture:
     """Decorate a training or inference step. From about its fourth call on, it is replayed.
 
-    It gives the eager numbers, or raises a RuntimeError that names the line. Python's own side
-    effects, such as printing and counting, happen only in the calls that are recorded.
+    A step that reads what cannot be watched, or changes Python state, runs eagerly instead, and a
+    warning says why. Either way it gives the eager numbers.
     """
 
     def __init__(self, function: Callable[..., Any]) -> None:
         if not callable(function):
             raise TypeError(f"capture: expected a function, got {type(function).__name__}")
         functools.update_wrapper(self, function, updated=())
-        self._function, self._lock, self._misses = function, threading.RLock(), 0
-        self._cases: list[_Case] = []  # the latest first
+        self._function = function
+        self._lock = threading.RLock()
+        self._cases: list[Case] = []  # those with a replay first, and then the latest
+        self._footprint = Footprint()  # of the latest recorded call
         self._region: Any = None  # one serves every case
+        self._misses = 0  # calls since the last replay that fitted no case
+        self._changes = 0  # calls since then that changed Python state
+        self._reason: str | None = None  # the one that was given
+        self._backward_through: list[str] = []  # the lines that went back through a result
 
     def __get__(self, instance: Any, owner: Any = None) -> Any:
         return self if instance is None else MethodType(self, instance)
@@ -86,58 +68,114 @@ class capture:
     def __call__(self, *args: Any, **named: Any) -> Any:
         if observers or mode.interceptor or mode.walk:  # whoever is watching sees the eager step
             return self._function(*args, **named)
-        given = leaves((args, named))
-        tensors = [x for x in given if isinstance(x, Tensor)]
-        key = mapped(_key, (args, named)), mode.grad_enabled, dtypes.OF_PYTHON[float], get_device()
+        key: list[Any] = [settings(), *named]
+        tensors, others = [], []
+        for x in (*args, *named.values()):
+            if isinstance(x, Tensor):
+                key.append(x.shape)
+                tensors.append(x)
+            elif type(x) in PLAIN:
+                key.append(mark(x))
+            else:
+                key.append(None)
+                others.append(x)
+        roots = [*tensors, self._function, *others]
         with self._lock:
-            case, change = self._find(key, tensors)
+            case, objects, inputs = self._find(key, roots)
             if case and case.replay:
-                return self._replay(case.replay, tensors + case.reach.tensors)
-            reach = Reach([self._function, *(x for x in given if not isinstance(x, Tensor))])
-            tensors += reach.tensors
-            devices = [x.device for x in tensors] or [get_device()]
-            device = next((each for each in devices if isinstance(each, Runtime)), None)
-            if device is None:
-                return self._function(*args, **named)
-            self._misses += 1
-            if self._misses == PATIENCE:
-                warn(f"capture: the step is not being replayed, because {change} keeps changing")
-            new = _Case(key, reach, forms(tensors), Recording(device, tensors))
-            result = new.record(lambda: self._function(*args, **named), tensors)
-            self._add(new, case)
-            return result
+                return self._replay(case.replay, inputs, objects)
+            del objects, inputs
+            if self._is_worth_recording(case):
+                call = functools.partial(self._function, *args, **named)
+                return self._record(call, key, roots, len(tensors), case)
+        return self._function(*args, **named)
 
-    def _find(self, key: Any, tensors: list[Tensor]) -> tuple[_Case | None, str]:
-        """The case that fits this call, or else what was different about the latest."""
-        changes, alike = [], [case for case in self._cases if case.key == key]
-        for case in sorted(alike, key=lambda case: case.replay is None):  # a finished one is best
-            given = tensors + case.reach.tensors
-            fits = case.forms == forms(given) and (not case.replay or case.replay.fits(given))
-            if not (change := case.reach.changed() if fits else "a tensor or its shape"):
-                self._cases.sort(key=lambda each: each is not case)
-                return case, ""
-            changes.append(change)
-        return None, (*changes, "an argument")[0]
+    def _find(self, key: Any, roots: list[Any]) -> tuple[Case | None, list[Any], list[Tensor]]:
+        """The case that fits this call, all that its guard read, and the tensors among that."""
+        self._difference = "an argument"
+        for case in self._cases:
+            if case.key != key:
+                continue
+            objects = roots.copy()
+            if label := case.guard.difference(objects):
+                self._difference = label.name
+                continue
+            inputs = [*map(objects.__getitem__, case.guard.tensors)]
+            if case.forms == forms(inputs) and (not case.replay or case.replay.fits(inputs)):
+                if case is not self._cases[0]:
+                    self._keep(case)
+                return case, objects, inputs
+            self._difference = "a tensor's layout"
+        return None, [], []
 
-    def _add(self, new: _Case, draft: _Case | None) -> None:
-        self._cases = [new, *(case for case in self._cases if case is not draft)][:KEPT]
-        if draft is None:
-            return
-        if fault := new.fault(draft):
-            new.faults = draft.faults + 1
-            if new.faults > 1:  # once may have been the making of a cache
-                raise RuntimeError(f"capture: the step ran, but cannot be replayed: {fault}")
-            return
-        new.replay = Replay(new.recording)
-        if new.side_effect:
-            warn(f"capture: the step changes {new.side_effect}, and its replays will not")
+    def _keep(self, case: Case, instead_of: Case | None = None) -> None:
+        cases = [case, *(each for each in self._cases if each not in (case, instead_of))]
+        finished = [each for each in cases if each.replay]
+        unfinished = [each for each in cases if not each.replay]
+        room = KEPT if self._misses < PATIENCE else 1  # each costs a look at every call
+        self._cases = finished[:KEPT] + unfinished[:room]
 
-    def _replay(self, replay: Replay, tensors: list[Tensor]) -> Any:
-        region, self._misses = self._region, 0
+    def _is_worth_recording(self, case: Case | None) -> bool:
+        if self._backward_through:
+            self._cases, self._region = [], None
+            self._say(f"{self._backward_through[0]} goes backward through its result")
+            return False
+        if case:
+            self._report(case)
+            return case.reason is None
+        self._misses += 1
+        if self._misses == PATIENCE:
+            self._say(f"{self._difference} keeps changing, at {caller()[0]}")
+        return self._misses < PATIENCE or self._misses % PATIENCE == 0  # it may have settled
+
+    def _record(
+        self, call: Callable[[], Any], key: Any, roots: list[Any], given: int, draft: Case | None
+    ) -> Any:
+        expected = draft.footprint if draft else self._footprint
+        reach = Reach(roots, given, expected, caller()[0])
+        case = Case(key, reach)
+        devices = [reach.objects[i].device for i in reach.tensors] or [get_device()]
+        device = next((each for each in devices if isinstance(each, Runtime)), None)
+        if device is None:
+            case.reason = ""  # NumPy has no launches to record
+            self._keep(case, instead_of=draft)
+            return call()
+        result, copy = case.record(call, reach, roots, device)
+        self._footprint = case.footprint
+        if draft and case.agrees(draft):
+            result = copy
+            case.finish(draft)
+        elif not case.reason:
+            self._notice_backward(result)
+        self._keep(case, instead_of=draft)
+        self._report(case)
+        return result
+
+    def _notice_backward(self, result: Any) -> None:
+        """A replay leaves no graph. So if the caller needs this one, the step must stay eager."""
+        lines = self._backward_through
+        for x in leaves(result):
+            if isinstance(x, Tensor) and x.grad_fn is not None:
+                x.register_hook(lambda grad: lines.append(caller()[0]))
+
+    def _report(self, case: Case) -> None:
+        self._changes += case.changes_state
+        is_passing = case.changes_state and self._changes < 2  # as `model.train()` after `eval()`
+        if case.reason and not is_passing:
+            self._say(case.reason)
+
+    def _say(self, reason: str) -> None:
+        if self._reason is None:
+            self._reason = reason
+            warn(f"capture: the step runs eagerly, because {reason}")
+
+    def _replay(self, replay: Replay, tensors: list[Tensor], objects: list[Any]) -> Any:
+        region = self._region
+        self._misses = self._changes = 0
         if region is None or region.device is not replay.device or 8 * region.size < replay.bytes:
             self._region = region = None  # let go of the old one first
             self._region = region = Array(replay.device, dtypes.int64, (replay.bytes // 8,))
-        return replay(tensors, region)
+        return replay(tensors, objects, region)
 
     def __repr__(self) -> str:
         lines = [
@@ -145,11 +183,8 @@ class capture:
             f"{in_units(each.bytes)}, where the lower bound is {in_units(each.lower_bound)}"
             for each in (case.replay for case in self._cases) if each
         ]  # fmt: skip
+        lines = lines or ["  not yet replayed"]
+        if self._reason:
+            lines.append(f"  ran eagerly, because {self._reason}")
         name = getattr(self._function, "__name__", type(self._function).__name__)
-        return "\n".join([f"capture({name}):", *(lines or ["  not yet replayed"])])
-
-
-def _key(x: Any) -> Any:
-    if isinstance(x, np.ndarray):
-        raise TypeError("capture: an argument is a NumPy array; make it a tensor outside the step")
-    return Tensor if isinstance(x, Tensor) else (type(x), x if isinstance(x, PLAIN) else id(x))
+        return "\n".join([f"capture({name}):", *lines])

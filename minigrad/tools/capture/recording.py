@@ -7,10 +7,11 @@ storage that it turns out to use.
 
 import gc
 import sys
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from itertools import zip_longest
-from operator import attrgetter
+from itertools import count, zip_longest
+from operator import attrgetter, is_
 from types import FunctionType
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary, ref
@@ -25,9 +26,11 @@ from ...core.engine import tick
 from ...core.tensor import from_array
 from ...opencl.runtime import Runtime
 from ...repeating import Arguments, not_captured
-from .reach import marks
+from .kinds import mark
 
 _LAYOUT = attrgetter("shape", "strides", "dtype", "device")
+_NODE = attrgetter("_node")
+_STORAGE = attrgetter("storage")
 
 
 class Use(NamedTuple):
@@ -36,6 +39,13 @@ class Use(NamedTuple):
     dtype: DType
     shape: Shape
     strides: Shape
+
+
+@dataclass
+class Watched:
+    """An object that the guard reads before each replay, so that the recording need not hold it."""
+
+    position: int
 
 
 @dataclass
@@ -80,19 +90,26 @@ class Result:
 
 
 def inputs(tensors: Sequence[Tensor]) -> list[Any]:
-    return [array for x in tensors for array in (x._array, getattr(x._grad, "_array", None))]
+    """The data and the gradient of each tensor, in turn."""
+    arrays: list[Any] = []
+    for x in tensors:
+        grad = x._grad
+        arrays += x._array, None if grad is None else grad._array
+    return arrays
 
 
 def forms(tensors: Sequence[Tensor]) -> list[Any]:
     """All that a recording assumes of its inputs: their layouts, and which of them share memory."""
     arrays = inputs(tensors)
     present = [*filter(None, arrays)]
-    found = [type(x._node) for x in tensors] + [*map(bool, arrays), *map(_LAYOUT, present)]
-    if len({x.storage for x in present}) < len(present):
+    found = [*map(type, map(_NODE, tensors)), *map(bool, arrays), *map(_LAYOUT, present)]
+    if len(set(map(_STORAGE, present))) < len(present):
         first: dict[Storage, tuple[int, int]] = {}
         for i, x in enumerate(present):
             slot, offset = first.setdefault(x.storage, (i, x.offset))
             found += slot, x.offset - offset
+        same: dict[int, int] = {}  # and which are one and the same tensor
+        found += map(same.setdefault, map(id, tensors), count())
     return found
 
 
@@ -103,7 +120,11 @@ def returned(x: Array, requires_grad: bool) -> Tensor:
 
 
 class Recording(Observer):
-    def __init__(self, device: Runtime, tensors: Sequence[Tensor]) -> None:
+    def __init__(self, device: Runtime, tensors: Sequence[Tensor], watched: dict[int, int]):
+        """`watched` gives the position of each object that the guard reads, by its id."""
+        self.watched = watched
+        self.refusal: str | None = None  # the first thing done that a replay cannot do
+        self.before_repeat: Callable[[Sequence[Any]], None] | None = None
         self.device, self.start = device, tick()
         self.commands: list[Command] = []
         self.made: dict[int, Made] = {}  # by slot: these count down from -1
@@ -114,31 +135,46 @@ class Recording(Observer):
                 self.slots.setdefault(x.storage, (i, x.offset))
         self.offered: Arguments | None = None  # by the last command. An empty tensor takes none
 
+    def refuse(self, reason: str) -> None:
+        self.refusal = self.refusal or reason
+
     def run(self, call: Callable[[], Any], tensors: Sequence[Tensor]) -> Any:
-        """The step's result, with a copy of each tensor in it."""
-        before = [(x._array, x._grad, x._node) for x in tensors]
+        """The step's result."""
+        before = [(x._array, x._grad, x._node, x.grad_fn) for x in tensors]
         with self, changed(recorder=self):
-            result = mapped(self.copied, call())
-        self.result = mapped(self.noted, result)
+            result = call()
         self.exits: dict[int, Any] = {}  # for each changed tensor: new data, gradient, flag
         for i, (x, old) in enumerate(zip(tensors, before)):
-            if x.grad_fn is not None and x._node is not old[2]:
-                raise RuntimeError("capture: the step adds to an outside tensor's graph; detach()")
-            if marks(old) != marks([x._array, x._grad, x._node]):
+            if x.grad_fn is not old[3]:
+                self.refuse(f"{caller()[0]} calls a step that changes an outside tensor's graph")
+            if not all(map(is_, old, [x._array, x._grad, x._node])):
                 data = None if x._array is old[0] else x._array
-                self.exits[i] = (*map(self.noted, (data, inputs([x])[1])), x.requires_grad)
+                flag = None if x._node is old[2] else x.requires_grad
+                self.exits[i] = (*map(self.noted, (data, inputs([x])[1])), flag)
+        return result
+
+    def conclude(self, result: Any, tensors: Sequence[Tensor]) -> Any:
+        """Note the step's result. Returns it as a replay would."""
+        arrays = [x._array for x in leaves(result) if isinstance(x, Tensor)] + inputs(tensors)
+        holders = Counter(x.storage for x in arrays if x is not None)
+        with self, changed(recorder=self):
+            result = mapped(lambda x: self.copied(x, holders), result)
+        self.result = mapped(self.noted, result)
         uses = [x.use for x in leaves(self.result) if type(x) is Result]
-        self.result_slots = {use.slot for use in uses}
+        self.result_slots = {use.slot for use in uses if use.slot in self.made}
         uses += [use for each in self.exits.values() for use in each[:2] if use]
         self.kept = dict.fromkeys(use.slot for use in uses if use.slot in self.made).keys()
         alive = {slot: storage for slot, weak in self.used.items() if (storage := weak())}
         self.written = {slot for slot, storage in alive.items() if storage.version > self.start}
+        self.written -= self.made.keys() - self.kept  # the step's own result is still alive
         return result
 
-    def copied(self, x: Any) -> Any:
+    def copied(self, x: Any, holders: Counter[Storage]) -> Any:
         """A replay makes the copy as early as it can, so that a loss can be read early."""
-        if not isinstance(x, Tensor):
+        if not isinstance(x, Tensor) or id(x) in self.watched:
             return x
+        if holders[x._array.storage] > 1:  # what shares memory in the eager step must do so here
+            return returned(x._array, x.requires_grad)
         copy, slot = x._array.copy(), self.noted(x._array).slot
         users = [
             i for i, each in enumerate(self.commands) for use in each.uses() if use.slot == slot
@@ -147,19 +183,28 @@ class Recording(Observer):
             self.commands.insert(users[-2] + 1, self.commands.pop())
         return returned(copy, x.requires_grad)
 
-    def fault(self, other: "Recording") -> str | None:
+    def difference(self, other: "Recording") -> str | None:
         """Why this recording and the one before it cannot be trusted to stand for all calls."""
         for ours, theirs in zip_longest(self.commands, other.commands):
             if ours != theirs:
                 return f"{(ours or theirs).line} did not do the same with the same tensors twice"
-        gc.collect()
+        is_same = mapped(_gist, self.result) == mapped(_gist, other.result)
+        if is_same and self.exits == other.exits:
+            return None
+        return f"{caller()[0]} got different results from the same state"
+
+    def leak(self) -> str | None:
+        """What has outlived the step, though a replay would take it for a temporary block."""
+        if any(self.used[slot]() for slot in self.made.keys() & self.used.keys() - self.kept):
+            gc.collect()
         for slot in self.made.keys() & self.used.keys() - self.kept:
             if self.used[slot]():
                 return f"a tensor made at {self.made[slot].line} is kept beyond the step"
-        is_same = mapped(_gist, self.result) == mapped(_gist, other.result)
-        return None if is_same and self.exits == other.exits else "it left different results"
+        return None
 
     def noted(self, x: Any) -> Any:
+        if id(x) in self.watched:
+            return Watched(self.watched[id(x)])
         if isinstance(x, Tensor):
             return Result(self.noted(x._array), x.requires_grad)
         if type(x) is not Array:
@@ -185,7 +230,9 @@ class Recording(Observer):
         self.commands.append(Command(gist, action, fixed, caller()[0], supplier))
 
     def repeat(self, function: Callable[..., Any], args: Sequence[Any]) -> Any:
-        noted = [x if isinstance(x, Tensor) else self.noted(x) for x in args]
+        if self.before_repeat:
+            self.before_repeat(args)
+        noted = [*map(self.noted, args)]
         self.commands.append(Command([function, *map(_gist, noted)], function, noted, caller()[0]))
         with changed(recorder=None):
             result = function(*args)
@@ -213,5 +260,5 @@ def _gist(x: Any) -> Any:
     if isinstance(x, (float, np.ndarray)):  # NaN is not equal to itself, but its bytes are
         return np.asarray(x).tobytes()
     if isinstance(x, FunctionType):
-        return x.__code__, marks(cell.cell_contents for cell in x.__closure__ or ())
-    return id(x) if isinstance(x, Tensor) else x
+        return x.__code__, [mark(cell.cell_contents) for cell in x.__closure__ or ()]
+    return x

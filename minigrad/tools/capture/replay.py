@@ -11,20 +11,21 @@ from operator import attrgetter
 from typing import Any
 from weakref import ref
 
-from ...autograd.trees import mapped
+from ...autograd.trees import leaves, mapped
 from ...core import Array, Storage, Tensor, from_array, layout
 from ...core.engine import tick
 from ...core.pool import ALIGNMENT
 from ...opencl.runtime import ALONE
 from . import ordering, planning
 from .merging import merged
-from .recording import Command, Recording, Result, Use, inputs, returned
+from .recording import Command, Recording, Result, Use, Watched, inputs, returned
 
 REGION = "region"
 Places = dict[Any, Array]  # for each slot, the array from whose first element its uses count
 Planned = dict[Any, tuple[int, int]]  # the bytes of the region that each temporary slot has
 
 _WHERE = attrgetter("storage.address", "offset")
+_BUFFER = attrgetter("storage.buffer")
 
 
 def _placed(command: Command, planned: Planned) -> Command:
@@ -41,18 +42,25 @@ def _offset(origin: Array, use: Use) -> int:
 
 
 class Launch:
+    """It keeps no buffer and no watched object between calls, or those could never be freed.
+
+    So each argument has a key, by which a call looks it up. A key of None finds the fixed value.
+    """
+
     def __init__(self, command: Command) -> None:
         kernel, self.supplier = command.action[0], command.supplier
         self.handle, self.slots = kernel.new_handle(), {use.slot for use in command.uses()}
         self.flat = [*kernel.starts, *command.args]
-        self.gaps = [(start, i, self.flat[i]) for start, i in kernel.arrays if self.flat[i]]
+        self.keys = [x.slot if type(x) is Use else None for x in self.flat]
+        self.gaps = [(start, self.flat[i]) for start, i in kernel.arrays if self.flat[i]]
+        given = self.supplier.args if self.supplier else []
+        self.positions = [x.position if type(x) is Watched else None for x in given]
 
-    def fill(self, places: Places) -> None:
-        for start, i, use in self.gaps:
-            origin = places[use.slot]
-            self.flat[start], self.flat[i] = _offset(origin, use), origin.storage.buffer
+    def fill(self, places: Places, buffers: dict[Any, Any]) -> None:
+        for start, use in self.gaps:
+            self.flat[start] = _offset(places[use.slot], use)
         if not self.supplier:
-            self.handle.set_args(*self.flat)
+            self.handle.set_args(*map(buffers.get, self.keys, self.flat))
 
 
 class Stretch:
@@ -71,12 +79,13 @@ class Stretch:
         self.in_order = all(command.action[1] is ALONE for command in commands)
         self.last = {x: i for i, each in enumerate(touched) for x, _ in each if x in results}
 
-    def run(self, device: Any, places: Places, moved: set[Any]) -> None:
+    def run(self, device: Any, places: Places, moved: set[Any], buffers: Any, watched: Any) -> None:
         for launch in self.launches if moved else ():
             if not moved.isdisjoint(launch.slots):
-                launch.fill(places)
+                launch.fill(places, buffers)
         for launch, supplier in self.supplied:
-            launch.handle.set_args(*launch.flat, *supplier.action(*supplier.args))
+            numbers = supplier.action(*map(watched.get, launch.positions, supplier.args))
+            launch.handle.set_args(*map(buffers.get, launch.keys, launch.flat), *numbers)
         events = device.launch_together(self.table, self.in_order)
         for slot, i in self.last.items():  # so that a loss can be read before the rest is done
             places[slot].storage.ticket = [events[i]]
@@ -95,6 +104,10 @@ class Replay:
         self.launches = sum(command.is_launch for command in commands)
         self.inputs = [slot for slot in recording.used if type(slot) is int and slot >= 0]
         self.others = [slot for slot in recording.used if type(slot) is ref]
+        suppliers = [command.supplier for command in commands if command.supplier]
+        given = [x for command in commands + suppliers for x in command.args]
+        given += leaves(recording.result)
+        self.positions = {x.position for x in given if type(x) is Watched}
         self.bound: list[tuple[int, int]] = []  # the places, as the kernels know them
 
     def plan(self, commands: Sequence[Command]) -> Planned:
@@ -116,27 +129,35 @@ class Replay:
         found = {slot() for slot in self.others}
         return not found or found.isdisjoint([None, *(x and x.storage for x in inputs(tensors))])
 
-    def __call__(self, tensors: Sequence[Tensor], region: Array) -> Any:
+    def __call__(self, tensors: Sequence[Tensor], objects: list[Any], region: Array) -> Any:
+        """`objects` is all that the guard has just read."""
         recording, places = self.recording, self.settle(tensors, region)
+        buffers = dict(zip(places, map(_BUFFER, places.values())))
+        watched = dict(zip(self.positions, map(objects.__getitem__, self.positions)))
         bound, known = [*map(_WHERE, places.values())], self.bound
         pairs = zip_longest(places, bound, known) if bound != known else ()
         moved = {slot for slot, now, before in pairs if now != before}
         self.bound = []  # and so it stays, if an error cuts this call short
+        region.storage.bounds = region.storage.ticket = None  # such an error may have left these
         for slot in recording.written:  # a tick each: the audit tells storages apart by version
             storage = places[slot].storage
             storage.version, storage.bounds, storage.ticket = tick(), None, None
         for step in self.steps:
             if type(step) is Command:
-                self.repeat(step, places)
+                self.repeat(step, places, watched)
             else:
-                step.run(self.device, places, moved)
+                step.run(self.device, places, moved, buffers, watched)
         self.bound = bound
         for i, (data, grad, requires_grad) in recording.exits.items():
             x = tensors[i]
             if data is not None:
                 x.data = from_array(self.array(data, places))
-            x.requires_grad, x._grad = requires_grad, grad and from_array(self.array(grad, places))
-        return mapped(lambda x: self.array(x, places), recording.result)
+            if requires_grad is not None:
+                x.requires_grad = requires_grad
+            x._grad = grad and from_array(self.array(grad, places))
+        if type(recording.result) is Result:  # the usual case, and the walk takes a while
+            return self.value(recording.result, places, watched)
+        return mapped(lambda x: self.value(x, places, watched), recording.result)
 
     def settle(self, tensors: Sequence[Tensor], region: Array) -> Places:
         """Where each slot is in this call. Results and gradients get blocks of their own."""
@@ -153,17 +174,26 @@ class Replay:
             places[slot] = Array(self.device, *recording.made[slot].contents)
         return places | {REGION: region}
 
-    def repeat(self, command: Command, places: Places) -> None:
+    def repeat(self, command: Command, places: Places, watched: dict[int, Any]) -> None:
         """Run a repeated function on this call's arrays."""
-        command.action(*[self.array(x, places) if type(x) is Use else x for x in command.args])
+        command.action(*[self.value(x, places, watched) for x in command.args])
         for use in command.uses():
             if use.slot is REGION or use.slot in self.recording.written:
                 storage = places[use.slot].storage
                 storage.bounds = storage.ticket = None  # no kernel will keep them up to date
 
-    def array(self, x: Any, places: Places) -> Any:
-        if type(x) is not Use:
-            return returned(self.array(x.use, places), x.requires_grad) if type(x) is Result else x
+    def value(self, x: Any, places: Places, watched: dict[int, Any]) -> Any:
+        """What something that the recording noted stands for in this call."""
+        kind = type(x)
+        if kind is Use:
+            return self.array(x, places)
+        if kind is Watched:
+            return watched[x.position]
+        if kind is Result:
+            return returned(self.array(x.use, places), x.requires_grad)
+        return x
+
+    def array(self, x: Use, places: Places) -> Array:
         origin = places[x.slot]
         if x[1:] == (0, origin.dtype, origin.shape, origin.strides):
             return origin

@@ -1,5 +1,6 @@
 """Checks for chapter 13. The planner is compared with one that tries every offset in turn."""
 
+import warnings
 from itertools import count
 
 import numpy as np
@@ -119,13 +120,12 @@ def check_capturable_step(answer):
     def compare(w, x, y):
         what = f"for w = {w}, x = {x} and y = {y},"
         tensors = [mg.tensor(each, dtype=mg.float32) for each in (w, x, y)]
-        try:
+        with warnings.catch_warnings(record=True) as said:
+            warnings.simplefilter("always")
             found = step(*tensors)
-        except RuntimeError as error:
-            if not str(error).startswith("capture:"):
-                raise
-            hint = "`if`, `item()` and x[mask] all read values. Try `mg.where` and `clamp`."
-            raise AssertionError(f"{error}\n{hint}") from error
+        reasons = [str(each.message) for each in said if str(each.message).startswith("capture:")]
+        hint = "`if`, `item()` and x[mask] all read values. Try `mg.where` and `clamp`."
+        assert not reasons, f"{reasons[0]}\n{hint}"
         assert [each.tolist() for each in tensors] == [w, x, y], "leave w, x and y as they were"
         assert isinstance(found, mg.Tensor), f"return a Tensor, not a {type(found).__name__}"
 
@@ -154,6 +154,7 @@ def check_capturable_step(answer):
 
     for _ in range(5):  # so that any refusal comes before the search
         compare([0, 0], [[1, 0], [0, 1], [1, 1]], [2, 2, 2])
+    assert "launches" in str(step), f"it is not replayed: {step}"
     step_is_right()
     compare([1, 1], [[1, 0], [0, 1], [1, 1]], [-1, -1, -1])
     compare([0, 0], [[1, 0], [0, 0], [0, 0]], [1, 0, -1])
