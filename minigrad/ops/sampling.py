@@ -14,7 +14,7 @@ from ..repeating import not_captured, repeated
 from .arguments import floats
 from .creation import Blank, blank, finished, like, tensor
 
-__all__ = ["Generator", "get_rng_state", "manual_seed", "set_rng_state"]
+__all__ = ["Generator", "get_rng_state", "initial_seed", "manual_seed", "set_rng_state"]
 __all__ += ["normal", "rand", "rand_like", "randint", "randn", "randn_like", "randperm"]
 
 CHUNK = 1 << 20  # so many numbers are drawn at a time, so that the host needs little memory
@@ -35,6 +35,10 @@ class Generator:
     def _start(self, seed: int) -> None:
         self._stream = np.random.default_rng(seed)
 
+    def initial_seed(self) -> int:
+        """The seed that the stream started from."""
+        return self._stream.bit_generator._seed_seq.entropy % 2**64  # type: ignore[attr-defined]
+
     def get_state(self) -> Tensor:
         """Where the stream is, as a tensor of bytes that `save` can store."""
         return tensor(list(json.dumps(self._stream.bit_generator.state).encode()))
@@ -51,6 +55,7 @@ class Generator:
 Rng = Generator | None  # None means the default generator
 default_generator = Generator()
 get_rng_state, set_rng_state = default_generator.get_state, default_generator.set_state
+initial_seed = default_generator.initial_seed
 
 
 def manual_seed(seed: int) -> Generator:

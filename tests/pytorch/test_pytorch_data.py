@@ -9,7 +9,7 @@ from side_by_side import agree, both_refuse, table  # noqa: E402
 pytestmark = pytest.mark.usefixtures("device")
 
 SETUP = """
-from collections import namedtuple
+from collections import Counter, namedtuple
 D, Point = T.utils.data, namedtuple("Point", "a b")
 pairs = D.TensorDataset(x.data, idx)
 class Stream(D.IterableDataset):
@@ -49,6 +49,8 @@ def batches(*args, **options):
     few = D.WeightedRandomSampler([1, 0, 1e-9, 5], 3, False); sorted(few), len(few)
     round(sum(D.WeightedRandomSampler([T.tensor(1.0), T.tensor(4.0)], 20000)) / 2000)
     batch = D.default_collate((Point(v.data, 1), Point(v.data, 2))); batch.a, batch.b
+    batches([(1_700_000_001.0, "a"), (1_700_000_002.5, "b")], 2), "float64"
+    type(D.default_collate([("a", 1)])[0]).__name__, type(D.default_collate([Counter(a=1)])).__name__
 """)  # noqa: E501
 def test_data(program):
     agree(SETUP + program)
@@ -66,6 +68,7 @@ def test_data(program):
     D.WeightedRandomSampler([[1]], 1)
     list(D.WeightedRandomSampler([1, -1], 1))
     D.DataLoader(Stream(), shuffle=True)
+    D.DataLoader(pairs, num_workers=-1)
     D.DataLoader(Stream(), sampler=[0])
     D.DataLoader(pairs, 2, batch_sampler=[[0]])
     D.DataLoader(pairs, shuffle=True, batch_sampler=[[0]])

@@ -1,5 +1,6 @@
 """What loading costs, and what release 0.1.0 promised."""
 
+import gc
 import pickle
 
 import numpy as np
@@ -51,6 +52,8 @@ def test_arrays_and_numbers_are_stacked_on_the_host():
 
 
 def test_items_that_were_uploaded_one_by_one_are_stacked_a_segment_at_a_time():
+    gc.collect()
+    mg.memory.empty_cache()  # or one large free segment may take them all
     rows = np.arange(300 * 40, dtype="f4").reshape(300, 40)
     items = [mg.tensor(row) for row in rows]
     assert len({id(x._array.storage.buffer) for x in items}) > 1

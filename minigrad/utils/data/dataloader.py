@@ -1,20 +1,26 @@
 """Batches: take a few items from a dataset, and stack them."""
 
+import copy
+from collections import UserDict, deque
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
+from itertools import cycle
 from typing import Any
 
-from ...core import Tensor
+from ...core import Tensor, arguments, dtypes
 from ...ops.creation import tensor
 from ...ops.joining import stack
-from ...ops.sampling import Rng
+from ...ops.sampling import Rng, stream
 from .dataset import IterableDataset, Subset, TensorDataset
 from .sampler import BatchSampler, RandomSampler, SequentialSampler
+from .snapshot import Snapshot, copied
+from .worker import Job, Worker
+
+_END = object()  # what a worker gives when its stream has run out
 
 
 class DataLoader:
-    """Iterates over batches, in this process: what concerns workers or pinning is only a hint."""
-
-    _batch_sampler = None  # pickles from 0.1.0 lack it
+    """Iterates over batches. Workers give PyTorch's results, but take turns in this process."""
 
     def __init__(
         self, dataset: Any, batch_size: int = 1, shuffle: bool | None = None, sampler: Any = None,
@@ -27,6 +33,8 @@ class DataLoader:
             raise ValueError("give only one of shuffle, sampler, batch_sampler and IterableDataset")
         if batch_sampler is not None and (batch_size != 1 or drop_last):
             raise ValueError("DataLoader: a batch_sampler decides batch_size and drop_last itself")
+        if arguments.integer("num_workers", num_workers) < 0:
+            raise ValueError(f"DataLoader: num_workers must be at least 0, got {num_workers}")
         if shuffle:
             sampler = RandomSampler(dataset, generator=generator)
         elif sampler is None:  # a stream gives items where a sampler gives indices
@@ -34,6 +42,11 @@ class DataLoader:
         self.dataset, self.sampler, self._batch_sampler = dataset, sampler, batch_sampler
         self.batch_size: Any = batch_size if batch_sampler is None else None
         self.drop_last, self.collate_fn = drop_last, collate_fn
+        self.generator = generator
+        self.num_workers = num_workers
+        self.worker_init_fn = worker_init_fn
+        self.persistent_workers = persistent_workers
+        self._workers: list[Worker] = []  # those that persist
         _ = self.batch_sampler  # checks batch_size
 
     @property
@@ -46,14 +59,76 @@ class DataLoader:
     def __len__(self) -> int:
         return len(self.batch_sampler)
 
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_workers": []}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(vars(DataLoader([])) | state)  # what an older pickle lacks is the default
+
     def __iter__(self) -> Iterator[Any]:
-        collate, dataset = self.collate_fn or default_collate, self.dataset
-        for indices in self.batch_sampler:
-            if self.collate_fn is None and _is_tensors(dataset):
-                yield list(dataset[list(indices)])  # one kernel a tensor, not one an item
-            else:
-                is_stream = isinstance(dataset, IterableDataset)
-                yield collate(indices if is_stream else [dataset[i] for i in indices])
+        job = Job(self.dataset, self.collate_fn, self.worker_init_fn)
+        workers = self._workers or self._start_workers(job)
+        if self.persistent_workers:
+            self._workers = workers
+        if not workers:
+            return (_collated(job, keys) for keys in self.batch_sampler)
+        if isinstance(self.dataset, IterableDataset):
+            return _from_streams(workers, self.batch_size, self.drop_last)
+        turns = zip(self.batch_sampler, cycle(workers))
+        return (worker.run(partial(_sent, keys=list(keys))) for keys, worker in turns)
+
+    def _start_workers(self, job: Job) -> list[Worker]:
+        # The seed is drawn even for no workers, so that their number changes no later draw.
+        seed = int(stream(self.generator).integers(2**62))
+        if not self.num_workers:
+            return []
+        snapshot = Snapshot(job)
+        return [Worker(snapshot, id, self.num_workers, seed) for id in range(self.num_workers)]
+
+
+def _from_streams(workers: list[Worker], batch_size: int, drop_last: bool) -> Iterator[Any]:
+    """Each worker goes through the whole of its own copy of the stream. They take turns."""
+
+    def start(job: Job) -> None:
+        job.batches = iter(BatchSampler(iter(job.dataset), batch_size, drop_last))
+
+    def advance(job: Job) -> Any:
+        items = next(job.batches, _END)
+        return _END if items is _END else _sent(job, items)
+
+    for worker in workers:
+        worker.run(start)
+    waiting = deque(workers)
+    while waiting:
+        worker = waiting.popleft()
+        batch = worker.run(advance)
+        if batch is not _END:
+            waiting.append(worker)
+            yield batch
+
+
+def _sent(job: Job, keys: Any) -> Any:
+    """A batch that leaves a worker. A collate_fn may have left parts of the dataset in it."""
+    batch = _collated(job, keys)
+    return batch if job.collate_fn is None else copied(batch)
+
+
+def _collated(job: Job, keys: Any) -> Any:
+    """The batch for a list of indices, or of a stream's items."""
+    if job.collate_fn is None and _is_tensors(job.dataset):
+        return list(job.dataset[list(keys)])  # one kernel a tensor, not one an item
+    collate = job.collate_fn or default_collate
+    return collate(_items(job.dataset, keys))
+
+
+def _items(dataset: Any, keys: Any) -> Any:
+    if isinstance(dataset, IterableDataset):
+        return keys
+    if type(dataset) is Subset:
+        return _items(dataset.dataset, [dataset.indices[i] for i in keys])
+    if getattr(dataset, "__getitems__", None):
+        return dataset.__getitems__(keys)
+    return [dataset[i] for i in keys]
 
 
 def _is_tensors(data: Any) -> bool:
@@ -67,16 +142,16 @@ def default_collate(batch: Sequence[Any]) -> Any:
     if isinstance(first, Tensor):
         return stack(items)
     if isinstance(first, (str, bytes)):
-        return items
+        return batch
+    if isinstance(first, float):
+        return tensor(items, dtype=dtypes.float64)  # which is what a Python float is
     if isinstance(first, Mapping):
-        return {key: default_collate([item[key] for item in items]) for key in first}
+        merged = copy.copy(first) if isinstance(first, (dict, UserDict)) else {}
+        merged.update({key: default_collate([item[key] for item in items]) for key in first})
+        return merged
     if not isinstance(first, (tuple, list)):
         return tensor(items)  # numbers and NumPy arrays: stacked on the host, and uploaded once
     if any(len(item) != len(first) for item in items):
         raise RuntimeError(f"DataLoader: items differ in length: {[len(item) for item in items]}")
-    columns = [default_collate(list(column)) for column in zip(*items)]
+    columns = [default_collate(column) for column in zip(*items)]
     return type(first)(*columns) if hasattr(first, "_fields") else columns
-
-
-def get_worker_info() -> None:
-    """None, which says that this is the main process."""

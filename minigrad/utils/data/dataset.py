@@ -5,7 +5,7 @@ from itertools import accumulate, islice
 from typing import Any, Generic, TypeVar
 
 from ...core import Tensor, arguments
-from .sampler import RandomSampler  # pickles from 0.1.0 look for it here
+from .sampler import RandomSampler
 
 Item = TypeVar("Item")
 
