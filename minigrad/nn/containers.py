@@ -1,43 +1,68 @@
-"""Modules that hold other modules."""
+"""Modules that hold other modules, or parameters.
+
+The members are ordinary attributes. A container also keeps their names, so that adding, counting
+and finding one take the same time however many there are.
+"""
 
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 from itertools import count
 from typing import Any
 
+from ..core import Tensor
 from .module import Module, Parameter
 
 
-class ModuleList(Module):
+class _Container(Module):
+    def _is_member(self, name: str) -> bool:
+        return isinstance(vars(self).get(name), Module)
+
+    @cached_property
+    def _names(self) -> list[str]:
+        return list(filter(self._is_member, vars(self)))
+
+    @cached_property
+    def _keys(self) -> dict[str, None]:
+        return dict.fromkeys(self._names)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        old = vars(self).get(name)
+        names, keys = self._names, self._keys
+        super().__setattr__(name, value)
+        is_member = self._is_member(name)
+        if is_member and old is None:  # it has gone to the end
+            names.append(name)
+            keys[name] = None
+        elif is_member != (name in keys):
+            self._forget_names()
+
+    def __delattr__(self, name: str) -> None:
+        self._forget_names()
+        super().__delattr__(name)
+
+    def _forget_names(self) -> None:
+        vars(self).pop("_names", None)
+        vars(self).pop("_keys", None)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: x for name, x in vars(self).items() if name not in ("_names", "_keys")}
+
+    def __len__(self) -> int:
+        return len(self._names)
+
+    def _next_name(self) -> str:
+        return next(str(n) for n in count(len(self._names)) if str(n) not in vars(self))
+
+
+class ModuleList(_Container):
     """A list whose modules' parameters are found."""
 
     def __init__(self, modules: Iterable[Module] | None = None) -> None:
         self.extend(() if modules is None else modules)
 
-    @cached_property
-    def _names(self) -> list[str]:
-        """Remembered, so that appending and indexing take the same time however long the list."""
-        return list(self._own(Module))
-
-    def __setattr__(self, name: str, value: Any) -> None:
-        if isinstance(value, Module) != isinstance(vars(self).get(name), Module):
-            vars(self).pop("_names", None)
-        super().__setattr__(name, value)
-
-    def __delattr__(self, name: str) -> None:
-        vars(self).pop("_names", None)
-        super().__delattr__(name)
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_names"}
-
     def append(self, module: Module) -> Any:
         """Add a module at the end."""
-        names = self._names
-        name = next(str(n) for n in count(len(names)) if str(n) not in vars(self))
-        self.add_module(name, module)
-        names.append(name)
-        self._names = names
+        self.add_module(self._next_name(), module)
         return self
 
     def extend(self, modules: Iterable[Module]) -> Any:
@@ -50,9 +75,6 @@ class ModuleList(Module):
 
     def __iter__(self) -> Iterator[Any]:
         return iter(self._own(Module).values())
-
-    def __len__(self) -> int:
-        return len(self._names)
 
     def __getitem__(self, index: int | slice) -> Any:
         if not isinstance(index, slice):
@@ -78,7 +100,7 @@ class Sequential(ModuleList):
         return input
 
 
-class ModuleDict(Module):
+class ModuleDict(_Container):
     """A dict whose modules' parameters are found. Its keys are also attributes."""
 
     def __init__(self, modules: Any = None) -> None:
@@ -92,17 +114,19 @@ class ModuleDict(Module):
     __setitem__ = Module.add_module
 
     def __getitem__(self, name: str) -> Any:
-        return self._own(Module)[name]
+        if name not in self._keys:
+            raise KeyError(name)
+        return vars(self)[name]
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._keys
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self.keys())
-
-    def __len__(self) -> int:
-        return len(self.keys())
+        return iter(self._keys)
 
     def keys(self) -> Any:
         """The names, in the order they were added."""
-        return self._own(Module).keys()
+        return self._keys.keys()
 
     def values(self) -> Any:
         """The modules."""
@@ -113,21 +137,34 @@ class ModuleDict(Module):
         return self._own(Module).items()
 
 
-class ParameterList(Module):
+class ParameterList(_Container):
     """A list whose parameters are found."""
 
-    def __init__(self, values: Iterable[Any] = ()) -> None:
-        for value in values:
-            self.append(value)
+    def __init__(self, values: Iterable[Any] | None = None) -> None:
+        self.extend(() if values is None else values)
+
+    def _is_member(self, name: str) -> bool:
+        """During a `functional_call`, plain tensors stand in for the parameters."""
+        return name.isdigit() and isinstance(vars(self).get(name), Tensor)
 
     def append(self, value: Any) -> Any:
         """Add a tensor at the end, as a parameter."""
-        setattr(self, str(len(self)), value if isinstance(value, Parameter) else Parameter(value))
+        parameter = value if isinstance(value, Parameter) else Parameter(value)
+        setattr(self, self._next_name(), parameter)
         return self
 
-    def __getitem__(self, index: int | slice) -> Any:
-        chosen = [*self._own(Parameter).values()][index]
-        return ParameterList(chosen) if isinstance(chosen, list) else chosen
+    def extend(self, values: Iterable[Any]) -> Any:
+        """Add tensors at the end, as parameters."""
+        for value in list(values):
+            self.append(value)
+        return self
 
-    def __len__(self) -> int:
-        return len(self._own(Parameter))
+    __iadd__ = extend
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter([vars(self)[name] for name in self._names])
+
+    def __getitem__(self, index: int | slice) -> Any:
+        if isinstance(index, slice):
+            return ParameterList(vars(self)[name] for name in self._names[index])
+        return vars(self)[self._names[index]]

@@ -78,7 +78,9 @@ class Module:
     def register_buffer(self, name: str, tensor: Tensor | None, persistent: bool = True) -> None:
         """Add a tensor that is saved and moved with the module, but not trained."""
         tensors("register_buffer", *[tensor] * (tensor is not None))
-        self._buffers = {**self._buffers, name: persistent}
+        if "_buffers" not in vars(self):  # those of the class are shared
+            self._buffers = dict(self._buffers)
+        vars(self)["_buffers"][name] = persistent
         setattr(self, name, tensor)
 
     def register_parameter(self, name: str, param: Parameter | None) -> None:
