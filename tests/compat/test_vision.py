@@ -365,6 +365,19 @@ def test_image_folder(tmp_path):
         datasets.ImageFolder(tmp_path)
 
 
+def test_image_folder_follows_links(tmp_path):
+    for name in ("train/cat/z.png", "train/cat/album.png/c.png", "elsewhere/b.png"):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        PICTURE.save(tmp_path / name)
+    (tmp_path / "train/cat/more").symlink_to(tmp_path / "elsewhere")
+    found = [path for path, _ in datasets.ImageFolder(tmp_path / "train").samples]
+    names = ["z.png", "album.png/c.png", "more/b.png"]
+    assert found == [str(tmp_path / "train/cat" / name) for name in names]
+    (tmp_path / "elsewhere/back").symlink_to(tmp_path / "train/cat")
+    with pytest.raises(RuntimeError, match="back leads to a folder that it is in"):
+        datasets.ImageFolder(tmp_path / "train")
+
+
 # Downloads
 
 

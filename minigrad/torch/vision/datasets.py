@@ -6,6 +6,7 @@ Pixels stay on the host as bytes. An item is a PIL image and a class number, unt
 
 import gzip
 import hashlib
+import os
 import pickle
 import sys
 import tarfile
@@ -21,6 +22,8 @@ import numpy as np
 from ...ops.creation import Tensor, tensor
 from ...utils.data import Dataset
 from .transforms import _pillow, to_pil_image
+
+SUFFIXES = ".jpg", ".jpeg", ".png", ".ppm", ".bmp", ".pgm", ".tif", ".tiff", ".webp"
 
 
 def _download(url: str, path: Path, md5: str) -> None:
@@ -176,10 +179,18 @@ class CIFAR10(_Pictures):
             return [member.read() for member in members]
 
 
+def _files_under(top: Path) -> list[str]:
+    """In torchvision's order: by folder, and then by name. Links are followed."""
+    found = []
+    for folder, _, names in os.walk(top, followlinks=True):
+        if os.path.islink(folder) and any(map(Path(folder).samefile, Path(folder).parents)):
+            raise RuntimeError(f"ImageFolder: the link {folder} leads to a folder that it is in")
+        found += [(folder, name) for name in names]
+    return [os.path.join(folder, name) for folder, name in sorted(found)]
+
+
 class ImageFolder(_Pictures):
     """The pictures under `root`, which holds a folder for each class."""
-
-    _suffixes = ".jpg", ".jpeg", ".png", ".ppm", ".bmp", ".pgm", ".tif", ".tiff", ".webp"
 
     def __init__(self, root: Any, transform: Any = None, target_transform: Any = None) -> None:
         super().__init__(root, transform=transform, target_transform=target_transform)
@@ -188,8 +199,8 @@ class ImageFolder(_Pictures):
         self.classes = sorted(path.name for path in self.root.iterdir() if path.is_dir())
         self.samples: list[tuple[str, int]] = []
         for target, name in enumerate(self.classes):
-            paths = sorted((self.root / name).rglob("*"))
-            self.samples += [(str(p), target) for p in paths if p.suffix.lower() in self._suffixes]
+            paths = [p for p in _files_under(self.root / name) if p.lower().endswith(SUFFIXES)]
+            self.samples += [(path, target) for path in paths]
         self.imgs, self.targets = self.samples, [target for _, target in self.samples]
         if not self.classes or len(set(self.targets)) < len(self.classes):
             raise FileNotFoundError(f"{self.root} needs a folder for each class, each with images")
