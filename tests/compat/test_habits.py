@@ -46,8 +46,7 @@ def test_numpy_arrays_as_operands():
 
 def test_half_precision_warns_once(recwarn):
     torch.habits._said.cache_clear()
-    with torch.autocast("cpu", torch.bfloat16):
-        x = torch.ones(1, dtype=torch.float16).half()
+    x = torch.ones(1, dtype=torch.float16).half()
     assert x.dtype is torch.float32 and len(recwarn) == 1
 
 
