@@ -1,65 +1,90 @@
-"""`python -m minigrad` checks the device; with `run train.py`, it runs a PyTorch script."""
+"""`python -m minigrad` checks the device; with `run train.py`, it runs a PyTorch script.
+
+`run` hands its command line to a new Python, so a program behaves just as it does under `python`.
+That Python first imports torch/startup/sitecustomize.py, which makes `torch` mean minigrad.
+"""
 
 import argparse
-import runpy
+import os
+import signal
+import subprocess
 import sys
-from contextlib import ExitStack
 from importlib import import_module
 from pathlib import Path
-from typing import Any
 
-from . import __version__, memory, trace, viz
-from .core import Observer
+from . import __version__
 from .opencl.doctor import examine
 from .tools.extras import require
-from .tools.holders import in_units
+
+PURPOSE = "Checks the device. With `run train.py`, it runs a PyTorch script."
+USAGE = "%(prog)s [--trace] [--picture FILE] (script | -m module | -c code | -) [argument ...]"
 
 
-class _Report(Observer):
-    """Traces the first `blocks` allocations: the rest of a long run would only repeat them."""
-
-    def __init__(self, stack: ExitStack, blocks: int, picture: Path | None, show: bool) -> None:
-        self.blocks, self.picture, self.show = blocks, picture, show
-        stack.callback(self.publish)
-        self.tracing = stack.enter_context(ExitStack())
-        self.record = self.tracing.enter_context(trace())
-        self.tracing.enter_context(self)
-
-    def ran(self, *event: Any) -> None:
-        if len(self.record.allocations) >= self.blocks:
-            self.tracing.close()
-
-    def publish(self) -> None:
-        if self.show:
-            peak, count = in_units(memory.stats().peak_allocated), len(self.record.allocations)
-            print(f"\nThe run peaked at {peak}. Its first {count:,} blocks:\n\n{self.record}")
-        if self.picture:
-            viz.memory(self.record, self.picture)
+def main(words: list[str]) -> int:
+    parser = argparse.ArgumentParser("python -m minigrad", description=PURPOSE)
+    commands = parser.add_subparsers(dest="command")
+    command = commands.add_parser("run", usage=USAGE, help="run a PyTorch script, as python would")
+    command.add_argument("--trace", action="store_true", help="then print where its bytes went")
+    command.add_argument("--picture", type=Path, metavar="FILE", help="or draw that")
+    ours, program = _split(words)
+    given = parser.parse_args(ours)
+    if not given.command:
+        print(f"minigrad {__version__}")
+        return examine()
+    objection = _objection(program, given.picture)
+    if objection:
+        command.error(objection)
+    if given.picture:
+        require("matplotlib", "viz")  # better to hear of it before the training than after
+    return _become_python(program, _environment(given.trace, given.picture))
 
 
-def run(script: Path, args: list[str], show: bool, picture: Path | None) -> None:
-    import_module(f"{__package__}.torch").install()
-    sys.argv, sys.path[0] = [str(script), *args], str(script.resolve().parent)
-    with ExitStack() as stack:
-        if picture:
-            require("matplotlib", "viz")  # better to hear of it before the training than after
-        if show or picture:
-            _Report(stack, 3_000 if picture else 50_000, picture and picture.resolve(), show)
-        runpy.run_path(str(script), run_name="__main__")
+def _split(words: list[str]) -> tuple[list[str], list[str]]:
+    """The command with its options, and what is left for Python."""
+    end = 1
+    while end < len(words) and words[end].startswith("-"):
+        option = words[end]
+        if option == "--":
+            return words[:end], words[end + 1 :]
+        if option == "-" or option.startswith(("-m", "-c")):
+            break
+        end += 2 if "--picture".startswith(option) else 1
+    return words[:end], words[end:]
+
+
+def _objection(program: list[str], picture: Path | None) -> str | None:
+    if not program:
+        return "name a script, or a module after -m"
+    if program[0].lower().endswith(".ipynb"):
+        return f"{program[0]} is a notebook: open it, and begin with `%load_ext minigrad`"
+    if picture and not picture.parent.is_dir():
+        return f"{picture.parent} does not exist"
+    if sys.flags.ignore_environment or sys.flags.no_site:
+        return "under -E, -I or -S, Python cannot be told that torch means minigrad"
+    return None
+
+
+def _environment(show: bool, picture: Path | None) -> dict[str, str]:
+    folders = [str(Path(__file__).parent / "torch" / "startup"), os.environ.get("PYTHONPATH")]
+    added = {"PYTHONPATH": os.pathsep.join(filter(None, folders))}
+    added["MINIGRAD_RUN_PREFIX"] = sys.prefix
+    report = import_module(f"{__package__}.torch.report")
+    return os.environ | added | report.request(show, str(picture.resolve()) if picture else "")
+
+
+def _become_python(program: list[str], environment: dict[str, str]) -> int:
+    """With the options that this Python was given."""
+    options = subprocess._args_from_interpreter_flags()  # type: ignore[attr-defined]
+    if getattr(sys.stdout, "write_through", False):
+        options.append("-u")
+    if sys.flags.interactive:
+        options.append("-i")
+    command = [sys.executable, *options, *program]
+    if os.name != "nt":
+        os.execve(sys.executable, command, environment)
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Windows has no exec. Ctrl-C is for the child.
+    return subprocess.call(command, env=environment)
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser("python -m minigrad", description=__doc__)
-    command = parser.add_subparsers(dest="command").add_parser("run", help="run a PyTorch script")
-    command.add_argument("--trace", action="store_true", help="then print where its bytes went")
-    command.add_argument("--picture", type=Path, metavar="FILE", help="or draw that")
-    command.add_argument("script", type=Path)
-    command.add_argument("args", nargs=argparse.REMAINDER, help="passed to the script")
-    given = parser.parse_args()
-    if not given.command:
-        print(f"minigrad {__version__}")
-        sys.exit(examine())
-    for needed in filter(None, [given.script, given.picture and given.picture.parent]):
-        if not needed.exists():
-            command.error(f"{needed} does not exist")
-    run(given.script, given.args, given.trace, given.picture)
+    sys.exit(main(sys.argv[1:]))

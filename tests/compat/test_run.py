@@ -1,12 +1,15 @@
 """`python -m minigrad run`, on scripts that were written for PyTorch."""
 
+import os
 import struct
+import subprocess
+import sys
 from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import output_of, run_python
+from helpers import ROOT, environment, output_of, run_python
 
 SCRIPTS = sorted(Path(__file__).with_name("scripts").glob("*.py"))
 
@@ -52,6 +55,74 @@ def test_every_module_sees_minigrad_and_the_script_its_own_arguments(tmp_path):
     )
     done = run(tmp_path, code, args=["--trace", "x"])
     assert (done.stdout, done.returncode) == ("__main__ ['--trace', 'x'] opencl\n", 3)
+
+
+SHOW = """\
+import sys, __main__, traceback
+names = ("__name__", "__file__", "__package__", "__doc__")
+print([globals().get(name) for name in names], sorted(globals()), vars(__main__) is globals())
+print(sys.argv, sys.path, __debug__, len(traceback.extract_stack()))
+"""
+LATE = """\
+import atexit, pickle, threading
+class Net: pass
+def save(): print(len(pickle.dumps(Net())))
+atexit.register(save)
+threading.Thread(target=lambda: threading.main_thread().join() or save()).start()
+raise KeyboardInterrupt
+"""
+FILES = {
+    "show.py": SHOW + "1 / 0",
+    "late.py": LATE,
+    "broken.py": "def",
+    "app/__init__.py": "",
+    "app/__main__.py": SHOW + "sys.exit('stopped')",
+    "site/sitecustomize.py": "import atexit; atexit.register(print, 'mine')",
+}
+
+
+@pytest.mark.parametrize(
+    "words",
+    ["show.py -m --trace -- x", "late.py", "broken.py", "absent.py", "app", "-m app -h", "- x"],
+)
+def test_run_does_what_python_does(words, tmp_path):
+    for name, text in FILES.items():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(text)
+    env = environment(PYTHONPATH=os.pathsep.join(["site", str(ROOT)]))
+
+    def outcome(*launcher):
+        command = [sys.executable, "-O", *launcher, *words.split()]
+        done = subprocess.run(
+            command, input=SHOW, cwd=tmp_path, env=env, capture_output=True, text=True, timeout=300
+        )
+        return done.returncode, done.stdout, done.stderr
+
+    assert outcome("-m", "minigrad", "run") == outcome()
+
+
+def test_children_get_minigrad_but_make_no_report(tmp_path):
+    code = (
+        "import multiprocessing, subprocess, sys, torch\n"
+        "def double(x): return torch.__version__, x * 2\n"
+        "if __name__ == '__main__':\n"
+        "    with multiprocessing.get_context('spawn').Pool(1) as pool:\n"
+        "        version, x = pool.apply(double, [torch.ones(())])\n"
+        "    print(version, x.item(), flush=True)\n"
+        "    subprocess.run([sys.executable, '-c', 'import torch; print(torch.__version__)'])"
+    )
+    said = run(tmp_path, code, "--trace").stdout
+    assert said.split()[:3] == ["2.13.0+minigrad", "2.0", "2.13.0+minigrad"]
+    assert said.count("The run peaked") == 1
+
+
+@pytest.mark.parametrize(
+    "words, says",
+    [("-m minigrad run a.ipynb", "a.ipynb is a notebook"), ("-E -m minigrad run a.py", "-E")],
+)
+def test_what_cannot_be_run_is_refused_by_name(words, says):
+    done = run_python(None, *words.split(), cwd=ROOT)
+    assert done.returncode == 2 and says in done.stderr.splitlines()[-1]
 
 
 def test_a_report_and_a_picture_of_where_the_bytes_went(tmp_path):
