@@ -193,6 +193,15 @@ def test_what_cannot_be_copied_is_shared(T, tmp_path):
     assert items.count.value == 8
 
 
+def test_a_picture_in_the_dataset_is_copied(T):
+    def item(items, index):
+        items.picture.putpixel((0, 0), items.picture.getpixel((0, 0)) + 1)
+        return items.picture.getpixel((0, 0))
+
+    items = Items(item, picture=pytest.importorskip("PIL.Image").new("L", (1, 1)))
+    assert passes(T.utils.data.DataLoader(items, num_workers=2), 2) == [[1, 1, 2, 2]] * 2
+
+
 def test_an_error_in_a_worker_leaves_the_random_state_as_it_was():
     random.seed(0)
     with pytest.raises(ZeroDivisionError):

@@ -39,6 +39,7 @@ class Snapshot:
         pickler = _Pickler(file)
         pickler.dump(thing)
         self._pickle = file.getvalue()
+        self.size = len(self._pickle)
         self._outside = pickler.outside
         self._borrowed = _beyond(copied_bytes, self._outside)
         self.borrows = bool(self._borrowed)
@@ -152,15 +153,18 @@ class _Pickler(pickle.Pickler):
         return id(x)
 
     def reducer_override(self, x: Any) -> Any:
-        kind = type(x)
+        kind: Any = type(x)
         if kind is MethodType:
             return MethodType, (x.__func__, x.__self__)
-        if _is_plain(kind):  # a fork calls no __getstate__, __setstate__ or __getattr__
-            return _blank, (kind,), vars(x), None, None, _fill
-        recipe = _recipe(x)
-        if isinstance(recipe, tuple):
-            return recipe
-        return _Shared.unwrap, (_Shared(x),)
+        has_setstate = hasattr(kind, "__setstate__")
+        recipe = _recipe(x) if has_setstate or not _is_plain(kind) else None
+        if not isinstance(recipe, tuple):
+            if _is_plain(kind):
+                return _blank, (kind,), vars(x), None, None, _fill
+            return _Shared.unwrap, (_Shared(x),)
+        if len(recipe) == 5 and type(recipe[2]) is dict and not has_setstate:
+            return *recipe, _fill  # pickle's own way would call a __getattr__ on the empty object
+        return recipe
 
 
 def _stays_outside(x: Any) -> bool:

@@ -18,7 +18,10 @@ from ...ops.sampling import default_generator
 from .dataset import IterableDataset
 from .snapshot import Snapshot, is_refused_write
 
-LONGEST_LOG = 1000  # tasks. A new snapshot is then cheap beside them, and keeps memory flat
+# A new snapshot empties a worker's log, which keeps memory flat. It is taken after so many tasks
+# that it is cheap beside them: these, and one more for each so many bytes of the snapshot.
+LONGEST_LOG = 1000
+BYTES_PER_TASK = 1000
 
 
 @dataclass
@@ -92,7 +95,8 @@ class Worker:
     def run(self, task: Callable[[Job], Any]) -> Any:
         """The result of `task(job)`, as the worker."""
         is_stream = isinstance(self._job.dataset, IterableDataset)  # a generator cannot be copied
-        if len(self._log) >= LONGEST_LOG and not is_stream:
+        longest = LONGEST_LOG + self._snapshot.size // BYTES_PER_TASK
+        if len(self._log) >= longest and not is_stream:
             self._start_from(Snapshot(self._job))
         try:
             with self._turn():
