@@ -97,6 +97,10 @@ static real div_value(real a, real b) { return a / b; }
 static real div_da(real g, real b) { return g / b; }
 static real div_db(real g, real a, real b) { return -g * (a / b / b); }
 
+static real trunc_divide_value(real a, real b) { return trunc(a / b); }
+static real trunc_divide_da(real g) { return 0; }
+static real trunc_divide_db(real g) { return 0; }
+
 // Counting from the nearer end makes both ends exact.
 static real lerp_value(real a, real b, real t) { return 2 * t < 1 ? a + t * (b - a) : b - (1 - t) * (b - a); }
 static real lerp_da(real g, real t) { return g * (1 - t); }
@@ -166,9 +170,10 @@ static real acos_dx(real g, real x) { return -g / sqrt(1 - x * x); }
 static real atan_value(real x) { return atan(x); }
 static real atan_dx(real g, real x) { return g / (1 + x * x); }
 
+// The origin has no angle. As in PyTorch, the slope there is 0.
 static real atan2_value(real a, real b) { return atan2(a, b); }
-static real atan2_da(real g, real a, real b) { return g * b / (a * a + b * b); }
-static real atan2_db(real g, real a, real b) { return -g * a / (a * a + b * b); }
+static real atan2_da(real g, real a, real b) { return a * a + b * b == 0 ? 0 : g * b / (a * a + b * b); }
+static real atan2_db(real g, real a, real b) { return a * a + b * b == 0 ? 0 : -g * a / (a * a + b * b); }
 
 static real sinh_value(real x) { return sinh(x); }
 static real sinh_dx(real g, real x) { return g * cosh(x); }
@@ -185,7 +190,9 @@ static real acosh_dx(real g, real x) { return g / sqrt(x * x - 1); }
 static real atanh_value(real x) { return atanh(x); }
 static real atanh_dx(real g, real x) { return g / (1 - x * x); }
 
-static real tanh_value(real x) { return tanh(x); }
+// From here on, tanh rounds to 1. A driver's own may stop short of that, and the slope never be 0.
+#define TANH_SATURATES (REAL_BITS == 64 ? 20 : 10)
+static real tanh_value(real x) { return abs_value(x) > TANH_SATURATES ? sign_value(x) : tanh(x); }
 static real tanh_dx(real g, real out) { return g * (1 - out * out); }
 
 static real sigmoid_value(real x) { return 1 / (1 + exp(-x)); }
@@ -209,10 +216,15 @@ static real softplus_value(real x) { return relu_value(x) + log1p(exp(-abs_value
 static real softplus_dx(real g, real x) { return g * sigmoid_value(x); }
 
 // The loss for a probability p and a label y. As in PyTorch, it stays finite when p is 0 or 1.
-static real bounded_log(real x) { return maximum_value(log(x), -100); }
-static real log_loss_value(real p, real y) { return (y - 1) * bounded_log(1 - p) - y * bounded_log(p); }
+static real bounded(real log_p) { return maximum_value(log_p, -100); }
+static real log_loss_value(real p, real y) { return (y - 1) * bounded(log1p(-p)) - y * bounded(log(p)); }
 static real log_loss_dp(real g, real p, real y) { return g * (p - y) / maximum_value(p * (1 - p), CONSTANT(1e-12)); }
 static real log_loss_dy(real g, real p) { return g * (log(1 - p) - log(p)); }
+
+// The same for p = sigmoid(x). It is softplus(x) - x y, with the large terms cancelled by hand.
+static real logit_loss_value(real x, real y) { return (x > 0 ? 1 - y : -y) * x + log1p(exp(-abs_value(x))); }
+static real logit_loss_dx(real g, real x, real y) { return g * (sigmoid_value(x) - y); }
+static real logit_loss_dy(real g, real x) { return -g * x; }
 
 // erf' = 2 / sqrt(pi) e^(-x^2)
 static real erf_value(real x) { return erf(x); }

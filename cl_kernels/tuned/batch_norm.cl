@@ -13,7 +13,7 @@ kernel void batch_norm(global real *out, global real *moments, global real *meas
         Moments m;
         measure(&m, x + c * size.n, size.batch, size.channels * size.n, size.n, shared);
         real gain = (weight ? weight[c] : 1) / sqrt(m.variance + eps), shift = bias ? bias[c] : 0;
-        EVERYWHERE STORE(CENTRED(GET(x)) * gain + shift, out + at, j, size.n);
+        EVERYWHERE STORE(RESCALED(GET(x), gain, shift), out + at, j, size.n);
         if (ME == 0) moments[c] = m.centre + m.mean, moments[size.channels + c] = UNBIASED;
         if (ME == 0) ((global Moments *)measured)[c] = m;
     }

@@ -15,7 +15,7 @@ kernel void group_norm(global real *out, global const real *x, global const real
         measure(&m, x + task * size.rows * size.n, 1, 0, size.rows * size.n, shared);
         EACH_ROW {
             real gain = WEIGHT / sqrt(m.variance + eps), shift = bias ? bias[i % size.channels] : 0;
-            FOR_MY_VECTORS(j, size.n) STORE(CENTRED(GET(x)) * gain + shift, out + i * size.n, j, size.n);
+            FOR_MY_VECTORS(j, size.n) STORE(RESCALED(GET(x), gain, shift), out + i * size.n, j, size.n);
         }
     }
 }

@@ -2,7 +2,7 @@
 // RMS normalisation is the same with the mean taken to be zero.
 // Backward finds the mean and variance again, which is cheaper than it sounds: the row is in cache.
 
-#define Z(j) (CENTRED(LOAD(row, j, n)) * scale)
+#define Z(j) RESCALED(LOAD(row, j, n), scale, 0)
 #define WEIGHT(j) (weight ? LOAD(weight, j, n) : ONE)
 
 INLINE void measure_row(Moments *m, global const real *row, int n, bool is_centred, local real *shared) {

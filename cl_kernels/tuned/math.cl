@@ -12,6 +12,28 @@ OF_ONE(sin) OF_ONE(cos) OF_ONE(tan) OF_ONE(asin) OF_ONE(acos) OF_ONE(atan) OF_TW
 OF_ONE(sinh) OF_ONE(cosh) OF_ONE(tanh) OF_ONE(asinh) OF_ONE(acosh) OF_ONE(atanh)
 #endif
 
+// In PoCL's sin, cos and tan of a vector, one large angle gives the small ones beside it wrong
+// results. A vector that holds one goes lane by lane.
+#if FLOATING && WIDTH > 1
+#define LARGE_ANGLE 0x1p23f  // from here on, the driver reduces an angle by another method
+#define OF_ANGLES(name, f)                                                                   \
+    INLINE vec name(vec x) {                                                                 \
+        Lanes angles = {x}, sizes = {x < 0 ? -x : x};                                        \
+        bool all_small = true;                                                               \
+        UNROLLED(l, WIDTH) all_small &= sizes.each[l] < LARGE_ANGLE;                         \
+        if (all_small) return f(x);                                                          \
+        _Pragma("nounroll") for (int l = 0; l < WIDTH; l++) angles.each[l] = f(angles.each[l]); \
+        return angles.all;                                                                   \
+    }
+OF_ANGLES(sine, sin) OF_ANGLES(cosine, cos) OF_ANGLES(tangent, tan)
+#undef sin
+#undef cos
+#undef tan
+#define sin sine
+#define cos cosine
+#define tan tangent
+#endif
+
 #if REAL_IS_FLOAT
 typedef VECTOR(int) bits;
 #define AS_BITS PASTE(as_, VECTOR(int))

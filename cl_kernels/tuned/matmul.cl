@@ -5,6 +5,7 @@
 // as it is done, and the next hides the wait for memory. The rest is turned and stored at the end.
 
 #define IN_PANEL (columns - n * PANEL)  // the columns from panel n on
+#define ON_STACK MIN(PANELS, STACK_BYTES / ((SLICE + MAX_HEIGHT) * (int)sizeof(Strip)))  // the panels that fit
 #ifdef __AVX2__  // PoCL ignores OpenCL's own prefetch()
 #define PREFETCH(p) __builtin_prefetch((void *)(size_t)(p), 1, 2)
 #else
@@ -14,9 +15,11 @@
 kernel void matmul(Product p, int height, int width, global real *out, global const real *a,
                    global const real *b, global const real *plus) {
     int a_row[MAX_HEIGHT + WIDTH], out_row[MAX_HEIGHT], plus_row[MAX_HEIGHT], a_column[SLICE], b_row[SLICE];
-    int b_column[PANELS][PANEL], out_column[PANELS][PANEL], plus_column[PANELS][PANEL], is_direct[PANELS];
-    Strip packed[PANELS][SLICE], block[PANELS][MAX_HEIGHT];
+    int b_column[ON_STACK][PANEL], out_column[ON_STACK][PANEL], plus_column[ON_STACK][PANEL], is_direct[ON_STACK];
+    Strip packed[ON_STACK][SLICE], block[ON_STACK][MAX_HEIGHT];
     Lanes copied[SLICE];
+    int parts = CEIL_DIV(width, ON_STACK * PANEL);  // wide vectors or float64 may have to split a band
+    width = CEIL_DIV(width, parts * WIDTH) * WIDTH;
     int bands = CEIL_DIV(p.columns, width), blocks = CEIL_DIV(p.rows, height), packed_for = -1;
     int plus_step = p.plus.column.stride[0] != 0;  // a bias may be the same all along a row
 

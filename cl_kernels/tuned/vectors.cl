@@ -162,7 +162,11 @@ typedef struct { vec earlier, recent; int terms; } Total;
 
 INLINE void include(Total *total, vec term) {
     total->recent += term;
-    if (++total->terms % 64 == 0) total->earlier += total->recent, total->recent = 0;
+    if (++total->terms % 64) return;
+    vec sum = total->earlier + total->recent;
+    vec lost = total->recent - (sum - total->earlier);  // to rounding. It is kept, as in Kahan's sum
+    total->earlier = sum;
+    total->recent = sum - sum == 0 ? lost : 0;  // only a finite sum has one
 }
 
 INLINE vec value_of(Total total) { return total.earlier + total.recent; }

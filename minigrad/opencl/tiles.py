@@ -10,6 +10,7 @@ PIECES = 128  # tensors that one launch stacks
 PANELS = 8  # the most in one task of matmul.cl. A panel is `tile_sides` vectors of columns
 MAX_HEIGHT = 384  # and the most rows: a multiple of every tile's height
 SLICE = 256  # so much of the depth is packed at a time
+STACK_BYTES = 384 << 10  # for that task's panels. A thread's whole stack may be only 512 KiB
 SQUARE = 32  # the side of a tile in matmul_gpu.cl
 
 KEYS = 48  # positions that attention.cl scores at a time: a multiple of every tile's height

@@ -49,6 +49,17 @@ def _pow_by_exponent(g: Tensor, a: Any, b: Any) -> Tensor:
     return g * a**b * a.log()
 
 
+def _over_squared_radius(x: Tensor, a: Any, b: Any) -> Tensor:
+    """x / (a^2 + b^2), and 0 at the origin."""
+    squared = a * a + b * b
+    is_origin = squared == 0
+    return where(is_origin, 0, x / where(is_origin, 1, squared))
+
+
+def _logit_loss(x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    return np.where(x > 0, 1 - y, -y) * x + np.log1p(np.exp(-np.abs(x)))
+
+
 def _power(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     if a.dtype.kind == "f":
         return a**b
@@ -76,6 +87,9 @@ def _gelu_tanh_by_x(g: Tensor, x: Tensor) -> Tensor:
 pow = Elementwise("pow", _power, NUMBERS, a=_pow_by_base, b=_pow_by_exponent)
 floor_divide = Division("floor_divide", np.floor_divide, NUMBERS, a=flat, b=flat)
 remainder = Division("remainder", np.mod, NUMBERS, a=same, b=lambda g, a, b: -g * (a // b))
+trunc_divide = Elementwise(
+    "trunc_divide", lambda a, b: np.trunc(np.divide(a, b)), REAL, is_method=False, a=flat, b=flat
+)
 
 square = Elementwise("square", np.square, NUMBERS, x=lambda g, x: g * 2 * x)
 cube = Elementwise("cube", lambda x: x**3, NUMBERS, is_method=False, x=lambda g, x: g * 3 * x * x)
@@ -117,7 +131,8 @@ acos = Elementwise("acos", np.arccos, REAL, x=lambda g, x: -g / (1 - x * x).sqrt
 atan = Elementwise("atan", np.arctan, REAL, x=lambda g, x: g / (1 + x * x))
 atan2 = Elementwise(
     "atan2", np.arctan2, REAL,
-    a=lambda g, a, b: g * b / (a * a + b * b), b=lambda g, a, b: -g * a / (a * a + b * b),
+    a=lambda g, a, b: _over_squared_radius(g * b, a, b),
+    b=lambda g, a, b: _over_squared_radius(-g * a, a, b),
 )  # fmt: skip
 sinh = Elementwise("sinh", np.sinh, REAL, x=lambda g, x: g * x.cosh())
 cosh = Elementwise("cosh", np.cosh, REAL, x=lambda g, x: g * x.sinh())
@@ -147,10 +162,15 @@ softplus = Elementwise(
     "softplus", lambda x: np.logaddexp(x, 0), REAL, is_method=False, x=lambda g, x: g * x.sigmoid()
 )
 log_loss = Elementwise(
-    "log_loss", lambda p, y: (y - 1) * np.log(1 - p).clip(-100) - y * np.log(p).clip(-100), REAL,
+    "log_loss", lambda p, y: (y - 1) * np.log1p(-p).clip(-100) - y * np.log(p).clip(-100), REAL,
     is_method=False,
     p=lambda g, p, y: g * (p - y) / (p * (1 - p)).clamp(min=1e-12),
     y=lambda g, p: g * ((1 - p).log() - p.log()),
+)  # fmt: skip
+logit_loss = Elementwise(
+    "logit_loss", _logit_loss, REAL, is_method=False,
+    x=lambda g, x, y: g * (x.sigmoid() - y),
+    y=lambda g, x: -g * x,
 )  # fmt: skip
 smooth_abs = Elementwise(
     "smooth_abs", lambda x, r: np.where(np.abs(x) < r, x * x / (2 * r), np.abs(x) - r / 2), REAL,

@@ -20,6 +20,7 @@ from ..repeating import repeated
 from .creation import constant, positions
 
 ALL = slice(None)
+LONG_LIST = 32  # PyTorch reads a list of this length as one index, whatever it holds
 
 
 def _take(x: Array, rows: Array, *, lead: int) -> Array:
@@ -107,9 +108,25 @@ def _item(item: Any, x: Tensor) -> Any:
     return host if host.dtype == bool else constant(host, x) if host.ndim else int(host)
 
 
+def _entries(key: Any) -> Sequence[Any]:
+    """PyTorch reads a short list of lists or tensors as a tuple, and NumPy as one index."""
+    if isinstance(key, tuple):
+        return key
+    if not isinstance(key, list) or len(key) >= LONG_LIST:
+        return [key]
+    if any(item is None or item is ... or type(item) is slice for item in key):
+        return key  # this can only be a tuple
+    if any(isinstance(item, (Sequence, Tensor, np.ndarray)) for item in key):
+        raise IndexError(
+            "index: a list of lists or tensors is ambiguous. Write x[tuple(key)] for an index "
+            "along each dimension, or x[tensor(key)] for one along the first"
+        )
+    return [key]
+
+
 def _parse(x: Tensor, key: Any) -> tuple[Tensor, dict[int, Tensor]]:
     """The view that the basic entries of `key` give, and an index for some of its dimensions."""
-    items = [_item(item, x) for item in (key if isinstance(key, tuple) else [key])]
+    items = [_item(item, x) for item in _entries(key)]
     used = sum(i.ndim if type(i) is np.ndarray else i is not None and i is not ... for i in items)
     if used > x.ndim or sum(item is ... for item in items) > 1:
         raise IndexError(f"index: too many indices for shape {x.shape}")

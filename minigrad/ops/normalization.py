@@ -2,11 +2,16 @@
 
 import math
 
-from ..core import Tensor
+from ..core import Shape, Tensor
 from .elementary import rescale
 from .fused import Fused
 from .joining import stack
-from .statistics import centred
+
+
+def centred(x: Tensor, dims: Shape) -> Tensor:
+    """x less its mean. The second round takes away what rounding left of it in the first."""
+    x = x - x.detach().mean(dims, keepdim=True)
+    return x - x.mean(dims, keepdim=True)
 
 
 class LayerNorm(Fused):

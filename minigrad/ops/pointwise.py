@@ -135,16 +135,19 @@ def logical_not(x: Tensor) -> Tensor:
 
 def logical_and(x: Tensor, other: Tensor) -> Tensor:
     """Where neither is zero."""
+    tensors("logical_and", other)
     return x.bool() & other.bool()
 
 
 def logical_or(x: Tensor, other: Tensor) -> Tensor:
     """Where at least one is not zero."""
+    tensors("logical_or", other)
     return x.bool() | other.bool()
 
 
 def logical_xor(x: Tensor, other: Tensor) -> Tensor:
     """Where exactly one is zero."""
+    tensors("logical_xor", other)
     return x.bool() ^ other.bool()
 
 
@@ -152,8 +155,11 @@ def div(x: Tensor, other: Any, *, rounding_mode: str | None = None) -> Tensor:
     """x / other, or that rounded by "floor" or "trunc"."""
     if rounding_mode not in (None, "floor", "trunc"):
         raise RuntimeError(f"div: rounding_mode is 'floor', 'trunc' or None, got {rounding_mode!r}")
-    if rounding_mode == "trunc":  # the floor is one too low if it is negative and inexact
-        return (down := x // other) + ((down < 0) & (x % other != 0))
+    if rounding_mode == "trunc":
+        if _is_float(x) or _is_float(other):
+            return ew.trunc_divide(x, other)
+        down = x // other
+        return down + ((down < 0) & (x % other != 0))  # one too low if negative and inexact
     return x // other if rounding_mode else x / other
 
 
@@ -205,9 +211,15 @@ def isclose(
 ) -> Tensor:
     """Where |x - other| <= atol + rtol |other|."""
     tensors("isclose", other)
+    if rtol < 0 or atol < 0:
+        raise RuntimeError(f"isclose: rtol and atol must be at least 0, got {rtol} and {atol}")
     x, other = x.detach() * 1, other.detach() * 1  # booleans become numbers
     close = (x == other) | (((x - other).abs() <= atol + rtol * other.abs()) & isfinite(other))
     return close | (isnan(x) & isnan(other)) if equal_nan else close
+
+
+def _is_float(x: Any) -> bool:
+    return x.dtype.is_floating_point if isinstance(x, Tensor) else isinstance(x, float)
 
 
 def _mask(name: str, mask: Tensor) -> Tensor:

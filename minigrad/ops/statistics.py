@@ -35,7 +35,7 @@ def prod(x: Tensor, dim: Any = None, keepdim: bool = False) -> Tensor:
     return x.sum(dims, keepdim)  # drops the dimensions, now of size 1
 
 
-def centred(x: Tensor, dims: Shape) -> Tensor:
+def _deviations(x: Tensor, dims: Shape) -> Tensor:
     """x less its mean. Counting from the first element keeps the digits of data far from zero."""
     key = [slice(1 if d in dims else None) for d in range(x.ndim)]
     x = x - window(x.detach(), pick=lambda array: array.index(key))
@@ -48,7 +48,7 @@ class Variance(Fused):
     def composite(
         self, x: Tensor, *, dims: Shape, keepdim: bool, freedom: float, is_root: bool
     ) -> Tensor:
-        variance = (centred(x, dims) ** 2).sum(dims, keepdim) / freedom
+        variance = (_deviations(x, dims) ** 2).sum(dims, keepdim) / freedom
         return ew.root(variance) if is_root else variance
 
 

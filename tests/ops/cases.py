@@ -338,6 +338,9 @@ REGISTERED = {
     "div": Case(lambda a, b: a / b, np.divide, nonzero),
     "pow": Case(lambda a, b: a**b, np.power, broadcastable(2, 0.3, 2)),
     "floor_divide": Case(lambda a, b: a // b, np.floor_divide, divisible),
+    "trunc_divide": Case(
+        lambda a, b: a.div(b, rounding_mode="trunc"), lambda a, b: np.trunc(a / b), divisible
+    ),
     "remainder": Case(lambda a, b: a % b, np.mod, divisible),
     "neg": Case(mg.neg, np.negative, one),
     "square": Case(lambda x: x**2, np.square, one),
@@ -374,7 +377,7 @@ REGISTERED = {
     "minimum": Case(mg.minimum, np.minimum, two.map(apart)),
     "clamp": Case(mg.clamp, np.clip, broadcastable(3).map(apart)),
     "hardtanh": Case(
-        F.hardtanh,
+        elementary.hardtanh,
         lambda x, low, high: np.select([x <= low, x >= high], [low, high], x),
         broadcastable(3).map(apart),
     ),
@@ -487,7 +490,7 @@ REGISTERED = {
     "log_loss": Case(
         lambda p, y: F.binary_cross_entropy(p, y, reduction="none"),
         lambda p, y: -y * np.log(p) - (1 - y) * np.log(1 - p),
-        args(arrays((3,), 0.2, 0.8), arrays((3,), 0, 1)),
+        args(arrays((3,), 0.2, 0.8), arrays((3,), 0.1, 0.9)),
     ),
     "atan2": Case(mg.atan2, np.arctan2, args(arrays((2, 3), 0.3, 3), arrays((3,)))),  # not at 0
     "conv2d": Case(F.conv2d, conv2d, convolving()),

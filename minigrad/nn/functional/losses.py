@@ -3,18 +3,29 @@
 import math
 
 from ...caller import warn
-from ...core import Op, Tensor, integer, tensors
+from ...core import Op, Tensor, integer, layout, tensors
 from ...core.dtypes import int64
 from ...ops import elementary as ew
 from ...ops import indexing, softmax
 from ...ops.arguments import floats
+from ...ops.checks import check_between
 
 
 def _reduced(name: str, losses: Tensor, reduction: str, weight: Tensor | None = None) -> Tensor:
     if reduction not in ("mean", "sum", "none"):
         raise ValueError(f"{name}: reduction must be 'mean', 'sum' or 'none', got {reduction!r}")
+    _check_weight(name, weight, losses)
     losses = losses if weight is None else losses * weight
     return losses if reduction == "none" else getattr(losses, reduction)()
+
+
+def _check_weight(name: str, weight: Tensor | None, losses: Tensor) -> None:
+    """A weight that made the losses larger would count each of them several times."""
+    if weight is None:
+        return
+    tensors(name, weight)
+    if not layout.stretches(weight.shape, losses.shape):
+        raise RuntimeError(f"{name}: weight {weight.shape} does not fit input {losses.shape}")
 
 
 def _by_class(name: str, input: Tensor, weight: Tensor | None) -> Tensor:
@@ -75,6 +86,8 @@ def cross_entropy(
     if not 0 <= smoothing <= 1:
         raise ValueError(f"{name}: label_smoothing must be between 0 and 1, got {smoothing}")
     if target.is_floating_point() and target.shape == input.shape:
+        if ignore_index >= 0:
+            raise RuntimeError(f"{name}: ignore_index needs class numbers as the target")
         shares = _by_class(name, target, None) * (1 - smoothing) + smoothing / scores.shape[-1]
         shares = shares if weight is None else shares * weight
         return _reduced(name, -(shares * scores.log_softmax(-1)).sum(-1), reduction)
@@ -118,6 +131,8 @@ def huber_loss(
     input: Tensor, target: Tensor, reduction: str = "mean", delta: float = 1.0
 ) -> Tensor:
     """`delta` times `smooth_l1_loss`."""
+    if not delta > 0:
+        raise RuntimeError(f"huber_loss: delta must be positive, got {delta}")
     return delta * smooth_l1_loss(input, target, reduction=reduction, beta=delta)
 
 
@@ -142,8 +157,10 @@ def _check_pair(name: str, input: Tensor, target: Tensor) -> None:
 def binary_cross_entropy(
     input: Tensor, target: Tensor, weight: Tensor | None = None, *, reduction: str = "mean"
 ) -> Tensor:
-    """-target log(input) - (1 - target) log(1 - input). It is NaN for an input outside [0, 1]."""
+    """-target log(input) - (1 - target) log(1 - input). Both must lie in [0, 1]."""
     _check_pair("binary_cross_entropy", input, target)
+    check_between("binary_cross_entropy: the input", input, 0, 1)
+    check_between("binary_cross_entropy: the target", target, 0, 1)
     return _reduced("binary_cross_entropy", ew.log_loss(input, target), reduction, weight)
 
 
@@ -153,7 +170,8 @@ def binary_cross_entropy_with_logits(
 ) -> Tensor:  # fmt: skip
     """`binary_cross_entropy` of sigmoid(input), without overflow."""
     _check_pair(name := "binary_cross_entropy_with_logits", input, target)
-    losses = ew.softplus(input) - input * target
+    losses = ew.logit_loss(input, target)
+    _check_weight(name, pos_weight, losses)
     if pos_weight is not None:
         losses = losses + (pos_weight - 1) * target * ew.softplus(-input)
     return _reduced(name, losses, reduction, weight)
