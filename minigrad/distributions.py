@@ -5,6 +5,7 @@ from typing import Any
 
 from .core import Tensor, integers
 from .nn import functional as F
+from .ops.checks import check_between
 from .ops.creation import as_tensor
 from .ops.pointwise import finfo
 from .ops.sampling import randn
@@ -22,6 +23,8 @@ class Categorical:
             self.logits, self.probs = logits.log_softmax(-1), logits.softmax(-1)
         else:
             self.probs = probs / probs.sum(-1, keepdim=True)
+            if validate_args is not False:
+                check_between("Categorical: probs", self.probs, 0, math.inf, ValueError)
             eps = finfo(self.probs.dtype).eps
             self.logits = self.probs.clamp(eps, 1 - eps).log()
 
@@ -59,6 +62,8 @@ class Normal:
     def __init__(self, loc: Any, scale: Any, validate_args: Any = None) -> None:
         both = as_tensor(loc + scale * 1.0)  # has the shape and dtype that they broadcast to
         self.loc, self.scale = (as_tensor(x).to(both).expand(both.shape) for x in (loc, scale))
+        if validate_args is not False:
+            check_between("Normal: scale", self.scale, 0, math.inf, ValueError)
         self.mean, self.stddev, self.variance = self.loc, self.scale, self.scale**2
 
     def rsample(self, sample_shape: Any = ()) -> Tensor:

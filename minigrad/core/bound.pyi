@@ -592,7 +592,7 @@ class Bound:
     def unflatten(self, dim: builtins.int, sizes: Any) -> Tensor:
         """A view with one dimension split into several."""
     def unfold(self, dimension: builtins.int, size: builtins.int, step: builtins.int) -> Tensor:
-        """Copies of the windows along a dimension, with their elements along a new last one."""
+        """The windows along a dimension, as a new last one: a view, or a copy if they overlap."""
     def uniform_(
         self, a: builtins.float = ..., b: builtins.float = ..., *, generator: Any = ...
     ) -> Tensor:

@@ -41,16 +41,21 @@ class Linear(Module):
 
 
 class Embedding(Module):
-    """A table with one learnt row for each index. The row `padding_idx` starts, and stays, zero."""
+    """A table with one learnt row for each index. The row `padding_idx` starts, and stays, zero.
+
+    With `sparse` the gradient has the same values, and is still stored whole.
+    """
 
     _shown = ("num_embeddings", "embedding_dim")
     padding_idx: int | None = None
+    sparse = False
 
     def __init__(
         self, num_embeddings: int, embedding_dim: int, padding_idx: int | None = None, *,
-        device: Any = None, dtype: Any = None,
+        sparse: bool = False, device: Any = None, dtype: Any = None,
     ) -> None:  # fmt: skip
         self.num_embeddings, self.embedding_dim = num_embeddings, embedding_dim
+        self.sparse = sparse
         self.weight = Parameter(randn(num_embeddings, embedding_dim, device=device, dtype=dtype))
         if padding_idx is not None:
             self.weight.data[padding_idx] = 0
@@ -97,6 +102,10 @@ class _Conv(Module):
         self.in_channels, self.out_channels, self.groups = in_channels, out_channels, groups
         self.kernel_size, self.stride = self._each(kernel_size), self._each(stride)
         self.padding = padding if isinstance(padding, str) else self._each(padding, 0)
+        if padding_mode not in ("zeros", "reflect", "replicate", "circular"):
+            raise ValueError(f"{type(self).__name__}: unknown padding_mode {padding_mode!r}")
+        if padding == "same" and max(self.stride) > 1:
+            raise ValueError(f"{type(self).__name__}: padding='same' needs stride 1")
         self.dilation, self.padding_mode = self._each(dilation), padding_mode
         shape = (out_channels, in_channels // groups, *self.kernel_size)
         if isinstance(self, ConvTranspose2d):

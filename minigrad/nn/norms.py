@@ -51,6 +51,10 @@ class GroupNorm(_Norm):
     _shown = ("num_groups", "num_channels", "eps")
 
     def __init__(self, num_groups: int, num_channels: int, eps: float = 1e-5, affine: bool = True):
+        if num_groups < 1 or num_channels % num_groups:
+            raise ValueError(
+                f"GroupNorm: {num_groups} groups do not divide {num_channels} channels"
+            )
         self.num_groups, self.num_channels = num_groups, num_channels
         self._start(num_channels, eps, affine, True)
 
@@ -65,12 +69,17 @@ class InstanceNorm2d(GroupNorm):
         super().__init__(num_features, num_features, eps, affine)
 
     def forward(self, input: Tensor) -> Tensor:
-        return super().forward(input[None])[0] if input.ndim == 3 else super().forward(input)
+        if input.ndim not in (3, 4) or input.shape[-2:] == (1, 1):
+            raise ValueError(f"InstanceNorm2d: expected images of 2 or more pixels: {input.shape}")
+        if input.ndim == 3:
+            return self.forward(input[None])[0]
+        return F.group_norm(input, input.shape[1], self.weight, self.bias, self.eps)
 
 
 class _BatchNorm(_Norm):
     _shown = ("num_features", "eps", "momentum")
     _ndims: tuple[int, ...]
+    track_running_stats = True
     running_mean = running_var = num_batches_tracked = None  # unless they are tracked
     _buffers = dict.fromkeys(["running_mean", "running_var", "num_batches_tracked"], True)
 
@@ -81,6 +90,7 @@ class _BatchNorm(_Norm):
     ) -> None:  # fmt: skip
         self.num_features, self.momentum = num_features, momentum
         self._start(num_features, eps, affine, True, device=device, dtype=dtype)
+        self.track_running_stats = track_running_stats
         if track_running_stats:
             self.running_mean = zeros(num_features, device=device, dtype=dtype)
             self.running_var = ones(num_features, device=device, dtype=dtype)
@@ -90,6 +100,8 @@ class _BatchNorm(_Norm):
         if input.ndim not in self._ndims:
             expected = " or ".join(map(str, self._ndims))
             raise ValueError(f"{self!r}: expected {expected} dimensions, got shape {input.shape}")
+        if self.training and not self.track_running_stats:  # it may have been turned off since
+            return F.batch_norm(input, None, None, self.weight, self.bias, True, 0, self.eps)
         count = self.num_batches_tracked
         rate: Any = self.momentum
         if rate is None:  # a plain average of all the batches so far

@@ -3,7 +3,7 @@
 from itertools import groupby
 from typing import Any
 
-from ..core import Tensor
+from ..core import Tensor, integer
 from ..ops import recurrent
 from ..ops.arguments import floats
 from ..ops.joining import cat, stack
@@ -107,6 +107,19 @@ class LSTMCell(_Cell):
     _gates, _states, _step = 4, 2, recurrent.lstm_cell
 
 
+def _check_sizes(layer: str, **sizes: int) -> None:
+    for name, size in sizes.items():
+        if integer(f"{layer}: {name}", size) < 1:
+            raise ValueError(f"{layer}: {name} must be at least 1, got {size}")
+
+
+def _check_switches(layer: str, **switches: bool) -> None:
+    """Anything else is most likely an argument in the wrong place."""
+    for name, value in switches.items():
+        if not isinstance(value, bool):
+            raise TypeError(f"{layer}: {name} must be True or False, got {value!r}")
+
+
 class _Stack(_Recurrent):
     _shown = ("input_size", "hidden_size", "num_layers", "batch_first", "bidirectional")
     _scan: Any  # runs one layer, one way, over (time, batch, feature) inputs
@@ -116,6 +129,11 @@ class _Stack(_Recurrent):
         batch_first: bool = False, dropout: float = 0.0, bidirectional: bool = False, *,
         device: Any = None, dtype: Any = None,
     ) -> None:  # fmt: skip
+        name = type(self).__name__
+        _check_sizes(name, input_size=input_size, hidden_size=hidden_size, num_layers=num_layers)
+        _check_switches(name, bias=bias, batch_first=batch_first)
+        if isinstance(dropout, bool) or not 0 <= dropout <= 1:
+            raise ValueError(f"{name}: dropout must be a number between 0 and 1, got {dropout}")
         self.input_size, self.hidden_size, self.num_layers = input_size, hidden_size, num_layers
         self.batch_first, self.dropout, self.bidirectional = batch_first, dropout, bidirectional
         self._ways = ["", "_reverse"] if bidirectional else [""]

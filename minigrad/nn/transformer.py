@@ -27,7 +27,7 @@ class MultiheadAttention(Module):
         self, embed_dim: int, num_heads: int, dropout: float = 0.0, bias: bool = True, *,
         batch_first: bool = False,
     ) -> None:  # fmt: skip
-        if embed_dim % num_heads:
+        if min(embed_dim, num_heads) < 1 or embed_dim % num_heads:
             raise ValueError(f"MultiheadAttention: {num_heads} heads do not divide {embed_dim}")
         self.embed_dim, self.num_heads, self.head_dim = embed_dim, num_heads, embed_dim // num_heads
         self.dropout, self.batch_first = dropout, batch_first
@@ -52,6 +52,7 @@ class MultiheadAttention(Module):
         projected = self._projected(query, key, value)
         # Each becomes (batch, head, time, feature).
         q, k, v = (x.unflatten(-1, (self.num_heads, -1)).movedim(time, -2) for x in projected)
+        _check_shapes(q, k, v, attn_mask, key_padding_mask)
         bias, padding = as_bias(attn_mask, True, q), as_bias(key_padding_mask, True, q)
         if bias is not None and bias.ndim == 3:
             bias = bias.unflatten(0, q.shape[:-2])
@@ -64,6 +65,19 @@ class MultiheadAttention(Module):
         else:
             mixed, shown = F.scaled_dot_product_attention(q, k, v, bias, rate, is_causal), None
         return self.out_proj(mixed.movedim(-2, time).flatten(-2)), shown
+
+
+def _check_shapes(q: Tensor, k: Tensor, v: Tensor, mask: Mask, padding: Mask) -> None:
+    """Broadcasting would hide a batch, or a mask, that lies the wrong way round."""
+    *batch, heads, queries, _ = q.shape
+    keys = k.shape[-2]
+    if k.shape != v.shape or k.shape[:-2] != q.shape[:-2]:
+        raise RuntimeError("MultiheadAttention: query, key and value differ in batch or in length")
+    allowed = (queries, keys), (math.prod(batch) * heads, queries, keys)
+    if mask is not None and mask.shape not in allowed:
+        raise RuntimeError(f"attn_mask must have one of the shapes {allowed}, got {mask.shape}")
+    if padding is not None and padding.shape != (*batch, keys):
+        raise RuntimeError(f"key_padding_mask must have shape {(*batch, keys)}: {padding.shape}")
 
 
 class _Block(Module):
@@ -84,6 +98,8 @@ class _Block(Module):
         for n in range(1, len(self._attentions) + 2):
             self.add_module(f"norm{n}", LayerNorm(d_model, layer_norm_eps, bias=bias))
             self.add_module(f"dropout{n}", Dropout(dropout))
+        if isinstance(activation, str) and activation not in ("relu", "gelu"):
+            raise RuntimeError(f"activation must be 'relu', 'gelu' or a function: {activation!r}")
         self.activation = getattr(F, activation) if activation in ("relu", "gelu") else activation
 
     def _add(self, n: int, x: Tensor, part: Callable[[Tensor], Tensor]) -> Tensor:

@@ -63,7 +63,9 @@ _distances = Distances("distances")
 def cdist(x: Tensor, x2: Tensor, p: float = 2.0) -> Tensor:
     """The distance from each row of one matrix to each row of another."""
     tensors("cdist", x, x2)
-    if p not in (1, 2) or min(x.ndim, x2.ndim) < 2 or not x.is_floating_point():
+    if min(x.ndim, x2.ndim) < 2 or x.shape[-1] != x2.shape[-1]:
+        raise RuntimeError(f"cdist: expected rows of one length, got {x.shape} and {x2.shape}")
+    if p not in (1, 2) or not x.is_floating_point():
         return _differences(x, x2).norm(p, -1)
     batch = layout.broadcast("cdist", x.shape[:-2], x2.shape[:-2])
     sums = _distances(*(each.expand(batch + each.shape[-2:]) for each in (x, x2)), power=int(p))

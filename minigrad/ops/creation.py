@@ -198,6 +198,11 @@ def arange(start: Any = 0, end: Any = None, step: Any = 1, **options: Any) -> Te
     is_float = float in map(type, numbers)
     n = int(np.ceil((end - start) / step)) if is_float else len(range(start, end, step))
     made = blank("arange", n, None if is_float else int64, **options)
+    if is_float and made[1].kind == dtypes.INTEGER:  # as in PyTorch, the fractions go first
+        if not int(step):
+            raise RuntimeError(f"arange: integers cannot go in steps of {step}")
+        end = int(end) if made[1] is int64 else int(start) + n * int(step)
+        return arange(int(start), end, int(step), **options)
     if start % 1 or step % 1 or not int64.holds(start, end) or made[1] is dtypes.boolean:
         return finished(from_array(Array(*made).upload(start + step * np.arange(n))), options)
     for extreme in (start, start + step * max(n - 1, 0)):
@@ -208,7 +213,12 @@ def arange(start: Any = 0, end: Any = None, step: Any = 1, **options: Any) -> Te
 def linspace(start: float, end: float, steps: int, **options: Any) -> Tensor:
     """`steps` evenly spaced numbers, including both ends."""
     out = Array(*blank("linspace", steps, None, **options))
-    out.upload(np.linspace(float(start), float(end), out.size))
+    if out.dtype.kind == dtypes.INTEGER:  # as in PyTorch, the ends lose their fractions first
+        start, end = int(start), int(end)
+    values = np.linspace(float(start), float(end), out.size)
+    back = out.size // 2 if out.size > 1 else 1  # from here on, it counts back from the end
+    values[back:] = np.linspace(float(end), float(start), out.size)[::-1][back:]
+    out.upload(values)
     return finished(from_array(out), options)
 
 

@@ -8,7 +8,7 @@ from ..core import Op, Operation, Pieces, Shape, Tensor, bounds, dtypes, layout,
 from ..core.arguments import dim_of, integer, integers
 from ..core.arguments import tensors as check_tensors
 from ..core.array import Array, Operand, bounds_of
-from ..core.views import linked
+from ..core.views import linked, window
 from .arguments import numpy_names
 
 # Where each piece lies along the dimension. An integer drops the dimension; a slice keeps it.
@@ -150,11 +150,20 @@ def chunk(x: Tensor, chunks: int, dim: int = 0) -> tuple[Tensor, ...]:
 
 
 def unfold(x: Tensor, dimension: int, size: int, step: int) -> Tensor:
-    """Copies of the windows along a dimension, with their elements along a new last one."""
-    starts, dim = range(0, max(x.size(dimension) - size, 0) + 1, step), dimension % x.ndim
-    if step == size:  # patches that lie side by side
-        whole = x.narrow(dim, 0, len(starts) * size).unflatten(dim, (len(starts), size))
-        return whole.movedim(dim + 1, -1).clone()
+    """The windows along a dimension, as a new last one: a view, or a copy if they overlap."""
+    n, dim = x.size(dimension), dimension % x.ndim
+    if not 0 <= size <= n or step < 1:
+        raise RuntimeError(f"unfold: windows of {size} in steps of {step} do not fit size {n}")
+    starts = range(0, n - size + 1, step)
+
+    def pick(a: Array) -> Array:
+        shape, strides = [*a.shape, size], [*a.strides, a.strides[dim]]
+        shape[dim] = len(starts)
+        strides[dim] *= step
+        return a.view(tuple(shape), tuple(strides))
+
+    if step >= size:
+        return linked(window(x, pick=pick), x)
     return stack([x.narrow(dim, start, size).movedim(dim, -1) for start in starts], dim)
 
 

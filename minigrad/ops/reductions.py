@@ -112,11 +112,16 @@ def min(x: Tensor, dim: Any = None, keepdim: bool = False) -> Any:
     return _select("min", ew.minimum, x, dim, keepdim)
 
 
+def _tested_dims(name: str, x: Tensor, dim: Any) -> Shape:
+    """For `all` and `any`, unlike the other reductions, an empty list names no dimension."""
+    return () if dim in ((), []) else dims_of(name, dim, x.ndim)
+
+
 def all(x: Tensor, dim: Any = None, keepdim: bool = False) -> Tensor:
     """Whether every element is true."""
-    return _amin(x.bool(), dims=dims_of("all", dim, x.ndim), keepdim=keepdim)
+    return _amin(x.bool(), dims=_tested_dims("all", x, dim), keepdim=keepdim)
 
 
 def any(x: Tensor, dim: Any = None, keepdim: bool = False) -> Tensor:
     """Whether some element is true."""
-    return _amax(x.bool(), dims=dims_of("any", dim, x.ndim), keepdim=keepdim)
+    return _amax(x.bool(), dims=_tested_dims("any", x, dim), keepdim=keepdim)

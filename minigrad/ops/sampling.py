@@ -12,6 +12,7 @@ import numpy as np
 from ..core import Array, Tensor, bounds, dtypes, from_array, integer
 from ..repeating import not_captured, repeated
 from .arguments import floats
+from .checks import check_between
 from .creation import Blank, blank, finished, like, tensor
 
 __all__ = ["Generator", "get_rng_state", "initial_seed", "manual_seed", "set_rng_state"]
@@ -118,17 +119,34 @@ def normal(mean: Any = 0.0, std: Any = 1.0, size: Any = None, **options: Any) ->
     wanted = options.pop("requires_grad", False)
     if isinstance(std, (int, float)) and not std >= 0:
         raise RuntimeError(f"normal: std must be at least 0, got {std}")
+    if isinstance(std, Tensor):
+        check_between("normal: std", std, 0, math.inf)
     noise = randn_like(mean + std, **options) if size is None else randn(size, **options)
-    return (noise * std + mean).detach().requires_grad_(wanted)
+    draws = noise * std + mean
+    if draws.requires_grad:
+        return _with_zero_gradient(draws.detach(), draws)
+    return draws.requires_grad_(wanted)
+
+
+def _with_zero_gradient(draws: Tensor, source: Tensor) -> Tensor:
+    """As in PyTorch, draws stay in the graph of what they were drawn from, and pass back zeros."""
+    everywhere = draws.new_ones((), dtype=dtypes.boolean)
+    return draws.where(everywhere, source)
 
 
 def bernoulli(x: Tensor, *, generator: Rng = None) -> Tensor:
     """1 with the probabilities in `x`, else 0."""
-    return (rand_like(x, generator=generator) < x).to(x.dtype)
+    check_between("bernoulli: a probability", x, 0, 1)
+    draws = (rand_like(x, generator=generator) < x).to(x.dtype)
+    return _with_zero_gradient(draws, x) if x.requires_grad else draws
 
 
 def bernoulli_(x: Tensor, p: Any = 0.5, *, generator: Rng = None) -> Tensor:
     """Fill with 1 with probability `p`, else with 0."""
+    if isinstance(p, Tensor):
+        check_between("bernoulli_: p", p, 0, 1)
+    elif not 0 <= p <= 1:
+        raise RuntimeError(f"bernoulli_: p must be between 0 and 1, got {p}")
     return x.copy_(rand(x.shape, generator=generator, device=x.device) < p)
 
 

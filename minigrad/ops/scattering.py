@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..core import Tensor, dim_of, integers, tensors
+from ..core import Tensor, dim_of, dtypes, integer, integers, layout, tensors
 from . import indexing
 from .creation import constant
 
@@ -42,6 +42,8 @@ def repeat_interleave(x: Tensor, repeats: Any, dim: int | None = None) -> Tensor
     x, dim = (x.flatten(), 0) if dim is None else (x, dim_of("repeat_interleave", dim, x.ndim))
     if isinstance(repeats, Tensor):
         return index_select(x, dim, constant(np.arange(x.size(dim)).repeat(repeats.numpy()), x))
+    if integer("repeat_interleave", repeats) < 0:
+        raise RuntimeError(f"repeat_interleave: repeats must be at least 0, got {repeats}")
     return _repeated(x, dim, repeats, whole=False)
 
 
@@ -126,4 +128,8 @@ def scatter_add_(x: Tensor, dim: int, index: Tensor, src: Tensor) -> Tensor:
 
 def masked_select(x: Tensor, mask: Tensor) -> Tensor:
     """The elements where `mask` holds, as a vector."""
-    return x[mask.expand(x.shape)]
+    tensors("masked_select", mask)
+    if mask.dtype is not dtypes.boolean:
+        raise RuntimeError(f"masked_select: the mask must be bool, got {mask.dtype.name}")
+    shape = layout.broadcast("masked_select", x.shape, mask.shape)
+    return x.expand(shape)[mask.expand(shape)]

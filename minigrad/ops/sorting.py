@@ -61,15 +61,18 @@ def median(x: Tensor, dim: int | None = None, keepdim: bool = False) -> Any:
     """The middle element, or the lower of two, or NaN; along `dim`, (values, indices)."""
     if dim is None:
         return median(x.flatten(), 0).values
-    order = argsort(x, dim)  # NaN comes last
-    middle, last = order.narrow(dim, (x.size(dim) - 1) // 2, 1), order.narrow(dim, -1, 1)
-    index = last.where(x.isnan().any(dim, True), middle)
+    if not x.ndim:
+        return sort(x, dim)
+    order = argsort(x, dim)
+    middle = order.narrow(dim, (x.size(dim) - 1) // 2, 1)
+    is_nan = x.isnan()
+    index = is_nan.argmax(dim, True).where(is_nan.any(dim, True), middle)
     return Selection(*(y if keepdim else y.squeeze(dim) for y in (x.gather(dim, index), index)))
 
 
 def nonzero(x: Tensor, *, as_tuple: bool = False) -> Any:
     """A row of indices for each element that is not zero; or one tensor for each dimension."""
-    found = constant(np.argwhere(x._array.numpy()), x)
+    found = constant(np.argwhere(_host(x) if as_tuple else x._array.numpy()), x)
     return found.unbind(1) if as_tuple else found
 
 
@@ -87,6 +90,9 @@ def unique(
 def bincount(x: Tensor, weights: Tensor | None = None, minlength: int = 0) -> Tensor:
     """How often each of 0, 1, 2, ... occurs, or the sum of its `weights`."""
     check_range("bincount", x, 0, 2**31)
-    weights = x.new_ones(x.shape).long() if weights is None else weights
+    if weights is None:
+        weights = x.new_ones(x.shape).long()
+    elif not weights.is_floating_point():
+        weights = weights.double()
     count = max(int(x.max()) + 1 if x.numel() else 0, minlength)
     return weights.new_zeros(count).index_add_(0, x, weights)

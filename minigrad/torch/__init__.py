@@ -10,7 +10,7 @@ import minigrad
 from minigrad import *  # noqa: F403
 
 from ..tools.files.public_names import publish as _publish
-from . import habits, hints, lazy, tensorboard, vision
+from . import habits, hints, lazy, linalg, tensorboard, vision
 from .files import load, save
 from .habits import *  # type: ignore[assignment]  # noqa: F403
 from .hints import *  # type: ignore[no-redef]  # noqa: F403
@@ -37,8 +37,7 @@ _parts = "categorical multinomial normal"
 distributions = module("distributions", minigrad.distributions, parts=_parts)
 random = module("random", manual_seed=minigrad.manual_seed)
 testing = module("testing", assert_close=habits.assert_close)
-linalg = module("linalg", norm=habits.linalg_norm)
-vars(linalg).update({n: habits.on_host(n) for n in ("det", "eigh", "inv", "pinv", "solve", "svd")})
+vars(linalg)["__getattr__"] = missing("torch.linalg", vars(linalg))
 det, inverse = linalg.det, linalg.inv
 onnx, multiprocessing = absent("onnx"), absent("multiprocessing")
 distributed = absent("distributed", is_available=hints.no, is_initialized=hints.no)

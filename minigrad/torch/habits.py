@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .. import devices, functions, nn
-from ..autograd.modes import is_grad_enabled
 from ..caller import warn
 from ..core import Device, Tensor, dtypes
 from ..core.tensor import TensorNode
@@ -111,30 +110,9 @@ def log_softmax(input: Tensor, dim: int | None = None, dtype: Any = None) -> Ten
     return input.to(dtype).log_softmax(int(input.ndim not in (0, 1, 3)) if dim is None else dim)
 
 
-@numpy_names
-def linalg_norm(x: Tensor, ord: Any = None, dim: Any = None, keepdim: bool = False) -> Tensor:
-    if ord not in (None, "fro") and x.ndim > 1 and not isinstance(dim, int):
-        raise NotImplementedError("minigrad has only the Frobenius norm of a matrix")
-    return x.norm(ord, dim, keepdim)
-
-
 def assert_close(actual: Any, expected: Any, *, rtol: float = 1.3e-6, atol: float = 1e-5) -> None:
     both = (creation.as_tensor(x).numpy() for x in (actual, expected))
     np.testing.assert_allclose(next(both), next(both), rtol, atol, equal_nan=False, strict=True)
-
-
-def on_host(name: str) -> Callable[..., Any]:
-    """A function of NumPy's linear algebra, for tensors that need no gradient."""
-
-    def call(*xs: Tensor, **settings: Any) -> Any:
-        if is_grad_enabled() and any(x.requires_grad for x in xs):
-            raise NotImplementedError(f"minigrad has no gradient for linalg.{name}")
-        result = getattr(np.linalg, name)(*(x.numpy() for x in xs), **settings)
-        parts = result if isinstance(result, tuple) else [result]
-        made = [creation.tensor(part, device=xs[0].device) for part in parts]
-        return getattr(result, "_make", tuple)(made) if parts is result else made[0]
-
-    return call
 
 
 def _with_out(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
@@ -178,7 +156,6 @@ for name, method in [*vars(Tensor).items()]:
         patch(Tensor, **{name: _taking_arrays(method)})
     elif inspect.isfunction(method) and "dim" in inspect.signature(method).parameters:
         patch(Tensor, **{name: numpy_names(method)})
-patch(nn.Embedding, __init__=_taking_hints(nn.Embedding.__init__, "sparse"))
 patch(
     Tensor, __getattr__=_refuse, is_cuda=False, type=_type, pin_memory=lambda x: x,
     shape=property(lambda x: Size(x._array.shape)),

@@ -33,13 +33,22 @@ def leaky_relu(input: Tensor, negative_slope: float = 0.01, inplace: bool = Fals
 
 def prelu(input: Tensor, weight: Tensor) -> Tensor:
     """`leaky_relu` with a learnt slope: one in all, or one for each channel."""
-    return ew.leak(input > 0, input, weight.view(-1, *[1] * (input.ndim - 2)))
+    floats("prelu", input, weight)
+    channels = input.shape[1] if input.ndim > 1 else 1
+    if weight.shape not in ((), (1,), (channels,)):
+        raise RuntimeError(f"prelu: weight {weight.shape} does not fit {channels} channels")
+    across = [weight.numel(), *[1] * (input.ndim - 2)] if input.ndim else []
+    return ew.leak(input > 0, input, weight.view(across))
 
 
 def hardtanh(
     input: Tensor, min_val: float = -1.0, max_val: float = 1.0, inplace: bool = False
 ) -> Tensor:
     """`clamp`, with no gradient at the limits themselves."""
+    if min_val > max_val:
+        raise ValueError(f"hardtanh: min_val {min_val} is above max_val {max_val}")
+    if not input.dtype.is_floating_point:  # integers stay integers
+        min_val, max_val = input.dtype.number(min_val), input.dtype.number(max_val)
     return _activated(ew.hardtanh, input, inplace, min_val, max_val)
 
 

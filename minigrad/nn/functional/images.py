@@ -26,6 +26,8 @@ def _groups(name: str, given: Any) -> int:
 
 def _across(given: Any, down: int = 1) -> Any:
     """A setting for a signal, as one for an image of one row."""
+    if isinstance(given, (tuple, list)) and not given:  # an empty stride is one left out
+        return None
     return given if given is None or isinstance(given, str) else (down, *integers("1d", given))
 
 
@@ -85,11 +87,18 @@ def conv_transpose2d(
     fits = input.ndim == weight.ndim == 4 and input.shape[1] == len(weight) and min(size) > 0
     if not fits or len(weight) % groups:
         raise RuntimeError(f"{name}: input {input.shape} does not fit weight {weight.shape}")
+    if bias is not None and bias.shape != (weight.shape[1] * groups,):
+        raise RuntimeError(f"{name}: bias {bias.shape} does not fit weight {weight.shape}")
     if any(e >= max(s, d) for e, s, d in zip(extra, stride, dilation)):
         raise RuntimeError(f"{name}: output_padding must be less than the stride or the dilation")
     settings = {"stride": stride, "padding": padding, "dilation": dilation, "groups": groups}
     out = sparing(convolution.conv_transpose2d, input, weight, size=size, **settings)
     return out if bias is None else out.add_(bias.view(-1, 1, 1))
+
+
+def _check_images(name: str, x: Tensor) -> None:
+    if x.ndim < 3 or 0 in x.shape[-3:]:
+        raise RuntimeError(f"{name}: expected channels of pixels, none empty, got shape {x.shape}")
 
 
 def _pooling(name: str, x: Tensor, kernel_size: Any, stride: Any, padding: Any) -> list[Shape]:
@@ -98,6 +107,7 @@ def _pooling(name: str, x: Tensor, kernel_size: Any, stride: Any, padding: Any) 
     padding = pair(f"{name}: padding", padding, 0)
     if any(2 * p > k for p, k in zip(padding, window)):
         raise RuntimeError(f"{name}: padding {padding} is over half of the window {window}")
+    _check_images(name, x)
     _check_window(name, x, window, padding)
     return [window, pair(f"{name}: stride", window if stride is None else stride), padding]
 
@@ -144,6 +154,8 @@ def avg_pool1d(input: Tensor, kernel_size: Any, stride: Any = None, padding: Any
 def _adaptive(x: Tensor, output_size: Any, reduce: Callable[[Tensor, int], Tensor]) -> Tensor:
     """One dimension at a time. Where the parts are not even, neighbours overlap."""
     sizes = output_size if isinstance(output_size, (tuple, list)) else [output_size] * 2
+    if len(sizes) != 2 or any(count is not None and count < 1 for count in sizes):
+        raise RuntimeError(f"adaptive pooling: expected 1 or 2 positive sizes, got {output_size}")
     for dim, count in ((-1, sizes[1]), (-2, sizes[0])):
         n = x.shape[dim]
         if count and n % count:
@@ -156,6 +168,7 @@ def _adaptive(x: Tensor, output_size: Any, reduce: Callable[[Tensor, int], Tenso
 
 def adaptive_avg_pool2d(input: Tensor, output_size: Any) -> Tensor:
     """The mean of windows that are sized to give `output_size`."""
+    _check_images("adaptive_avg_pool2d", input)
     if output_size in (1, (1, 1)):  # the usual case, in one pass
         return input.mean((-2, -1), keepdim=True)
     return _adaptive(input, output_size, Tensor.mean)
@@ -163,6 +176,7 @@ def adaptive_avg_pool2d(input: Tensor, output_size: Any) -> Tensor:
 
 def adaptive_max_pool2d(input: Tensor, output_size: Any) -> Tensor:
     """The largest element of windows that are sized to give `output_size`."""
+    _check_images("adaptive_max_pool2d", input)
     return _adaptive(input, output_size, lambda x, dim: x.max(dim).values)
 
 
@@ -173,12 +187,15 @@ def pad(input: Tensor, pad: Any, mode: str = "constant", value: float | None = N
         raise RuntimeError(f"pad: {counts} are not pairs for dimensions of shape {input.shape}")
     if mode not in ("constant", "reflect", "replicate", "circular"):
         raise ValueError(f"pad: mode is constant, reflect, replicate or circular, got {mode!r}")
+    if value and mode != "constant":
+        raise RuntimeError(f"pad: the mode {mode} takes no value, got {value}")
     shape, key = [*input.shape], [slice(None)] * input.ndim
     for dim, before, after in zip(range(input.ndim - 1, -1, -1), counts[::2], counts[1::2]):
         start, length = max(before, 0), shape[dim] + min(before, 0) + min(after, 0)
         middle = input if length == shape[dim] else input.narrow(dim, start - before, length)
         shape[dim], key[dim] = shape[dim] + before + after, slice(start, start + length)
-        borders = _borders(input, dim, start, max(after, 0), mode)
+        source = middle if mode == "circular" else input  # it wraps around what the cuts leave
+        borders = _borders(source, dim, start, max(after, 0), mode)
         input = cat([borders[0], middle, borders[1]], dim) if borders else middle
     if mode != "constant":
         return input
@@ -205,6 +222,10 @@ def interpolate(
 ) -> Tensor:  # fmt: skip
     """Resize all but the first two dimensions, by the "nearest" pixel or ("bi"-)"linear"ly."""
     floats("interpolate", input)
+    if input.ndim < 3:
+        raise ValueError(f"interpolate: expected (batch, channel, ...), got shape {input.shape}")
+    if mode == "nearest" and align_corners is not None:
+        raise ValueError("interpolate: align_corners is only for the linear modes")
     given, count = scale_factor if size is None else size, input.ndim - 2
     amounts = given if isinstance(given, (tuple, list)) else [given] * count
     if (size is None) == (scale_factor is None) or len(amounts) != count:
@@ -213,10 +234,14 @@ def interpolate(
         raise ValueError(f"interpolate: the mode must be nearest or {linear}, got {mode!r}")
     for dim, amount in reversed([*enumerate(amounts, 2)]):  # the last is the slowest to enlarge
         n = input.shape[dim]
+        if not n or (n * amount if size is None else amount) < 1:
+            raise RuntimeError(f"interpolate: {given} leaves no pixels of shape {input.shape}")
         new, step = (int(n * amount), 1 / amount) if size is None else (amount, n / amount)
         if mode == "nearest" and step and (1 / step).is_integer():
             input = input.repeat_interleave(int(1 / step), dim)
             continue
+        if mode != "nearest" and new == n:  # as in PyTorch, whatever the scale factor
+            step = 1
         at = arange(new, dtype=input.dtype, device=input.device)
         if mode == "nearest":
             input = input.index_select(dim, (at * step).long().clamp(0, n - 1))

@@ -14,6 +14,8 @@ from ...ops.pointwise import finfo
 def embedding(input: Tensor, weight: Tensor, padding_idx: int | None = None) -> Tensor:
     """The rows of `weight` that `input` names. The row `padding_idx` gets no gradient."""
     tensors("embedding", input, weight)
+    if weight.ndim != 2:
+        raise RuntimeError(f"embedding: the weight must be a matrix, got shape {weight.shape}")
     indexing.check_range("embedding", input, 0, len(weight))
     rows = indexing.take(weight, input.long(), lead=1)
     if padding_idx is None:
@@ -94,6 +96,8 @@ def batch_norm(
 ) -> Tensor:  # fmt: skip
     """Normalise each feature (dimension 1). Training also moves the running averages."""
     _check_features("batch_norm", input, running_mean, running_var, weight, bias)
+    if eps < 0 or (training and eps == 0):
+        raise ValueError(f"batch_norm: eps must be positive, got {eps}")
     if not training:
         if running_mean is None or running_var is None:
             raise RuntimeError("batch_norm: evaluating needs running_mean and running_var")

@@ -50,9 +50,9 @@ def parameters_to_vector(parameters: Tensors) -> Tensor:
 
 @no_grad()
 def vector_to_parameters(vec: Tensor, parameters: Tensors) -> None:
-    """Copy the elements of `vec` into the parameters."""
+    """Make the parameters views of the pieces of `vec`."""
     targets = listed("vector_to_parameters", parameters)
     if vec.shape != (total := sum(p.numel() for p in targets),):
         raise RuntimeError(f"vector_to_parameters: expected shape ({total},), got {vec.shape}")
     for p, piece in zip(targets, vec.split([p.numel() for p in targets])):
-        p.copy_(piece.reshape(p.shape))
+        p.data = piece.view(p.shape)
