@@ -37,3 +37,10 @@ def test_a_short_list_of_lists_is_no_index(key):
     with pytest.raises(IndexError, match="ambiguous"):
         x[[mg.tensor(0), mg.tensor(1)]] = 0
     assert x[tuple(key)].tolist() == [2, 3]
+
+
+def test_a_subset_may_have_a_tensor_of_indices():
+    data = mg.utils.data
+    subset = data.Subset(data.TensorDataset(mg.arange(6).view(3, 2)), mg.tensor([2, 0]))
+    ((batch,),) = data.DataLoader(subset, 2)
+    assert batch.tolist() == [[4, 5], [0, 1]]

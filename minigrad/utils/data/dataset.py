@@ -4,6 +4,8 @@ from bisect import bisect_right
 from itertools import accumulate, islice
 from typing import Any, Generic, TypeVar
 
+import numpy as np
+
 from ...core import Tensor, arguments
 from .sampler import RandomSampler
 
@@ -34,6 +36,8 @@ class TensorDataset(Dataset[tuple[Tensor, ...]]):
         self.tensors = tensors
 
     def __getitem__(self, index: Any) -> tuple[Tensor, ...]:
+        if isinstance(index, list) and index:  # it names items, even if it holds tensors
+            index = np.asarray(index)
         return tuple(x[index] for x in self.tensors)
 
     def __len__(self) -> int:
