@@ -2,6 +2,7 @@
 //
 // op_value(inputs) is the result. op_dx(g, ...) is the gradient for input x, given the gradient g
 // of the result. The parameters after g are what forward must keep: inputs, or the result `out`.
+// Where that gradient is g itself, as in a + b, there is no function and no kernel.
 // minigrad/core/elementwise.py and ops/elementary.py list the same operations, and map.cl is the
 // kernel around them.
 //
@@ -9,11 +10,8 @@
 // which is why they choose with `?:` and never with `if`, and join conditions with & and |.
 
 static real add_value(real a, real b) { return a + b; }
-static real add_da(real g) { return g; }
-static real add_db(real g) { return g; }
 
 static real sub_value(real a, real b) { return a - b; }
-static real sub_da(real g) { return g; }
 static real sub_db(real g) { return -g; }
 
 static real mul_value(real a, real b) { return a * b; }
@@ -209,7 +207,6 @@ static real rescale_value(real x, real centre, real scale, real shift) { return 
 static real rescale_dx(real g, real scale) { return g * scale; }
 static real rescale_dcentre(real g, real scale) { return -g * scale; }
 static real rescale_dscale(real g, real x, real centre) { return g * (x - centre); }
-static real rescale_dshift(real g) { return g; }
 
 // log(1 + e^x), written so that exp cannot overflow.
 static real softplus_value(real x) { return relu_value(x) + log1p(exp(-abs_value(x))); }
@@ -287,5 +284,4 @@ static real floor_divide_da(real g) { return 0; }
 static real floor_divide_db(real g) { return 0; }
 
 static real remainder_value(real a, real b) { return TRUNCATED_REMAINDER(a, b) + (overshot(a, b) != 0 ? b : 0); }
-static real remainder_da(real g) { return g; }
 static real remainder_db(real g, real a, real b) { return -g * floor_divide_value(a, b); }

@@ -25,8 +25,8 @@ from . import (  # noqa: F401
     viz,
 )
 from .autograd.modes import enable_grad, inference_mode, is_grad_enabled, no_grad, set_grad_enabled
+from .core import DType as dtype
 from .core import Tensor
-from .core.dtypes import DType as dtype
 from .core.dtypes import boolean as bool
 from .core.dtypes import float32, float64, int32, int64
 from .devices import get_device as device

@@ -9,10 +9,14 @@ from typing import Any
 
 from .caller import warn
 from .core import Array, Device
-from .core.numpy_device import NumpyDevice
-from .opencl import drivers
-from .opencl.device import OpenCLDevice
+from .core.dtypes import float32
+from .memory.pool import Pool
+from .opencl import drivers, pocl
 from .opencl.drivers import DriverError
+from .opencl.kernels import FORMS
+from .opencl.plain import PlainDevice
+from .opencl.tuned import TunedDevice
+from .reference import NumpyDevice
 
 _opened: dict[str, Device] = {}
 _opening = threading.RLock()
@@ -47,7 +51,7 @@ def get_device(name: str | Device | None = None) -> Device:
     name = "numpy" if name == "cpu" else name
     with _opening:
         if name not in _opened:
-            _opened[name] = _Reference() if name == "numpy" else _open_opencl(name)
+            _opened[name] = _Reference(allocator=Pool) if name == "numpy" else _open_opencl(name)
         return _opened[name]
 
 
@@ -55,8 +59,10 @@ def _pickled(device: Device) -> tuple[Any, ...]:
     return get_device, (device.name,)  # so that a model that notes where it is can be copied
 
 
-copyreg.pickle(_Reference, _pickled)
-copyreg.pickle(OpenCLDevice, _pickled)
+for _kind in _Reference, PlainDevice, TunedDevice, pocl.PoCLDevice:
+    copyreg.pickle(_kind, _pickled)
+
+Device.finder = get_device
 
 
 def set_default_device(device: str | Device) -> None:
@@ -94,8 +100,25 @@ def _open_opencl(name: str) -> Device:
     for candidate in [each for each in hardware if name in (each, "opencl")]:
         try:
             if candidate not in _opened:
-                _opened[candidate] = OpenCLDevice(candidate, hardware[candidate])
+                _opened[candidate] = open_hardware(candidate, hardware[candidate])
             return _opened[candidate]
         except (DriverError, drivers.opencl().Error) as error:
             faults += f"\n  {candidate}: {error}"
     raise DriverError(f"no OpenCL device works{faults}\nTo fix this, {drivers.advice()}.")
+
+
+def open_hardware(name: str, hardware: Any) -> Device:
+    """A device with the kernels that MINIGRAD_KERNELS names, or else those that suit it best."""
+    form = os.environ.get("MINIGRAD_KERNELS", "")
+    choices = ["plain", "cpu", *FORMS]
+    if form and form not in choices:
+        raise ValueError(f"MINIGRAD_KERNELS must be one of {choices}, got {form!r}")
+    device: Device
+    if form == "plain":
+        device = PlainDevice(name, hardware, allocator=Pool)
+    elif pocl.suits(hardware):
+        device = pocl.PoCLDevice(name, hardware, form=form, allocator=Pool)
+    else:
+        device = TunedDevice(name, hardware, form=form, allocator=Pool)
+    Array.empty(device, float32, ()).write(0)  # a driver that cannot compile fails here
+    return device

@@ -11,12 +11,13 @@ from typing import Any
 from .autograd.forward import Level
 from .autograd.gradients import listed, pull_back
 from .autograd.trees import leaves, mapped, rebuilt
-from .core import Leaf, Tensor, changed, from_array, mode
-from .core.engine import Walk, tick
+from .core import Leaf, Tensor, from_array, mode
+from .core.engine import BackwardPass, tick
 from .ops.creation import eye, ones_like, zeros_like
 from .ops.joining import stack
 from .ops.sampling import default_generator
 from .repeating import not_captured
+from .scopes import changed
 
 __all__ = ["functional_call", "grad", "grad_and_value", "hessian", "jacfwd", "jacrev", "jvp"]
 __all__ += ["vjp", "vmap"]
@@ -52,7 +53,7 @@ def jvp(func: Function, primals: Any, tangents: Any, *, has_aux: bool = False) -
 def _leads_outside(tree: Any, start: int) -> bool:
     """Whether a graph is being recorded, and these tensors reach a leaf older than `start`."""
     roots = [node for y in leaves(tree) if isinstance(y, Tensor) and (node := y._history())]
-    nodes = Walk(roots).waiting if roots and mode.grad_enabled else ()
+    nodes = BackwardPass(roots).waiting if roots and mode.grad_enabled else ()
     return any(type(node) is Leaf and node.born < start for node in nodes)
 
 

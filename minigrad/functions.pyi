@@ -253,7 +253,7 @@ def clip(input: Tensor, min: Any = ..., max: Any = ...) -> Tensor:
     """`x`, kept between `min` and `max`. Either may be left out."""
 
 def clone(input: Tensor) -> Tensor:
-    """A dense copy, which stays in the graph."""
+    """A contiguous copy, which stays in the graph."""
 
 def column_stack(tensors: Sequence[Tensor]) -> Tensor:
     """Join as columns."""
@@ -411,7 +411,7 @@ def masked_fill(input: Tensor, mask: Tensor, value: Any) -> Tensor:
 def masked_select(input: Tensor, mask: Tensor) -> Tensor:
     """The elements where `mask` holds, as a vector."""
 
-def matmul(input: Tensor, other: Tensor) -> Tensor:
+def matmul(input: Tensor, other: Any) -> Tensor:
     """The product of the last two dimensions. The others broadcast; a vector is a row or column."""
 
 def max(input: Tensor, dim: Any = ..., keepdim: builtins.bool = ...) -> Any:
@@ -509,7 +509,7 @@ def repeat_interleave(input: Tensor, repeats: Any, dim: builtins.int | None = ..
     """Each element along `dim` so many times. `repeats` may have a count for each."""
 
 def reshape(input: Tensor, shape: Any, *more: builtins.int) -> Tensor:
-    """The same elements in another shape: a view if possible, else a copy. One size may be -1."""
+    """The same elements in another shape: a view if possible, else a copy. A size may be -1."""
 
 def roll(input: Tensor, shifts: builtins.int | Sequence[builtins.int], dims: Any = ...) -> Tensor:
     """Shift elements along `dims`. Those that fall off the end come back at the start."""

@@ -18,9 +18,10 @@ import numpy as np
 from .autograd.checking import GradcheckError, analytic, gradcheck, gradgradcheck, likeness
 from .autograd.gradients import listed
 from .autograd.modes import enable_grad
-from .core import Observer, Tensor, dtypes
+from .core import Tensor, dtypes
 from .devices import get_device
 from .ops.creation import tensor
+from .scopes import Observer
 from .tools.extras import require
 from .tools.kernel import WrongPointer
 

@@ -11,12 +11,11 @@ from typing import Any
 import numpy as np
 
 from .autograd.hooks import node_of
-from .core import Array, Leaf, Tensor
-from .core.engine import Walk
-from .scalar import Value
+from .core import Leaf, Tensor, Value
+from .core.engine import BackwardPass
+from .memory.holders import in_units, saved_arrays
 from .tools.capture import capture
 from .tools.extras import require
-from .tools.holders import in_units
 from .tools.tracing import Trace
 
 __all__ = ["graph", "memory"]
@@ -74,7 +73,7 @@ def graph(x: Value | Tensor, path: str | os.PathLike[str] | None = None) -> Draw
     graphviz = require("graphviz", "viz")
     style = {"shape": "box", "style": "rounded,filled", "fontname": "Helvetica", "fontsize": "11"}
     digraph = graphviz.Digraph(graph_attr={"rankdir": "LR", "ranksep": "0.3"}, node_attr=style)
-    nodes = sorted(Walk([root]).waiting, key=lambda node: node.born)
+    nodes = sorted(BackwardPass([root]).waiting, key=lambda node: node.born)
     names = {node: f"n{i}" for i, node in enumerate(nodes)}
     for node, name in names.items():
         lines = [graphviz.escape(line.replace("&", "&amp;")) for line in _describe(node) if line]
@@ -98,11 +97,12 @@ def _describe(node: Any) -> list[str]:
             return ["leaf", form]
         shown = f"grad {grad.item():.4g}" if grad.numel() == 1 else f"|grad| {grad.norm():.4g}"
         return ["leaf", form, shown]
-    saved = getattr(node, "saved", {})
-    if saved is None:
+    if getattr(node, "is_freed", False):
         return [node.name, form, "freed"]
-    arrays = {name: x for name, x in saved.items() if type(x) is Array}
-    size = sum({x.storage: x.storage.size * x.dtype.itemsize for x in arrays.values()}.values())
+    arrays = saved_arrays(node)
+    size = sum(
+        {x.storage: x.storage.layout.size * x.dtype.itemsize for x in arrays.values()}.values()
+    )
     kept = f"{', '.join(arrays)}: {in_units(size)}" if arrays else "nothing"
     return [node.name, form, f"keeps {kept}"]
 

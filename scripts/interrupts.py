@@ -43,10 +43,11 @@ def churn():
 
 
 def check():
-    assert mg.is_grad_enabled() and mode.interceptor is None and mode.walk is None
+    assert mg.is_grad_enabled() and mode.interceptor is None and mode.backward is None
     assert not observers
     stats = pool.stats()
-    live, free = [block for _, block in pool.live()], pool._shelves[0] + pool._shelves[1]
+    pool.empty_bins()
+    live, free = [block for _, block in pool.live()], pool.free
     assert stats.allocated == sum(size for size, _, _ in live)
     assert stats.reserved == sum(size for size, _, _ in live + free)
     spans = sorted((address, address + size) for size, address, _ in live + free)

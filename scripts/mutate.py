@@ -28,7 +28,7 @@ from typing import NamedTuple
 ROOT = Path(__file__).resolve().parent.parent
 sys.path.insert(0, str(ROOT))
 
-from minigrad.core.op import REGISTRY  # noqa: E402
+from minigrad.core import REGISTRY  # noqa: E402
 
 SWAPS = [
     (r" \+ ", " - "), (r" - ", " + "), (r" \* ", " / "), (r" / ", " * "), (r" <= ", " < "),
@@ -92,8 +92,6 @@ def fault(path, start, end, tests, otherwise=None):
     """Each changed operator or constant, or doubled gradient. Failing those, `otherwise`."""
     text = read(path)[start:end]
     doubled = r"(\1 * 2)"
-    if "/fast/" in path:  # there a gradient is an Array, which has no `*`
-        doubled = r"__import__('minigrad').core.elementwise.mul.forward(\1, 2)"
     changes = [
         text[: found.start()] + found.expand(new) + text[found.end() :]
         for old, new in [*SWAPS, (GRADIENT, doubled)]
@@ -140,10 +138,8 @@ def operations(*words):
 
 def derivatives():
     path = "cl_kernels/elementwise.cl"
-    fused = Tests("opencl", (f"{KERNEL_TESTS}::test_every_elementwise_function[cpu]",))
     for found in re.finditer(r"static real (\w+)_d[a-z]+\(real g.*?\{(.*?)\}", read(path), re.S):
-        is_identity = found[2].strip() == "return g;"  # only `fuse` calls those
-        yield from fault(path, *found.span(2), fused if is_identity else tests_of([found[1]]))
+        yield from fault(path, *found.span(2), tests_of([found[1]]))
 
 
 def kernels():
@@ -181,10 +177,10 @@ def fast_paths():
 
 
 def slopes():
-    path, tests = "minigrad/scalar.py", Tests("numpy", ("tests/test_scalar.py",))
+    path, tests = "minigrad/core/value.py", Tests("numpy", ("tests/test_scalar.py",))
     for node in nodes(path, ast.Call):
         if getattr(node.func, "id", "") == "_result":
-            for slope in node.args[3].elts:
+            for slope in node.keywords[0].value.elts:
                 yield from fault(path, *span(path, slope), tests, "({}) + 0.5")
 
 
@@ -201,24 +197,22 @@ def source(path, *tests, only=(), skip=()):
 
 
 ENGINE, VIEWS, INPLACE = (f"core/test_{name}.py" for name in ("engine", "views", "inplace"))
+POOL = "memory/test_pool.py"
+CHECKPOINT = "utils/test_checkpoint.py"
 GROUPS = {
     "derivatives": [derivatives()],
     "kernels": [kernels()],
     "rules": [rules()],
     "fast-paths": [fast_paths()],
     "slopes": [slopes()],
-    "pool": [source("core/pool.py", "core/test_pool.py", skip=["excuse"])],
-    "engine": [
-        source("core/engine.py", ENGINE),
-        source("core/graph.py", ENGINE),
-        source("core/tensor.py", ENGINE, only=["Leaf", "is_owned"]),
+    "pool": [source("core/allocator.py", POOL), source("memory/pool.py", POOL, skip=["report"])],
+    "engine": [source(f"core/{name}.py", ENGINE) for name in ("engine", "backward", "graph")],
+    "views": [source("core/views.py", VIEWS), source("core/aliasing.py", VIEWS, INPLACE)],
+    "inplace": [source("ops/inplace.py", INPLACE, VIEWS)],
+    "checkpoint": [
+        source("utils/checkpoint.py", CHECKPOINT),
+        source("memory/recompute.py", CHECKPOINT),
     ],
-    "views": [
-        source("core/views.py", VIEWS, INPLACE),
-        source("core/tensor.py", VIEWS, INPLACE, only=["View", "_history"]),
-    ],
-    "inplace": [source("core/inplace.py", INPLACE, VIEWS)],
-    "checkpoint": [source("utils/checkpoint.py", "utils/test_checkpoint.py")],
 }
 
 

@@ -8,6 +8,7 @@ import pytest
 from hypothesis import HealthCheck, Phase, settings
 
 import minigrad as mg
+from minigrad.opencl.pocl import PoCLDevice
 from minigrad.opencl.runtime import Runtime
 
 os.environ.setdefault("MINIGRAD_DEVICE", "opencl")  # named, so a missing driver fails every test
@@ -82,16 +83,15 @@ def float64():
 @pytest.fixture
 def backwards(monkeypatch):
     """Replays run as far out of order as they may, so that a missing wait shows every time."""
-    together = Runtime.launch_together
 
-    def latest_first(device, launches, in_order):
+    def latest_first(device, launches):
         waiting, events = dict(enumerate(launches)), {}
         while waiting:
             i = max(i for i, (*_, after) in waiting.items() if waiting.keys().isdisjoint(after))
-            (events[i],) = together(device, [waiting.pop(i)], True)
-        return events
+            (events[i],) = Runtime.replay(device, [waiting.pop(i)])
+        return [events[i] for i in sorted(events)]
 
-    return lambda: monkeypatch.setattr(Runtime, "launch_together", latest_first)
+    return lambda: monkeypatch.setattr(PoCLDevice, "_replay_out_of_order", latest_first)
 
 
 @pytest.fixture

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 import minigrad as mg
+from minigrad.opencl.tuned import TunedDevice
 
 ROOT = Path(__file__).parent.parent
 
@@ -22,6 +23,15 @@ def close(ours, expected, rtol=1e-5, atol=1e-6):
 
 def leaf(values):
     return mg.tensor(np.array(values, "f4"), requires_grad=True)
+
+
+def is_tuned(device=None):
+    """Whether it has fast paths, which the plain kernels and NumPy lack."""
+    return isinstance(device or mg.device(), TunedDevice)
+
+
+def is_cpu_form(device=None):
+    return is_tuned(device) and not (device or mg.device()).gpu_style
 
 
 def allocated():

@@ -8,7 +8,7 @@ from helpers import ROOT, output_of
 
 import minigrad as mg
 from minigrad.core.elementwise import mul
-from minigrad.opencl import source
+from minigrad.core.kernels import map_source, read
 
 PAGES = [ROOT / "README.md", ROOT / "tutorials/README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -38,5 +38,5 @@ def test_public_names_and_signatures_are_those_of_the_reference():
 
 def test_the_kernel_that_the_docs_show_is_the_one_that_is_generated():
     shown = re.search(r"```c\n(.*?)\n\n(.*?)```", (ROOT / "docs/architecture.md").read_text(), re.S)
-    assert shown[1] in source.read("elementwise")
-    assert source.map_kernel(mul.value, [mg.float32], [mg.float32] * 2).endswith(shown[2])
+    assert shown[1] in read("elementwise")
+    assert map_source(read("map"), mul.value, [mg.float32], [mg.float32] * 2).endswith(shown[2])

@@ -54,8 +54,8 @@
 #define VECTOR(T) T
 #define LANE_NUMBERS 0
 #define ACCESS(T, tidy)                                                                     \
-    INLINE vec load_##T(global const T *p, int step, int lanes) { return *p; }              \
-    INLINE void store_##T(vec v, global T *p, int step, int lanes) { *p = tidy; }
+    INLINE vec load_##T(global const T *p, int step, int lanes) { return tidy((real)*p); }  \
+    INLINE void store_##T(vec v, global T *p, int step, int lanes) { *p = tidy(v); }
 #else
 #define VECTOR(T) PASTE(T, WIDTH)
 #define EIGHT(f, l) f(l), f(l + 1), f(l + 2), f(l + 3), f(l + 4), f(l + 5), f(l + 6), f(l + 7)
@@ -67,13 +67,13 @@
 #define ACCESS(T, tidy)                                                                     \
     typedef VECTOR(T) __attribute__((aligned(sizeof(T)))) unaligned_##T;                    \
     INLINE vec load_##T(global const T *p, int step, int lanes) {                           \
-        if (step == 1 && lanes >= WIDTH) return CONVERT(*(global const unaligned_##T *)p, real); \
+        if (step == 1 && lanes >= WIDTH) return tidy(CONVERT(*(global const unaligned_##T *)p, real)); \
         if (step == 1 && CAN_MASK(T)) return LOAD_MASKED(p, lanes);                         \
-        if (step == 0) return (real)*p;                                                     \
-        return LANES(LANE);                                                                 \
+        if (step == 0) return tidy((vec)(real)*p);                                          \
+        return tidy(LANES(LANE));                                                           \
     }                                                                                       \
     INLINE void store_##T(vec v, global T *p, int step, int lanes) {                        \
-        union { VECTOR(T) all; T lane[WIDTH]; } result = {CONVERT(tidy, T)};                \
+        union { VECTOR(T) all; T lane[WIDTH]; } result = {CONVERT(tidy(v), T)};             \
         if (step == 1 && lanes >= WIDTH) *(global unaligned_##T *)p = result.all;           \
         else if (step == 1 && CAN_MASK(T)) STORE_MASKED(v, p, lanes);                       \
         else _Pragma("nounroll") for (int l = 0; l < MIN(lanes, WIDTH); l++) p[l * step] = result.lane[l]; \
@@ -93,12 +93,15 @@ typedef union { vec all; real each[WIDTH]; } Lanes;
 #define ONE ((vec)1)
 #define TRUTH(condition) ((condition) ? ONE : ZERO)
 
-ACCESS(uchar, TRUTH(v != 0))
-ACCESS(int, v)
-ACCESS(long, v)
-ACCESS(float, v)
+#define AS_IT_IS(v) (v)
+#define AS_BOOLEAN(v) TRUTH((v) != 0)  // any byte but 0 is true
+
+ACCESS(uchar, AS_BOOLEAN)
+ACCESS(int, AS_IT_IS)
+ACCESS(long, AS_IT_IS)
+ACCESS(float, AS_IT_IS)
 #ifdef cl_khr_fp64
-ACCESS(double, v)
+ACCESS(double, AS_IT_IS)
 #endif
 
 // load_real, with a short cut for the usual stride of pooling and of convolutions.

@@ -12,7 +12,8 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from ..caller import caller, warn
-from ..core import Array, Leaf, Observer, Op, Operation, Tensor, layout, mode
+from ..core import Array, Leaf, Op, Operation, Tensor, layout, mode
+from ..scopes import Observer
 
 Seen = tuple[Any, str]  # values on the host, and how those that are not finite came about
 NAN, INFINITY = "a NaN", "an infinity"
@@ -36,7 +37,7 @@ def _story(who: str, values: np.ndarray, inputs: Sequence[Seen]) -> str:
 
 def _shown(given: np.ndarray, at: list[int], shape: tuple[int, ...]) -> str:
     """What an input had at that place, if it has such a place."""
-    if layout.stretches(given.shape, shape):
+    if layout.broadcasts_to(given.shape, shape):
         return f"{np.broadcast_to(given, shape)[tuple(at)]:g}"
     return f"values between {given.min():g} and {given.max():g}" if given.size else "no values"
 
@@ -53,7 +54,7 @@ class _Detective(Observer, ContextDecorator):
         return _Detective()
 
     def began(self, op: Op, operands: Sequence[Any], settings: dict[str, Any]) -> None:
-        given = [x for x in operands if x is not None and mode.walk is None]
+        given = [x for x in operands if x is not None and mode.backward is None]
         self.inputs = [self.seen(x._array) if isinstance(x, Tensor) else (x, "") for x in given]
 
     def seen(self, x: Array) -> Seen:
@@ -62,7 +63,7 @@ class _Detective(Observer, ContextDecorator):
 
     def ran(self, op: Op, results: Sequence[Array], node: Operation | None) -> None:
         line, inputs, self.inputs = caller()[0], self.inputs, []
-        for x in results if mode.walk is None else ():
+        for x in results if mode.backward is None else ():
             if not inputs and x.storage in self.stories:
                 continue  # a Function returns what an operation inside it made
             if story := _story(f"{op.name} at {line}", x.numpy(), inputs):
@@ -73,7 +74,7 @@ class _Detective(Observer, ContextDecorator):
             self.forwards[node] = inputs, self.seen(results[0])
 
     def differentiated(self, node: Operation, grads: Sequence[Tensor | None]) -> None:
-        walk: Any = mode.walk
+        walk: Any = mode.backward
         inputs, result = self.forwards.get(node, ([], (0, "")))
         origin = node.origin or "a line outside detect_anomaly()"
         for i, (grad, edge) in enumerate(zip(grads, node.edges)):

@@ -10,9 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from ..core import Array, Observer, Op, Operation, mode
+from ..core import Array, Op, Operation, Tensor, mode
 from ..core.engine import tick
-from ..core.tensor import Tensor, TensorNode
+from ..core.graph import TensorNode
+from ..scopes import Observer
 
 
 class Forward(Observer):
@@ -66,8 +67,8 @@ class Barrier(TensorNode):
     """The history of a tensor that the graph could not follow. It refuses to be passed."""
 
     def __init__(self, edges: Sequence[TensorNode | None], result: Array, why: str) -> None:
-        super().__init__(edges, result)
-        self.name, self.why = "barrier", why
+        super().__init__("barrier", edges, result)
+        self.why = why
 
     def check(self) -> None:
         raise RuntimeError(f"backward: {self.why}")

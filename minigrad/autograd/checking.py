@@ -105,7 +105,7 @@ def likeness(
         if ours.any() and np.array_equal(ours, analytic(func, inputs, seed=1)[place].numpy()):
             return "it does not depend on the upstream gradient. Is a factor `g` missing?"
         shape = _floats(func(*inputs))[0].shape
-        if shape != ours.shape and layout.stretches(ours.shape, shape):
+        if shape != ours.shape and layout.broadcasts_to(ours.shape, shape):
             hint = ". If that input was broadcast, is its gradient summed over the copies?"
     factor = (1.0 * ours * true).sum() / max((1.0 * true * true).sum(), 1e-300)
     if np.allclose(ours, factor * true, 1e-3, 1e-6):

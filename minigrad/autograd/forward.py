@@ -13,9 +13,10 @@ from typing import Any
 from weakref import WeakKeyDictionary, WeakSet
 
 from ..caller import caller
-from ..core import Array, Elementwise, Observer, Op, Operation, Storage, Tensor, changed, mode
-from ..core.sums import spread
-from ..core.views import paste, window
+from ..core import Array, Elementwise, Op, Operation, Storage, Tensor, mode
+from ..core.aliasing import part, paste
+from ..core.sums import unreduce
+from ..scopes import Observer, changed
 from .function import Call
 
 Tangents = list[Tensor | None]
@@ -41,17 +42,17 @@ class Level(Observer):
         if not self.varies(x):
             return None
         whole, array = self.tangents[x._array.storage], x._array
-        if array.shape == whole.shape and array.form.is_dense:
+        if array.shape == whole.shape and array.layout.is_contiguous:
             return whole
         once = tuple(min(n, 1) if step == 0 else n for n, step in zip(array.shape, array.strides))
-        return window(whole, pick=_picker(array, once)).expand(array.shape)
+        return part(whole, pick=_picker(array, once)).expand(array.shape)
 
     def put(self, x: Array, tangent: Tensor) -> None:
         tangent, old = tangent._cast(x.dtype), self.tangents.get(x.storage, 0)
-        if x.shape == tangent.shape and x.size == x.storage.size and x.form.is_dense:
+        if x.shape == tangent.shape and x.size == x.storage.layout.size and x.layout.is_contiguous:
             self.tangents[x.storage] = tangent.contiguous()
         else:
-            pick, shape = _picker(x, x.shape), getattr(old, "shape", (x.storage.size,))
+            pick, shape = _picker(x, x.shape), getattr(old, "shape", (x.storage.layout.size,))
             self.tangents[x.storage] = paste(old, tangent, pick=pick, shape=shape)
 
     def apply(self, op: Op, operands: Sequence[Any], settings: dict[str, Any]) -> Any:
@@ -95,7 +96,7 @@ class Level(Observer):
 
 def _picker(x: Array, shape: tuple[int, ...]) -> Callable[[Array], Array]:
     strides, skip = x.strides, x.offset - x.storage.start
-    return lambda whole: whole.dense().view(shape, strides, skip)
+    return lambda whole: whole.contiguous().view(shape, strides, skip)
 
 
 def _pushed(op: Any, xs: Sequence[Any], ts: Tangents, settings: Any, ys: Sequence[Tensor]) -> Any:
@@ -114,7 +115,7 @@ def _pushed(op: Any, xs: Sequence[Any], ts: Tangents, settings: Any, ys: Sequenc
         if isinstance(op, Elementwise):
             terms.append(rule(t._cast(y.dtype), *map(known.get, reads)))
         elif "out" in reads:  # a maximum: the rule says what share each element has in it
-            shares = rule(spread(y.new_ones(()), (), y.shape), *map(known.get, reads))
+            shares = rule(unreduce(y.new_ones(()), (), y.shape), *map(known.get, reads))
             terms.append((shares * t).sum(settings["dims"], settings["keepdim"]))
         else:  # linear in this input: its rule names the factors, and the rest is only added
             rest = [x if n in reads else _zero(x) for n, x in zip(op.inputs, xs)]

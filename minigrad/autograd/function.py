@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from typing import Any
 
-from ..core import Array, Tensor, changed, from_array, layout, mode, tell
-from ..core.op import Op, Operation, Output, Pieces
+from ..core import Array, Op, Operation, Tensor, from_array, layout, mode, tell
 from ..ops.creation import zeros_like
+from ..ops.results import Output, Pieces, as_tensors
+from ..scopes import changed
 from . import audit
 from .hooks import fresh, lend, read_only
 
@@ -99,7 +100,7 @@ class Call(Op):
         if node:
             self.take_apart(ctx, inputs, outputs, node)
         tell("ran", self, arrays, node)
-        results = self.wrap(arrays, node)
+        results = as_tensors(arrays, node)
         return results if isinstance(result, tuple) else results[0]
 
     def take_apart(self, ctx: Context, inputs: Any, outputs: Any, node: Operation) -> None:
@@ -118,7 +119,7 @@ class Call(Op):
         ctx = Context()
         vars(ctx).update(self.attributes)
         for name, (kind, i) in self.sources.items():
-            x = from_array(array := node.saved[name])
+            x = from_array(array := node.array(name))
             if mode.grad_enabled and kind != "inside" and array.dtype.is_floating_point:
                 history = node.edges[i] if kind == "input" else Output(node, i, array)
                 x = fresh(from_array(array, history))
@@ -155,7 +156,7 @@ class Call(Op):
                 continue
             if not isinstance(x, Tensor):
                 raise TypeError(f"{name} returned a {type(x).__name__} for input {i}")
-            if not layout.stretches(edge.shape, x.shape):
+            if not layout.broadcasts_to(edge.shape, x.shape):
                 expected = f"input {i} of shape {edge.shape}"
                 raise RuntimeError(f"{name} returned shape {x.shape} for {expected}")
             if auditor.is_opaque:

@@ -3,8 +3,9 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from ..core import Tensor, graph, tensors
+from ..core import Tensor, backward, tensors
 from ..ops.creation import zeros_like
+from ..scopes import changed
 from .hooks import node_of
 
 
@@ -32,14 +33,24 @@ def grad(
         counts = f"{len(outputs)} outputs, {len(grad_outputs)} grad_outputs, {len(inputs)} inputs"
         raise RuntimeError(f"grad: got {counts}")
     wanted = [node_of(f"grad: input {i}", x) for i, x in enumerate(inputs)]
-    keep_graph = create_graph if retain_graph is None else retain_graph
-    found = graph.run("grad", outputs, grad_outputs, wanted, keep_graph, create_graph)
+    retain_graph = create_graph if retain_graph is None else retain_graph
+    found = backward.run("grad", outputs, grad_outputs, wanted, retain_graph, create_graph)
     grads = [found.get(node) for node in wanted]
     for i, g in enumerate(grads):
         if g is None and not allow_unused:
             advice = "pass allow_unused=True to get None for it"
             raise RuntimeError(f"grad: the outputs do not depend on input {i}; {advice}")
-    return tuple(g if g is None or create_graph else g.detach() for g in grads)
+    return tuple(_handed_over(g, x, create_graph) for g, x in zip(grads, inputs))
+
+
+def _handed_over(g: Tensor | None, x: Tensor, create_graph: bool) -> Tensor | None:
+    """A gradient as the user gets it: contiguous if `x` is, so that it can be viewed as `x` can."""
+    if g is None:
+        return None
+    if not create_graph:
+        g = g.detach()
+    with changed(grad_enabled=create_graph):
+        return g.contiguous() if x.is_contiguous() else g
 
 
 def pull_back(

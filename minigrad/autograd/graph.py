@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from ..core import Tensor
-from ..core.graph import Pass
+from ..core.backward import TensorPass
 from .gradients import listed
 from .hooks import LOOKS, Handle, hooks_of, read_only
 
@@ -22,17 +22,17 @@ def register_multi_grad_hook(tensors: Iterable[Tensor], fn: Callable[[list[Any]]
     weak: list[Any] = [node and weakref.ref(node) for node in nodes]  # the nodes hold this hook
     handle, key = Handle(), object()
 
-    def arrive(position: int, grad: Tensor | None, walk: Pass) -> Tensor | None:
+    def arrive(position: int, grad: Tensor | None, walk: TensorPass) -> Tensor | None:
         if key not in walk.notes:
             walk.notes[key] = {}, sum(ref() in walk.waiting for ref in weak if ref)
         arrived, expected = walk.notes[key]
         arrived[position] = grad
         if grad is not None:
-            grad._array.storage.is_shared = True
+            grad._array.share()
         if len(arrived) == expected:
             del walk.notes[key]
             grads: Any = [arrived.get(i) for i in range(len(weak))]
-            walk.chores.append(lambda: read_only("a hook", grads, fn, grads))
+            walk.callbacks.append(lambda: read_only("a hook", grads, fn, grads))
         return grad
 
     for position, node in enumerate(nodes):

@@ -7,9 +7,10 @@ import weakref
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from ..core import mode
-from ..core.graph import Pass
-from ..core.tensor import Leaf, Tensor, TensorNode, check_gradient, from_array
+from ..core import Leaf, Tensor, from_array, mode
+from ..core.backward import TensorPass
+from ..core.graph import TensorNode
+from ..core.tensor import check_gradient
 
 CHANGES, LOOKS = range(2)  # hooks that only look run last, and see what the others have made
 
@@ -60,7 +61,7 @@ def detach_(x: Tensor) -> Tensor:
 def register_hook(x: Tensor, hook: Callable[[Tensor], Tensor | None]) -> Handle:
     """Call `hook(grad)` when this tensor's gradient is complete. It may return another."""
 
-    def call(grad: Tensor | None, walk: Pass) -> Tensor | None:
+    def call(grad: Tensor | None, walk: TensorPass) -> Tensor | None:
         if grad is None:
             return None
         (replacement,) = lend("a hook", lambda g: [hook(g)], [grad])
@@ -76,7 +77,7 @@ def retain_grad(x: Tensor) -> None:
     """Keep the gradient of this interior tensor in its `grad`, as a leaf does."""
     node, weak = node_of("retain_grad", x), weakref.ref(x)
 
-    def keep(grad: Tensor | None, walk: Pass) -> Tensor | None:
+    def keep(grad: Tensor | None, walk: TensorPass) -> Tensor | None:
         if grad is not None and (tensor := weak()) is not None:
             kept = grad.detach()
             tensor._grad = kept.clone() if tensor._grad is None else tensor._grad + kept
@@ -117,7 +118,7 @@ def lend(who: str, function: Callable[..., Any], grads: Sequence[Tensor]) -> lis
     for array in ours:
         holders = sys.getrefcount(array.storage) - 1  # less its own argument
         if holders > sum(other.storage is array.storage for other in ours):
-            array.storage.is_shared = True
+            array.share()
     return result
 
 

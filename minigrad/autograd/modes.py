@@ -5,8 +5,8 @@ from collections.abc import Callable
 from inspect import isgeneratorfunction
 from typing import Any
 
-from ..core import changed
-from ..core.context import mode as current
+from ..core import mode as current
+from ..scopes import changed
 
 
 class no_grad(changed):
@@ -24,11 +24,23 @@ class no_grad(changed):
             with changed(**self._settings):
                 return function(*args, **kwargs)
 
-        def generate(*args: Any, **kwargs: Any) -> Any:  # a generator's body runs at each next()
-            steps, finished = function(*args, **kwargs), object()
-            advance = self(lambda: next(steps, finished))
-            while (item := advance()) is not finished:
-                yield item
+        def generate(*args: Any, **kwargs: Any) -> Any:
+            """A generator's body runs each time that it is resumed, in any of the three ways."""
+            steps = function(*args, **kwargs)
+            resume: Any = steps.send
+            given = None
+            while True:
+                try:
+                    with changed(**self._settings):
+                        item = resume(given)
+                except StopIteration as stop:
+                    return stop.value
+                try:
+                    given = yield item
+                    resume = steps.send
+                except BaseException as error:  # `close` comes here too
+                    given = error
+                    resume = steps.throw
 
         return functools.wraps(function)(generate if isgeneratorfunction(function) else call)
 

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from .dtypes import DType
 from .tensor import Tensor
 
 class Bound:
@@ -15,7 +14,6 @@ class Bound:
     def T(self) -> Tensor:
         """A view with the dimensions in reverse order."""
     def __abs__(self) -> Tensor: ...
-    def __add__(self, other: Any) -> Tensor: ...
     def __and__(self, other: Any) -> Tensor: ...
     def __array__(self, dtype: Any = ..., copy: Any = ...) -> np.ndarray: ...
     def __bool__(self) -> builtins.bool: ...
@@ -36,7 +34,6 @@ class Bound:
     def __imod__(self, other: Any) -> Tensor: ...
     def __imul__(self, other: Any) -> Tensor: ...
     def __index__(self) -> builtins.int: ...
-    def __init__(self, *data: Any) -> None: ...
     def __int__(self) -> builtins.int: ...
     def __invert__(self) -> Tensor: ...
     def __ior__(self, other: Any) -> Tensor: ...
@@ -48,35 +45,22 @@ class Bound:
     def __le__(self, other: Any) -> Tensor: ...
     def __len__(self) -> builtins.int: ...
     def __lt__(self, other: Any) -> Tensor: ...
-    def __matmul__(self, other: Tensor) -> Tensor: ...
     def __mod__(self, other: Any) -> Tensor: ...
-    def __mul__(self, other: Any) -> Tensor: ...
     def __ne__(self, other: Any) -> Any: ...
-    def __neg__(self) -> Tensor: ...
     def __or__(self, other: Any) -> Tensor: ...
     def __pos__(self) -> Tensor: ...
     def __pow__(self, exponent: Any) -> Tensor: ...
-    def __radd__(self, other: Any) -> Tensor: ...
     def __rand__(self, other: Any) -> Tensor: ...
     def __repr__(self) -> str: ...
     def __rfloordiv__(self, other: Any) -> Tensor: ...
+    def __rmatmul__(self, other: Any) -> Tensor: ...
     def __rmod__(self, other: Any) -> Tensor: ...
-    def __rmul__(self, other: Any) -> Tensor: ...
     def __ror__(self, other: Any) -> Tensor: ...
-    def __rpow__(self, other: Any) -> Tensor: ...
-    def __rsub__(self, other: Any) -> Tensor: ...
-    def __rtruediv__(self, other: Any) -> Tensor: ...
+    def __rpow__(self, base: Any) -> Tensor: ...
     def __rxor__(self, other: Any) -> Tensor: ...
     def __setitem__(self, key: Any, value: Any) -> None: ...
     def __setstate__(self, state: dict[str, Any]) -> None: ...
-    def __sub__(self, other: Any) -> Tensor: ...
-    def __truediv__(self, other: Any) -> Tensor: ...
     def __xor__(self, other: Any) -> Tensor: ...
-    def _cast(self, dtype: DType) -> Tensor: ...
-    def _follow_base(self) -> None:
-        """Give a view the history of being cut from its base as that is now."""
-    def _sum_to(self, shape: tuple[builtins.int, ...]) -> Tensor:
-        """Add up the dimensions along which `shape` was broadcast to the shape of `g`."""
     def abs(self) -> Tensor:
         """`abs`, element by element."""
     def abs_(self) -> Tensor:
@@ -141,10 +125,6 @@ class Bound:
         """`atanh`, element by element."""
     def atanh_(self) -> Tensor:
         """`atanh`, in place."""
-    def backward(
-        self, gradient: Tensor | None = ..., retain_graph: builtins.bool | None = ...
-    ) -> None:
-        """Add this tensor's gradient to the `grad` of every leaf it depends on."""
     def bernoulli(self, *, generator: Any = ...) -> Tensor:
         """1 with the probabilities in `x`, else 0."""
     def bernoulli_(self, p: Any = ..., *, generator: Any = ...) -> Tensor:
@@ -181,8 +161,6 @@ class Bound:
         """`clamp`, in place."""
     def clip(self, min: Any = ..., max: Any = ...) -> Tensor:
         """`x`, kept between `min` and `max`. Either may be left out."""
-    def clone(self) -> Tensor:
-        """A dense copy, which stays in the graph."""
     def contiguous(self) -> Tensor:
         """`x` itself if its elements are in row-major order in memory, else a copy."""
     def copy_(self, src: Any) -> Tensor:
@@ -238,12 +216,8 @@ class Bound:
         """`erf`, element by element."""
     def erf_(self) -> Tensor:
         """`erf`, in place."""
-    def exp(self) -> Tensor:
-        """`exp`, element by element."""
     def exp_(self) -> Tensor:
         """`exp`, in place."""
-    def expand(self, *sizes: Any) -> Tensor:
-        """Repeat dimensions of size 1, by giving them stride 0. A size of -1 is left as it is."""
     def expand_as(self, other: Tensor) -> Tensor:
         """`expand` to the shape of `other`."""
     def expm1(self) -> Tensor:
@@ -311,8 +285,6 @@ class Bound:
         """Where the elements are infinite."""
     def isnan(self) -> Tensor:
         """Where the elements are NaN."""
-    def item(self) -> Any:
-        """The only element, as a Python number."""
     def le(self, other: Any) -> Tensor:
         """`le`, element by element."""
     def le_(self, other: Any) -> Tensor:
@@ -321,8 +293,6 @@ class Bound:
         """x + weight * (end - x)."""
     def lerp_(self, end: Tensor, weight: Any) -> Tensor:
         """`lerp`, in place."""
-    def log(self) -> Tensor:
-        """`log`, element by element."""
     def log10(self) -> Tensor:
         """`log10`, element by element."""
     def log10_(self) -> Tensor:
@@ -355,16 +325,13 @@ class Bound:
         """`lt`, element by element."""
     def lt_(self, other: Any) -> Tensor:
         """`lt`, in place."""
-    @property
-    def mT(self) -> Tensor:
-        """A view with the last two dimensions swapped."""
     def masked_fill(self, mask: Tensor, value: Any) -> Tensor:
         """`x`, with `value` where `mask` holds."""
     def masked_fill_(self, mask: Tensor, value: Any) -> Tensor:
         """`masked_fill`, in place."""
     def masked_select(self, mask: Tensor) -> Tensor:
         """The elements where `mask` holds, as a vector."""
-    def matmul(self, other: Tensor) -> Tensor:
+    def matmul(self, other: Any) -> Tensor:
         """The product of the last two dimensions. The others broadcast; a vector is a row or column."""
     def max(self, dim: Any = ..., keepdim: builtins.bool = ...) -> Any:
         """The largest element; along `dim`, (values, indices); with a tensor, `maximum`."""
@@ -372,8 +339,6 @@ class Bound:
         """`maximum`, element by element."""
     def maximum_(self, other: Any) -> Tensor:
         """`maximum`, in place."""
-    def mean(self, dim: Any = ..., keepdim: builtins.bool = ..., *, dtype: Any = ...) -> Tensor:
-        """The average along `dim`, or of everything."""
     def median(self, dim: builtins.int | None = ..., keepdim: builtins.bool = ...) -> Any:
         """The middle element, or the lower of two, or NaN; along `dim`, (values, indices)."""
     def min(self, dim: Any = ..., keepdim: builtins.bool = ...) -> Any:
@@ -432,8 +397,6 @@ class Bound:
         """The number of elements."""
     def outer(self, vec2: Tensor) -> Tensor:
         """Every element of one vector times every element of another."""
-    def permute(self, dims: Any, *more: builtins.int) -> Tensor:
-        """A view with the dimensions in another order."""
     def pow(self, exponent: Any) -> Tensor:
         """input ** exponent. Either may be a number."""
     def pow_(self, exponent: Any) -> Tensor:
@@ -450,8 +413,6 @@ class Bound:
         """Call `hook(grad)` when this tensor's gradient is complete. It may return another."""
     def register_post_accumulate_grad_hook(self, hook: Callable[[Tensor], None]) -> Any:
         """Call `hook(tensor)` each time backward has added to this leaf's `grad`."""
-    def relu(self) -> Tensor:
-        """`relu`, element by element."""
     def relu_(self) -> Tensor:
         """`relu`, in place."""
     def remainder(self, other: Any) -> Tensor:
@@ -464,8 +425,6 @@ class Bound:
         """Each element along `dim` so many times. `repeats` may have a count for each."""
     def requires_grad_(self, requires_grad: builtins.bool = ...) -> Tensor:
         """Set `requires_grad`, and return the tensor."""
-    def reshape(self, shape: Any, *more: builtins.int) -> Tensor:
-        """The same elements in another shape: a view if possible, else a copy. One size may be -1."""
     def retain_grad(self) -> None:
         """Keep the gradient of this interior tensor in its `grad`, as a leaf does."""
     def roll(self, shifts: builtins.int | Sequence[builtins.int], dims: Any = ...) -> Tensor:
@@ -543,8 +502,6 @@ class Bound:
         """x - alpha * other."""
     def sub_(self, other: Any, *, alpha: builtins.float = ...) -> Tensor:
         """`sub`, in place."""
-    def sum(self, dim: Any = ..., keepdim: builtins.bool = ..., *, dtype: Any = ...) -> Tensor:
-        """The total along `dim`, or of everything. Integers and booleans add up in int64."""
     def swapaxes(self, dim0: builtins.int, dim1: builtins.int) -> Tensor:
         """A view with two dimensions swapped."""
     def t(self) -> Tensor:
@@ -553,8 +510,6 @@ class Bound:
         """`tan`, element by element."""
     def tan_(self) -> Tensor:
         """`tan`, in place."""
-    def tanh(self) -> Tensor:
-        """`tanh`, element by element."""
     def tanh_(self) -> Tensor:
         """`tanh`, in place."""
     def tile(self, *dims: Any) -> Tensor:
@@ -575,8 +530,6 @@ class Bound:
         sorted: builtins.bool = ...,
     ) -> Any:
         """The `k` largest elements along `dim`, in order, and their indices."""
-    def transpose(self, dim0: builtins.int, dim1: builtins.int) -> Tensor:
-        """A view with two dimensions swapped."""
     def tril(self, diagonal: builtins.int = ...) -> Tensor:
         """The lower triangle of the last two dimensions, and zeros above it."""
     def triu(self, diagonal: builtins.int = ...) -> Tensor:

@@ -1,25 +1,31 @@
-"""Operations that work on each element by itself. Each is declared once, in a table.
+"""Operations that work on each element by itself. Each is declared once, in the table below.
 
-An entry gives the NumPy function and one gradient rule for each input. cl_kernels/elementwise.cl
-has the same in C: `tanh_value(x)`, and `tanh_dx(g, out)` with the parameters of the rule. The C
-derivative is the fast path, a single kernel. The rule is what it must agree with, and is the way
-to second derivatives. The table begins below, and goes on in ops/elementary.py.
+An operation is two things:
+
+    C functions in cl_kernels/elementwise.cl    `tanh_value(x)`, and `tanh_dx(g, out)` for input x
+    an entry here                               the same in NumPy, and a gradient rule for x
+
+The C derivative has the parameters of the rule. It is what an ordinary backward runs, as a single
+kernel. The rule runs under create_graph=True, where the gradient needs a graph of its own, in
+forward mode, and on the NumPy device. The table goes on in minigrad/ops/elementary.py.
 """
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from . import dtypes, layout
-from .array import Array, Operand, bounds_of
+from . import dtypes
+from .array import Array, Operand
 from .context import mode
 from .device import Formula
-from .dtypes import BOOLEAN, FLOATING, INTEGER, OF_PYTHON, DType
-from .op import Operation, Primitive
-from .tensor import Tensor, from_array, spare
+from .dtypes import BOOLEAN, FLOATING, OF_PYTHON, DType
+from .graph import Operation
+from .layout import Shape, broadcast, memoize
+from .op import Primitive
+from .tensor import Tensor, from_array
 
-# What an operation does with each kind of element.
+# An operation's domain says what it does with each kind of element.
 ANY = "any"  # takes every kind, and keeps it
 NUMBERS = "numbers"  # refuses booleans
 REAL = "real"  # turns integers and booleans into floats
@@ -27,100 +33,164 @@ BITS = "bits"  # refuses floats
 TEST = "test"  # gives booleans
 
 
-class Elementwise(Primitive):
-    bounds: Any = None  # gives those of an integer result from those of the inputs
+class Signature(NamedTuple):
+    compute: DType  # the type to compute in
+    dtype: DType  # of the result
+    shape: Shape
 
+
+class Elementwise(Primitive):
     def __init__(
         self, name: str, numpy: Any, domain: str, /, is_method: bool = True, **rules: Any
     ) -> None:
-        super().__init__(name, self._forward, **rules)
-        self.domain, self.is_method = domain, is_method
-        statement = f"y0 = {name}_value({', '.join(f'x{i}' for i in range(len(rules)))});"
-        self.value = Formula(name, statement, numpy, "elementwise")
+        super().__init__(name, self.compute, **rules)
+        self.domain = domain
+        self.is_method = is_method  # whether the library gives Tensor a method of this name
+        inputs = ", ".join(f"x{i}" for i in range(len(rules)))
+        self.value = Formula(name, f"y0 = {name}_value({inputs});", numpy, "elementwise")
 
-    def signature(self, values: Sequence[Operand]) -> tuple[DType, DType, layout.Shape]:
-        """The type to compute in, and the type and shape of the result."""
-        forms: list[Any] = []
-        for x in values:  # in Python 3.11 a comprehension is a call, and this runs very often
-            forms.append(x.form if type(x) is Array else type(x))
-        return result_form(self, *forms)
-
-    def _forward(self, *values: Operand, out: Array | None = None) -> Array:
+    def compute(self, *values: Operand, out: Any = None) -> Array:
+        """The forward: make room for the result, and queue one kernel."""
         compute, dtype, shape = self.signature(values)
-        for x in values if out is None else ():
-            if type(x) is Array:
-                out = Array(x.device, dtype, shape)
-                break
-        if out is None:
-            raise TypeError(f"{self.name}: expected a Tensor, got only {list(values)}")
-        known = None
-        if dtype.kind == INTEGER and self.bounds and out.size == out.storage.size:
-            known = self.bounds(*map(bounds_of, values))
-        out.device.map(self.value, compute, (out,), values)
-        return out.wrote(known)
+        for x in values:
+            if out is None and type(x) is Array:
+                out = Array.empty(x.device, dtype, shape)
+        out.device.map(self.value, compute, [out], values)
+        return out
 
-    def backward(self, node: Operation, g: Tensor, needed: list[bool]) -> Sequence[Tensor | None]:
-        upstream, (formula, computed, reads) = g._array, derivative(self, *needed)
-        if computed and (mode.grad_enabled or not upstream.device.can_map(formula, 8, 0)):
-            return super().backward(node, g, needed)
-        grads = [g] * len(needed)
-        outs: list[Array] = []
+    def backward(self, node: Operation, g: Tensor, needed: list[bool]) -> Sequence[Any]:
+        upstream = g._array
+        if mode.grad_enabled or upstream.device.type != "opencl":
+            return self.apply_rules(node, g, needed, node.tensor)
+        formula, computed, reads = self.derivative(*needed)
+        grads = [upstream] * len(needed)
+        may_reuse = len(computed) == sum(needed)  # else g itself goes on to an input, as in x - y
         for i in computed:
-            # One gradient may be written over g, unless g itself goes on to an input, as in x - y.
-            outs.append(upstream.new() if outs or len(computed) < sum(needed) else spare(upstream))
-            grads[i] = from_array(outs[-1])
-        if outs:
-            g.device.map(formula, upstream.dtype, outs, (upstream, *map(node.saved.get, reads)))
+            grads[i] = upstream.reused_or_new() if may_reuse else upstream.new()
+            may_reuse = False
+        if computed:
+            outs = [grads[i] for i in computed]
+            upstream.device.map(formula, upstream.dtype, outs, [upstream, *map(node.array, reads)])
         return grads
 
+    @memoize
+    def derivative(self, *needed: bool) -> tuple[Formula, list[int], Sequence[str]]:
+        """One formula for the needed gradients; the inputs that they belong to; and what it reads.
 
-@layout.remembered
-def derivative(op: Elementwise, *needed: bool) -> tuple[Formula, list[int], list[str]]:
-    """One formula for the needed gradients; the inputs that they belong to; and what it reads."""
-    computed = [i for i, wanted in enumerate(needed) if wanted and op.rules[i] is not same]
-    reads, statements = list(op.keeps(needed)), []
-    for y, i in enumerate(computed):
-        args = "".join(f", x{1 + reads.index(name)}" for name in op.reads[i])
-        statements.append(f"y{y} = {op.name}_d{op.inputs[i]}(x0{args});")
-    name = f"{op.name}_d{''.join(op.inputs[i] for i in computed)}"
-    return Formula(name, " ".join(statements), None, "elementwise"), computed, reads
+        For `x * y` it is "y0 = mul_da(x0, x2); y1 = mul_db(x0, x1);", where x0 is g.
+        """
+        reads = self.saves(needed)
+        name = f"{self.name}_d"
+        computed: list[int] = []
+        statements = []
+        for i, input in enumerate(self.inputs):
+            if needed[i] and self.rules[i] is not identity:
+                args = "".join(f", x{1 + reads.index(each)}" for each in self.reads[i])
+                statements.append(f"y{len(computed)} = {self.name}_d{input}(x0{args});")
+                computed.append(i)
+                name += input
+        return Formula(name, " ".join(statements), None, "elementwise"), computed, reads
+
+    def signature(self, values: Sequence[Any]) -> Signature:
+        kinds: list[Any] = []
+        for x in values:
+            kinds.append(x.layout if type(x) is Array else type(x))
+        return signature(self, *kinds)
 
 
-@layout.remembered
-def result_form(op: Elementwise, *forms: Any) -> tuple[DType, DType, layout.Shape]:
-    """`signature`, from the form of each array and the Python type of each number."""
-    if type(None) in forms:
+@memoize
+def signature(op: Elementwise, *operands: Any) -> Signature:
+    """Type promotion and broadcasting, from each array's layout and each number's Python type."""
+    if type(None) in operands:
         raise TypeError(f"{op.name}: expected a Tensor or a number, got None")
-    shape = layout.broadcast(op.name, *(form.shape for form in forms if form not in OF_PYTHON))
-    pairs = [(OF_PYTHON[f], -1) if f in OF_PYTHON else (f.dtype, len(f.shape)) for f in forms]
-    dtype = dtypes.promote(pairs)
+    layouts = [x for x in operands if x not in OF_PYTHON]
+    if not layouts:
+        raise TypeError(f"{op.name}: expected a Tensor, got only numbers")
+    shape = broadcast(op.name, *(x.shape for x in layouts))
+    arrays = [(x.dtype, len(x.shape)) for x in layouts]
+    numbers = [(OF_PYTHON[x], -1) for x in operands if x in OF_PYTHON]
+    dtype = dtypes.promote(arrays + numbers)
     if op.domain is REAL and dtype.kind != FLOATING:
         dtype = OF_PYTHON[float]
-    if dtype.kind == {NUMBERS: BOOLEAN, BITS: FLOATING}.get(op.domain):
+    if (op.domain, dtype.kind) in [(NUMBERS, BOOLEAN), (BITS, FLOATING)]:
         raise RuntimeError(f"{op.name}: not defined for {dtype.name} tensors")
-    return dtype, dtypes.boolean if op.domain is TEST else dtype, shape
+    if op.domain is TEST:
+        return Signature(dtype, dtypes.boolean, shape)
+    return Signature(dtype, dtype, shape)
 
 
-def same(g: Tensor) -> Tensor:
-    return g  # needs no kernel
+def identity(g: Tensor) -> Tensor:
+    """The gradient goes on as it is. That needs no kernel, so this rule has no twin in C."""
+    return g
 
 
-def flat(g: Tensor) -> Tensor:
+def zero(g: Tensor) -> Tensor:
     return from_array(g._array.new().write(0))
 
 
-add = Elementwise("add", np.add, ANY, a=same, b=same)
-sub = Elementwise("sub", np.subtract, NUMBERS, a=same, b=lambda g: -g)
-mul = Elementwise("mul", np.multiply, ANY, a=lambda g, b: g * b, b=lambda g, a: g * a)
-div = Elementwise("div", np.divide, REAL, a=lambda g, b: g / b, b=lambda g, a, b: -g * (a / b / b))
-neg = Elementwise("neg", np.negative, NUMBERS, x=lambda g: -g)
-exp = Elementwise("exp", np.exp, REAL, x=lambda g, out: g * out)
-log = Elementwise("log", np.log, REAL, x=lambda g, x: g / x)
-tanh = Elementwise("tanh", np.tanh, REAL, x=lambda g, out: g * (1 - out * out))
-relu = Elementwise("relu", lambda x: np.maximum(x, 0), NUMBERS, x=lambda g, out: gate(g, out))
-
-# Lets `a` through where `b` is positive.
-gate: Elementwise = Elementwise(
-    "gate", lambda a, b: np.where(b <= 0, 0, a), NUMBERS, is_method=False,
-    a=lambda g, b: gate(g, b), b=flat,
-)  # fmt: skip
+add = Elementwise(
+    "add",
+    np.add,
+    ANY,
+    a=identity,
+    b=identity,
+)
+sub = Elementwise(
+    "sub",
+    np.subtract,
+    NUMBERS,
+    a=identity,
+    b=lambda g: -g,
+)
+mul = Elementwise(
+    "mul",
+    np.multiply,
+    ANY,
+    a=lambda g, b: g * b,
+    b=lambda g, a: g * a,
+)
+div = Elementwise(
+    "div",
+    np.divide,
+    REAL,
+    a=lambda g, b: g / b,
+    b=lambda g, a, b: -g * (a / b / b),
+)
+neg = Elementwise(
+    "neg",
+    np.negative,
+    NUMBERS,
+    x=lambda g: -g,
+)
+exp = Elementwise(
+    "exp",
+    np.exp,
+    REAL,
+    x=lambda g, out: g * out,
+)
+log = Elementwise(
+    "log",
+    np.log,
+    REAL,
+    x=lambda g, x: g / x,
+)
+tanh = Elementwise(
+    "tanh",
+    np.tanh,
+    REAL,
+    x=lambda g, out: g * (1 - out * out),
+)
+relu = Elementwise(
+    "relu",
+    lambda x: np.maximum(x, 0),
+    NUMBERS,
+    x=lambda g, out: gate(g, out),
+)
+gate: Elementwise = Elementwise(  # lets `a` through where `b` is positive
+    "gate",
+    lambda a, b: np.where(b <= 0, 0, a),
+    NUMBERS,
+    is_method=False,
+    a=lambda g, b: gate(g, b),
+    b=zero,
+)

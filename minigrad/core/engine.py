@@ -1,10 +1,10 @@
-"""The chain rule, walked backwards over a graph.
+"""Backpropagation: the chain rule, applied backwards over a computational graph.
 
 A node is one step of a computation, and its edges lead to the steps that made its inputs. The
 engine knows nodes, edges and `+`, and nothing else: a gradient here may be a float or a Tensor.
 
-A node runs once every node that used it has run. Among those that are ready the youngest goes
-first, so backward undoes forward in reverse order and memory is freed like a stack.
+A node runs once every node that used it has run, which is reverse topological order. Among those
+that are ready the youngest goes first, so memory is freed like a stack.
 """
 
 from __future__ import annotations
@@ -14,7 +14,7 @@ from heapq import heappop, heappush
 from itertools import count
 from typing import Any
 
-tick = count().__next__  # a clock that moves when it is read: it dates nodes, and writes to memory
+tick = count(1).__next__  # a clock that moves when it is read. It dates nodes, and writes to memory
 
 
 class Node:
@@ -22,67 +22,73 @@ class Node:
     born: int
     edges: Sequence[Node | None]  # None stands for an input that needs no gradient
 
-    def receive(self, grad: Any, walk: Walk) -> Any:
+    def receive(self, grad: Any, backward: Any) -> Any:
         """See this node's complete gradient, and return it or a replacement."""
         return grad
 
-    def chain(self, grad: Any, walk: Walk) -> Iterable[Any]:
-        """Turn the gradient of the output into one gradient, or None, for each edge."""
+    def vjp(self, grad: Any, backward: Any) -> Iterable[Any]:
+        """The vector-Jacobian product: from the output's gradient, one (or None) for each edge."""
         raise NotImplementedError
 
 
-class Walk:
-    """One backward pass from `roots`: to every leaf, or only as far as the `wanted` nodes."""
+class BackwardPass:
+    """One pass from `roots`: to every leaf, or only as far as the `wanted` nodes."""
 
     def __init__(self, roots: Sequence[Node], wanted: Collection[Node] = ()) -> None:
-        self.roots, self.wanted = roots, set(wanted)
-        self.waiting = _count_users(roots) if not wanted else _count_useful(roots, self.wanted)
+        self.roots = roots
+        self.wanted = set(wanted)
+        self.waiting = _count_users(roots, self.wanted)  # how many gradients each node still awaits
+        self.ends = {node for node in self.wanted if not any(self.needed(node))}  # it stops there
+        self.totals: dict[Node, Any] = {}  # the sum of those that it has had so far
+        self.ready: list[tuple[bool, int, Node]] = []  # a heap of the nodes that await no more
         self.current = roots[0]
-        self.grads: dict[Node, Any] = {}  # the sum so far, for each node that is still waiting
-        self.chores: list[Callable[[], Any]] = []  # to do once the current node is finished
-
-    def needed(self, node: Node) -> list[bool]:
-        """For each edge of `node`, whether this walk has a use for its gradient."""
-        return [edge in self.waiting for edge in node.edges]
-
-    def add(self, total: Any, part: Any) -> Any:
-        """What was used several times gets the sum of their gradients."""
-        return total + part
+        self.callbacks: list[Callable[[], Any]] = []  # to call once the current node is finished
 
     def run(self, seeds: Iterable[Any]) -> dict[Node, Any]:
         """Send one seed gradient into each root. Returns the gradients of the wanted nodes."""
-        waiting, wanted, grads = self.waiting, self.wanted, self.grads
-        ready: list[tuple[bool, int, Node]] = []
         found = {}
-
-        def send(edges: Iterable[Any], parts: Iterable[Any]) -> None:
-            for edge, part in zip(edges, parts):
-                if edge not in waiting:
-                    continue
-                if part is not None:
-                    grads[edge] = self.add(grads[edge], part) if edge in grads else part
-                waiting[edge] -= 1
-                if not waiting[edge]:
-                    heappush(ready, (bool(edge.edges), -edge.born, edge))  # leaves come first
-
-        send(self.roots, seeds)
-        while ready:
-            node = self.current = heappop(ready)[-1]
-            grad = node.receive(grads.pop(node, None), self)
-            if node in wanted:
+        self.send(self.roots, seeds)
+        while self.ready:
+            node = heappop(self.ready)[-1]
+            self.current = node
+            grad = node.receive(self.totals.pop(node, None), self)
+            if node in self.wanted:
                 found[node] = grad
-            if grad is None or (wanted and not any(self.needed(node))):
-                send(node.edges, [None] * len(node.edges))
+            if grad is None or node in self.ends:
+                self.send(node.edges, [None] * len(node.edges))
             else:
-                send(node.edges, node.chain(grad, self))
+                self.send(node.edges, node.vjp(grad, self))
             del grad  # that was its last use
-            while self.chores:
-                self.chores.pop()()
+            while self.callbacks:
+                self.callbacks.pop()()
         return found
 
+    def send(self, edges: Iterable[Any], grads: Iterable[Any]) -> None:
+        """Hand a gradient to each of these nodes."""
+        for node, grad in zip(edges, grads):
+            if node not in self.waiting:
+                continue
+            if grad is not None:
+                if node in self.totals:
+                    grad = self.add(self.totals[node], grad)
+                self.totals[node] = grad
+            self.waiting[node] -= 1
+            if self.waiting[node] == 0:
+                is_interior = bool(node.edges)  # leaves go first: that lets go of their gradients
+                heappush(self.ready, (is_interior, -node.born, node))
 
-def _count_users(roots: Sequence[Node], oldest: int = 0) -> dict[Any, int]:
-    """How many gradients each node will be sent, for nodes born at `oldest` or later."""
+    def add(self, total: Any, grad: Any) -> Any:
+        """What was used several times gets the sum of their gradients."""
+        return total + grad
+
+    def needed(self, node: Node) -> list[bool]:
+        """For each edge of `node`, whether this pass has a use for its gradient."""
+        return [edge in self.waiting for edge in node.edges]
+
+
+def _count_users(roots: Sequence[Node], wanted: set[Node]) -> dict[Any, int]:
+    """How many gradients each node will be sent."""
+    oldest = min((node.born for node in wanted), default=0)  # nothing older can lead to them
     users: dict[Node, int] = {}
     stack: list[Node | None] = list(roots)
     while stack:
@@ -92,14 +98,13 @@ def _count_users(roots: Sequence[Node], oldest: int = 0) -> dict[Any, int]:
         elif node is not None and node.born >= oldest:
             users[node] = 1
             stack += node.edges
+    if wanted:
+        _prune(users, wanted)
     return users
 
 
-def _count_useful(roots: Sequence[Node], wanted: set[Node]) -> dict[Any, int]:
-    """The same count, without the nodes that lead to nothing wanted."""
-    users = _count_users(roots, oldest=min(node.born for node in wanted))
-    useful: dict[Any, int] = {}
+def _prune(users: dict[Node, int], wanted: set[Node]) -> None:
+    """Remove the nodes that lead to nothing wanted."""
     for node in sorted(users, key=lambda node: node.born):  # inputs before their users
-        if node in wanted or any(edge in useful for edge in node.edges):
-            useful[node] = users[node]
-    return useful
+        if node not in wanted and users.keys().isdisjoint(node.edges):
+            del users[node]

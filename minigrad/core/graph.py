@@ -1,69 +1,145 @@
-"""Backward over tensors: the engine's walk, with seeds, checks, and sums made in place."""
+"""The nodes of a computational graph of tensors: operations, what they save, and leaves."""
 
-from collections.abc import Sequence
+from __future__ import annotations
+
+import weakref
+from collections.abc import Callable, Sequence
 from typing import Any
 
-from .context import changed, mode
-from .elementwise import add
-from .engine import Node, Walk
-from .tensor import Tensor, check_gradient, from_array, is_owned
+from .array import Array
+from .context import mode
+from .engine import Node, tick
+from .tensor import Tensor, check_gradient, from_array
+
+Edges = Sequence["TensorNode | None"]
 
 
-class Pass(Walk):
-    """One backward pass over tensors."""
+class TensorNode(Node):
+    """The history of one tensor. The gradient that reaches it has the tensor's shape and type."""
 
-    def __init__(self, roots: Sequence[Node], wanted: Sequence[Node], keep_graph: bool) -> None:
-        super().__init__(roots, wanted)
-        self.keep_graph = keep_graph
-        self.notes: dict[Any, Any] = {}  # for hooks: it ends with the pass, even one that fails
+    edges: Edges
+    hooks: dict[object, tuple[int, Callable[..., Any]]] | None = (
+        None  # the user's, each with a rank
+    )
 
-    def add(self, total: Any, part: Any) -> Any:
-        if isinstance(total, Tensor) and not mode.grad_enabled:
-            for mine, other in ((total, part), (part, total)):
-                if is_owned(mine._array):
-                    add.forward(mine._array, other._array, out=mine._array)
-                    return mine
-        return total + part
+    def __init__(self, name: str, edges: Edges, result: Array) -> None:
+        self.born = tick()
+        self.name = name
+        self.edges = edges
+        self.shape = result.shape
+        self.dtype = result.dtype
 
+    def receive(self, grad: Tensor | None, backward: Any) -> Tensor | None:
+        if self.hooks:
+            for _, hook in sorted(self.hooks.values(), key=lambda entry: entry[0]):
+                grad = hook(grad, backward)
+        if self in backward.wanted and grad is not None:
+            grad._array.share()  # with the user
+        return grad
 
-def backward(x: Tensor, gradient: Tensor | None = None, retain_graph: bool | None = None) -> None:
-    """Add this tensor's gradient to the `grad` of every leaf it depends on."""
-    run("backward", [x], [gradient], keep_graph=bool(retain_graph))
+    def check(self) -> None:
+        """Raise if backward cannot pass through here."""
 
-
-def run(
-    name: str,
-    outputs: Sequence[Tensor],
-    seeds: Sequence[Tensor | None],
-    wanted: Sequence[Node] = (),
-    keep_graph: bool = False,
-    create_graph: bool = False,
-) -> dict[Node, Tensor | None]:
-    """Run one pass. Gradients are added to the leaves, unless some nodes are `wanted` instead."""
-    roots = [node for output in outputs if (node := output._history())]
-    if len(roots) < len(outputs):
-        raise RuntimeError(
-            f"{name}: the tensor does not require grad: it depends on no tensor with "
-            "requires_grad=True, or was made under no_grad"
-        )
-    walk = Pass(roots, wanted, keep_graph)
-    for node in walk.waiting:  # refuse before any gradient has been changed
-        if not wanted or any(walk.needed(node)):
-            node.check()
-    with changed(grad_enabled=create_graph, walk=walk):
-        return walk.run(_seed(name, output, seed) for output, seed in zip(outputs, seeds))
+    def __repr__(self) -> str:
+        return f"<{self.name}>"
 
 
-def _seed(name: str, output: Tensor, seed: Tensor | None) -> Tensor:
-    if seed is None:
-        if output._array.size != 1:
+class Leaf(TensorNode):
+    """Where a gradient ends up: in the `grad` of a tensor that the user made."""
+
+    def __init__(self, tensor: Tensor) -> None:
+        super().__init__("accumulate", (), tensor._array)
+        self.tensor = weakref.ref(tensor)
+        self.afterwards: dict[object, Callable[[Tensor], None]] = {}  # more hooks
+
+    def vjp(self, grad: Tensor, backward: Any) -> list[Tensor]:
+        tensor = self.tensor()
+        if tensor is None or tensor._node is None:  # it has been dropped, or frozen
+            return []
+        check_gradient("backward", grad, tensor._array)  # its `data` may have been replaced
+        if tensor._grad is None:
+            tensor._grad = from_array(grad._array.reused_or_copied())
+        else:
+            tensor._grad = backward.accumulate(tensor._grad, grad)
+        for hook in list(self.afterwards.values()):
+            hook(tensor)
+        return []
+
+
+class Saved:
+    """An array that a node keeps for backward, and the version that its storage had then.
+
+    It is never a Tensor, so a node can keep its own result without making a cycle. To save memory,
+    minigrad/memory/recompute.py may take the array away, and leave a recipe that makes it again.
+    """
+
+    recipe: Any = None
+
+    def __init__(self, array: Array) -> None:
+        self.array: Any = array
+        self.version = array.storage.version
+
+
+class Operation(TensorNode):
+    """One call of an Op: the `grad_fn` of its result."""
+
+    is_freed = False  # whether a backward pass has let go of what it saved
+    origin = ""  # the user's line, if an observer noted it
+
+    def __init__(self, op: Any, edges: Edges, result: Array, settings: dict[str, Any]) -> None:
+        super().__init__(op.name, edges, result)
+        self.op = op
+        self.settings = settings
+        self.version = result.storage.version
+        self.saved: dict[str, Any] = {}
+
+    def save(self, name: str, value: Any) -> None:
+        self.saved[name] = Saved(value) if isinstance(value, Array) else value
+
+    def array(self, name: str) -> Any:
+        """The array or number that was saved under this name."""
+        value = self.saved[name]
+        if type(value) is not Saved:
+            return value
+        if value.array is None:
+            value.recipe.run()
+        return value.array
+
+    def tensor(self, name: str) -> Any:
+        """The same as a Tensor. If backward is being recorded, it gets its history back."""
+        value = self.array(name)
+        if not isinstance(value, Array):
+            return value
+        if not mode.grad_enabled:
+            return from_array(value)
+        if name == "out":
+            return from_array(value, self)
+        return from_array(value, self.edges[self.op.inputs.index(name)])
+
+    def check(self) -> None:
+        if self.is_freed:
             raise RuntimeError(
-                f"{name}: a tensor of shape {output.shape} is not a scalar: "
-                "reduce it first, or pass a gradient of that shape"
+                f"backward: {self.name} has already freed what it saved, in an earlier backward "
+                "(even one that failed). To go through a graph a second time, pass "
+                "retain_graph=True the first time; or run forward again"
             )
-        return from_array(output._array.new().write(1))
-    if isinstance(seed, Tensor):
-        seed._array.storage.is_shared = True
-        seed = seed._cast(output.dtype)
-    check_gradient(name, seed, output._array)
-    return seed
+        for name, value in self.saved.items():
+            if type(value) is not Saved:
+                continue
+            if value.array is None:
+                value.recipe.check()
+            elif value.array.storage.version != value.version:
+                where = self.origin or "a line that autograd.detect_anomaly() will name"
+                raise RuntimeError(
+                    f"backward: {self.name} saved '{name}' of {value.array}, which was then "
+                    "modified by an inplace operation; write to a clone() instead. "
+                    f"It was saved at {where}"
+                )
+
+    def vjp(self, grad: Any, backward: Any) -> list[Tensor | None]:
+        self.check()
+        self.is_freed = bool(self.saved) and not backward.retain_graph
+        grads = self.op.backward(self, grad, backward.needed(self))
+        if self.is_freed:
+            self.saved.clear()  # their blocks are free from here on, for the next gradients to take
+        return backward.fit(self, grads)

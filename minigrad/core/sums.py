@@ -1,88 +1,97 @@
 """Adding up along dimensions. Summing and broadcasting are each other's gradient."""
 
 import math
-from collections.abc import Sequence
 from typing import Any
 
-from . import dtypes, layout
-from .arguments import dims_of
 from .array import Array
 from .elementwise import Elementwise, add
-from .layout import Shape
+from .layout import Shape, broadcasts_to, memoize
 from .op import Primitive
-from .tensor import Tensor
 
 
-def fold(
-    op: Elementwise, identity: float, x: Array, dims: Shape, keepdim: bool = False, over: int = 1
+def reduce(
+    op: Elementwise,
+    identity: float,
+    x: Array,
+    dims: Shape,
+    keepdim: bool = False,
+    over: int = 1,
+    total: Array | None = None,
 ) -> Array:
-    """Combine the elements along `dims` with `op`. A mean also divides by their number, `over`."""
-    shape, passes = fold_plan(x.shape, dims, keepdim)
+    """Combine the elements along `dims` with `op`.
+
+    A mean is a sum that is divided by the number of its terms, `over`. A sum that is a gradient
+    may be added to the `total` so far.
+    """
+    shape, passes = plan_reduce(x.shape, dims, keepdim)
     if not x.size:
-        return x.new(shape).write(identity if over else math.nan)
-    x = x.dense()
-    for sizes in passes:
-        out = x.new(shape if (is_last := sizes is passes[-1]) else sizes[::2])
-        x.device.reduce(op.value, identity, out, x, sizes, over if is_last else 1, False)
-        x = out
-    return x if passes else x.reshape(shape).copy()
+        return total or x.new(shape).write(identity if over else math.nan)
+    x = x.contiguous()
+    *earlier, last = passes
+    for outer, n, inner in earlier:
+        partial = x.new((outer, inner))
+        x.device.reduce(op.value, identity, partial, x, (outer, n, inner), 1, False)
+        x = partial
+    out = total.reused_or_copied() if total else x.new(shape)
+    x.device.reduce(op.value, identity, out, x, last, over, bool(total))
+    return out
 
 
-@layout.remembered
-def fold_plan(shape: Shape, dims: Shape, keepdim: bool) -> tuple[Shape, Sequence[Shape]]:
+@memoize
+def plan_reduce(shape: Shape, dims: Shape, keepdim: bool) -> tuple[Shape, list[Shape]]:
     """The result's shape, and one (outer, n, inner) for each run of neighbouring dims."""
-    passes, n, inner = [], 1, 1
-    for d, size in reversed(list(enumerate(shape))):
+    result: Shape = ()
+    passes: list[Shape] = []
+    n = inner = 1
+    for d in reversed(range(len(shape))):
         if d in dims:
-            n *= size
-        elif size > 1:
+            n *= shape[d]
+            result = (1,) * keepdim + result
+            continue
+        result = (shape[d], *result)
+        if n > 1 and shape[d] > 1:  # a run ends here
             passes.append((math.prod(shape[: d + 1]), n, inner))
-            n, inner = 1, inner * size
-    passes = [each for each in (*passes, (1, n, inner)) if each[1] > 1]
-    kept = [1 if d in dims else size for d, size in enumerate(shape) if keepdim or d not in dims]
-    return tuple(kept), passes
+            n = 1
+        inner *= shape[d]
+    if n > 1 or not passes:
+        passes.append((1, n, inner))
+    return result, passes
 
 
-def spread(g: Any, dims: Shape, shape: Shape) -> Any:
-    """A reduced array or tensor, repeated back to `shape`."""
+def unreduce(g: Any, dims: Shape, shape: Shape) -> Any:
+    """A reduced array or tensor, broadcast back to `shape`."""
     if len(g.shape) not in (0, len(shape)):
-        g = g.reshape(tuple(1 if d in dims else n for d, n in enumerate(shape)))
+        kept, _ = plan_reduce(shape, dims, True)
+        g = g.reshape(kept)
     return g.expand(shape)
 
 
-_sum = Primitive(
+def _sum_rule(g: Any, dims: Shape, over: int, input_shape: Shape) -> Any:
+    """Every term gets the gradient of the sum. In a mean, it gets its share."""
+    if over != 1:
+        g = g / over
+    return unreduce(g, dims, input_shape)
+
+
+add_up = Primitive(
     "sum",
-    lambda x, dims, keepdim, over: fold(add, 0, x, dims, keepdim, over),
-    x=lambda g, dims, over, input_shape: spread(g if over == 1 else g / over, dims, input_shape),
+    lambda x, **settings: reduce(add, 0, x, **settings),
+    x=_sum_rule,
 )
 
 
-def sum(x: Tensor, dim: Any = None, keepdim: bool = False, *, dtype: Any = None) -> Tensor:
-    """The total along `dim`, or of everything. Integers and booleans add up in int64."""
-    x = x._cast(dtypes.checked(dtype or (x.dtype if x.dtype.is_floating_point else dtypes.int64)))
-    return _sum(x, dims=dims_of("sum", dim, x.ndim), keepdim=keepdim, over=1)
+def unbroadcast(g: Any, shape: Shape, total: Array | None) -> Any:
+    """The gradient of something of `shape` that was broadcast: each element sums its uses."""
+    dims = _broadcast_dims(shape, g.shape)
+    summed = add_up(g, dims=dims, keepdim=len(shape) == len(g.shape), over=1, total=total)
+    if summed.shape == shape:
+        return summed
+    return summed.reshape(shape)
 
 
-def mean(x: Tensor, dim: Any = None, keepdim: bool = False, *, dtype: Any = None) -> Tensor:
-    """The average along `dim`, or of everything."""
-    x, shape = x._cast(dtypes.checked(dtype)) if dtype else x, x.shape
-    if not x.dtype.is_floating_point:
-        raise RuntimeError(f"mean: expected a floating dtype, got {x.dtype.name}")
-    dims = dims_of("mean", dim, len(shape))
-    return _sum(x, dims=dims, keepdim=keepdim, over=math.prod([shape[d] for d in dims]))
-
-
-def sum_to(x: Tensor, shape: Shape) -> Tensor:
-    """Add up the dimensions along which `shape` was broadcast to the shape of `x`."""
-    whole = x._array.shape
-    total = _sum(x, dims=repeats(shape, whole), keepdim=len(shape) == len(whole), over=1)
-    return total if total._array.shape == shape else total.reshape(shape)
-
-
-@layout.remembered
-def repeats(shape: Shape, whole: Shape) -> Shape:
-    """The dimensions of `whole` along which `shape` is broadcast."""
-    if not layout.stretches(shape, whole):
+@memoize
+def _broadcast_dims(shape: Shape, whole: Shape) -> Shape:
+    if not broadcasts_to(shape, whole):
         raise RuntimeError(f"backward: got a gradient of shape {whole} for shape {shape}")
     new = len(whole) - len(shape)
     return tuple(d for d, n in enumerate(whole) if d < new or n != shape[d - new])

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, TypeVar
 from ..autograd.hooks import Handle
 from ..autograd.modes import no_grad
 from ..core import Tensor, dtypes, tensors
+from ..memory.holders import OWNERS
 from ..ops import host
 
 M = TypeVar("M", bound="Module")
@@ -268,3 +269,12 @@ def _once(pairs: Iterable[tuple[str, Any]]) -> Named:
 def clear_gradients(parameters: Iterable[Tensor], set_to_none: bool) -> None:
     for p in parameters:
         p.grad = None if set_to_none or p.grad is None else p.grad.zero_()
+
+
+def _tensors_held(module: Module) -> Iterator[tuple[str, Tensor]]:
+    for name, x in module._own(Tensor).items():
+        if isinstance(x, Parameter) or name in module._buffers:
+            yield f"{type(module).__name__}.{name}", x
+
+
+OWNERS[Module] = _tensors_held

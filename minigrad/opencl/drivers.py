@@ -10,13 +10,14 @@ import sysconfig
 import tempfile
 import threading
 import warnings
+from collections.abc import Iterator
 from functools import cache
 from importlib import metadata
 from pathlib import Path
 from typing import Any
 
 _owner: int | None = None  # the process that started OpenCL
-_building = threading.Lock()  # all threads share the warning filters, which `build` changes
+_building = threading.Lock()  # all threads share the warning filters, which `quietly` changes
 _INSTALL_POCL = {"apt-get": "install pocl-opencl-icd", "dnf": "install pocl", "pacman": "-S pocl"}
 
 
@@ -165,11 +166,12 @@ def seconds_per_tick(device: Any) -> float:
     return 1 / 24e6 if apple_silicon else 1e-9
 
 
-def build(context: Any, text: str) -> Any:
-    """A compiled program. pyopencl warns of any build log, and Intel's is never empty."""
+@contextlib.contextmanager
+def quietly() -> Iterator[None]:
+    """For compiling: pyopencl warns of any build log, and Intel's is never empty."""
     with _building, warnings.catch_warnings():
         warnings.simplefilter("ignore", opencl().CompilerWarning)
-        return opencl().Program(context, text).build(["-w", "-cl-std=CL1.2"])
+        yield
 
 
 def overrates_itself(context: Any) -> bool:
@@ -182,7 +184,8 @@ def overrates_itself(context: Any) -> bool:
         "kernel void first() {}\n#if __x86_64__ && !__AVX512F__\nkernel void narrow() {}\n#endif"
     )
     try:
-        return "narrow" in build(context, probe).kernel_names
+        with quietly():
+            return "narrow" in opencl().Program(context, probe).build().kernel_names
     except opencl().Error:  # then the first real kernel will fail too, and say why
         return False
 

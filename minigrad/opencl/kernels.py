@@ -1,173 +1,178 @@
-"""The primitives as OpenCL kernels: choose the kernel, describe the layout, share out the work.
+"""Tuned kernels for the primitives: choose the kernel, describe the layout, share out the work.
 
 A tuned kernel cuts its work into tasks, and a team does one task at a time. On a CPU a team is one
-work-item that handles a vector of neighbouring elements at once. On a GPU it is a work-group of
-64, each member with one element. cl_kernels/tuned/vectors.cl lets one source serve both.
+work-item that handles a SIMD vector of neighbouring elements at once. On a GPU it is a work-group
+of 64, each member with one element. cl_kernels/tuned/vectors.cl lets one source serve both.
 """
 
 import math
-import os
-from collections.abc import Sequence
-from functools import cache, partial
+from functools import cache
 from typing import Any
 
-from ..core import Array, DType, Formula, Operand, dtypes
+from ..core import Array, DType, Formula, Shape, dtypes
 from ..core.array import COPY
-from ..core.layout import MAX_DIMS, Form, Shape, remembered
+from ..core.kernels import Kernel, read
+from ..core.layout import Layout, memoize
+from ..core.opencl import GROUP, Launch
 from . import drivers, plans, source, tiles
+from .plain import PlainDevice
 from .plans import ceil_div
 from .products import Product
-from .runtime import ALONE, Compiled, Runtime
 
+ALONE = (1,)  # the size of a launch with too little work to share between a CPU's cores
 WORTH_SHARING = 1 << 16  # less work than this is done sooner by one core than by waking another
 WORTH_BALANCING = 1 << 18  # more than this repays looking through many groups
+WORTH_TILING = 1 << 15  # elements. A smaller transposing copy stays in the cache anyway
+ROW_PART = 8192  # terms in one task of a reduction along rows: few enough for float32 to add up
+COLUMN_PART = 1024  # and down columns, where a task does many at once
+
+FORMS = {"gpu": (1, GROUP), "cpu8": (8, 1), "cpu16": (16, 1)}  # lanes in a vector, and team size
 
 
-class Kernels(Runtime):
-    def __init__(self, name: str, hardware: Any) -> None:
-        super().__init__(name, hardware)
-        is_overrated = drivers.overrates_itself(self._context)
-        lanes = 16 if hardware.native_vector_width_float >= 16 and not is_overrated else 8
-        style = os.environ.get("MINIGRAD_KERNELS") or ("gpu" if drivers.is_gpu(hardware) else "cpu")
-        forms = {"gpu": (1, 64), "cpu": (lanes, 1), "cpu8": (8, 1), "cpu16": (16, 1)}
-        if style not in forms:
-            raise ValueError(f"MINIGRAD_KERNELS must be one of {list(forms)}, got {style!r}")
-        self.gpu_style, (self.lanes, self.team) = style == "gpu", forms[style]
-        self._tuned = partial(source.tuned_program, TEAM=self.team, OVERRATED=int(is_overrated))
-        self.argument_bytes = hardware.max_parameter_size
-        self.most_teams = self.units * (64 if self.gpu_style else 8)
-        self.program, self._map_kernel = cache(self._program), cache(self._compile_map)
-        self.map_plan, self._fold_plan = remembered(self._plan_map), remembered(self._plan_fold)
-        self._product_plan = remembered(self._plan_product)
-        Array(self, dtypes.float32, ()).write(0)  # a driver that cannot compile fails here
+class TunedKernels(PlainDevice):
+    def __init__(self, name: str, hardware: Any, form: str = "", **options: Any) -> None:
+        super().__init__(name, hardware, **options)
+        self._is_overrated = drivers.overrates_itself(self.context)
+        form = form or ("gpu" if drivers.is_gpu(hardware) else "cpu")
+        if form == "cpu":
+            is_wide = hardware.native_vector_width_float >= 16 and not self._is_overrated
+            form = "cpu16" if is_wide else "cpu8"
+        self.lanes, self.team = FORMS[form]
+        self.gpu_style = form == "gpu"
+        teams_per_unit = 64 if self.gpu_style else 8  # enough to hide latency, or to even out
+        self.most_teams = self.units * teams_per_unit
 
     def width(self, dtype: DType) -> int:
         """The lanes in a vector. Eight of 64 bits already fill the widest register."""
         return self.lanes if dtype.itemsize <= 4 else min(self.lanes, 8)
 
-    def _program(self, dtype: DType, *files: str, defines: str = "") -> dict[str, Compiled]:
-        """The kernels of some files in cl_kernels/tuned/, by name."""
-        text = defines + "".join(source.read(f"tuned/{file}") for file in files)
-        text = self._tuned(text, "elementwise", dtype, self.width(dtype))
-        return self.compile(text, source.real(dtype))
+    # Compiling.
 
-    def run(self, kernel: Compiled, tasks: int, work: int, *args: Any) -> None:
-        self.launch(kernel, *self._share(tasks, work), args, work)
+    @cache  # noqa: B019  (a device lives as long as the process)
+    def program(self, dtype: DType, *files: str, defines: str = "") -> dict[str, Kernel]:
+        """The kernels of some files in cl_kernels/tuned/, by name."""
+        text = defines + "".join(read(f"tuned/{file}") for file in files)
+        return self._compile_tuned(text, dtype, "elementwise")
+
+    @cache  # noqa: B019
+    def _map_kernel(self, f: Formula, dtype: DType, outs: int, *types: Any) -> Kernel:
+        text = source.tuned_map(f, types[:outs], types[outs:])
+        return self._compile_tuned(text, dtype, f.source)[f"map_{f.name}"]
+
+    def _compile_tuned(self, text: str, dtype: DType, calls: str) -> dict[str, Kernel]:
+        macros = {"TEAM": self.team, "OVERRATED": int(self._is_overrated)}
+        text = source.tuned_program(text, calls, dtype, self.width(dtype), **macros)
+        return self.compile(text, dtype.real)
+
+    def reductions(self, f: Formula, dtype: DType) -> dict[str, Kernel]:
+        return self.program(dtype, "reduce", defines=f"#define combine {f.name}_value\n")
+
+    # Sharing out the work.
+
+    def run_tasks(self, kernel: Kernel, tasks: int, work: int, *args: Any) -> None:
+        self.run(self.share(kernel, tasks, work), *args)
 
     def is_worth_sharing(self, work: int) -> bool:
         return work > WORTH_SHARING or self.gpu_style
 
-    def _share(self, tasks: int, work: int) -> tuple[Shape, Shape]:
+    def share(self, kernel: Kernel, tasks: int, work: int) -> Launch:
         """How many work-items to start, and how many make a group."""
         if not self.is_worth_sharing(work):
-            return ALONE, ALONE
+            return Launch(kernel, ALONE, ALONE, work)
         teams = min(tasks, self.most_teams)
         if work > WORTH_BALANCING and teams > self.units and not self.gpu_style:
             # Cores differ in speed, and PoCL gives each an equal part at once unless there are
             # hundreds of groups. With these it deals them out as it goes. Most may have no task.
             teams = 256 * self.units
-        return (teams * self.team,), (self.team,)
+        return Launch(kernel, (teams * self.team,), (self.team,), work)
 
-    def count(self, out: Array, first: int, step: int) -> None:
-        kernel, n = self.program(out.dtype, "index")["count"], out.size
-        self.run(kernel, ceil_div(n, tiles.SPAN), n, out, n, first, step)
+    # The primitives.
 
-    def can_map(self, f: Formula, arrays: int, numbers: int) -> bool:
-        grid = 4 * (2 + MAX_DIMS * (1 + arrays))
-        return grid + 16 * arrays + 8 * numbers <= self.argument_bytes
-
-    def map(self, f: Formula, dtype: DType, outs: Sequence[Array], xs: Sequence[Operand]) -> None:
-        args: list[Any] = [None]  # the grid comes first
-        forms: list[Any] = []
-        for x in (*outs, *xs):
-            if type(x) is Array:
-                args.append(x)
-                forms.append(x.form)
-            else:
-                args.append(dtype.number(x))
-                forms.append(None)
-        if size := outs[0].size:
-            kernel, items, group, args[0] = self.map_plan(f, dtype, len(outs), *forms)
-            self.launch(kernel, items, group, args, size)
-
-    def _plan_map(self, f: Formula, dtype: DType, outs: int, *forms: Any) -> tuple[Any, ...]:
-        types = [form and form.dtype for form in forms]
-        layouts = plans.in_memory_order([(form.shape, form.strides) for form in forms if form])
-        size = forms[0].size
-        is_copy = f is COPY and types == [dtype] * 2 and dtype is not dtypes.boolean
-        may_turn = is_copy and 2 * size > WORTH_SHARING and not self.gpu_style
-        if turning := may_turn and plans.turning(layouts[0], layouts[1], self.width(dtype)):
-            kernel = self.program(dtype, "tile", "packing", "turn")["turn"]
-            return kernel, *self._share(turning[1], size), turning[0]
-        kernel = self._map_kernel(f, dtype, outs, *types)
-        grid, spans = plans.grid(layouts, self.lanes)
-        if self.gpu_style:
-            return kernel, (ceil_div(size, self.team) * self.team,), (self.team,), grid
-        return kernel, *self._share(spans, size), grid
-
-    def _compile_map(self, f: Formula, dtype: DType, outs: int, *types: Any) -> Compiled:
-        text = source.map_kernel(f, types[:outs], types[outs:], tuned=not self.gpu_style)
-        if self.gpu_style:
-            text = source.plain_program(text, f.source, dtype)
-        else:
-            text = self._tuned(text, f.source, dtype, self.width(dtype))
-        kernel = self.compile(text, source.real(dtype))[f"map_{f.name}"]
-        kernel.mapping = f, dtype, outs
-        return kernel
-
-    def folds(self, f: Formula, dtype: DType) -> dict[str, Compiled]:
-        return self.program(dtype, "reduce", defines=f"#define combine {f.name}_value\n")
+    @memoize
+    def plan_map(self, f: Formula, dtype: DType, outs: int, *layouts: Any) -> tuple[Launch, bytes]:
+        layouts = plans.in_memory_order(layouts)
+        if self.gpu_style:  # there the plain kernel is the right one
+            return super().plan_map(f, dtype, outs, *layouts)
+        types = [x and x.dtype for x in layouts]
+        size = layouts[0].size
+        is_copy = f is COPY and types == [dtype, dtype] and dtype is not dtypes.boolean
+        if is_copy and size > WORTH_TILING:
+            transposing = plans.transposing(layouts[0], layouts[1], self.width(dtype))
+            if transposing:
+                plan, tasks = transposing
+                kernel = self.program(dtype, "tile", "packing", "turn")["turn"]
+                return self.share(kernel, tasks, size), plan
+        plan, tasks = plans.spans([x for x in layouts if x], self.lanes)
+        launch = self.share(self._map_kernel(f, dtype, outs, *types), tasks, size)
+        return launch._replace(mapping=(f, dtype, outs)), plan
 
     def reduce(
-        self, f: Formula, zero: Any, out: Array, x: Array, sizes: Shape, over: int, adds: bool
+        self, f: Formula, identity: Any, out: Array, x: Array, sizes: Shape, over: int, adds: bool
     ) -> None:
-        kernel, items, group, part, parts = self._fold_plan(f, x.dtype, *sizes)
-        if parts == 1:
-            self.launch(kernel, items, group, (out, x, zero, over, *sizes, part, adds), x.size)
+        """A long reduction is cut into parts, whose results are reduced in turn."""
+        launch, part = self._plan_reduce(f, x.dtype, *sizes)
+        outer, n, inner = sizes
+        if n <= part:
+            self.run(launch, out, x, identity, over, *sizes, part, adds)
         else:
-            halfway = x.new((sizes[0], parts, sizes[2]))
-            self.launch(kernel, items, group, (halfway, x, zero, 1, *sizes, part, False), x.size)
-            self.reduce(f, zero, out, halfway, halfway.shape, over, adds)
+            partial = x.new((outer, ceil_div(n, part), inner))
+            self.run(launch, partial, x, identity, 1, *sizes, part, False)
+            self.reduce(f, identity, out, partial, partial.shape, over, adds)
 
-    def _plan_fold(self, f: Formula, dtype: DType, outer: int, n: int, inner: int) -> Any:
-        """A long fold is cut into parts, and the parts' results are folded in turn."""
-        part = 8192 if inner == 1 else 1024
-        parts = ceil_div(n, part)
-        if inner == 1 and n <= tiles.RUN <= outer:
-            name, tasks = "reduce_short_rows", ceil_div(outer, tiles.BAND)
-        elif inner == 1:
-            name, tasks = "reduce_rows", outer * parts
+    @memoize
+    def _plan_reduce(
+        self, f: Formula, dtype: DType, outer: int, n: int, inner: int
+    ) -> tuple[Launch, int]:
+        part = ROW_PART if inner == 1 else COLUMN_PART
+        tasks = outer * ceil_div(n, part)
+        if inner > 1:
+            name = "reduce_columns"
+            tasks *= ceil_div(inner, tiles.BAND)
+        elif n <= tiles.RUN <= outer:
+            name = "reduce_short_rows"
+            tasks = ceil_div(outer, tiles.BAND)
         else:
-            name, tasks = "reduce_columns", outer * parts * ceil_div(inner, tiles.BAND)
-        return self.folds(f, dtype)[name], *self._share(tasks, outer * n * inner), part, parts
+            name = "reduce_rows"
+        return self.share(self.reductions(f, dtype)[name], tasks, outer * n * inner), part
 
     def contract(self, spec: str, out: Array, a: Array, b: Array, plus: Array | None) -> None:
-        forms = a.form, b.form, out.form, (plus or out).form
-        kernel, items, group, work, swapped, plan = self._product_plan(spec, out.dtype, *forms)
-        a, b = (b, a) if swapped else (a, b)
-        self.launch(kernel, items, group, (*plan, out, a, b, plus), work)
+        layouts = a.layout, b.layout, out.layout, (plus or out).layout
+        launch, is_swapped, plan = self._plan_product(spec, *layouts)
+        if is_swapped:
+            a, b = b, a
+        self.run(launch, *plan, out, a, b, plus)
 
-    def _plan_product(self, spec: str, dtype: DType, *forms: Form) -> tuple[Any, ...]:
-        layouts = [(form.shape, form.strides) for form in forms]
-        width, both = self.width(dtype), [Product.of(spec, way, *layouts) for way in (False, True)]
-        p = both[swapped := both[1].cost(width) < both[0].cost(width)]
+    @memoize
+    def _plan_product(self, spec: str, *layouts: Layout) -> tuple[Launch, bool, tuple[Any, ...]]:
+        """out = a b, or else out^T = b^T a^T, whichever costs less."""
+        dtype = layouts[0].dtype
+        width = self.width(dtype)
+        strided = [(x.shape, x.strides) for x in layouts]
+        straight = Product.of(spec, False, *strided)
+        swapped = Product.of(spec, True, *strided)
+        p = min(straight, swapped, key=lambda product: product.cost(width))
         name, tasks, *sizes = p.cut(width, self.units)
         files = ["matmul_gpu"] if self.gpu_style else ["tile", "packing", "matmul", "thin"]
         kernel = self.program(dtype, "product", *files)[name]  # one program serves every shape
-        work = p.batch * max(p.rows, 8) * p.columns * p.depth // 16
-        return kernel, *self._share(tasks, work), work, swapped, (p.struct, *sizes)
+        return self.share(kernel, tasks, p.work()), p is swapped, (p.struct, *sizes)
+
+    def count(self, out: Array, first: int, step: int) -> None:
+        kernel = self.program(out.dtype, "index")["count"]
+        self.run_tasks(kernel, ceil_div(out.size, tiles.SPAN), out.size, out, out.size, first, step)
 
     def take(self, out: Array, x: Array, rows: Array, lead: int) -> None:
-        kernel, plan = self.program(x.dtype, "index")["take"], _row_plan(x.form, lead)
-        self.run(kernel, rows.size, out.size, out, x, rows, rows.size, *plan)
+        kernel = self.program(x.dtype, "index")["take"]
+        plan = _row_plan(x.layout, lead)
+        self.run_tasks(kernel, rows.size, out.size, out, x, rows, rows.size, *plan)
 
     def put(self, x: Array, values: Array, rows: Array, lead: int, add: bool) -> None:
-        kernel, plan = self.program(x.dtype, "index")["put"], _row_plan(x.form, lead)
-        self.run(kernel, self.units, values.size, x, values, rows, rows.size, *plan, add)
+        kernel = self.program(x.dtype, "index")["put"]
+        plan = _row_plan(x.layout, lead)
+        self.run_tasks(kernel, self.units, values.size, x, values, rows, rows.size, *plan, add)
 
 
-@remembered
-def _row_plan(x: Form, lead: int) -> tuple[Any, ...]:
+@memoize
+def _row_plan(x: Layout, lead: int) -> tuple[Any, ...]:
     """The arguments that the kernels of index.cl share."""
     down = plans.axis(x.shape[:lead], x.strides[:lead])
     across = plans.axis(x.shape[lead:], x.strides[lead:])

@@ -3,10 +3,10 @@
 import math
 from typing import NamedTuple
 
-from ..core.layout import merged, stretched
-from ..core.matmul import letters
+from ..core.layout import broadcast_strides, merge_dims
+from ..core.opencl import letters
 from . import tiles
-from .plans import Layout, axis, ceil_div, ints
+from .plans import Strided, axis, ceil_div, ints
 
 THIN = 2  # with no more rows than this, packing b would cost more than it saves
 
@@ -25,7 +25,9 @@ class Product(NamedTuple):
     along_columns: tuple[int, tuple[int, ...]]  # the same in b, out and plus
 
     @staticmethod
-    def of(spec: str, swapped: bool, a: Layout, b: Layout, out: Layout, plus: Layout) -> "Product":
+    def of(
+        spec: str, swapped: bool, a: Strided, b: Strided, out: Strided, plus: Strided
+    ) -> "Product":
         in_a, in_b, in_out = letters(spec, len(a[0]))
         if swapped:  # out^T = b^T a^T
             a, b, in_a, in_b = b, a, in_b, in_a
@@ -34,7 +36,7 @@ class Product(NamedTuple):
         rows, columns = [x for x in in_out if x not in in_b], [x for x in in_out if x not in in_a]
         depth = [x for x in in_a if x not in in_out]
         of_a, of_b, of_out = dict(zip(in_a, a[1])), dict(zip(in_b, b[1])), dict(zip(in_out, out[1]))
-        of_plus = dict(zip(in_out, stretched(*plus, len(in_out))))
+        of_plus = dict(zip(in_out, broadcast_strides(*plus, len(in_out))))
         columns.sort(key=lambda x: -abs(of_out[x]))  # so that neighbours in memory come in turn
         depth.sort(key=lambda x: -abs(of_a[x]) - abs(of_b[x]))
 
@@ -46,7 +48,7 @@ class Product(NamedTuple):
         axes = [axis(*pick(side, table)) for table, *sides in matrices for side in (batch, *sides)]
         b_, m, n, k = sizes = [math.prod(*pick(group)) for group in (batch, rows, columns, depth)]
         sides = pick(rows, of_out), pick(depth, of_a, of_b), pick(columns, of_b, of_out, of_plus)
-        runs = [merged(*side)[0] for side in sides]
+        runs = [merge_dims(*side)[0] for side in sides]
         return Product(ints(*sizes) + b"".join(axes), b_, m, n, k, *runs)
 
     def tiling(self, width: int) -> tuple[int, int, int]:
@@ -54,6 +56,10 @@ class Product(NamedTuple):
         vectors = ceil_div(self.columns, width)
         bands = ceil_div(vectors, tiles.PANELS * tiles.tile_sides(width))
         return tiles.tile_height(width), vectors, bands
+
+    def work(self) -> int:
+        """In numbers moved: a tile does 16 multiply-adds in that time, and is 8 rows high."""
+        return self.batch * max(self.rows, 8) * self.columns * self.depth // 16
 
     def cost(self, width: int) -> float:
         """About how long it takes, counted in multiply-adds of a vector of `width` columns."""

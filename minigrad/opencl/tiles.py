@@ -1,7 +1,5 @@
 """How work is cut up. Each size stands here once, and reaches the kernels as a #define."""
 
-from ..core.layout import MAX_DIMS  # noqa: F401  (the kernels need it too)
-
 SPAN = 4096  # the most neighbouring elements in one task
 BAND = 128  # results in one task of reduce.cl
 RUN = 16  # terms in one of its subtotals

@@ -3,8 +3,10 @@
 import math
 import re
 
-from ..core import Array, Tensor, inplace, layout, tensors
-from ..core.views import linked, window
+from ..core import Array, Tensor, layout, tensors
+from ..core.aliasing import link, part
+from ..core.matmul import affine, check_types
+from . import inplace
 from .elementary import root
 from .fused import Fused
 
@@ -47,6 +49,19 @@ def _differences(x: Tensor, others: Tensor) -> Tensor:
     return x.unsqueeze(-2) - others.unsqueeze(-3)
 
 
+def linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    """input @ weight.T + bias, in one kernel."""
+    check_types("linear", input, weight)
+    shape = weight._array.shape
+    if len(shape) != 2 or input._array.shape[-1:] != shape[1:]:
+        raise RuntimeError(f"linear: input {input.shape} does not fit weight {shape}")
+    if bias is not None:
+        check_types("linear", input, bias)
+        if not layout.broadcasts_to(bias._array.shape, shape[:1]):
+            raise RuntimeError(f"linear: bias {bias.shape} does not fit weight {shape}")
+    return affine(input, weight, bias)
+
+
 class Distances(Fused):
     """The sum of |x[i] - others[j]| ** power over the features, for a power of 1 or 2."""
 
@@ -81,7 +96,7 @@ def diagonal(x: Tensor, offset: int = 0, dim1: int = 0, dim2: int = 1) -> Tensor
     def pick(a: Array) -> Array:
         return a.view((*a.shape[:-2], min(a.shape[-2:])), (*a.strides[:-2], sum(a.strides[-2:])))
 
-    return linked(window(x, pick=pick), x)
+    return link(part(x, pick=pick), x)
 
 
 def diag(x: Tensor, diagonal: int = 0) -> Tensor:

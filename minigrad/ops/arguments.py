@@ -1,12 +1,9 @@
 """Reading arguments, beyond what the core needs."""
 
-import functools
-from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any
 
-from ..core import Shape, Tensor, dtypes, integers, tensors
+from ..core import Array, Shape, Tensor, dtypes, integers, tensors
 
-Function = TypeVar("Function", bound=Callable[..., Any])
 _ONE_FLOAT = {dtypes.float32}, {dtypes.float64}
 
 
@@ -20,22 +17,25 @@ def floats(name: str, *xs: Tensor | None) -> None:
         raise RuntimeError(f"{name}: expected one floating dtype, got {found}")
 
 
-def numpy_names(function: Function) -> Function:
-    """Accept `axis` and `keepdims` for `dim` and `keepdim`, as PyTorch does."""
-
-    @functools.wraps(function)
-    def call(*args: Any, **named: Any) -> Any:
-        for theirs, ours in (("axis", "dim"), ("keepdims", "keepdim")):
-            if theirs in named and ours not in named:
-                named[ours] = named.pop(theirs)
-        return function(*args, **named)
-
-    return cast(Function, call)
-
-
 def pair(name: str, given: Any, least: int = 1) -> Shape:
     """(down, across), from one number or two."""
     found = integers(name, given)
     if len(found) not in (1, 2) or min(found) < least:
         raise RuntimeError(f"{name} must be one or two integers of at least {least}, got {given}")
     return found[0], found[-1]
+
+
+def known_bounds(x: Array | float) -> tuple[int, ...] | None:
+    """The lowest and highest integers that may be in `x`, if the device knows without looking."""
+    if not isinstance(x, Array):
+        return (int(x),)
+    path = x.device.fast_path("bounds", x)
+    return path and path.forward(x)
+
+
+def named(name: str, doc: str, function: Any) -> Any:
+    """A function that was made in a loop, with the name that it is to have."""
+    function.__name__ = function.__qualname__ = name
+    function.__doc__ = doc
+    function.__code__ = function.__code__.replace(co_name=name)  # for tracebacks and traces
+    return function

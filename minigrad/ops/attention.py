@@ -26,10 +26,12 @@ class Attention(Fused):
     composed = (3,)  # a learnt bias has a gradient as large as the scores: no fast path makes it
 
     def composite(
-        self, q: Tensor, k: Tensor, v: Tensor, bias: Tensor | None, *, coins: Any, **how: Any
+        self, q: Tensor, k: Tensor, v: Tensor, bias: Tensor | None, *, drop_mask: Any, **how: Any
     ) -> Tensor:
         shares = weights(q, k, bias, **how)
-        return (dropout(shares, shape=shares.shape, coins=coins) if coins else shares) @ v
+        return (
+            dropout(shares, shape=shares.shape, drop_mask=drop_mask) if drop_mask else shares
+        ) @ v
 
 
 attention = Attention("attention")

@@ -8,12 +8,11 @@ from collections.abc import Sequence
 from itertools import product
 from typing import Any
 
-from ..core import Operation, Tensor, from_array, graph
-from ..core.views import paste
+from ..core import Operation, Tensor, backward, from_array
+from ..core.aliasing import paste
 from .creation import positions
 from .fused import Fused
 from .joining import stack
-from .recompute import release_relu
 
 Pair = tuple[int, ...]  # (down, across)
 ALL = slice(None)
@@ -80,7 +79,7 @@ class MaxPool2d(Fused):
     def composite(self, x: Tensor, *, window: Pair, stride: Pair, shape: Pair) -> Tensor:
         return stack(taps(x, window, stride), -1).max(-1).values
 
-    def keeps(self, needed: tuple[bool, ...]) -> Sequence[str]:
+    def saves(self, needed: tuple[bool, ...]) -> Sequence[str]:
         return ()  # the workspace says where in each window the winner lies
 
     def differentiable_gradients(self, node: Operation, g: Tensor, _: Any, how: Any) -> list[Any]:
@@ -88,10 +87,10 @@ class MaxPool2d(Fused):
         windows = stack(taps(x, how["window"], how["stride"]), -1)
         place, wide = positions(windows, -1), how["window"][1]
         from_corner = place // wide * x.shape[-1] + place % wide
-        won = from_corner == from_array(node.saved["workspace"])[..., None]
+        won = from_corner == from_array(node.array("workspace"))[..., None]
         seed, leaf = g[..., None].where(won, 0), x._node
         assert leaf is not None
-        return [graph.run(self.name, [windows], [seed], [leaf], True, True)[leaf]]
+        return [backward.run(self.name, [windows], [seed], [leaf], True, True)[leaf]]
 
 
 conv2d, _max_pool2d = Conv2d("conv2d"), MaxPool2d("max_pool2d")
@@ -99,5 +98,4 @@ conv_transpose2d = ConvTranspose2d("conv_transpose2d")
 
 
 def max_pool2d(x: Tensor, *, window: Pair, stride: Pair) -> Tensor:
-    release_relu(x)
     return _max_pool2d(x, window=window, stride=stride, shape=x._array.shape)

@@ -3,20 +3,32 @@
 from collections.abc import Callable
 from typing import Any
 
-from ..core import Array, Device, Leaf, Primitive, Tensor, as_number, dtypes, inplace, tensors
+from ..core import Array, Device, Leaf, Operand, Primitive, Tensor, as_number, dtypes, tensors
 from ..devices import get_device
+from . import inplace
 
 
 def _moved(x: Array, *, dtype: dtypes.DType, target: Device, home: Any) -> Array:
-    return Array(target, dtype, x.shape).upload(x.numpy())
+    return Array.empty(target, dtype, x.shape).upload(x.numpy())
 
 
-_move = Primitive("move", _moved, x=lambda g, home: g.to(*home))
+def _moved_back(g: Any, home: tuple[Device, dtypes.DType]) -> Any:
+    return _move(g, target=home[0], dtype=home[1], home=(g.device, g.dtype))
+
+
+def _assigned(source: Operand, out: Array) -> Array:
+    if isinstance(source, Array) and source.same_elements(out):  # as at the end of t[i] += v
+        return out
+    return out.write(source)
+
+
+_move: Primitive = Primitive("move", _moved, x=_moved_back)
+_assign = Primitive("assign", _assigned, source=lambda g: g)
 
 
 def contiguous(x: Tensor) -> Tensor:
     """`x` itself if its elements are in row-major order in memory, else a copy."""
-    return x if x._array.form.is_dense else x.clone()
+    return x if x._array.layout.is_contiguous else x.clone()
 
 
 def to(
@@ -57,7 +69,11 @@ def cpu(x: Tensor) -> Tensor:
 def copy_(target: Tensor, src: Any) -> Tensor:
     """Overwrite every element from a number, or from a tensor that broadcasts to this shape."""
     source = src.to(target.device) if isinstance(src, Tensor) else as_number("copy_", src)
-    return inplace.overwrite(target, source)
+    values, edges = _assign.unwrap([source, target])
+    is_recorded = any(edges) and target.dtype.is_floating_point
+    inplace.check_writable("copy_", target, getattr(values[0], "shape", ()), is_recorded)
+    source = inplace.protected(source, target._array, is_saved=False)
+    return inplace.write(_assign, target, [source], is_recorded)
 
 
 def fill_(x: Tensor, value: Any) -> Tensor:

@@ -1,31 +1,34 @@
 """Making tensors. Every function here takes `dtype=`, `device=` and `requires_grad=`."""
 
-import math
 import reprlib
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from ..core import Array, Device, Primitive, Tensor, bounds, changed, dtypes, from_array, layout
-from ..core.arguments import as_number, integers, tensors
+from ..core import (
+    Array,
+    Device,
+    Primitive,
+    Tensor,
+    as_number,
+    dtypes,
+    from_array,
+    integers,
+    layout,
+    tensors,
+)
 from ..core.dtypes import DType, int64
-from ..core.elementwise import result_form
+from ..core.elementwise import signature
+from ..core.layout import Size
 from ..devices import get_device
+from ..scopes import changed
 
 __all__ = ["Size", "as_tensor", "from_numpy", "get_default_dtype", "set_default_dtype", "tensor"]
 __all__ += ["arange", "empty", "eye", "full", "linspace", "ones", "zeros"]
 __all__ += ["empty_like", "full_like", "ones_like", "zeros_like"]
 
 Blank = tuple[Device, DType, layout.Shape]
-
-
-class Size(tuple[int, ...]):
-    """A tuple that is meant as a shape."""
-
-    def numel(self) -> int:
-        """The number of elements in a tensor of this shape."""
-        return math.prod(self)
 
 
 def get_default_dtype() -> DType:
@@ -38,7 +41,7 @@ def set_default_dtype(d: DType) -> None:
     if not dtypes.checked(d).is_floating_point:
         raise TypeError(f"set_default_dtype: expected a floating dtype, got {d}")
     dtypes.OF_PYTHON[float] = dtypes.checked(d)
-    result_form.cache_clear()
+    signature.cache_clear()
 
 
 def blank(
@@ -49,7 +52,7 @@ def blank(
         raise TypeError(f"{name}() got an unexpected keyword argument {unknown.pop()!r}")
     shape, dtype = integers(name, size), dtypes.checked(dtype or default or get_default_dtype())
     try:
-        layout.form(dtype, shape)
+        layout.layout_of(dtype, shape)
     except RuntimeError as error:
         raise RuntimeError(f"{name}: {error}") from None
     return get_device(device), dtype, shape
@@ -76,7 +79,7 @@ def tensor(
     natural = dtypes.from_numpy(values.dtype)
     if natural is dtypes.float64 and not _holds_float64(data):
         natural = get_default_dtype()
-    out = Array(*blank("tensor", values.shape, natural, dtype, device))
+    out = Array.empty(*blank("tensor", values.shape, natural, dtype, device))
     out.upload(values if values.dtype == out.dtype.numpy else _converted(values, out.dtype))
     return from_array(out).requires_grad_() if requires_grad else from_array(out)
 
@@ -120,36 +123,28 @@ def from_numpy(array: np.ndarray) -> Tensor:
 
 def constant(data: np.ndarray, like: Tensor) -> Tensor:
     """Host data as a tensor on the device of `like`."""
-    return from_array(Array(like.device, dtypes.from_numpy(data.dtype), data.shape).upload(data))
-
-
-def initialise(self: Tensor, *data: Any) -> None:
-    """`Tensor(data)` is a float32 copy and `Tensor(2, 3)` is zeros, as in older PyTorch code."""
-    if len(data) == 1 and type(data[0]) is tuple and all(type(n) is int for n in data[0]):
-        raise TypeError(f"Tensor: is {data[0]} a shape or data? Use zeros() or tensor()")
-    is_data = len(data) == 1 and not isinstance(data[0], (int, np.integer, Size))
-    made = tensor(data[0], dtype=get_default_dtype()) if is_data else zeros(*data or [0])
-    self._array = made._array
+    return from_array(
+        Array.empty(like.device, dtypes.from_numpy(data.dtype), data.shape).upload(data)
+    )
 
 
 # On the device.
 
 
 def _counted(*, blank: Blank, first: int, step: int) -> Array:
-    out = Array(*blank)
+    out = Array.empty(*blank)
     if out.size:
         out.device.count(out, first, step)
-        out.wrote(bounds.between(*sorted([first, first + step * (out.size - 1)])))
     return out
 
 
 def _identity(*, blank: Blank) -> Array:
-    out = Array(*blank).write(0)
+    out = Array.empty(*blank).write(0)
     out.view((min(out.shape),), (out.shape[1] + 1,)).write(1)
     return out
 
 
-_full = Primitive("full", lambda blank, value: Array(*blank).write(value))
+_full = Primitive("full", lambda blank, value: Array.empty(*blank).write(value))
 _count, _eye = Primitive("arange", _counted), Primitive("eye", _identity)
 
 
@@ -204,7 +199,7 @@ def arange(start: Any = 0, end: Any = None, step: Any = 1, **options: Any) -> Te
         end = int(end) if made[1] is int64 else int(start) + n * int(step)
         return arange(int(start), end, int(step), **options)
     if start % 1 or step % 1 or not int64.holds(start, end) or made[1] is dtypes.boolean:
-        return finished(from_array(Array(*made).upload(start + step * np.arange(n))), options)
+        return finished(from_array(Array.empty(*made).upload(start + step * np.arange(n))), options)
     for extreme in (start, start + step * max(n - 1, 0)):
         made[1].number(extreme)  # raises if it does not fit
     return finished(_count(blank=made, first=int(start), step=int(step)), options)
@@ -212,7 +207,7 @@ def arange(start: Any = 0, end: Any = None, step: Any = 1, **options: Any) -> Te
 
 def linspace(start: float, end: float, steps: int, **options: Any) -> Tensor:
     """`steps` evenly spaced numbers, including both ends."""
-    out = Array(*blank("linspace", steps, None, **options))
+    out = Array.empty(*blank("linspace", steps, None, **options))
     if out.dtype.kind == dtypes.INTEGER:  # as in PyTorch, the ends lose their fractions first
         start, end = int(start), int(end)
     values = np.linspace(float(start), float(end), out.size)

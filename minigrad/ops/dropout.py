@@ -1,22 +1,21 @@
-"""Dropout keeps no mask. Its coins are a hash of one seed, so backward can flip them again."""
+"""Dropout stores no mask. The mask is a hash of one seed, so backward can work it out again."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
-from ..core import Array, Operation, Primitive, Shape
+from ..core import Array, Primitive, Shape
 from ..core.elementwise import mul
-from ..core.tensor import spare
 from ..repeating import Arguments, repeated
 from .sampling import stream
-from .shortcuts import Gradients, shortcut
 
 
 @dataclass
-class Coins:
-    """The randomness of one dropout. Backward flips the same coins, and each replay new ones."""
+class DropoutMask:
+    """The randomness of one dropout. Backward uses the same seed, and each replay a new one."""
 
     p: float
     seed: int = field(default=0, compare=False)
@@ -26,7 +25,7 @@ class Coins:
             raise ValueError(f"dropout: p must be between 0 and 1, got {self.p}")
 
     @repeated
-    def shake(self) -> Coins:
+    def draw_seed(self) -> DropoutMask:
         self.seed = int(stream(None).integers(2**63))
         return self
 
@@ -37,24 +36,27 @@ class Coins:
         return Arguments([gain, self.seed, min(round(self.p * 2**32), 2**32 - 1)])
 
 
-def _drop(x: Array, shape: Shape, coins: Coins, out: Array | None = None) -> Array:
-    """There is a coin for each element of `shape`, which broadcasts to that of `x`."""
+def _drop(x: Array, shape: Shape, drop_mask: DropoutMask, out: Array | None = None) -> Array:
+    """The mask has this `shape`, which broadcasts to that of `x`."""
     if shape != x.shape:
-        return mul.forward(x, _drop(x.new(shape).write(1), shape, coins), out=out)
+        return mul.forward(x, _drop(x.new(shape).write(1), shape, drop_mask), out=out)
     if path := x.device.fast_path("dropout", x):
-        return path.forward(x, coins, out or x.new())
-    (gain, seed, threshold), u = coins.arguments(), np.uint64  # as in cl_kernels/tuned/random.cl
+        return path.forward(x, drop_mask, out or x.new())
+    (gain, seed, threshold), u = (
+        drop_mask.arguments(),
+        np.uint64,
+    )  # as in cl_kernels/tuned/random.cl
     z = u(seed) + np.arange(x.size, dtype=u) * u(0x9E3779B97F4A7C15)
     z = (z ^ (z >> u(30))) * u(0xBF58476D1CE4E5B9)
     z = (z ^ (z >> u(27))) * u(0x94D049BB133111EB)
     return mul.forward(x, x.new().upload(gain * (z >> u(32) >= threshold).reshape(shape)), out=out)
 
 
-dropout: Primitive = Primitive(
-    "dropout", _drop, x=lambda g, shape, coins: dropout(g, shape=shape, coins=coins)
-)
+def _drop_gradient(g: Any, shape: Shape, drop_mask: DropoutMask) -> Any:
+    """The same elements are dropped again."""
+    if isinstance(g, Array):
+        return _drop(g, shape, drop_mask, out=g.reused_or_new())
+    return dropout(g, shape=shape, drop_mask=drop_mask)
 
 
-@shortcut("dropout")
-def _in_place(node: Operation, g: Array, needed: list[bool]) -> Gradients:
-    return [_drop(g, node.settings["shape"], node.settings["coins"], spare(g))]
+dropout: Primitive = Primitive("dropout", _drop, x=_drop_gradient)

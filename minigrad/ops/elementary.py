@@ -6,23 +6,24 @@ from typing import Any
 
 import numpy as np
 
-from ..core import Array, Operand, Tensor, bounds_of
+from ..core import Array, Elementwise, Operand, Tensor
 from ..core.dtypes import INTEGER
-from ..core.elementwise import ANY, BITS, NUMBERS, REAL, TEST, Elementwise, flat, same
+from ..core.elementwise import ANY, BITS, NUMBERS, REAL, TEST, identity, zero
 from ..repeating import repeated
+from .arguments import known_bounds
 
 
 class Division(Elementwise):
     """Refuses an integer zero on the right: integers have no NaN to show the mistake."""
 
-    def _forward(self, *values: Operand, out: Array | None = None) -> Array:
-        if self.signature(values)[0].kind == INTEGER:
+    def compute(self, *values: Operand, out: Array | None = None) -> Array:
+        if self.signature(values).compute.kind == INTEGER:
             self._check(values[1])
-        return super()._forward(*values, out=out)
+        return super().compute(*values, out=out)
 
     @repeated
     def _check(self, divisor: Any) -> None:
-        known = bounds_of(divisor)
+        known = known_bounds(divisor)
         may_be_zero = not known or known[0] <= 0 <= known[-1]
         if may_be_zero and not np.all(divisor.numpy() if type(divisor) is Array else divisor):
             raise RuntimeError(f"{self.name}: ZeroDivisionError: an integer divisor is zero")
@@ -85,10 +86,10 @@ def _gelu_tanh_by_x(g: Tensor, x: Tensor) -> Tensor:
 
 
 pow = Elementwise("pow", _power, NUMBERS, a=_pow_by_base, b=_pow_by_exponent)
-floor_divide = Division("floor_divide", np.floor_divide, NUMBERS, a=flat, b=flat)
-remainder = Division("remainder", np.mod, NUMBERS, a=same, b=lambda g, a, b: -g * (a // b))
+floor_divide = Division("floor_divide", np.floor_divide, NUMBERS, a=zero, b=zero)
+remainder = Division("remainder", np.mod, NUMBERS, a=identity, b=lambda g, a, b: -g * (a // b))
 trunc_divide = Elementwise(
-    "trunc_divide", lambda a, b: np.trunc(np.divide(a, b)), REAL, is_method=False, a=flat, b=flat
+    "trunc_divide", lambda a, b: np.trunc(np.divide(a, b)), REAL, is_method=False, a=zero, b=zero
 )
 
 square = Elementwise("square", np.square, NUMBERS, x=lambda g, x: g * 2 * x)
@@ -104,13 +105,13 @@ pow_minus_one = Elementwise(
 # Far faster than `pow`. Like it they save x, so that the result may be written to.
 POWERS = {2: square, 3: cube, 0.5: pow_half, -0.5: pow_minus_half, -1: pow_minus_one}
 
-sign = Elementwise("sign", lambda x: 1 * (x > 0) - 1 * (x < 0), NUMBERS, x=flat)
+sign = Elementwise("sign", lambda x: 1 * (x > 0) - 1 * (x < 0), NUMBERS, x=zero)
 abs = Elementwise("abs", np.abs, NUMBERS, x=lambda g, x: g * x.sign())
 
-floor = Elementwise("floor", np.floor, NUMBERS, x=flat)
-ceil = Elementwise("ceil", np.ceil, NUMBERS, x=flat)
-round = Elementwise("round", np.round, NUMBERS, x=flat)
-trunc = Elementwise("trunc", np.trunc, NUMBERS, x=flat)
+floor = Elementwise("floor", np.floor, NUMBERS, x=zero)
+ceil = Elementwise("ceil", np.ceil, NUMBERS, x=zero)
+round = Elementwise("round", np.round, NUMBERS, x=zero)
+trunc = Elementwise("trunc", np.trunc, NUMBERS, x=zero)
 
 expm1 = Elementwise("expm1", np.expm1, REAL, x=lambda g, out: g * (out + 1))
 log2 = Elementwise("log2", np.log2, REAL, x=lambda g, x: g / (x * math.log(2)))
@@ -183,7 +184,7 @@ rescale = Elementwise(
     x=lambda g, scale: g * scale,
     centre=lambda g, scale: -g * scale,
     scale=lambda g, x, centre: g * (x - centre),
-    shift=same,
+    shift=identity,
 )  # fmt: skip
 
 maximum = Elementwise(

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..caller import frames, warn
-from ..core import Tensor, from_array, layout, mode
+from ..core import Tensor, from_array, mode
 from .creation import tensor
 
 
@@ -21,14 +21,6 @@ def _warn_lost(who: str, cure: str) -> None:
 def tolist(x: Tensor) -> Any:
     """The elements as nested lists of Python numbers."""
     return x.numpy().tolist()
-
-
-def item(x: Tensor) -> Any:
-    """The only element, as a Python number."""
-    if x._array.size != 1:
-        raise RuntimeError(f"item: a tensor of shape {x.shape} is not one number")
-    known = None if mode.recorder else x._array.storage.bounds
-    return known[0] if known and len(known) == 1 else x.numpy().item()
 
 
 def as_array(x: Tensor, dtype: Any = None, copy: Any = None) -> np.ndarray:
@@ -88,14 +80,13 @@ def storage_of(x: Tensor) -> tuple[object, Tensor, int]:
     array = x._array if x.numel() else x._array.new()  # an empty view needs none of its base
     storage = array.storage
     offset = array.offset - storage.start
-    return storage, from_array(array.view((storage.size,), (1,), -offset)), offset
+    return storage, from_array(array.view((storage.layout.size,), (1,), -offset)), offset
 
 
 def view_of(flat: Tensor, offset: int, shape: Sequence[int], strides: Sequence[int]) -> Tensor:
     """The reverse of `storage_of`. The caller sees to it that the view lies within `flat`."""
     # The stride of a dimension of size 1 leads nowhere, so a file may say anything for it.
     steps = tuple(min(stride, flat.numel()) for stride in strides)
-    layout.dense(tuple(shape))  # refuses more elements than a kernel can count
     return from_array(flat._array.view(tuple(shape), steps, offset))
 
 

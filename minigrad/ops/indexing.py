@@ -11,12 +11,26 @@ from typing import Any
 
 import numpy as np
 
-from ..core import Array, Primitive, Shape, Tensor, bounds, bounds_of, dtypes, inplace, layout, mode
-from ..core.arguments import dim_of, dims_of, integer, integers, tensors
+from ..core import (
+    Array,
+    Primitive,
+    Shape,
+    Tensor,
+    dim_of,
+    dims_of,
+    dtypes,
+    from_array,
+    integer,
+    integers,
+    layout,
+    mode,
+    tensors,
+)
+from ..core.aliasing import link, part
 from ..core.context import observers
-from ..core.tensor import from_array
-from ..core.views import linked, window
 from ..repeating import repeated
+from . import inplace
+from .arguments import known_bounds
 from .creation import constant, positions
 
 ALL = slice(None)
@@ -26,29 +40,44 @@ LONG_LIST = 32  # PyTorch reads a list of this length as one index, whatever it 
 def _take(x: Array, rows: Array, *, lead: int) -> Array:
     out = x.new(rows.shape + x.shape[lead:])
     if out.size:
-        x.device.take(out, x, rows.dense(), lead)
-    return out.wrote(bounds_of(x))
+        x.device.take(out, x, rows.contiguous(), lead)
+    return out
 
 
 def put_rows(values: Array, rows: Array, *, out: Array, lead: int, add: bool = False) -> Array:
     if values.size:
-        out.device.put(out, values.dense(), rows.dense(), lead, add)
-    return out.wrote(None if add else bounds.union(bounds_of(out), bounds_of(values)))
+        out.device.put(out, values.contiguous(), rows.contiguous(), lead, add)
+    return out
 
 
-def _scatter_add(values: Array, rows: Array, *, lead: int, shape: Shape) -> Array:
-    return put_rows(values, rows, out=values.new(shape).write(0), lead=lead, add=True)
+def _scatter_add(
+    values: Array, rows: Array, *, lead: int, shape: Shape, total: Array | None = None
+) -> Array:
+    out = total.reused_or_copied() if total else values.new(shape).write(0)
+    return put_rows(values, rows, out=out, lead=lead, add=True)
 
 
 def _put(x: Array, values: Array, rows: Array, lead: int, out: Array | None = None) -> Array:
     return put_rows(values, rows, out=out or x.copy(), lead=lead)
 
 
+def _put_by_x(g: Any, rows: Any, lead: int) -> Any:
+    """The rows that were overwritten have no gradient."""
+    shape = rows.shape + g.shape[lead:]
+    if isinstance(g, Tensor):
+        return put(g, g.new_zeros(shape), rows, lead)
+    return put(g, g.new(shape).write(0), rows, lead, out=g.reused_or_copied())
+
+
+def _take_by_x(g: Any, rows: Any, lead: int, input_shape: Shape, total: Any) -> Any:
+    return scatter_add(g, rows, lead=lead, shape=input_shape, total=total)
+
+
 # Where an index repeats, the last value stays. The caller must cut the others out of the graph.
 put: Primitive = Primitive(
     "put",
     _put,
-    x=lambda g, rows, lead: put(g, g.new_zeros(rows.shape + g.shape[lead:]), rows, lead),
+    x=_put_by_x,
     values=lambda g, rows, lead: take(g, rows, lead=lead),
     rows=None,
     lead=None,
@@ -56,7 +85,7 @@ put: Primitive = Primitive(
 take: Primitive = Primitive(
     "take",
     _take,
-    x=lambda g, rows, lead, input_shape: scatter_add(g, rows, lead=lead, shape=input_shape),
+    x=_take_by_x,
     rows=None,
 )
 scatter_add: Primitive = Primitive(
@@ -80,7 +109,7 @@ def check_range(name: str, index: Tensor, low: int, high: int, ignore: int | Non
 
 @repeated
 def _checked(name: str, index: Array, low: int, high: int, ignore: int | None) -> int:
-    known = bounds_of(index)
+    known = known_bounds(index)
     if known and all(low <= n < high or n == ignore for n in known):
         return known[0]
     values = index.numpy()
@@ -91,7 +120,7 @@ def _checked(name: str, index: Array, low: int, high: int, ignore: int | None) -
 
 
 def sliced(x: Tensor, key: Sequence[int | slice | None]) -> Tensor:
-    return linked(window(x, pick=lambda array: array.index(key)), x)
+    return link(part(x, pick=lambda array: array.index(key)), x)
 
 
 def _item(item: Any, x: Tensor) -> Any:
@@ -222,7 +251,7 @@ def _is_look_up(table: Array, key: Any) -> bool:
 
 def getitem(x: Tensor, key: Any) -> Tensor:
     if (array := _element(x, key)) is not None:
-        return linked(from_array(array), x)
+        return link(from_array(array), x)
     if _is_look_up(x._array, key):
         return take(x, _from_front(key, x._array.shape[0]), lead=1)
     x, indices = _parse(x, key)
@@ -297,7 +326,7 @@ def along(x: Tensor, dim: int, index: Tensor) -> Tensor:
 
 def places(shape: Shape, dim: int, index: Tensor) -> Tensor:
     """Where each element of `index` points along `dim`, counting through its part of `shape`."""
-    steps, found = layout.dense(shape[: index.ndim]), index.long()
+    steps, found = layout.row_major(shape[: index.ndim]), index.long()
     found = found if steps[dim] == 1 else found * steps[dim]
     for d in (d for d, n in enumerate(index.shape) if n > 1 and d != dim):
         found = found + positions(index, d, steps[d])

@@ -4,12 +4,25 @@ from collections.abc import Sequence
 from itertools import accumulate
 from typing import Any
 
-from ..core import Op, Operation, Pieces, Shape, Tensor, bounds, dtypes, layout, mode
-from ..core.arguments import dim_of, integer, integers
-from ..core.arguments import tensors as check_tensors
-from ..core.array import Array, Operand, bounds_of
-from ..core.views import linked, window
-from .arguments import numpy_names
+from ..core import (
+    Array,
+    Op,
+    Operand,
+    Operation,
+    Shape,
+    Tensor,
+    dim_of,
+    dtypes,
+    integer,
+    integers,
+    layout,
+    mode,
+    tell,
+)
+from ..core import tensors as check_tensors
+from ..core.aliasing import link, part
+from ..core.arguments import numpy_names
+from .results import Pieces, as_tensors
 
 # Where each piece lies along the dimension. An integer drops the dimension; a slice keeps it.
 Places = Sequence[int | slice]
@@ -23,45 +36,53 @@ class Join(Op):
     ) -> Array:
         arrays = [piece for piece in pieces if type(piece) is Array]
         out = arrays[0].new(shape, dtypes.promote({(piece.dtype, 1) for piece in arrays}))
-        if (
-            dim == 0
-            and type(places) is range
-            and (path := out.device.fast_path("stack", *pieces, out=out))
-        ):
+        is_stack = dim == 0 and type(places) is range
+        path = is_stack and out.device.fast_path("stack", *pieces, out=out)
+        if path:
             path.forward(*pieces, out=out)
         else:
             out = out.view(shape, strides) if strides else out
             for piece, place in zip(pieces, places):
                 out.index([place], dim).write(piece)
-        if out.dtype.kind != dtypes.INTEGER:
-            return out.wrote()
-        return out.wrote(bounds.union(*{bounds_of(x) for x in arrays if x.size}))
+        return out
 
     def backward(self, node: Operation, g: Tensor, needed: list[bool]) -> Sequence[Tensor]:
-        return _cut(g, dim=node.settings["dim"], places=node.settings["places"], form=g._array.form)
+        return _cut(g, dim=node.settings["dim"], places=node.settings["places"])
 
 
 class Cut(Op):
-    def forward(self, x: Array, *, dim: int, places: Places, form: Any) -> tuple[Array, ...]:
+    def __call__(self, x: Tensor, **settings: Any) -> Any:
+        """As for any operation, but with several results."""
+        if mode.interceptor:
+            return mode.interceptor(self, [x], settings)
+        values, edges = self.unwrap([x])
+        tell("began", self, [x], settings)
+        pieces = self.forward(*values, **settings)
+        node = None
+        if any(edges):
+            node = self.record(values, edges, pieces[0], settings | {"layout": x._array.layout})
+        tell("ran", self, pieces, node)
+        return as_tensors(pieces, node)
+
+    def forward(self, x: Array, *, dim: int, places: Places) -> tuple[Array, ...]:
         return tuple([x.index([place], dim) for place in places])
 
     def backward(self, node: Operation, g: Pieces, needed: list[bool]) -> Sequence[Tensor]:
-        dim, places, x = node.settings["dim"], node.settings["places"], node.settings["form"]
+        dim, places, x = node.settings["dim"], node.settings["places"], node.settings["layout"]
         pieces = [g.get(i, 0) for i in range(len(places))]  # 0 if it was unused
         strides = x.strides if _turns_back(node.edges[0], x) else None
         return [_join(*pieces, dim=dim, places=places, shape=x.shape, strides=strides)]
 
 
-def _turns_back(maker: Any, x: layout.Form) -> bool:
+def _turns_back(maker: Any, x: layout.Layout) -> bool:
     """Whether `x` is a dense array permuted, and only that permutation will see its gradient.
 
     A gradient with the same strides then comes out dense, without a copy.
     """
-    walk: Any = mode.walk
-    if maker.name != "permute" or maker.hooks or maker in walk.wanted:
+    if maker.name != "permute" or maker.hooks or maker in mode.backward.wanted:
         return False
     order = tuple(sorted(range(len(x.shape)), key=lambda d: -x.strides[d]))
-    return layout.form(x.dtype, *layout.permuted(x, order)).is_dense
+    return layout.permuted(x, order).is_contiguous
 
 
 _join, _cut = Join("cat"), Cut("split")
@@ -123,8 +144,8 @@ def column_stack(tensors: Sequence[Tensor]) -> Tensor:
 
 
 def _views(x: Tensor, dim: int, places: Places) -> tuple[Tensor, ...]:
-    pieces = _cut(x, dim=dim % x.ndim, places=places, form=x._array.form) if places else ()
-    return tuple([linked(piece, x) for piece in pieces])
+    pieces = _cut(x, dim=dim % x.ndim, places=places) if places else ()
+    return tuple([link(piece, x) for piece in pieces])
 
 
 def unbind(x: Tensor, dim: int = 0) -> tuple[Tensor, ...]:
@@ -163,7 +184,7 @@ def unfold(x: Tensor, dimension: int, size: int, step: int) -> Tensor:
         return a.view(tuple(shape), tuple(strides))
 
     if step >= size:
-        return linked(window(x, pick=pick), x)
+        return link(part(x, pick=pick), x)
     return stack([x.narrow(dim, start, size).movedim(dim, -1) for start in starts], dim)
 
 

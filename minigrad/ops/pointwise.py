@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from ..core import Tensor, as_number, dtypes, elementwise, inplace, tensors
+from ..core import Tensor, as_number, dtypes, elementwise, tensors
 from . import elementary as ew
+from . import inplace
 
 
 def add(x: Tensor, other: Any, *, alpha: float = 1) -> Tensor:

@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from ..core import Tensor, linear
+from ..core import Tensor
+from .algebra import linear
 from .fused import Fused
 from .joining import stack
 

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..core import Array, Elementwise, Primitive, Shape, Tensor, bounds_of, dim_of, dims_of, dtypes
-from ..core.sums import fold, spread
+from ..core import Array, Elementwise, Primitive, Shape, Tensor, dim_of, dims_of, dtypes, sums
+from ..core.sums import reduce, unreduce
 from . import elementary as ew
 from .creation import positions
 from .fused import Fused
@@ -27,14 +27,16 @@ def _extreme(op: Elementwise, worst: int) -> Any:
         ends: Any = (-math.inf, math.inf) if x.dtype.is_floating_point else (False, True)
         if x.dtype.kind == dtypes.INTEGER:
             ends = np.iinfo(x.dtype.numpy).min, np.iinfo(x.dtype.numpy).max
-        return fold(op, ends[worst], x, dims, keepdim).wrote(bounds_of(x))
+        return reduce(op, ends[worst], x, dims, keepdim)
 
     return forward
 
 
-def _shared_by_ties(g: Tensor, x: Tensor, out: Tensor, dims: Shape) -> Tensor:
-    won = (x == spread(out, dims, x.shape)) | x.isnan()
-    return ew.where(won, spread(g, dims, x.shape) / won.sum(dims, keepdim=True), 0)
+def _shared_by_ties(g: Any, x: Any, out: Any, dims: Shape) -> Any:
+    is_equal = ew.eq(x, unreduce(out, dims, x.shape))
+    won = ew.bitwise_or(is_equal, ew.ne(x, x))  # a NaN wins too
+    ties = sums.add_up(won * 1, dims=dims, keepdim=True, over=1)
+    return ew.where(won, unreduce(g, dims, x.shape) / ties, 0)
 
 
 _amax = Primitive("amax", _extreme(ew.maximum, worst=0), x=_shared_by_ties)

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ..core import Array, Tensor, bounds, dtypes, from_array, integer
+from ..core import Array, Tensor, dtypes, from_array, integer
 from ..repeating import not_captured, repeated
 from .arguments import floats
 from .checks import check_between
@@ -73,7 +73,7 @@ def stream(generator: Rng) -> np.random.Generator:
 
 def in_pieces(made: Blank, draw: Callable[[int], np.ndarray]) -> Tensor:
     """A tensor of `draw`n numbers. It meets the memory limit before anything is drawn."""
-    return from_array(_upload_pieces(Array(*made), draw))
+    return from_array(_upload_pieces(Array.empty(*made), draw))
 
 
 @repeated
@@ -167,13 +167,12 @@ def randint(
     made = blank("randint", size, dtypes.int64, **options)
     made[1].number(low), made[1].number(high - 1)  # these raise if they do not fit
     out = in_pieces(made, lambda n: stream(generator).integers(low, high, n))
-    out._array.wrote(out._array.storage.bounds or bounds.between(low, high - 1))
     return finished(out, options)
 
 
 def randperm(n: int, *, generator: Rng = None, **options: Any) -> Tensor:
     """0 to n - 1 in random order."""
-    out = Array(*blank("randperm", n, dtypes.int64, **options))
+    out = Array.empty(*blank("randperm", n, dtypes.int64, **options))
     return finished(from_array(_shuffle(out, generator)), options)
 
 

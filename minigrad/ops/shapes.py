@@ -4,7 +4,8 @@ import math
 from typing import Any
 
 from ..core import REGISTRY, Tensor, dim_of, dims_of, integers, layout
-from ..core.views import linked, resolved
+from ..core.aliasing import link, set_history
+from ..core.views import resolve_shape
 
 
 def size(x: Tensor, dim: int | None = None) -> Any:
@@ -36,7 +37,7 @@ def element_size(x: Tensor) -> int:
 
 def is_contiguous(x: Tensor) -> bool:
     """Whether the elements follow one another in memory in row-major order."""
-    return x._array.form.is_dense
+    return x._array.layout.is_contiguous
 
 
 def is_floating_point(x: Tensor) -> bool:
@@ -46,11 +47,11 @@ def is_floating_point(x: Tensor) -> bool:
 
 def view(x: Tensor, *shape: Any) -> Tensor:
     """Like `reshape`, but never a copy."""
-    array, new = x._array, resolved("view", x.shape, integers("view", shape))
-    if layout.reshaped(array.form, new) is None:
+    array, new = x._array, resolve_shape("view", x.shape, integers("view", shape))
+    if layout.reshaped(array.layout, new) is None:
         old = f"shape {array.shape} with strides {array.strides}"
         raise RuntimeError(f"view: {old} cannot be seen as {new} without a copy; use reshape()")
-    return linked(REGISTRY["reshape"](x, shape=new), x)
+    return link(REGISTRY["reshape"](x, shape=new), x)
 
 
 def view_as(x: Tensor, other: Tensor) -> Tensor:
@@ -97,14 +98,14 @@ def _become(x: Tensor, view: Tensor) -> Tensor:
     if x.requires_grad and (x.is_leaf or not view.requires_grad):
         raise RuntimeError("the shape of this tensor, which requires grad, cannot change in place")
     x._array = view._array
-    x._set_history(view._node)
+    set_history(x, view._node)
     return x
 
 
 def unflatten(x: Tensor, dim: int, sizes: Any) -> Tensor:
     """A view with one dimension split into several."""
     dim = dim_of("unflatten", dim, x.ndim)
-    parts = resolved("unflatten", x.shape[dim : dim + 1], integers("unflatten", sizes))
+    parts = resolve_shape("unflatten", x.shape[dim : dim + 1], integers("unflatten", sizes))
     return x.reshape(*x.shape[:dim], *parts, *x.shape[dim + 1 :])
 
 

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from ..core import Operation, Tensor, dim_of, from_array
+from ..core.arguments import numpy_names
 from . import elementary as ew
-from .arguments import floats, numpy_names
+from .arguments import floats
 from .creation import positions
 from .fused import Fused
 
@@ -24,11 +25,11 @@ class Softmax(Fused):
         terms = _shifted(x, dim).exp()
         return terms / terms.sum(dim, keepdim=True)
 
-    def keeps(self, needed: tuple[bool, ...]) -> Sequence[str]:
+    def saves(self, needed: tuple[bool, ...]) -> Sequence[str]:
         return ("out",)
 
     def differentiable_gradients(self, node: Operation, g: Tensor, *_: Any) -> list[Tensor]:
-        out = node.recall("out")
+        out = node.tensor("out")
         return [out * (g - (g * out).sum(-1, keepdim=True))]
 
 
@@ -41,11 +42,11 @@ class LogSoftmax(Fused):
         shifted = _shifted(x, dim)
         return shifted - shifted.exp().sum(dim, keepdim=True).log()
 
-    def keeps(self, needed: tuple[bool, ...]) -> Sequence[str]:
+    def saves(self, needed: tuple[bool, ...]) -> Sequence[str]:
         return ()
 
     def differentiable_gradients(self, node: Operation, g: Tensor, *_: Any) -> list[Tensor]:
-        out = from_array(from_array(node.saved["workspace"]).log()._array, node)
+        out = from_array(from_array(node.array("workspace")).log()._array, node)
         return [g - out.exp() * g.sum(-1, keepdim=True)]
 
 
@@ -70,7 +71,7 @@ class NllLoss(CrossEntropy):
     def logs(self, x: Tensor) -> Tensor:
         return x
 
-    def record(self, values: list[Any], *rest: Any) -> Operation | None:
+    def record(self, values: list[Any], *rest: Any) -> Operation:
         """The gradient does not depend on the scores, so any numbers in their shape will do."""
         x, labels = values
         return super().record([x.new(()).expand(x.shape), labels.copy()], *rest)

@@ -8,10 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..core import Operation, Shape, Tensor, dim_of, dims_of
-from ..core.methods import named
-from ..core.views import window
+from ..core.aliasing import part
 from . import elementary as ew
-from .arguments import floats
+from .arguments import floats, named
 from .creation import constant
 from .fused import Fused
 from .joining import cat
@@ -38,7 +37,7 @@ def prod(x: Tensor, dim: Any = None, keepdim: bool = False) -> Tensor:
 def _deviations(x: Tensor, dims: Shape) -> Tensor:
     """x less its mean. Counting from the first element keeps the digits of data far from zero."""
     key = [slice(1 if d in dims else None) for d in range(x.ndim)]
-    x = x - window(x.detach(), pick=lambda array: array.index(key))
+    x = x - part(x.detach(), pick=lambda array: array.index(key))
     return x - x.mean(dims, keepdim=True)
 
 
@@ -123,7 +122,7 @@ class Cumsum(Fused):
     def composite(self, x: Tensor, *, dim: int) -> Tensor:
         return _scan(x, dim, operator.add)
 
-    def keeps(self, needed: tuple[bool, ...]) -> Sequence[str]:
+    def saves(self, needed: tuple[bool, ...]) -> Sequence[str]:
         return ()
 
     def differentiable_gradients(self, node: Operation, g: Tensor, _: Any, how: Any) -> list[Any]:

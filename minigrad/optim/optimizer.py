@@ -7,11 +7,12 @@ from typing import Any
 
 from ..autograd.gradients import listed
 from ..autograd.modes import enable_grad
-from ..core import mode
-from ..core.inplace import check_distinct
-from ..core.tensor import Tensor, check_gradient
+from ..core import Tensor, mode
+from ..core.tensor import check_gradient
+from ..memory.holders import OWNERS
 from ..nn.module import clear_gradients
 from ..ops.creation import zeros_like
+from ..ops.inplace import check_distinct
 from ..repeating import repeated
 
 OPTIONAL = {"momentum_buffer": "momentum", "max_exp_avg_sq": "amsgrad"}  # state, and its setting
@@ -152,3 +153,11 @@ class Optimizer:
             if isinstance(x, Tensor):
                 entries[key] = x.detach().to(x if key == "step" else p).clone()
         return entries
+
+
+def _tensors_held(optimizer: Optimizer) -> Iterable[tuple[str, Tensor]]:
+    states = [each for each in getattr(optimizer, "state", {}).values() if isinstance(each, dict)]
+    return [("optimizer state", x) for each in states for x in each.values() if type(x) is Tensor]
+
+
+OWNERS[Optimizer] = _tensors_held

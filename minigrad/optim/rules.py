@@ -140,8 +140,6 @@ class _Rule(Optimizer):
         numbers, count = self._advance(p, group), len(written)
         formula = _formula(self._steps[count - 1], count, 1 + len(numbers))
         p.device.map(formula, p.dtype, written, (p.grad._array, *numbers))
-        for array in written:
-            array.wrote()
 
 
 class SGD(_Rule):

@@ -8,7 +8,7 @@ import textwrap
 from typing import Any
 
 from ..core import REGISTRY, Elementwise, Op, Primitive
-from ..opencl import source
+from ..core.kernels import read
 from ..ops.fused import Fused
 
 # Where in cl_kernels/ the operations that are not elementwise do their work. Views do none.
@@ -53,9 +53,9 @@ def explain(name: str) -> str:
         functions = "|".join([f"{name}_value", *(f"{name}_d{x}" for x in op.inputs)])
         pattern = re.compile(rf"^static real (?:{functions})\(.*?}}$", re.DOTALL | re.MULTILINE)
         title = "OpenCL C, from cl_kernels/elementwise.cl (map.cl is the kernel)"
-        sections[title] = "\n".join(pattern.findall(source.read("elementwise")))
+        sections[title] = "\n".join(pattern.findall(read("elementwise")))
     for file in (file for file, names in _FILES.items() if name in names):
-        sections[f"OpenCL C, from cl_kernels/{file}.cl"] = source.read(file).strip()
+        sections[f"OpenCL C, from cl_kernels/{file}.cl"] = read(file).strip()
     parts = [f"{title}:\n{textwrap.indent(text, '    ')}" for title, text in sections.items()]
     return _Text("\n\n".join([name, *parts]))
 
@@ -71,10 +71,10 @@ def derivatives(op: Op) -> str:
 
 def saved(op: Op) -> str:
     if isinstance(op, Primitive):
-        alone = {x: op.keeps(tuple(x == y for y in op.inputs)) for x in op.inputs}
+        alone = {x: op.saves(tuple(x == y for y in op.inputs)) for x in op.inputs}
         needs = [f"{' and '.join(kept)} for d{x}" for x, kept in alone.items() if kept]
         return "; ".join(needs) or "nothing"
-    return ", ".join([*op.keeps(()), *["a workspace"] * (op.name in _WITH_WORKSPACE)]) or "nothing"
+    return ", ".join([*op.saves(()), *["a workspace"] * (op.name in _WITH_WORKSPACE)]) or "nothing"
 
 
 def _code(function: Any) -> str:

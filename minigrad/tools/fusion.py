@@ -14,12 +14,13 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from ..caller import caller
-from ..core import Array, FastPath, Formula, Op, Tensor, as_number, changed, layout, mode
+from ..core import Array, Elementwise, Formula, Op, Tensor, as_number, layout, mode
 from ..core.dtypes import INTEGER, DType, boolean, float32, float64
-from ..core.elementwise import Elementwise, result_form
-from ..core.tensor import spare
-from ..opencl import source
+from ..core.elementwise import add, signature
+from ..core.kernels import map_source, read
 from ..ops.fused import Fused
+from ..scopes import changed
+from .formulas import Chain
 
 MAX_TENSORS = 8  # with their gradients, about what fits the 1 KiB of arguments that OpenCL promises
 
@@ -58,11 +59,11 @@ class _Symbol(Tensor):
     """Stands for a tensor. It has a shape and a dtype but no numbers."""
 
     def __init__(self, notes: _Notes, name: str, dtype: DType, shape: layout.Shape) -> None:
-        self.notes, self.name, self.form = notes, name, layout.form(dtype, shape)
+        self.notes, self.name, self.layout = notes, name, layout.layout_of(dtype, shape)
 
-    dtype = property(lambda self: self.form.dtype)
-    shape = property(lambda self: self.form.shape)
-    ndim = property(lambda self: len(self.form.shape))
+    dtype = property(lambda self: self.layout.dtype)
+    shape = property(lambda self: self.layout.shape)
+    ndim = property(lambda self: len(self.layout.shape))
 
     @property
     def _array(self) -> Array:  # type: ignore[override]
@@ -127,8 +128,8 @@ class _Notes:
             with changed(interceptor=None):  # it has real tensors, or makes one
                 return op(*operands, **settings)
         xs = [self.symbol(x) if isinstance(x, Tensor) else as_number(op.name, x) for x in operands]
-        forms: list[Any] = [x.form if type(x) is _Symbol else type(x) for x in xs]
-        compute, dtype, shape = result_form(op, *forms)
+        forms: list[Any] = [x.layout if type(x) is _Symbol else type(x) for x in xs]
+        compute, dtype, shape = signature(op, *forms)
         if compute.kind == INTEGER or (compute is boolean and op.name == "add"):
             raise self.refusal(f"{op.name} would compute in {compute.name}; pass floats")
         names = tuple([x.name if type(x) is _Symbol else self.input(x) for x in xs])
@@ -137,38 +138,52 @@ class _Notes:
         return _Symbol(self, self.steps[-1].result, dtype, shape)
 
 
-class _Fusion(Fused, FastPath):
+class _Fusion(Fused):
     """The operation that a list of steps amounts to. It is its own fast path."""
+
+    adds_into = ()
 
     def __init__(self, inputs: tuple[str, ...], steps: tuple[Step, ...]) -> None:
         super().__init__("fused", register=False)
-        self.inputs, self.steps, self.last = inputs, steps, steps[-1].result
-        self.lines = [f"real {name} = x{i};" for i, name in enumerate(inputs)]
-        for result, op, operands, _ in steps:
-            self.lines.append(f"real {result} = {op.name}_value({', '.join(operands)});")
-        body = "\n".join([*self.lines, f"y0 = {self.last};"])
-        self.value = Formula("fused", body, None, "elementwise")
-        self.derivative = functools.cache(self.derivative)  # type: ignore[method-assign]
+        self.inputs = inputs
+        self.steps = steps
+        self.last = steps[-1].result
+        chain, variables = self.chained()
+        self.value = chain.formula("fused", [variables[self.last]])
 
+    def chained(self) -> tuple[Chain, dict[str, str]]:
+        """The steps in C, and the variable that holds each input and result."""
+        chain = Chain()
+        variables = {name: f"x{i}" for i, name in enumerate(self.inputs)}
+        for result, op, operands, _ in self.steps:
+            (variables[result],) = chain.append(op.value, [variables[x] for x in operands])
+        return chain, variables
+
+    @layout.memoize
     def derivative(self, needed: tuple[bool, ...]) -> tuple[Formula, list[int]]:
         """Forward again, then the chain rule. Also returns which inputs that reaches."""
         varies = {name for name, wanted in zip(self.inputs, needed) if wanted}
         for step in self.steps:
             if step.is_recorded and varies.intersection(step.operands):
                 varies.add(step.result)
-        reached = varies & {self.last}
-        lines = [*self.lines, f"real d_{self.last} = x{len(self.inputs)};"]
+        chain, variables = self.chained()
+        grads = {self.last: f"x{len(self.inputs)}"}
         for result, op, operands, _ in reversed(self.steps):
+            if result not in grads or result not in varies:
+                continue
+            formula, computed, reads = op.derivative(*[x in varies for x in operands])
             meaning = dict(zip(op.inputs, operands), out=result)
-            for input, reads, operand in zip(op.inputs, op.reads, operands):
-                if result in reached and operand in varies:
-                    args = ", ".join([f"d_{result}", *(meaning[name] for name in reads)])
-                    target = f"d_{operand} +=" if operand in reached else f"real d_{operand} ="
-                    lines.append(f"{target} {op.name}_d{input}({args});")
-                    reached.add(operand)
-        outputs = [i for i, name in enumerate(self.inputs) if name in reached]
-        lines += [f"y{k} = d_{self.inputs[i]};" for k, i in enumerate(outputs)]
-        return Formula("fused_backward", "\n".join(lines), None, "elementwise"), outputs
+            given = [grads[result], *(variables[meaning[name]] for name in reads)]
+            found = dict(zip(computed, chain.append(formula, given)))
+            for i, operand in enumerate(operands):
+                if operand not in varies:
+                    continue
+                grad = found.get(i, grads[result])  # an identity passes the gradient on
+                if operand in grads:
+                    (grad,) = chain.append(add.value, [grads[operand], grad])
+                grads[operand] = grad
+        outputs = [i for i, name in enumerate(self.inputs) if name in grads]
+        return chain.formula("fused_backward", [grads[self.inputs[i]] for i in outputs]), outputs
 
     def composite(self, *inputs: Any, **form: Any) -> Tensor:
         values = dict(zip(self.inputs, inputs))
@@ -177,19 +192,19 @@ class _Fusion(Fused, FastPath):
                 values[result] = op(*(values[name] for name in operands))
         return values[self.last]
 
-    def fast_path(self, values: list[Any], settings: dict[str, Any]) -> FastPath | None:
+    def fast_path(self, values: list[Any], settings: dict[str, Any]) -> Any:
         arrays = [x for x in values if type(x) is Array]
         fits = arrays[0].device.can_map(self.value, 2 * len(arrays) + 1, len(values) - len(arrays))
         return self if fits else None
 
-    def forward(self, *values: Any, dtype: DType, shape: layout.Shape, **_: Any) -> Array:  # type: ignore[override]
+    def forward(self, *values: Any, dtype: DType, shape: layout.Shape, **_: Any) -> Any:  # type: ignore[override]
         out = next(x for x in values if type(x) is Array).new(shape, dtype)
         out.device.map(self.value, _widest([*values, out]), [out], values)
-        return out
+        return (out,)
 
     def gradients(self, g: Array, needed: list[bool], *values: Any, **_: Any) -> list[Array | None]:
         formula, outputs = self.derivative(tuple(needed))
-        grads = {i: spare(g) if i == outputs[0] else g.new() for i in outputs}
+        grads = {i: g.reused_or_new() if i == outputs[0] else g.new() for i in outputs}
         if grads:
             g.device.map(formula, _widest([*values, g]), list(grads.values()), [*values, g])
         return [grads.get(i) for i in range(len(values))]
@@ -197,9 +212,9 @@ class _Fusion(Fused, FastPath):
     def source(self, inputs: Sequence[Any], dtype: DType) -> str:
         types = [getattr(x, "dtype", None) for x in inputs]
         backward, outputs = self.derivative(tuple(bool(t and t.is_floating_point) for t in types))
-        text = source.map_kernel(self.value, [dtype], types)
+        text = map_source(read("map"), self.value, [dtype], types)
         if outputs:
-            text += source.map_kernel(backward, [dtype] * len(outputs), [*types, dtype])
+            text += map_source(read("map"), backward, [dtype] * len(outputs), [*types, dtype])
         return "\n".join(re.findall(r"^kernel void.*?^}\n", text, re.DOTALL | re.MULTILINE))
 
 
@@ -207,4 +222,4 @@ def _widest(values: Sequence[Any]) -> DType:
     return float64 if any(getattr(x, "dtype", None) is float64 for x in values) else float32
 
 
-_fusion = layout.remembered(_Fusion)
+_fusion = layout.memoize(_Fusion)

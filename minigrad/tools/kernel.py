@@ -9,12 +9,13 @@ from typing import Any
 import numpy as np
 
 from ..caller import caller, frames
-from ..core import Array, Tensor, as_number, integers, mode, tell
-from ..core.context import listeners
+from ..core import Array, Tensor, as_number, integers, kernels, mode, tell
+from ..core.kernels import NUMBERS
+from ..core.opencl import Launch
 from ..devices import get_device
-from ..opencl import source
 from ..opencl.drivers import DriverError
-from ..opencl.runtime import NUMBERS, Compiled, Runtime
+from ..opencl.runtime import Runtime
+from ..scopes import is_observed
 
 
 class WrongPointer(TypeError):
@@ -30,13 +31,13 @@ class Kernel:
 
     def __init__(self, source_text: str, /) -> None:
         self.source = source_text
-        found = source.with_offsets(source_text)[1]
+        found = kernels.with_offsets(source_text)[1]
         if len(found) != 1:
             raise ValueError(f"Kernel: expected one `kernel void` function, found {list(found)}")
         ((self.name, self._parameters),) = found.items()
         self._file, _, line = caller()[0].rpartition(":")
         self._line = _first_line(source_text, frames()[-1].f_code.co_filename, int(line))
-        self._compiled: dict[Runtime, Compiled] = {}
+        self._compiled: dict[Runtime, kernels.Kernel] = {}
 
     def __call__(self, *args: Any, size: Any, group: Any = None) -> None:
         """Run `size` work-items (up to 3 dimensions), in work-groups of `group` if that matters."""
@@ -55,25 +56,28 @@ class Kernel:
             return
         try:
             sides = group and integers(self.name, group)
-            launch = partial(device.launch, kernel, size, sides, work=math.prod(size))
-            self._guarded(launch, values, size) if listeners("guards_kernels") else launch(values)
+            run = partial(device.run, Launch(kernel, size, sides, math.prod(size)))
+            if is_observed("guards_kernels"):
+                self._guarded(run, values, size)
+            else:
+                run(*values)
         except (device.cl.Error, TypeError) as error:
             what = f"size {size}, group {group}"
             raise RuntimeError(f"{self.name}: cannot run {what}: {error}") from None
         for p, x in zip(self._parameters, values):
             if p.is_pointer:
-                tell("escaped", x if p.is_const else x.wrote(), "kernel")
+                tell("escaped", x, "kernel")
 
-    def _guarded(self, launch: Any, values: list[Any], size: Any) -> None:
+    def _guarded(self, run: Any, values: list[Any], size: Any) -> None:
         """Run on copies that lie between bands of NaN, and see whether the bands survive."""
         margin = math.prod(size) + 64
         copies: dict[Any, tuple[Array, Array]] = {}
         for x in (x for x in values if type(x) is Array):
             # Each band has bits of its own, so that a NaN copied from one to another shows too.
             band = np.full(x.size + 2 * margin, -2 - len(copies), f"i{x.dtype.itemsize}")
-            whole = Array(x.device, x.dtype, band.shape).upload(band.view(x.dtype.numpy))
+            whole = Array.empty(x.device, x.dtype, band.shape).upload(band.view(x.dtype.numpy))
             copies[x.storage, x.offset] = whole, whole.view(x.shape, x.strides, margin).write(x)
-        launch([copies[x.storage, x.offset][1] if type(x) is Array else x for x in values])
+        run(*[copies[x.storage, x.offset][1] if type(x) is Array else x for x in values])
         for p, x in zip(self._parameters, values):
             if p.is_pointer and not p.is_const:
                 whole, inner = copies[x.storage, x.offset]
@@ -85,11 +89,11 @@ class Kernel:
                     raise IndexError(f"{where}, {fault}. Is a guard such as `if (i < n)` missing?")
                 x.write(inner)
 
-    def _argument(self, p: source.Parameter, x: Any) -> Any:
+    def _argument(self, p: kernels.Parameter, x: Any) -> Any:
         name = f"{self.name}: `{p.name}`"
         if not p.is_pointer:
             number = as_number(name, x)
-            if p.type not in NUMBERS or (isinstance(number, float) and NUMBERS[p.type][0] != "f"):
+            if p.type not in NUMBERS or (isinstance(number, float) and NUMBERS[p.type] not in "fd"):
                 raise TypeError(f"{name} is declared {p.type}, but got {number!r}")
             return number
         if not isinstance(x, Tensor) or x.dtype.c != p.type:
@@ -97,12 +101,12 @@ class Kernel:
             raise WrongPointer(f"{name} must be a Tensor whose C type is {p.type}, got {found}")
         if not x.is_contiguous():
             raise RuntimeError(f"{name} is not contiguous; pass it through .contiguous()")
-        if x.requires_grad and mode.grad_enabled and mode.walk is None:
+        if x.requires_grad and mode.grad_enabled and mode.backward is None:
             advice = "call it inside an autograd.Function, or detach() the tensor"
             raise RuntimeError(f"{name} requires grad, but a kernel has no gradient: {advice}")
         return x._array
 
-    def _compile(self, device: Runtime) -> Compiled:
+    def _compile(self, device: Runtime) -> kernels.Kernel:
         file, where = re.sub(r'["\\]|/(?=[/*])', "_", self._file), f"{self._file}:{self._line}"
         try:
             return device.compile(f'#line {self._line} "{file}"\n{self.source}')[self.name]

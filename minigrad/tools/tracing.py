@@ -12,10 +12,11 @@ from pathlib import Path
 from typing import Any
 
 from ..caller import caller
-from ..core import Array, Device, Leaf, Observer, Op, Operation, Storage, Tensor, mode
-from ..core.pool import Block
+from ..core import Array, Device, Leaf, Op, Operation, Storage, Tensor, mode
+from ..core.allocator import Block
 from ..devices import get_device
-from .holders import holders, in_units
+from ..memory.holders import holders, in_units, saved_arrays
+from ..scopes import Observer
 
 
 @dataclass(eq=False)
@@ -129,7 +130,9 @@ class _Recorder(Observer):
         self.vacant: list[Allocation] = []  # freed, and not yet wholly built over
         self.savings: dict[weakref.ref[Operation], _Saving] = {}
         before = 0, "", "forward", ""
-        record.existing += [self.follow(*each, before, "data") for each in device.pool.live()]
+        record.existing += [
+            self.follow(x, block, before, "data") for x, block in device.pool.live()
+        ]
         self.name_holders()
 
     def name_holders(self) -> None:
@@ -142,9 +145,9 @@ class _Recorder(Observer):
     def now(self) -> tuple[int, str, str, str]:
         self.time += 1
         line, called = caller()
-        if mode.walk is None:
+        if mode.backward is None:
             return self.time, self.running or called.strip("_"), "forward", line
-        node: Any = mode.walk.current
+        node: Any = mode.backward.current
         return self.time, node.name, "backward", getattr(node, "origin", None) or line
 
     def follow(self, storage: Storage, block: Block, when: Any, role: str) -> Allocation:
@@ -160,8 +163,8 @@ class _Recorder(Observer):
         if device is not self.device:
             return
         # Inside an operation a block is scratch, unless it turns out to be a result or is saved.
-        role = "scratch" if self.running or mode.walk else "data"
-        is_at_leaf = mode.walk and isinstance(mode.walk.current, Leaf)
+        role = "scratch" if self.running or mode.backward else "data"
+        is_at_leaf = mode.backward and isinstance(mode.backward.current, Leaf)
         new = self.follow(storage, block, self.now(), "gradient" if is_at_leaf else role)
         start, end = new.address, new.address + new.bytes
         under = [a for a in self.vacant if a.address < end and start < a.address + a.bytes]
@@ -201,7 +204,7 @@ class _Recorder(Observer):
         if node is not None:
             node.origin = caller()[0]
             saving = self.savings[weakref.ref(node, self.let_go)] = _Saving(node.name)
-            self.promote(node.saved.values(), saving)
+            self.promote(saved_arrays(node).values(), saving)
 
     def let_go(self, node: weakref.ref[Operation]) -> None:
         if saving := self.savings.pop(node, None):
@@ -211,7 +214,7 @@ class _Recorder(Observer):
         self.promote(grad._array for grad in grads if grad is not None)
         if saving := self.savings.get(weakref.ref(node)):
             saving.was_used = True
-        if node.saved is None:
+        if node.is_freed:
             self.let_go(weakref.ref(node))
 
 

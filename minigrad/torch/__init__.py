@@ -42,7 +42,6 @@ det, inverse = linalg.det, linalg.inv
 onnx, multiprocessing = absent("onnx"), absent("multiprocessing")
 distributed = absent("distributed", is_available=hints.no, is_initialized=hints.no)
 
-_publish(__name__, ["Size"])
 _publish(nn.__name__, lazy.__all__)
 _publish(nn.functional.__name__, ["softmax", "log_softmax"])
 

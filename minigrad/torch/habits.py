@@ -1,8 +1,6 @@
 """Old spellings and loose habits that PyTorch allows, and that minigrad itself does not teach."""
 
 import functools
-import inspect
-import re
 from abc import ABC
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -12,12 +10,13 @@ import numpy as np
 from .. import devices, functions, nn
 from ..caller import warn
 from ..core import Device, Tensor, dtypes
-from ..core.tensor import TensorNode
+from ..core.context import process
+from ..core.graph import TensorNode
+from ..core.layout import Size
 from ..ops import creation
-from ..ops.arguments import numpy_names
 from .modules import lacking
 
-__all__ = ["BoolTensor", "DoubleTensor", "FloatTensor", "IntTensor", "LongTensor", "Size", "device"]
+__all__ = ["BoolTensor", "DoubleTensor", "FloatTensor", "IntTensor", "LongTensor", "device"]
 __all__ += ["bfloat16", "float16", "half", "int8", "uint8", "is_tensor", "matmul", "mul"]
 
 PATCHES: list[tuple[Any, str, Any, Any]] = []  # (owner, name, what was there, what is there now)
@@ -27,15 +26,6 @@ def patch(owner: Any, **members: Any) -> None:
     for name, new in members.items():
         PATCHES.append((owner, name, vars(owner).get(name), new))
         setattr(owner, name, new)
-
-
-class Size(creation.Size):
-    def __getitem__(self, key: Any) -> Any:
-        found = tuple.__getitem__(self, key)
-        return Size(found) if type(key) is slice else found
-
-    def __repr__(self) -> str:
-        return f"torch.Size({list(self)})"
 
 
 class device(ABC):  # noqa: B024
@@ -69,7 +59,7 @@ class _Typed(type):
     dtype: dtypes.DType
 
     def __call__(cls, *data: Any, device: Any = None) -> Tensor:
-        if len(data) == 1 and not isinstance(data[0], (int, np.integer, creation.Size)):
+        if len(data) == 1 and not isinstance(data[0], (int, np.integer, Size)):
             return creation.tensor(data[0], dtype=cls.dtype, device=device)
         return creation.zeros(*data or [0], dtype=cls.dtype, device=device)
 
@@ -122,14 +112,6 @@ def _with_out(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
 matmul, mul = _with_out(functions.matmul), _with_out(functions.mul)
 
 
-def _taking_arrays(method: Callable[..., Any]) -> Callable[..., Any]:
-    def call(x: Tensor, other: Any) -> Any:
-        is_array = type(other) is np.ndarray and other.ndim
-        return method(x, creation.tensor(other, device=x.device) if is_array else other)
-
-    return call
-
-
 def _taking_hints(method: Callable[..., Any], *hints: str) -> Callable[..., Any]:
     @functools.wraps(method)
     def call(*args: Any, **named: Any) -> Any:
@@ -138,30 +120,20 @@ def _taking_hints(method: Callable[..., Any], *hints: str) -> Callable[..., Any]
     return call
 
 
-def _initialise(x: Tensor, *data: Any, device: Any = None) -> None:
-    x._array = _TYPED[creation.get_default_dtype()](*data, device=device)._array
-
-
 def _refuse(x: Tensor, name: str) -> Any:
     raise AttributeError(lacking(f"Tensor.{name}", dir(Tensor)))
 
 
 patch(devices, cpu_is_default=True)
 patch(dtypes, checked=_dtype)
-patch(dtypes.DType, __repr__=lambda dtype: f"torch.{dtype.name}")
+patch(process, as_pytorch=True)
 patch(TensorNode, next_functions=property(lambda node: tuple((edge, 0) for edge in node.edges)))
 patch(nn.Module, half=lambda module: module.to(half), cuda=lambda module: module.to("cuda"))
-for name, method in [*vars(Tensor).items()]:
-    if re.fullmatch(r"__[ri]?(add|sub|mul|truediv|matmul|eq|ne|[lg][te])__", name):
-        patch(Tensor, **{name: _taking_arrays(method)})
-    elif inspect.isfunction(method) and "dim" in inspect.signature(method).parameters:
-        patch(Tensor, **{name: numpy_names(method)})
 patch(
     Tensor, __getattr__=_refuse, is_cuda=False, type=_type, pin_memory=lambda x: x,
-    shape=property(lambda x: Size(x._array.shape)),
     half=lambda x: x.to(half), byte=lambda x: x.to(uint8), cuda=lambda x: x.to("cuda"),
     new=lambda x, *data: _TYPED[x.dtype](*data, device=x.device),
     data_ptr=lambda x: (id(x._array.storage.buffer) << 32) + x._array.offset * x.dtype.itemsize,
-    __init__=_initialise, to=_taking_hints(Tensor.to, "memory_format"),
+    to=_taking_hints(Tensor.to, "memory_format"),
     __array_wrap__=lambda x, array, *_: creation.tensor(array, device=x.device),
 )  # fmt: skip

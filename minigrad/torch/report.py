@@ -6,9 +6,9 @@ from contextlib import ExitStack
 from typing import Any
 
 from .. import memory, trace, viz
-from ..core import Observer
+from ..memory.holders import in_units
+from ..scopes import Observer
 from ..tools.extras import require
-from ..tools.holders import in_units
 
 # The rest of a long run would only repeat its first blocks.
 BLOCKS_TO_PRINT = 50_000

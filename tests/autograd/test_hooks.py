@@ -113,6 +113,6 @@ def test_anomalies_point_to_the_forward_line(device):
         with pytest.raises(RuntimeError, match=f"sqrt gave a NaN.*{line}"):
             culprit().backward()
         y = culprit()
-        y.grad_fn.edges[0].saved["out"].wrote()
+        y.grad_fn.edges[0].array("out").write(0)
         with pytest.raises(RuntimeError, match=f"sqrt.*inplace.*{line}"):
             y.backward()

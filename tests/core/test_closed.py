@@ -1,43 +1,163 @@
-"""The core stands by itself, and what is bound onto it stays visible."""
+"""The core stands by itself, nothing replaces a part of it, and what it says is what runs."""
 
+import re
 import shutil
 
-from helpers import ROOT, output_of
+import numpy as np
+import pytest
+from helpers import ROOT, leaf, output_of
+
+import minigrad as mg
+from minigrad.core import REGISTRY, Elementwise, kernels
+from minigrad.devices import open_hardware
+from minigrad.nn import functional as F
 
 TRAINING = """
     import sys
     import numpy as np
-    from core import dtypes
-    from core.array import Array
-    from core.context import changed
-    from core.numpy_device import NumpyDevice
-    from core.tensor import from_array
+    from package.core import Tensor
 
-    device, draw = NumpyDevice(), np.random.default_rng(0)
-
-    def tensor(values):
-        return from_array(Array(device, dtypes.float32, values.shape).upload(values))
-
+    draw = np.random.default_rng(0)
     points = draw.normal(size=(256, 2))
-    x, y = tensor(points), tensor(np.sign(points[:, :1] * points[:, 1:]))
-    weights = [tensor(draw.normal(size=shape) / 2) for shape in [(2, 32), (32,), (32, 1)]]
-    for w in weights:
-        w.requires_grad = True
+    x, y = Tensor(points), Tensor(np.sign(points[:, :1] * points[:, 1:]))
+    shapes = [(2, 32), (32,), (32, 1)]
+    weights = [Tensor(draw.normal(size=shape) / 2, requires_grad=True) for shape in shapes]
     for _ in range(300):
         guess = ((x @ weights[0] + weights[1]).relu() @ weights[2]).tanh()
         ((guess - y) * (guess - y)).mean().backward()
-        with changed(grad_enabled=False):
-            for w in weights:
-                w -= 0.3 * w.grad
-                w.grad = None
-    assert not any(name.startswith(("minigrad", "pyopencl")) for name in sys.modules)
-    print((np.sign(guess.numpy()) == y.numpy()).mean())
+        weights = [(w - 0.3 * w.grad).detach() for w in weights]
+        for w in weights:
+            w.requires_grad = True
+    assert not any(name.startswith("minigrad") for name in sys.modules)
+    print(x.device, (np.sign(guess.numpy()) == y.numpy()).mean(), x.device.pool.next_address)
 """
 
 
-def test_the_core_alone_trains_a_network(tmp_path):
-    shutil.copytree(ROOT / "minigrad/core", tmp_path / "core")
-    assert float(output_of(TRAINING, cwd=tmp_path, PYTHONPATH=tmp_path)) > 0.95
+def test_the_core_alone_trains_a_network_on_opencl(tmp_path):
+    shutil.copytree(ROOT / "minigrad/core", tmp_path / "package/core")
+    shutil.copytree(ROOT / "cl_kernels", tmp_path / "cl_kernels", ignore=lambda *_: ["tuned"])
+    device, accuracy, reserved = output_of(TRAINING, cwd=tmp_path, PYTHONPATH=tmp_path).split()
+    assert device == "opencl" and float(accuracy) > 0.95
+    assert int(reserved) < 10 * 4 * 256 * 32  # a few activations, not 300 steps of them
+
+
+REPLACED = """
+    import importlib, importlib.util, inspect, sys
+
+    def functions():
+        found = {}
+        for name, module in [*sys.modules.items()]:
+            if name.startswith("minigrad."):
+                things = [*vars(module).values(), *getattr(module, "REGISTRY", {}).values()]
+                ours = [x for x in things if getattr(x, "__module__", "").startswith("minigrad")]
+                for owner in [module, *ours]:
+                    for member in dir(owner):
+                        value = inspect.getattr_static(owner, member, None)
+                        if inspect.isfunction(value) or isinstance(value, property):
+                            found[id(owner), member] = owner, value
+        return found
+
+    def replaced_by(action):
+        before = functions()
+        action()
+        assert len(before) > 300
+        for (_, member), (owner, value) in before.items():
+            if inspect.getattr_static(owner, member, None) is not value:
+                print(owner, member)
+
+    spec = importlib.util.find_spec("minigrad")
+    package = sys.modules["minigrad"] = importlib.util.module_from_spec(spec)
+    importlib.import_module("minigrad.core")
+    replaced_by(lambda: spec.loader.exec_module(package))
+"""
+
+
+def test_the_library_replaces_nothing_in_the_core():
+    assert output_of(REPLACED) == ""
+
+
+def with_a_row_replaced(x, y):
+    base = x * 1
+    base[0] = y[0]
+    return base
+
+
+# A use of each operation of the core, on two 2 x 2 tensors.
+USES = {
+    "add": lambda x, y: x + y,
+    "sub": lambda x, y: x - y,
+    "mul": lambda x, y: x * y,
+    "div": lambda x, y: x / y,
+    "neg": lambda x, y: -x,
+    "exp": lambda x, y: x.exp(),
+    "log": lambda x, y: x.log(),
+    "tanh": lambda x, y: x.tanh(),
+    "relu": lambda x, y: x.relu(),
+    "gate": lambda x, y: REGISTRY["gate"](x, y),
+    "sum": lambda x, y: x.mean(0),
+    "matmul": lambda x, y: x @ y,
+    "linear": lambda x, y: F.linear(x, y, y[0]),
+    "reshape": lambda x, y: x.reshape(4),
+    "permute": lambda x, y: x.mT,
+    "expand": lambda x, y: x.expand(3, 2, 2),
+    "copy": lambda x, y: x.clone(),
+    "slice": lambda x, y: x[1],
+    "paste": with_a_row_replaced,
+}
+RULES = [(name, i) for name in USES for i in range(len(REGISTRY[name].rules))]
+
+
+def gradients(name, create_graph=False):
+    inputs = leaf([[1, 2], [3, 4]]), leaf([[5, 6], [7, 8]])
+    loss = USES[name](*inputs).sin().sum()
+    grads = mg.autograd.grad(loss, inputs, create_graph=create_graph, allow_unused=True)
+    return np.concatenate([g.detach().numpy() for g in grads if g is not None])
+
+
+def test_every_operation_of_the_core_has_a_use_here():
+    source = "".join(path.read_text() for path in (ROOT / "minigrad/core").glob("*.py"))
+    declared = re.findall(r'^\S+ .*= (?:Primitive|Elementwise)\(.*\n    "(\w+)"', source, re.M)
+    assert sorted(declared) == sorted(USES)
+
+
+@pytest.mark.parametrize(("name", "i"), RULES)
+def test_a_fault_in_a_rule_changes_a_gradient(name, i, monkeypatch):
+    op = REGISTRY[name]
+    ways = [True] if isinstance(op, Elementwise) else [False, True]  # else its C twin runs
+    right = [gradients(name, create_graph) for create_graph in ways]
+    rules = list(op.rules)
+    rules[i] = lambda *args, rule=rules[i]: 100 * rule(*args) + 1
+    monkeypatch.setattr(op, "rules", rules)
+    for create_graph, expected in zip(ways, right):
+        assert not np.allclose(gradients(name, create_graph), expected)
+
+
+def test_a_fault_in_each_c_derivative_changes_a_gradient(monkeypatch):
+    names = [name for name in USES if isinstance(REGISTRY[name], Elementwise)]
+    derivative = rf"(static real (({'|'.join(names)})_d\w)\(real g.*?\{{ return )(.*?);"
+    sites = {found[2]: found[3] for found in re.finditer(derivative, kernels.read("elementwise"))}
+    assert len(sites) == 12
+    right = {name: gradients(name) for name in names}
+    text = kernels.read("elementwise")
+    for last in False, True:  # an operation has at most two inputs
+
+        def plant(found, last=last):
+            is_chosen = found[2].endswith("_db") == last
+            return f"{found[1]}100 * ({found[4]}) + 1;" if is_chosen else found[0]
+
+        faulty = re.sub(derivative, plant, text)
+        with monkeypatch.context() as patch:
+            for module in "core.opencl", "opencl.source":
+                patch.setattr(
+                    f"minigrad.{module}.read",
+                    lambda file, faulty=faulty: (
+                        faulty if file == "elementwise" else kernels.read(file)
+                    ),
+                )
+            mg.set_default_device(open_hardware("faulty", mg.device().hardware))
+            for site, name in sites.items():
+                if site.endswith("_db") == last:
+                    assert not np.allclose(gradients(name), right[name]), site
 
 
 def test_a_new_elementwise_operation_is_its_c_functions_and_one_entry(tmp_path):

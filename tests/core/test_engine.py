@@ -1,4 +1,4 @@
-"""The walk: what runs and in which order, what it refuses, and who owns a gradient."""
+"""The backward pass: what runs and in which order, what it refuses, and who owns a gradient."""
 
 import weakref
 
@@ -7,7 +7,7 @@ from helpers import allocated, close, leaf
 
 import minigrad as mg
 from minigrad.autograd import grad
-from minigrad.core.engine import Node, Walk, tick
+from minigrad.core.engine import BackwardPass, Node, tick
 
 
 class Step(Node):
@@ -16,7 +16,7 @@ class Step(Node):
     def __init__(self, *edges):
         self.born, self.edges = tick(), edges
 
-    def chain(self, grad, walk):
+    def vjp(self, grad, backward):
         return [grad] * len(self.edges)
 
 
@@ -29,7 +29,7 @@ def spy(x, backward):
 def test_the_engine_adds_up_every_path_of_plain_numbers():
     x = Step()
     twice = Step(x, None, x)
-    assert Walk([Step(twice, twice, x)], [x, twice]).run([1.5]) == {x: 7.5, twice: 3.0}
+    assert BackwardPass([Step(twice, twice, x)], [x, twice]).run([1.5]) == {x: 7.5, twice: 3.0}
 
 
 def test_the_youngest_node_runs_first_but_a_leaf_never_waits(device):
@@ -132,16 +132,16 @@ def test_a_node_is_checked_even_if_only_one_of_its_inputs_is_wanted(device):
     assert not seen
 
 
-def test_a_gradient_is_dropped_before_the_chores_of_its_node():
+def test_a_gradient_is_dropped_before_the_callbacks_of_its_node():
     gradients, alive = weakref.WeakSet(), []
 
     class Making(Step):
-        def chain(self, grad, walk):
+        def vjp(self, grad, backward):
             gradients.add(made := Making())  # any object will do
-            walk.chores.append(lambda: alive.append(len(gradients)))
+            backward.callbacks.append(lambda: alive.append(len(gradients)))
             return [made] * len(self.edges)
 
-    Walk([Making(Making(Making()))]).run([1.0])
+    BackwardPass([Making(Making(Making()))]).run([1.0])
     assert alive == [1, 1, 0]
 
 

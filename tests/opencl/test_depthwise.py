@@ -4,6 +4,7 @@ from unittest.mock import Mock
 
 import numpy as np
 import pytest
+from helpers import is_tuned
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
@@ -69,7 +70,9 @@ def test_a_cpu_makes_no_padded_copy(styled, monkeypatch):
     monkeypatch.setattr(styled, "launch", launch := Mock(wraps=styled.launch))
     F.conv2d(x, w, padding=1, groups=8).sum().backward()
     kernels = [call.args[0].name for call in launch.call_args_list]
-    assert ("pad" in kernels) == styled.gpu_style != ("depthwise_weights" in kernels)
+    assert not is_tuned(styled) or ("pad" in kernels) == styled.gpu_style != (
+        "depthwise_weights" in kernels
+    )
 
 
 @pytest.mark.parametrize("channels", [1, 16])

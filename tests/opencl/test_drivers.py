@@ -12,8 +12,9 @@ import pytest
 from helpers import ROOT, output_of, run_python
 
 import minigrad as mg
-from minigrad.opencl import drivers, source
-from minigrad.opencl.device import OpenCLDevice
+from minigrad.core.kernels import read
+from minigrad.devices import open_hardware
+from minigrad.opencl import drivers
 from minigrad.tools.extras import require
 
 CPU, GPU, ACCELERATOR = cl.device_type.CPU, cl.device_type.GPU, cl.device_type.ACCELERATOR
@@ -152,13 +153,11 @@ def test_make_drivers_fails_without_its_driver(tmp_path):
 
 def test_a_driver_that_overrates_itself_gets_no_call_of_512_bits(monkeypatch, float64):
     """On such a driver, a function that math.cl does not replace would crash the process."""
-    text = re.sub("//.*", "", source.read("elementwise") + source.read("optimizers"))
+    text = re.sub("//.*", "", read("elementwise") + read("optimizers"))
     own = re.findall(r"(?:static \w+|#define) (\w+)", text)
     called = {*re.findall(r"\b([a-z]\w*)\(", text), *re.findall(r"WHOLE\((\w+), x\);", text)}
-    assert called - {*own, "round"} == {
-        *re.findall(r"OF_\w+\((\w\w+)\)", source.read("tuned/math"))
-    }
+    assert called - {*own, "round"} == {*re.findall(r"OF_\w+\((\w\w+)\)", read("tuned/math"))}
 
     monkeypatch.setattr(drivers, "overrates_itself", lambda _: "PoCL" in mg.device().description)
-    x = mg.arange(1, 20, dtype=float64, device=OpenCLDevice("opencl (8)", mg.device().hardware))
+    x = mg.arange(1, 20, dtype=float64, device=open_hardware("opencl (8)", mg.device().hardware))
     np.testing.assert_allclose((x.sqrt() ** 1.5).numpy(), np.arange(1, 20) ** 0.75)

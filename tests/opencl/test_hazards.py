@@ -13,8 +13,11 @@ import pytest
 from helpers import close, environment, output_of, run_python
 
 import minigrad as mg
-from minigrad.opencl import runtime
+from minigrad.opencl import pocl, runtime
 
+ONLY_POCL = pytest.mark.skipif(
+    not isinstance(mg.device(), pocl.PoCLDevice), reason="other devices hold no launches back"
+)
 WORKS = "import minigrad as mg; x = mg.ones(3) * 2; print(x.device, x.sum().item())\n"
 NO_DRIVER = """
 import pyopencl
@@ -146,7 +149,7 @@ def test_ctrl_c_stops_training_and_leaves_the_library_usable():
 def test_the_queue_does_not_run_far_ahead(monkeypatch):
     """Ctrl-C has to wait for what is queued, so the host waits at milestones."""
     device, x, milestones = mg.device(), mg.ones(1), []
-    for _ in range(4 * runtime._BACKLOG // runtime._LAUNCH):
+    for _ in range(4 * runtime.BACKLOG // runtime.LAUNCH_COST):
         x += 1
         if device._milestone is not None and device._milestone not in milestones:
             milestones.append(device._milestone)
@@ -154,6 +157,7 @@ def test_the_queue_does_not_run_far_ahead(monkeypatch):
     assert len(milestones) >= 3
 
 
+@ONLY_POCL
 def test_held_launches_run_before_anything_else_uses_their_memory():
     x = mg.zeros(4)
     for _ in range(2):
@@ -166,6 +170,7 @@ def test_held_launches_run_before_anything_else_uses_their_memory():
     assert not x.device._held and x.tolist() == [6, 7, 8, 9]
 
 
+@ONLY_POCL
 @pytest.mark.parametrize("victim", range(3))
 def test_an_interrupt_among_held_launches_loses_and_repeats_none(victim):
     x, calls = mg.zeros(3), iter(range(-victim, 99))
@@ -185,16 +190,17 @@ def test_an_interrupt_among_held_launches_loses_and_repeats_none(victim):
     assert x.tolist() == [111] * 3 and (x.device.gpu_style or next(calls) == 1)
 
 
+@ONLY_POCL
 def test_a_signal_handler_may_read_or_raise_among_a_full_load_of_launches():
     """It strikes at each line of the flush in turn. A gate that was left shut would hang this."""
     script = """
         import contextlib, itertools, sys, minigrad as mg
-        from minigrad.opencl import runtime
+        from minigrad.opencl import pocl
 
         def interrupt():
             raise KeyboardInterrupt
 
-        x, full = mg.zeros(3), runtime._HELD
+        x, full = mg.zeros(3), pocl.HELD
         x.add_(1).tolist()
         for handler, victim in itertools.product([x.tolist, interrupt], range(8 * full)):
             x.zero_().tolist()
@@ -218,17 +224,18 @@ def test_a_signal_handler_may_read_or_raise_among_a_full_load_of_launches():
     assert output_of(script) == "done\n"
 
 
+@ONLY_POCL
 def test_fewer_launches_are_held_back_if_each_has_more_work():
     def most_held(size):
         x, counts = mg.zeros(size), []
         x.add_(1).device.synchronize()
-        for _ in range(2 * runtime._HELD):
+        for _ in range(2 * pocl.HELD):
             counts.append(len(x.add_(1).device._held))
-        assert (x == 2 * runtime._HELD + 1).all()
+        assert (x == 2 * pocl.HELD + 1).all()
         return max(counts)
 
-    expected = [0, 0] if mg.device().gpu_style else [runtime._HELD, runtime._HELD // 4]
-    assert [most_held(3), most_held(4 * runtime._LIGHT)] == expected
+    expected = [0, 0] if mg.device().gpu_style else [pocl.HELD, pocl.HELD // 4]
+    assert [most_held(3), most_held(4 * pocl.LIGHT)] == expected
 
 
 @pytest.mark.parametrize("wrap", [lambda step: step, mg.capture], ids=["eager", "captured"])
@@ -249,12 +256,12 @@ def test_a_read_waits_for_every_launch_that_wrote_the_tensor(wrap):
         close([each.item() for each in order], expected)
 
 
-@pytest.mark.skipif("PoCL" not in mg.device().description, reason="other drivers copy in order")
+@ONLY_POCL
 def test_a_read_does_not_wait_for_later_launches():
     device, x = mg.device(), mg.ones(3) * 2
     device.flush()
-    gate = device.cl.UserEvent(device._context)
-    device.cl.enqueue_marker(device._queue, wait_for=[gate])  # the queue stands still from here
+    gate = device.cl.UserEvent(device.context)
+    device.cl.enqueue_marker(device.queue, wait_for=[gate])  # the queue stands still from here
     rescue = threading.Timer(20, gate.set_status, [0])
     rescue.start()
     y = mg.ones(3) * 5
@@ -282,6 +289,18 @@ def test_float64_on_a_device_without_it(monkeypatch):
     with pytest.raises(TypeError, match="no float64.*device='numpy'"):
         mg.tensor(np.ones(2))
     assert mg.tensor([0.5]).to("numpy", mg.float64).tolist() == [0.5]
+
+
+def test_a_driver_without_threads():
+    """PoCL's basic device runs a kernel inside the call that queues it, so a gate would hang it."""
+    code = """
+        import minigrad as mg
+        x = mg.zeros(3)
+        for _ in range(200):
+            x += 1
+        print(x[0].item())
+    """
+    assert output_of(code, POCL_DEVICES="basic") == "200.0\n"
 
 
 def test_the_doctor_checks_a_gradient():

@@ -7,16 +7,16 @@ from unittest.mock import Mock
 
 import numpy as np
 import pytest
-from helpers import close
+from helpers import close, is_cpu_form
 
 import minigrad as mg
 from minigrad import nn
+from minigrad.core import REGISTRY
 from minigrad.core.elementwise import Elementwise
-from minigrad.core.op import REGISTRY
 from minigrad.nn import functional as F
 from minigrad.opencl import kernels
 from minigrad.opencl.fast import convolution
-from minigrad.ops import recompute, recurrent
+from minigrad.ops import recurrent
 
 
 @pytest.fixture
@@ -103,12 +103,12 @@ def test_first_extremes_among_ties_and_nan(agree, shape):
     [((16, 16), (1, 0)), ((2, 21, 35), (0, 2, 1)), ((17, 2, 3, 19), (3, 2, 1, 0))],
 )
 def test_copies_that_transpose(styled, monkeypatch, dtype, shape, order):
-    monkeypatch.setattr(kernels, "WORTH_SHARING", 0)
+    monkeypatch.setattr(kernels, "WORTH_TILING", 0)
     data = np.arange(np.prod(shape)).reshape(shape)
     x = mg.tensor(data, dtype=dtype, device=styled)
-    monkeypatch.setattr(styled, "launch", launch := Mock(wraps=styled.launch))
+    monkeypatch.setattr(styled, "run", run := Mock(wraps=styled.run))
     turned = x.permute(order).contiguous()
-    assert launch.call_args.args[0].name == ("map_copy" if styled.gpu_style else "turn")
+    assert run.call_args.args[0].kernel.name == ("turn" if is_cpu_form(styled) else "map_copy")
     np.testing.assert_array_equal(turned.numpy(), data.transpose(order))
     wider = x.new_zeros(2, *(n + 3 for n in turned.shape))  # with gaps, and twice over
     wider[(slice(None), *[slice(2, -1)] * x.ndim)] = x.permute(order)
@@ -200,12 +200,6 @@ def test_pooling(agree):
     agree(lambda x: F.max_pool2d(x, (3, 2), (1, 2), 1), (5, 14, 3, 19))
     agree(lambda x: F.max_pool2d(x, 2), (1, 2, 13, 14))  # vectors spill on to later rows
     agree(lambda x: F.max_pool2d(x, 1, (1, 4)), (1, 2, 21, 5))
-
-
-@pytest.mark.parametrize("width", [3, 1024, 1091])
-def test_the_bits_of_a_relu(agree, monkeypatch, width):
-    monkeypatch.setattr(recompute, "WORTHWHILE", 1)
-    agree(lambda x: F.max_pool2d(h := x.relu(), 2).mean() + h.mT, (1, 1, 2, width))
 
 
 @pytest.mark.parametrize(("offset", "first"), [(0, 0), (4096, 0), (0, 300), (-4096, 9)])

@@ -4,7 +4,8 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from minigrad.core import Array, contract, dtypes
+from minigrad.core import Array, dtypes
+from minigrad.core.matmul import contract
 
 SIDES = [1, 2, 3, 7, 8, 9, 14, 16, 17, 33]
 LONG_SIDES = [5, 24, 31, 32, 47, 48, 49, 64, 80, 97, 256, 257, 384, 385, 400]

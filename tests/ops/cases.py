@@ -15,8 +15,8 @@ from hypothesis.extra import numpy as hnp
 
 import minigrad as mg
 from minigrad import testing
+from minigrad.core import REGISTRY
 from minigrad.core.elementwise import Elementwise
-from minigrad.core.op import REGISTRY
 from minigrad.nn import functional as F
 from minigrad.ops import elementary, recurrent
 

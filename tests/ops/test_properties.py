@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 import minigrad as mg
 from minigrad import testing
-from minigrad.core.context import Observer
-from minigrad.core.op import REGISTRY
+from minigrad.core import REGISTRY
+from minigrad.scopes import Observer
 
 CASES = {**REGISTERED, **{f"composed: {name}": case for name, case in COMPOSED.items()}}
 

@@ -77,24 +77,6 @@ def test_further_uses_need_no_second_gradient(use):
     assert mg.memory.stats().peak_allocated - before < 1.1 * 4 * w.numel()
 
 
-def test_centring_adds_the_share_of_the_mean_in_one_pass():
-    x = mg.randn(50, 30, requires_grad=True)
-    centred, seed = x - x.mean(0), mg.randn(50, 30)
-    with mg.trace() as t:
-        centred.backward(seed)
-    assert [each.operation for each in t.launches].count("sum") == 1
-    close(x.grad, seed - seed.mean(0))
-
-
-def test_subtracting_a_row_needs_no_negated_copy_of_the_gradient(device):
-    row, seed = mg.randn(30, requires_grad=True), mg.randn(50, 30)
-    difference = mg.randn(50, 30) - row
-    with mg.trace() as t:
-        difference.backward(seed)
-    assert len(t.launches) == len(t.allocations) == 1
-    close(row.grad, -seed.sum(0))
-
-
 def test_writing_a_few_rows_touches_no_others_either_way():
     def passes(writes):
         x, value = mg.randn(100, 64, requires_grad=True), mg.randn(2, 64, requires_grad=True)

@@ -6,7 +6,7 @@ import pytest
 from helpers import ROOT, leaf
 
 import minigrad as mg
-from minigrad.core.op import REGISTRY
+from minigrad.core import REGISTRY
 
 scale = mg.Kernel("""
 // A comment with kernel void decoy(int x) { in it.

@@ -1,7 +1,7 @@
 """What the layers compute, as functions. Arguments are checked here; the work is in ops/."""
 
 # ruff: noqa: F401, I001
-from ...ops.recompute import linear
+from ...ops.algebra import linear
 from ...ops.softmax import log_softmax, softmax
 from .activations import dropout, dropout2d, elu, gelu, hardtanh, leaky_relu, logsigmoid, mish
 from .activations import prelu, relu, relu6, selu, sigmoid, silu, softplus, tanh

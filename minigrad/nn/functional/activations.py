@@ -1,14 +1,12 @@
 """Activations, and dropout."""
 
 from collections.abc import Callable
-from functools import partial
 
 from ...core import Elementwise, Tensor, elementwise
-from ...core.inplace import apply
 from ...ops import elementary as ew
 from ...ops import recompute
 from ...ops.arguments import floats
-from ...ops.dropout import Coins
+from ...ops.dropout import DropoutMask
 from ...ops.dropout import dropout as drop
 
 
@@ -17,7 +15,9 @@ def _applied(function: Callable[[Tensor], Tensor], x: Tensor, inplace: bool) -> 
 
 
 def _activated(op: Elementwise, x: Tensor, inplace: bool, *numbers: float) -> Tensor:
-    return recompute.sparing(partial(apply, op, x) if inplace else op, x, *numbers)
+    if inplace:
+        return recompute.activate_in_place(op, x, *numbers)
+    return op(x, *numbers)
 
 
 def relu(input: Tensor, inplace: bool = False) -> Tensor:
@@ -118,9 +118,9 @@ def dropout2d(
 
 
 def _dropped(x: Tensor, shape: tuple[int, ...], p: float, training: bool, inplace: bool) -> Tensor:
-    coins = Coins(p)
+    drop_mask = DropoutMask(p)
     if not training or p == 0:
         return x
     floats("dropout", x)
-    out = drop(x, shape=shape, coins=coins.shake())
+    out = drop(x, shape=shape, drop_mask=drop_mask.draw_seed())
     return x.copy_(out) if inplace else out

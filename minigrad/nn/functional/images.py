@@ -5,12 +5,11 @@ from collections.abc import Callable
 from typing import Any
 
 from ...core import Shape, Tensor, integer, integers
-from ...core.views import paste
+from ...core.aliasing import paste
 from ...ops import convolution
 from ...ops.arguments import floats, pair
 from ...ops.creation import arange
 from ...ops.joining import cat, stack
-from ...ops.recompute import sparing
 
 
 def _check_window(name: str, x: Tensor, window: Shape, padding: Shape) -> None:
@@ -57,7 +56,7 @@ def conv2d(
     padding = pair("conv2d: padding", 0 if padding == "valid" else padding, 0)
     _check_window("conv2d", input, reach, padding)
     how = {"stride": stride, "padding": padding, "dilation": dilation, "groups": groups}
-    return sparing(convolution.conv2d, input, weight, bias, **how)
+    return convolution.conv2d(input, weight, bias, **how)
 
 
 def conv1d(
@@ -92,7 +91,7 @@ def conv_transpose2d(
     if any(e >= max(s, d) for e, s, d in zip(extra, stride, dilation)):
         raise RuntimeError(f"{name}: output_padding must be less than the stride or the dilation")
     settings = {"stride": stride, "padding": padding, "dilation": dilation, "groups": groups}
-    out = sparing(convolution.conv_transpose2d, input, weight, size=size, **settings)
+    out = convolution.conv_transpose2d(input, weight, size=size, **settings)
     return out if bias is None else out.add_(bias.view(-1, 1, 1))
 
 

@@ -7,7 +7,7 @@ from ...core import Op, Tensor, dtypes, integer, integers, layout, tensors
 from ...ops import attention, indexing, normalization
 from ...ops.arguments import floats
 from ...ops.creation import arange
-from ...ops.dropout import Coins
+from ...ops.dropout import DropoutMask
 from ...ops.pointwise import finfo
 
 
@@ -139,5 +139,5 @@ def scaled_dot_product_attention(
         key, value = (x.repeat_interleave(query.shape[-3] // x.shape[-3], -3) for x in (key, value))
     scale = query.shape[-1] ** -0.5 if scale is None else float(scale)
     how = {"scale": scale, "is_causal": bool(is_causal)}
-    coins = Coins(dropout_p).shake() if dropout_p else None
-    return attention.attention(query, key, value, bias, coins=coins, **how)
+    drop_mask = DropoutMask(dropout_p).draw_seed() if dropout_p else None
+    return attention.attention(query, key, value, bias, drop_mask=drop_mask, **how)

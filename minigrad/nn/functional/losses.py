@@ -24,7 +24,7 @@ def _check_weight(name: str, weight: Tensor | None, losses: Tensor) -> None:
     if weight is None:
         return
     tensors(name, weight)
-    if not layout.stretches(weight.shape, losses.shape):
+    if not layout.broadcasts_to(weight.shape, losses.shape):
         raise RuntimeError(f"{name}: weight {weight.shape} does not fit input {losses.shape}")
 
 

@@ -7,15 +7,16 @@ settings. It returns an array or None for each input.
 
 from typing import Any
 
-from ...core import Array, FastPath
-from ..kernels import Kernels
+from ...core import Array
+from ..kernels import TunedKernels
 from ..plans import ceil_div
 
 
-class Path(FastPath):
+class Path:
+    adds_into: tuple[int, ...] = ()  # inputs whose gradients so far it is given, as `totals`
     files: tuple[str, ...]  # in cl_kernels/tuned/
 
-    def __init__(self, device: Kernels) -> None:
+    def __init__(self, device: TunedKernels) -> None:
         self.device = device
 
     def accepts(self, *values: Any, **settings: Any) -> bool:
@@ -26,6 +27,8 @@ class Path(FastPath):
         return ceil_div(lines, self.device.team * self.device.width(x.dtype))
 
     def run(self, name: str, tasks: int, work: int, out: Array, *args: Any) -> None:
-        """Launch a kernel of the files, for the dtype of `out`, with every array made dense."""
-        dense = [x.dense() if type(x) is Array else x for x in args]
-        self.device.run(self.device.program(out.dtype, *self.files)[name], tasks, work, out, *dense)
+        """Launch a kernel of the files, for the dtype of `out`, on contiguous arrays."""
+        arrays = [x.contiguous() if type(x) is Array else x for x in args]
+        self.device.run_tasks(
+            self.device.program(out.dtype, *self.files)[name], tasks, work, out, *arrays
+        )

@@ -3,7 +3,10 @@
 import math
 from typing import Any
 
-from ...core import Array, add, contract, fold, layout
+from ...core import Array, layout
+from ...core.elementwise import add
+from ...core.matmul import contract
+from ...core.sums import reduce
 from ..plans import axis, ceil_div, ints
 from ..tiles import MAX_FEATURES
 from . import Path
@@ -13,8 +16,8 @@ SIDES = 2  # attention.cl is written for two: a wider panel would have more lane
 NARROW = f"#define SIDES {SIDES}\n"
 
 
-@layout.remembered
-def _plan(is_causal: bool, q: layout.Form, k: layout.Form, *rest: layout.Form) -> bytes:
+@layout.memoize
+def _plan(is_causal: bool, q: layout.Layout, k: layout.Layout, *rest: layout.Layout) -> bytes:
     """An `Attention` of attention.cl."""
     plan = ints(math.prod(q.shape[:-2]), q.shape[-2], k.shape[-2], q.shape[-1], is_causal)
     for x in (q, k, *rest):
@@ -28,7 +31,7 @@ class Attention(Path):
     def accepts(self, q: Array, k: Array, v: Array, bias: Array | None, **_: Any) -> bool:
         scores = (*q.shape[:-1], k.shape[-2])
         fits = k.shape == v.shape and q.shape[:-2] == k.shape[:-2]
-        fits = fits and (bias is None or layout.stretches(bias.shape, scores))
+        fits = fits and (bias is None or layout.broadcasts_to(bias.shape, scores))
         fits = fits and q.shape[-1] + 8 <= MAX_FEATURES
         return fits and q.shape[-2] >= 4 and not self.device.gpu_style  # each query takes a lane
 
@@ -47,7 +50,7 @@ class Attention(Path):
         dk, dv, d = k.new(), v.new(), contract("...f,...f->...", g, out)
         first = dq, dk, dv, logs, d, g, parts
         self.heads("attention_backward", parts, first, q, k, v, bias, g, **how)
-        dq = fold(add, 0, dq, (0,), keepdim=True) if parts > 1 else dq
+        dq = reduce(add, 0, dq, (0,), keepdim=True) if parts > 1 else dq
         return dq.index([0, slice(None), slice(q.shape[-1])]).reshape(q.shape), dk, dv, None
 
     def heads(self, name: str, parts: int, first: Any, *inputs: Array, **how: Any) -> None:
@@ -55,8 +58,8 @@ class Attention(Path):
         q, k, v, bias, g = inputs
         heads, keys = math.prod(q.shape[:-2]), k.shape[-2]
         scores = bias.expand((*q.shape[:-1], keys)) if bias else q
-        plan = _plan(how["is_causal"], q.form, k.form, v.form, scores.form, g.form)
+        plan = _plan(how["is_causal"], q.layout, k.layout, v.layout, scores.layout, g.layout)
         kernels = self.device.program(q.dtype, *self.files, defines=NARROW)
-        coins = how["coins"].arguments() if how["coins"] else (1, 0, 0)
-        args = *first, q, k, v, bias, how["scale"], plan, *coins
-        self.device.run(kernels[name], heads * parts, q.size * keys // 4, *args)
+        drop_mask = how["drop_mask"].arguments() if how["drop_mask"] else (1, 0, 0)
+        args = *first, q, k, v, bias, how["scale"], plan, *drop_mask
+        self.device.run_tasks(kernels[name], heads * parts, q.size * keys // 4, *args)

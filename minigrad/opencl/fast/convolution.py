@@ -4,7 +4,7 @@ A convolution is a matrix product of the weights with every window of the image.
 overlap, so writing them all out would take many times the image's memory. But they are also just
 a strided view of the image, and the matmul kernel reads any strides.
 
-For small images, working out those strides takes longer than the product. So it is `remembered`.
+For small images, working out those strides takes longer than the product. So it is memoized.
 """
 
 import itertools
@@ -12,9 +12,12 @@ import math
 from operator import mul
 from typing import Any, NamedTuple
 
-from ...core import Array, Shape, add, contract, fold
-from ...core.layout import Form, remembered
-from ..plans import Layout, axis, ints
+from ...core import Array, Shape
+from ...core.elementwise import add
+from ...core.layout import Layout, memoize
+from ...core.matmul import contract
+from ...core.sums import reduce
+from ..plans import Strided, axis, ints
 from ..products import THIN
 from . import Path, depthwise
 
@@ -30,7 +33,7 @@ class Sliding(NamedTuple):
     dilation: Pair = (1, 1)
     groups: int = 1
 
-    @remembered
+    @memoize
     def counts(self, size: Pair, window: Pair) -> Pair:
         """How many windows fit, down and across."""
         ways = zip(size, window, self.stride, self.padding, self.dilation)
@@ -38,22 +41,22 @@ class Sliding(NamedTuple):
 
     def split(self, x: Array, dim: int = 1) -> Array:
         """A view in which the channels along `dim` are (group, channel in the group)."""
-        return x.view(*_split(x.form, dim, self.groups))
+        return x.view(*_split(x.layout, dim, self.groups))
 
     def windows(self, padded: Array, window: Pair) -> Array:
         """A view of them all: (batch, group, channel, row, column, and the same in the window)."""
-        return padded.view(*_windows(padded.form, window, self))
+        return padded.view(*_windows(padded.layout, window, self))
 
 
-@remembered
-def _split(x: Form, dim: int, groups: int) -> Layout:
+@memoize
+def _split(x: Layout, dim: int, groups: int) -> Strided:
     n, step = x.shape[dim] // groups, x.strides[dim]
     shape = *x.shape[:dim], groups, n, *x.shape[dim + 1 :]
     return shape, (*x.strides[:dim], n * step, step, *x.strides[dim + 1 :])
 
 
-@remembered
-def _windows(x: Form, window: Pair, how: Sliding) -> Layout:
+@memoize
+def _windows(x: Layout, window: Pair, how: Sliding) -> Strided:
     counts = how._replace(padding=(0, 0)).counts(x.shape[2:], window)
     (shape, strides), steps = _split(x, 1, how.groups), how.stride + how.dilation
     return (*shape[:3], *counts, *window), (*strides[:3], *map(mul, 2 * x.strides[2:], steps))
@@ -74,19 +77,19 @@ def _padded(x: Array, is_interleaved: bool, before: Pair = (), after: Pair = ())
     x = _new(x, x.shape, True).write(x) if is_interleaved else x
     if not any(before + after):
         return x
-    shape, plan = _border(x.form, before, after)
+    shape, plan = _border(x.layout, before, after)
     out = _new(x, shape, is_interleaved)
     if is_interleaved:
         _inside(out.write(0), before, x.shape[2:]).write(x)
         return out
     device: Any = x.device
     kernel = device.program(x.dtype, "windows")["pad"]
-    device.run(kernel, shape[0] * shape[1], out.size, out, x, plan)
+    device.run_tasks(kernel, shape[0] * shape[1], out.size, out, x, plan)
     return out
 
 
-@remembered
-def _border(x: Form, before: Pair, after: Pair) -> tuple[Shape, bytes]:
+@memoize
+def _border(x: Layout, before: Pair, after: Pair) -> tuple[Shape, bytes]:
     """The padded shape, and a `Border` of windows.cl."""
     height, width = map(sum, zip(before, x.shape[2:], after))
     planes, corner = x.shape[0] * x.shape[1], before[0] * width + before[1]
@@ -102,7 +105,7 @@ def _taps(y: int, size: int, stride: int, padding: int, dilation: int) -> tuple[
     return slice(first, size, apart), start, -apart * dilation // stride
 
 
-@remembered
+@memoize
 def _phases(size: Pair, g_size: Pair, window: Pair, how: Sliding) -> tuple[Pair, Pair, list[Any]]:
     """The padding that g needs before and after. And for each phase: its pixels, its weights, the
     pixel of the padded g that the first of each meet, and the steps from there."""
@@ -142,14 +145,14 @@ class Conv2d(Path):
         bias = bias and how.split(bias.reshape((bias.size, 1, 1)), 0)
         contract("bgchwij,gocij->bgohw", x, how.split(weight, 0), bias, how.split(out))
         del x  # to make room for a copy
-        return out.dense()
+        return out.contiguous()
 
     def gradients(self, g: Array, needed: list[bool], *saved: Array, **settings: Any) -> Any:
         (x, weight, _), how = saved, Sliding(**settings)
         # The weights go first, so that the padded x is gone before x's gradient is made.
         by_weight = self.by_weight(g, x, weight, how) if needed[1] else None
         by_x = self.by_image(g, x.shape[2:], weight, how) if needed[0] else None
-        return by_x, by_weight, fold(add, 0, g, (0, 2, 3)) if needed[2] else None
+        return by_x, by_weight, reduce(add, 0, g, (0, 2, 3)) if needed[2] else None
 
     def by_weight(self, g: Array, x: Array, weight: Array, how: Sliding) -> Array:
         """Small weights give the cores too little to share, so then each image is done apart."""
@@ -160,7 +163,7 @@ class Conv2d(Path):
         g = how.split(_padded(g, is_interleaved))
         if is_interleaved or g.shape[0] == 1 or weight.size > math.prod(g.shape[1:]):
             return contract("bgchwij,bgohw->gocij", x, g).reshape(weight.shape)
-        return fold(add, 0, contract("bgchwij,bgohw->bgocij", x, g), (0,)).reshape(weight.shape)
+        return reduce(add, 0, contract("bgchwij,bgohw->bgocij", x, g), (0,)).reshape(weight.shape)
 
     def by_image(self, g: Array, size: Pair, weight: Array, how: Sliding) -> Array:
         """Each pixel can fetch its shares of the gradient, or each window can hand them out.
@@ -176,7 +179,9 @@ class Conv2d(Path):
         room = max(g.shape[0] * pixels * max(channels, filters // phases), SCRATCH)  # for a group
         hands_out = shares * (filters + 64) < fetching and shares * channels <= 2 * room
         way = self.handed_out if hands_out else self.fetched
-        return way(g, (g.shape[0], how.groups * channels, *size), how.split(weight, 0), how).dense()
+        return way(
+            g, (g.shape[0], how.groups * channels, *size), how.split(weight, 0), how
+        ).contiguous()
 
     def fetched(self, g: Array, shape: Shape, weight: Array, how: Sliding) -> Array:
         """Pixel y gets weight k times pixel (y + padding - k dilation) / stride of g, if that is
@@ -216,7 +221,7 @@ class Conv2d(Path):
         plan = ints(planes, pixels, *shares.shape[3:], *windows.strides[3:], *shares.strides[3:6])
         plan += axis(shares.shape[:3], shares.strides[:3])
         kernel = self.device.program(shares.dtype, "windows")["add_windows"]
-        self.device.run(kernel, planes, shares.size, windows, shares, plan)
+        self.device.run_tasks(kernel, planes, shares.size, windows, shares, plan)
 
 
 class ConvTranspose2d(Conv2d):

@@ -7,8 +7,10 @@ functions here return None. `how` is a `Sliding` of convolution.py.
 
 from typing import Any, NamedTuple
 
-from ...core import Array, Shape, add, fold
-from ...core.layout import Form, form, remembered
+from ...core import Array, Shape
+from ...core.elementwise import add
+from ...core.layout import Layout, layout_of, memoize
+from ...core.sums import reduce
 from ..plans import axis, ceil_div, ints
 from ..tiles import MOST_TAPS, ROOM
 
@@ -29,14 +31,14 @@ class Way(NamedTuple):
         return (results - 1) * self.stride + (self.taps - 1) * self.dilation + 1
 
 
-def _stack(x: Form, batch: int, filters: int) -> bytes:
+def _stack(x: Layout, batch: int, filters: int) -> bytes:
     """A `Stack` with a plane for each filter of each image. Two filters may share a channel."""
     planes = axis((batch, x.shape[1], filters // x.shape[1]), (*x.strides[:2], 0))
     return planes + axis(x.shape[2:], x.strides[2:])
 
 
-@remembered
-def _plan(device: Any, x: Form, w: Form, y: Form, how: Any, is_flipped: bool) -> Any:
+@memoize
+def _plan(device: Any, x: Layout, w: Layout, y: Layout, how: Any, is_flipped: bool) -> Any:
     """The kernels, the tasks, the bands in a plane and a `Plan`; or None."""
     (batch, filters, *_), width, ways = y.shape, device.width(x.dtype), []
     for size, results, k, s, p, d in zip(x.shape[2:], y.shape[2:], w.shape[2:], *how[:3]):
@@ -63,13 +65,15 @@ def slid(
     """A plane of this `size` for each filter."""
     device: Any = x.device
     filters, (by_filter, _, *steps) = weight.shape[0], weight.strides
-    w = form(x.dtype, (1, filters, *weight.shape[2:]), (0, by_filter, *steps))
-    y = form(x.dtype, (x.shape[0], filters, *size))
-    if not (planned := _plan(device, x.form, w, y, how, is_flipped)):
+    w = layout_of(x.dtype, (1, filters, *weight.shape[2:]), (0, by_filter, *steps))
+    y = layout_of(x.dtype, (x.shape[0], filters, *size))
+    if not (planned := _plan(device, x.layout, w, y, how, is_flipped)):
         return None
     kernels, tasks, _, plan = planned
-    out, bias = x.new(y.shape), bias and bias.dense()
-    device.run(kernels["depthwise"], tasks, x.size + y.size, out, x, weight, bias, filters, plan)
+    out, bias = x.new(y.shape), bias and bias.contiguous()
+    device.run_tasks(
+        kernels["depthwise"], tasks, x.size + y.size, out, x, weight, bias, filters, plan
+    )
     return out
 
 
@@ -78,15 +82,15 @@ def by_image(g: Array, size: Shape, weight: Array, how: Any) -> Array | None:
     shares = slid(g, weight, None, size, how, is_flipped=True)
     if shares is None or g.shape[1] == how.groups:
         return shares
-    return fold(add, 0, how.split(shares), (2,))
+    return reduce(add, 0, how.split(shares), (2,))
 
 
 def by_weight(g: Array, x: Array, weight: Array, how: Any) -> Array | None:
     device: Any = x.device
-    w = form(x.dtype, (*g.shape[:2], *weight.shape[2:]))  # the shares of one band
-    if not (planned := _plan(device, x.form, w, g.form, how, False)):
+    w = layout_of(x.dtype, (*g.shape[:2], *weight.shape[2:]))  # the shares of one band
+    if not (planned := _plan(device, x.layout, w, g.layout, how, False)):
         return None
     kernels, tasks, bands, plan = planned
     shares = x.new((bands * g.shape[0], *weight.shape))
-    device.run(kernels["depthwise_weights"], tasks, x.size + g.size, shares, x, g, plan)
-    return fold(add, 0, shares, (0,))
+    device.run_tasks(kernels["depthwise_weights"], tasks, x.size + g.size, shares, x, g, plan)
+    return reduce(add, 0, shares, (0,))

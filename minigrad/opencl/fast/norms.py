@@ -3,8 +3,9 @@
 import math
 from typing import Any
 
-from ...core import Array, add, fold
-from ...core.tensor import spare
+from ...core import Array
+from ...core.elementwise import add
+from ...core.sums import reduce
 from ..plans import ceil_div, ints
 from . import Path
 
@@ -12,7 +13,7 @@ from . import Path
 def _total(shares: Array, is_needed: bool) -> Array | None:
     if not is_needed:
         return None
-    return fold(add, 0, shares, (0,)) if len(shares.shape) > 1 else shares
+    return reduce(add, 0, shares, (0,)) if len(shares.shape) > 1 else shares
 
 
 def _shares(x: Array, count: int, n: int) -> tuple[Array, Array]:
@@ -36,7 +37,7 @@ class LayerNorm(Path):
         x, weight, _ = saved
         rows, n, work = x.size // x.shape[-1], x.shape[-1], 4 * x.size
         groups = ceil_div(rows, group := 32 if self.device.is_worth_sharing(work) else 512)
-        dx, shares = spare(g), _shares(x, groups, n)
+        dx, shares = g.reused_or_new(), _shares(x, groups, n)
         args = *shares, *totals, g, x, weight, eps, self.is_centred, rows, n, group
         self.run("layer_norm_backward", groups, work, dx, *args)
         return [dx, *map(_total, shares, needed[1:])]
@@ -58,7 +59,7 @@ class GroupNorm(Path):
 
     def gradients(self, g: Array, needed: Any, *saved: Array, groups: int, eps: float) -> Any:
         x, weight, _ = saved
-        dx, shares = spare(g), _shares(x, *x.shape[:2])
+        dx, shares = g.reused_or_new(), _shares(x, *x.shape[:2])
         self.groups("group_norm_backward", x, groups, dx, *shares, g, x, weight, eps)
         return [dx, *map(_total, shares, needed[1:])]
 
@@ -78,7 +79,7 @@ class BatchNorm(Path):
 
     def gradients(self, g: Any, needed: Any, *saved: Array, eps: float) -> Any:
         x, weight, _, measured = saved
-        grads = spare(g[0]), x.new(x.shape[1:2]), x.new(x.shape[1:2])
+        grads = g[0].reused_or_new(), x.new(x.shape[1:2]), x.new(x.shape[1:2])
         self.channels("batch_norm_backward", x, *grads, g[0], measured, x, weight, eps)
         return grads
 

@@ -1,10 +1,9 @@
-"""Max pooling over (batch, channel, height, width) images, and what a ReLU before it keeps."""
+"""Max pooling over (batch, channel, height, width) images."""
 
 from typing import Any
 
 from ...core import Array, dtypes
-from ...core.tensor import spare
-from ..plans import ceil_div, ints
+from ..plans import ints
 from . import Path
 from .convolution import Pair, Sliding
 
@@ -32,18 +31,3 @@ class MaxPool2d(Path):
             planes, size = shape[0], (1, shape[1] * window[1])
         plan = ints(planes, *size, *Sliding(stride).counts(size, window), *window, *stride)
         self.run(name, planes, 4 * planes * size[0] * size[1], *arrays, plan)
-
-
-class Zeros(Path):
-    files = ("zeros",)
-
-    def forward(self, x: Array) -> Array:
-        row = self.device.team * self.device.width(x.dtype)
-        zeros = x.new((tasks := ceil_div(x.size, 32 * row), row), dtypes.int32)
-        kernel = self.device.program(x.dtype, *self.files)["note_zeros"]
-        self.device.run(kernel, tasks, x.size, zeros, x.dense(), x.size)
-        return zeros
-
-    def gradients(self, g: Array, zeros: Array) -> list[Array]:
-        self.run("note_zeros_backward", zeros.shape[0], g.size, dx := spare(g), g, zeros, g.size)
-        return [dx]

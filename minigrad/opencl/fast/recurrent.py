@@ -7,8 +7,9 @@ a sequence of one step, without the dimension for time.
 
 from typing import Any
 
-from ...core import Array, add, contract
-from ...core.tensor import writable
+from ...core import Array
+from ...core.elementwise import add
+from ...core.matmul import contract
 from ..plans import ceil_div
 from ..tiles import tile_sides
 from . import Path
@@ -65,7 +66,7 @@ class _Recurrent(Path):
     def finish(self, needed: Any, totals: Any, d_x: Array, d_h: Array, *saved: Array) -> list[Any]:
         """The gradients of xs and of the four weights, from those of the two products."""
         xs, h, w_ih, *hs = saved
-        dw_ih, dw_hh, *biases = [total and writable(total) for total in totals]
+        dw_ih, dw_hh, *biases = [total and total.reused_or_copied() for total in totals]
         if needed[3]:
             dw_hh = _by_weight(d_h.index([0]) if len(xs.shape) == 3 else d_h, h, dw_hh)
             if hs:  # step t multiplied the h of step t - 1
@@ -98,7 +99,7 @@ class RNN(_Recurrent):
 
     def gradients(self, g: Array, needed: Any, *saved: Array, totals: Any, is_relu: bool) -> Any:
         xs, h, w_ih, w_hh, _, _, hs = saved
-        w, g, dh, later = self.packed(w_hh, xs), writable(g), h.new(), None
+        w, g, dh, later = self.packed(w_hh, xs), g.reused_or_copied(), h.new(), None
         for step, (part, kept) in reversed([*enumerate(_parts(w, g, hs))]):
             self.gates("rnn_backward", h, part, dh, later, kept, is_relu, w)
             if not w and (step or needed[1]):

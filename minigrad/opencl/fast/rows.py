@@ -4,9 +4,10 @@ import math
 from itertools import accumulate, groupby, islice
 from typing import Any
 
-from ...core import Array, Elementwise, Formula, Shape, add, bounds, dtypes, fold, mode
-from ...core.sums import fold_plan
-from ...core.tensor import spare
+from ...core import Array, Elementwise, Formula, Shape, dtypes, mode
+from ...core.elementwise import add
+from ...core.sums import plan_reduce, reduce
+from .. import bounds
 from ..plans import axis, ceil_div, ints
 from ..tiles import PIECES, SPAN
 from . import Path
@@ -33,7 +34,7 @@ class Softmax(Path):
         return (logs, shares) if logs else shares
 
     def gradients(self, g: Array, needed: list[bool], shares: Array) -> Gradients:
-        dx, (rows, n) = spare(g), _rows(shares)
+        dx, (rows, n) = g.reused_or_new(), _rows(shares)
         self.run("softmax_backward", rows, 4 * g.size, dx, g, shares, self.is_log, rows, n)
         return [dx]
 
@@ -71,10 +72,10 @@ class CrossEntropy(Path):
 
     def image(self, x: Array) -> Array | None:
         """`x` with its classes back in dimension 1, if that is how it lies."""
-        if x.form.is_dense or self.are_logs or len(x.shape) < 3:
+        if x.layout.is_contiguous or self.are_logs or len(x.shape) < 3:
             return None
         image = x.permute((0, -1, *range(1, len(x.shape) - 1)))
-        return image if image.form.is_dense else None
+        return image if image.layout.is_contiguous else None
 
     def pixels(self, name: str, image: Array, *args: Any) -> None:
         outer, _, inner = sizes = _lines(image, 1)
@@ -92,10 +93,13 @@ class FirstExtreme(Path):
         return n <= 256 or (n <= 1 << 16 and (inner if inner > 1 else outer) >= 8)
 
     def forward(self, x: Array, *, op: Elementwise, dim: int, keepdim: bool) -> Array:
-        out = x.new(fold_plan(x.shape, (dim,), keepdim)[0], dtypes.int64)
-        kernel = self.device.folds(op.value, x.dtype)["first_extreme"]
-        self.device.run(kernel, self.bands(x, out.size), x.size, out, x.dense(), *_lines(x, dim))
-        return out.wrote(bounds.between(0, x.shape[dim] - 1))
+        out = x.new(plan_reduce(x.shape, (dim,), keepdim)[0], dtypes.int64)
+        kernel = self.device.reductions(op.value, x.dtype)["first_extreme"]
+        self.device.run_tasks(
+            kernel, self.bands(x, out.size), x.size, out, x.contiguous(), *_lines(x, dim)
+        )
+        bounds.note(out, bounds.between(0, x.shape[dim] - 1))
+        return out
 
 
 class Cumsum(Path):
@@ -120,14 +124,14 @@ class Variance(Path):
     root_slope = Formula("std_dx", "y0 = x5 == 0 ? 0 : x0 * (x1 - x2 - x3) / (x4 * x5);")
 
     def accepts(self, x: Array, *, dims: Shape, **_: Any) -> bool:
-        passes = fold_plan(x.shape, dims, True)[1]
+        passes = plan_reduce(x.shape, dims, True)[1]
         return len(passes) == 1 and passes[0][1] <= 1 << 16  # a task has a whole line to itself
 
     def forward(
         self, x: Array, *, dims: Shape, keepdim: bool, freedom: float, is_root: bool
     ) -> Any:
-        kept, ((outer, n, inner),) = fold_plan(x.shape, dims, True)
-        out, means = x.new(fold_plan(x.shape, dims, keepdim)[0]), x.new(kept)
+        kept, ((outer, n, inner),) = plan_reduce(x.shape, dims, True)
+        out, means = x.new(plan_reduce(x.shape, dims, keepdim)[0]), x.new(kept)
         tasks = outer * self.bands(x, inner)
         name = "variance_of_rows" if inner == 1 else "variance_of_columns"
         self.run(name, tasks, 2 * x.size, out, means, x, freedom, is_root, outer, n, inner)
@@ -153,7 +157,7 @@ class SumOfSquares(Path):
         sums = xs[0].new((sum(spans),))
         for x, count, first in zip(xs, spans, accumulate(spans, initial=0)):
             self.run("squares", count, x.size // 2, sums.view((count,), (1,), first), x, x.size)
-        return fold(add, 0, sums, (0,))
+        return reduce(add, 0, sums, (0,))
 
 
 class Stack(Path):
@@ -174,14 +178,27 @@ class Stack(Path):
                 first, count = some[0], len(some)
                 table = ints(*[x.offset - first.offset for x in some]).ljust(4 * PIECES)
                 args = out.index([done]), first, table, count, axis(first.shape, first.strides)
-                self.device.run(kernel, count, count * first.size, *args, first.size)
+                self.device.run_tasks(kernel, count, count * first.size, *args, first.size)
                 done += count
+        if out.dtype.kind == dtypes.INTEGER:
+            bounds.note(out, bounds.union(*set(map(bounds.of, pieces))))
 
 
 class Dropout(Path):
     files = ("random",)
 
-    def forward(self, x: Array, coins: Any, out: Array) -> Array:
-        x = x.dense()  # first, because a replay gives the coins' numbers to the very next launch
-        self.run("dropout", ceil_div(x.size, SPAN), 2 * x.size, out, x, x.size, *coins.arguments())
-        return out.wrote()
+    def forward(self, x: Array, drop_mask: Any, out: Array) -> Array:
+        x = (
+            x.contiguous()
+        )  # first, because a replay gives the mask's numbers to the very next launch
+        self.run(
+            "dropout", ceil_div(x.size, SPAN), 2 * x.size, out, x, x.size, *drop_mask.arguments()
+        )
+        return out
+
+
+class KnownBounds(Path):
+    """No kernel, but what the device has noted of an array's integers."""
+
+    def forward(self, x: Array) -> bounds.Bounds:
+        return bounds.of(x)

@@ -28,8 +28,8 @@ from ...caller import caller, warn
 from ...core import Array, Tensor, dtypes, mode
 from ...core.context import observers
 from ...devices import get_device
+from ...memory.holders import in_units
 from ...opencl.runtime import Runtime
-from ..holders import in_units
 from .case import Case, settings
 from .footprint import Footprint
 from .kinds import PLAIN, mark
@@ -66,7 +66,7 @@ class capture:
         return self if instance is None else MethodType(self, instance)
 
     def __call__(self, *args: Any, **named: Any) -> Any:
-        if observers or mode.interceptor or mode.walk:  # whoever is watching sees the eager step
+        if observers or mode.interceptor or mode.backward:  # a watcher sees the eager step
             return self._function(*args, **named)
         key: list[Any] = [settings(), *named]
         tensors, others = [], []
@@ -174,7 +174,7 @@ class capture:
         self._misses = self._changes = 0
         if region is None or region.device is not replay.device or 8 * region.size < replay.bytes:
             self._region = region = None  # let go of the old one first
-            self._region = region = Array(replay.device, dtypes.int64, (replay.bytes // 8,))
+            self._region = region = Array.empty(replay.device, dtypes.int64, (replay.bytes // 8,))
         return replay(tensors, objects, region)
 
     def __repr__(self) -> str:

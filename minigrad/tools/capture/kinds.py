@@ -71,8 +71,8 @@ _CONTEXT_MANAGER = contextlib.contextmanager(iter).__code__
 # The parts of minigrad that work only on tensors: not its files, loaders or memory reports.
 _TENSOR_CODE = (
     "autograd", "core", "cuda", "devices", "distributions", "func", "functions", "methods", "nn",
-    "ops", "optim", "repeating", "tools.capture", "tools.fusion", "tools.kernel", "torch.habits",
-    "torch.hints", "torch.lazy", "utils.checkpoint",
+    "ops", "optim", "repeating", "scopes", "tools.capture", "tools.fusion", "tools.kernel",
+    "torch.habits", "torch.hints", "torch.lazy", "utils.checkpoint",
 )  # fmt: skip
 
 # The special attributes that lead to nothing unwatched. Operators such as `__add__` do not either.

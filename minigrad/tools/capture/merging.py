@@ -1,55 +1,69 @@
 """Neighbouring elementwise launches as one, so that what passes between them stays in registers.
 
-As in `fuse`, the formulas are laid end to end and given to the device as one formula. But here it
-is known which results anything reads later, and only those are stored.
+As in `fuse`, the formulas are laid end to end (tools/formulas.py). But here it is known which
+results anything reads later, and only those are stored.
 """
 
-import re
 from collections.abc import Iterator, Sequence
-from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
-from ...core import Formula, layout
+from ...core import Formula
+from ...core.layout import layout_of
+from ..formulas import Chain
 from .recording import Command, Recording, Use
 
 MOST_ARRAYS = 10  # a processor follows only so many streams through memory at a time
 MOST_STEPS = 24  # more would be slow to compile
 
 
+class Map(NamedTuple):
+    """An elementwise launch: a formula, what it writes, and the arrays and numbers it reads."""
+
+    formula: Formula
+    outs: list[Use]
+    inputs: list[Any]
+
+
 def merged(recording: Recording) -> Iterator[Command]:
     commands = recording.commands
     last = {use.slot: i for i, command in enumerate(commands) for use in command.uses()}
-    ends = {slot: last[slot] for slot in last.keys() & recording.made.keys() - recording.kept}
+    temporary = last.keys() & recording.made.keys() - recording.kept
+    last_use = {slot: last[slot] for slot in temporary}
     start = 0
     while start < len(commands):
-        stop, joined = start + 1, None
-        while stop < min(len(commands), start + MOST_STEPS) and _fits(commands[start : stop + 1]):
-            text, outs, inputs = _joined(commands[start : stop + 1], ends, stop)
-            arrays = len(outs) + sum(type(x) is Use for x in inputs)
-            fits = recording.device.can_map(_formula(text), arrays, len(outs + inputs) - arrays)
-            if not (fits and outs and arrays <= MOST_ARRAYS):
+        best: Any = commands[start]
+        stop = start + 1
+        while stop < min(len(commands), start + MOST_STEPS):
+            run = commands[start : stop + 1]
+            joined = _can_merge(run) and _joined(run, last_use, stop)
+            if not joined or not _can_launch(recording.device, joined):
                 break
-            stop, joined = stop + 1, (_formula(text), outs, inputs)
-        yield _launch(recording.device, commands[start], *joined) if joined else commands[start]
+            best = joined
+            stop += 1
+        yield _launch(recording.device, best, commands[start]) if type(best) is Map else best
         start = stop
 
 
-def _parts(command: Command) -> tuple[Formula, list[Use], list[Any]]:
-    formula, _, outs = command.action[0].mapping
-    return formula, command.args[1 : 1 + outs], command.args[1 + outs :]
+def _as_map(command: Command) -> Map:
+    formula, _, outs = command.action.mapping
+    _, *operands = command.args  # the grid comes first
+    return Map(formula, operands[:outs], operands[outs:])
 
 
-def _fits(run: Sequence[Command]) -> bool:
+def _can_merge(run: Sequence[Command]) -> bool:
     """Whether these compute floats of one shape, and element i of each needs only element i."""
-    mappings: list[Any] = [x.is_launch and not x.supplier and x.action[0].mapping for x in run]
-    if not all(each and each[0].source in ("", "elementwise") for each in mappings):
+    if not all(each.is_launch and each.action.mapping and not each.supplier for each in run):
         return False
-    outs = [out for command in run for out in _parts(command)[1]]
-    dtypes = {each[1] for each in mappings} | {out.dtype for out in outs}
+    maps = [_as_map(command) for command in run]
+    if any(each.formula.source not in ("", "elementwise") for each in maps):
+        return False
+    outs = [out for each in maps for out in each.outs]
+    dtypes = {each.action.mapping[1] for each in run} | {out.dtype for out in outs}
+    shapes = {out.shape for out in outs}
+    if len(dtypes) > 1 or len(shapes) > 1 or not dtypes.pop().is_floating_point:
+        return False
     uses = {use for command in run for use in command.uses()}
-    clash = any(use != out and _overlap(use, out) for use in uses for out in outs)
-    is_uniform = len(dtypes) == 1 == len({out.shape for out in outs})
-    return is_uniform and dtypes.pop().is_floating_point and not clash
+    return not any(use != out and _overlap(use, out) for use in uses for out in outs)
 
 
 def _overlap(a: Use, b: Use) -> bool:
@@ -62,34 +76,34 @@ def _end(x: Use, side: Any) -> int:
     return x.skip + reach * x.dtype.itemsize
 
 
-def _joined(run: Sequence[Command], ends: dict[Any, int], now: int) -> tuple[str, Any, Any]:
-    """One formula's text, the arrays that it writes, and the arrays and numbers that it reads."""
-    lines: list[str] = []
+def _joined(run: Sequence[Command], last_use: dict[Any, int], now: int) -> Map:
+    chain = Chain()
     inputs: list[Any] = []
-    names: dict[Use, str] = {}  # the variable that has each array's element
-    written = {}
-    for n, (formula, outs, xs) in enumerate(map(_parts, run)):
-        meaning = {f"y{i}": f"t{n}_{i}" for i in range(len(outs))}
-        for i, x in enumerate(xs):
-            if type(x) is not Use or x not in names:
-                names[x] = f"x{len(inputs)}"
+    variables: dict[Use, str] = {}  # the one that has each array's element
+    written: dict[Use, str] = {}
+    for formula, outs, xs in map(_as_map, run):
+        given = []
+        for x in xs:
+            if type(x) is not Use or x not in variables:
+                variables[x] = f"x{len(inputs)}"
                 inputs.append(x)
-            meaning[f"x{i}"] = names[x]
-        body = "".join(meaning.get(word, word) for word in re.split(r"(\w+)", formula.c))
-        lines += [f"real t{n}_{i};" for i in range(len(outs))] + [f"{{ {body} }}"]
-        written.update({out: f"t{n}_{i}" for i, out in enumerate(outs)})
-        names |= written
-    stored = [out for out in written if ends.get(out.slot, now + 1) > now]
-    lines += [f"y{i} = {written[out]};" for i, out in enumerate(stored)]
-    return "\n".join(lines), stored, inputs
+            given.append(variables[x])
+        written.update(zip(outs, chain.append(formula, given)))
+        variables |= written
+    stored = [out for out in written if last_use.get(out.slot, now + 1) > now]
+    return Map(chain.formula("merged", [written[out] for out in stored]), stored, inputs)
 
 
-@cache
-def _formula(text: str) -> Formula:
-    return Formula("merged", text, None, "elementwise")
+def _can_launch(device: Any, joined: Map) -> bool:
+    numbers = sum(type(x) is not Use for x in joined.inputs)
+    arrays = len(joined.outs) + len(joined.inputs) - numbers
+    fits = arrays <= MOST_ARRAYS and device.can_map(joined.formula, arrays, numbers)
+    return fits and bool(joined.outs)
 
 
-def _launch(device: Any, first: Command, formula: Formula, outs: Any, inputs: Any) -> Command:
-    forms = [layout.form(*x[2:]) if type(x) is Use else None for x in outs + inputs]
-    *action, grid = device.map_plan(formula, outs[0].dtype, len(outs), *forms)
-    return Command([], (*action, first.action[3]), [grid, *outs, *inputs], first.line)
+def _launch(device: Any, joined: Map, first: Command) -> Command:
+    formula, outs, inputs = joined
+    operands = outs + inputs
+    layouts = [layout_of(x.dtype, x.shape, x.strides) if type(x) is Use else None for x in operands]
+    launch, grid = device.plan_map(formula, outs[0].dtype, len(outs), *layouts)
+    return Command([], launch, [grid, *operands], first.line)

@@ -21,11 +21,12 @@ import numpy as np
 from ...autograd.audit import Barrier
 from ...autograd.trees import leaves, mapped
 from ...caller import caller
-from ...core import Array, Device, DType, Observer, Operation, Shape, Storage, Tensor, changed
+from ...core import Array, Device, DType, Operation, Shape, Storage, Tensor, from_array
 from ...core.engine import tick
-from ...core.tensor import from_array
+from ...core.opencl import Launch
 from ...opencl.runtime import Runtime
 from ...repeating import Arguments, not_captured
+from ...scopes import Observer, changed
 from .kinds import mark
 
 _LAYOUT = attrgetter("shape", "strides", "dtype", "device")
@@ -60,14 +61,14 @@ class Command:
 
     @property
     def is_launch(self) -> bool:
-        return type(self.action) is tuple
+        return type(self.action) is Launch
 
     def uses(self) -> list[Use]:
         return [x for x in self.args if type(x) is Use]
 
     def touched(self) -> list[tuple[Any, bool]]:
         """Each slot that a launch uses, and whether its kernel may write there."""
-        pairs = zip(self.args, self.action[0].parameters)
+        pairs = zip(self.args, self.action.kernel.parameters)
         return [(x.slot, not parameter.is_const) for x, parameter in pairs if type(x) is Use]
 
 
@@ -209,7 +210,7 @@ class Recording(Observer):
             return Result(self.noted(x._array), x.requires_grad)
         if type(x) is not Array:
             return x.copy() if type(x) is np.ndarray else x  # whose owner may change it
-        if not x.storage.size and x.storage not in self.slots:  # the pool never saw it
+        if not x.storage.layout.size and x.storage not in self.slots:  # the pool never saw it
             self.allocated(x.device, x.storage, (0, 0))
         slot, origin = self.slots.get(x.storage) or (ref(x.storage), x.storage.start)
         self.used[slot] = ref(x.storage)
@@ -219,10 +220,12 @@ class Recording(Observer):
 
     def allocated(self, device: Device, storage: Storage, block: Any) -> None:
         self.slots[storage] = (slot := -1 - len(self.made)), storage.start
-        self.made[slot] = Made(block[0], block[1], storage.contents, caller()[0])
+        contents = storage.layout.dtype, storage.layout.shape
+        self.made[slot] = Made(block[0], block[1], contents, caller()[0])
 
-    def queued(self, kernel: Any, size: Any, group: Any, args: Sequence[Any], work: int) -> None:
-        action, numbers, supplier = (kernel, size, group, work), self.offered, None
+    def queued(self, action: Launch, args: Sequence[Any]) -> None:
+        numbers = self.offered
+        supplier = None
         if numbers and numbers == [*args[-len(numbers) :]]:
             args, supplier = args[: -len(numbers)], self.commands.pop()
         fixed, self.offered = [*map(self.noted, args)], None

@@ -12,10 +12,9 @@ from typing import Any
 from weakref import ref
 
 from ...autograd.trees import leaves, mapped
-from ...core import Array, Storage, Tensor, from_array, layout
+from ...core import Array, Tensor, from_array, layout
+from ...core.allocator import ALIGNMENT
 from ...core.engine import tick
-from ...core.pool import ALIGNMENT
-from ...opencl.runtime import ALONE
 from . import ordering, planning
 from .merging import merged
 from .recording import Command, Recording, Result, Use, Watched, inputs, returned
@@ -41,6 +40,12 @@ def _offset(origin: Array, use: Use) -> int:
     return (origin.offset * origin.dtype.itemsize + use.skip) // use.dtype.itemsize
 
 
+def _date(storage: Any) -> None:
+    """Replayed launches do not date their writes, so this is done for all of them beforehand."""
+    storage.version = tick()
+    storage.ticket = None
+
+
 class Launch:
     """It keeps no buffer and no watched object between calls, or those could never be freed.
 
@@ -48,11 +53,11 @@ class Launch:
     """
 
     def __init__(self, command: Command) -> None:
-        kernel, self.supplier = command.action[0], command.supplier
+        kernel, self.supplier = command.action.kernel, command.supplier
         self.handle, self.slots = kernel.new_handle(), {use.slot for use in command.uses()}
-        self.flat = [*kernel.starts, *command.args]
+        self.flat = [*kernel.offsets, *command.args]
         self.keys = [x.slot if type(x) is Use else None for x in self.flat]
-        self.gaps = [(start, self.flat[i]) for start, i in kernel.arrays if self.flat[i]]
+        self.gaps = [(start, self.flat[i]) for start, i, _ in kernel.arrays if self.flat[i]]
         given = self.supplier.args if self.supplier else []
         self.positions = [x.position if type(x) is Watched else None for x in given]
 
@@ -74,9 +79,7 @@ class Stretch:
         spans = {slot: (-1 - i, -i) for i, slot in enumerate(slots)} | planned  # the rest lie apart
         waits = ordering.waits([[(*spans[x], writes) for x, writes in each] for each in touched])
         parts = zip(self.launches, commands, waits)
-        self.table = [(x.handle, *command.action[1:], after) for x, command, after in parts]
-        # Small launches are done as fast as they are queued, and waiting on events costs more.
-        self.in_order = all(command.action[1] is ALONE for command in commands)
+        self.table = [(x.handle, *command.action[1:4], after) for x, command, after in parts]
         self.last = {x: i for i, each in enumerate(touched) for x, _ in each if x in results}
 
     def run(self, device: Any, places: Places, moved: set[Any], buffers: Any, watched: Any) -> None:
@@ -86,7 +89,7 @@ class Stretch:
         for launch, supplier in self.supplied:
             numbers = supplier.action(*map(watched.get, launch.positions, supplier.args))
             launch.handle.set_args(*map(buffers.get, launch.keys, launch.flat), *numbers)
-        events = device.launch_together(self.table, self.in_order)
+        events = device.replay(self.table)
         for slot, i in self.last.items():  # so that a loss can be read before the rest is done
             places[slot].storage.ticket = [events[i]]
 
@@ -138,10 +141,8 @@ class Replay:
         pairs = zip_longest(places, bound, known) if bound != known else ()
         moved = {slot for slot, now, before in pairs if now != before}
         self.bound = []  # and so it stays, if an error cuts this call short
-        region.storage.bounds = region.storage.ticket = None  # such an error may have left these
-        for slot in recording.written:  # a tick each: the audit tells storages apart by version
-            storage = places[slot].storage
-            storage.version, storage.bounds, storage.ticket = tick(), None, None
+        for slot in (REGION, *recording.written):
+            _date(places[slot].storage)
         for step in self.steps:
             if type(step) is Command:
                 self.repeat(step, places, watched)
@@ -169,9 +170,9 @@ class Replay:
             tensors[i]._grad = tensors[i]._grad if 2 * i + 1 in places else None
         for other in self.others:
             storage: Any = other()
-            places[other] = self.view(storage, storage.start, storage.contents[0], (), ())
+            places[other] = Array(storage, storage.layout, storage.start)
         for slot in recording.kept:  # in the order that the old ones went, to get the same blocks
-            places[slot] = Array(self.device, *recording.made[slot].contents)
+            places[slot] = Array.empty(self.device, *recording.made[slot].contents)
         return places | {REGION: region}
 
     def repeat(self, command: Command, places: Places, watched: dict[int, Any]) -> None:
@@ -179,8 +180,7 @@ class Replay:
         command.action(*[self.value(x, places, watched) for x in command.args])
         for use in command.uses():
             if use.slot is REGION or use.slot in self.recording.written:
-                storage = places[use.slot].storage
-                storage.bounds = storage.ticket = None  # no kernel will keep them up to date
+                _date(places[use.slot].storage)
 
     def value(self, x: Any, places: Places, watched: dict[int, Any]) -> Any:
         """What something that the recording noted stands for in this call."""
@@ -197,11 +197,4 @@ class Replay:
         origin = places[x.slot]
         if x[1:] == (0, origin.dtype, origin.shape, origin.strides):
             return origin
-        return self.view(origin.storage, _offset(origin, x), *x[2:])
-
-    def view(self, storage: Storage, offset: int, dtype: Any, shape: Any, strides: Any) -> Array:
-        out = Array.__new__(Array)
-        out.device, out.storage, out.offset, out.dtype = self.device, storage, offset, dtype
-        out.shape, out.strides, out.form = shape, strides, layout.form(dtype, shape, strides)
-        out.size = out.form.size
-        return out
+        return Array(origin.storage, layout.layout_of(*x[2:]), _offset(origin, x))

@@ -7,6 +7,7 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 
 from ...core import Tensor, arguments
+from ...core import tensors as check_tensors
 from .sampler import RandomSampler
 
 Item = TypeVar("Item")
@@ -30,7 +31,7 @@ class TensorDataset(Dataset[tuple[Tensor, ...]]):
     """Item i is row i of each tensor."""
 
     def __init__(self, *tensors: Tensor) -> None:
-        arguments.tensors("TensorDataset", *tensors)
+        check_tensors("TensorDataset", *tensors)
         if len({len(x) for x in tensors}) != 1:
             raise ValueError(f"TensorDataset: lengths differ: {[len(x) for x in tensors]}")
         self.tensors = tensors

@@ -18,8 +18,9 @@ from typing import Any
 
 import numpy as np
 
-from ...core import Observer, Tensor
+from ...core import Tensor
 from ...ops.sampling import default_generator
+from ...scopes import Observer
 
 COPIED_BYTES = 16 << 20  # of arrays, in each copy: this much takes a few milliseconds
 LEAST_BYTES = 16 << 10  # to copy a smaller array takes as long, so it counts as this many

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 import minigrad as mg
 from minigrad import testing
+from minigrad.memory import activations
 from minigrad.nn import functional as F
-from minigrad.ops import recompute
 from minigrad.utils.checkpoint import checkpoint
 
 CHEAP = {
@@ -31,7 +31,7 @@ USES = {
 
 @pytest.fixture(autouse=True)
 def _even_when_small(monkeypatch):
-    monkeypatch.setattr(recompute, "WORTHWHILE", 1)
+    monkeypatch.setattr(activations, "WORTHWHILE", 1)
 
 
 @pytest.mark.parametrize(
@@ -100,7 +100,7 @@ def test_a_convolution_that_computes_two_steps_again(norm, layer, inputs):
 def test_every_stack_gives_the_bits_that_keeping_would(norm, activation, layer, frozen):
     def gradients(worthwhile):
         mg.manual_seed(0)
-        recompute.WORTHWHILE = worthwhile  # the fixture puts it back
+        activations.WORTHWHILE = worthwhile  # the fixture puts it back
         xs = [mg.randn(shape) for shape in [(3, 2, 4, 4), (2,), (2, 2, 2, 2)]]
         x, gain, w = (x.requires_grad_(i not in frozen) for i, x in enumerate(xs))
         y = LAYERS[layer](ACTIVATIONS[activation](NORMS[norm](x * 2, gain)), w).sin().sum()
@@ -148,11 +148,11 @@ def test_a_relu_before_pooling_keeps_only_its_zeros(order, is_used_again):
     testing.check(function, [(np.reshape(order, (1, 2, 4, 4)) - 15.5) / 16], order=2)
 
 
-def test_they_take_one_bit_each():
+def test_they_take_one_byte_each():
     x = mg.randn(4, 4, 32, 32, requires_grad=True)
     before = allocated()
     y = F.max_pool2d(x.relu(), 4)
-    assert allocated() - before == 8 * y.numel() + x.numel() // 8  # results, winners and bits
+    assert allocated() - before == 8 * y.numel() + x.numel()  # results, winners and zeros
 
 
 POOLED = {
@@ -165,10 +165,10 @@ POOLED = {
 @pytest.mark.parametrize("use", POOLED)
 @pytest.mark.parametrize("wrap", [lambda f, x: f(x), checkpoint], ids=["plain", "checkpoint"])
 @given(st.tuples(*[st.integers(1, 4)] * 2, *[st.integers(2, 37)] * 2), st.booleans())
-def test_the_bits_give_what_the_result_would(use, wrap, shape, is_in_place):
+def test_the_zeros_give_what_the_result_would(use, wrap, shape, is_in_place):
     def gradient(worthwhile):
         mg.manual_seed(0)
-        recompute.WORTHWHILE = worthwhile  # the fixture puts it back
+        activations.WORTHWHILE = worthwhile  # the fixture puts it back
         x = mg.randn(shape).round().requires_grad_()
         y = wrap(lambda x: POOLED[use](F.relu(x * 1, is_in_place)), x).sin().sum()
         y.backward(retain_graph=True), y.backward()

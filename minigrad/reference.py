@@ -7,12 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from .array import Array, Operand
-from .context import observers, tell
-from .device import MAPPED, Device, Formula, host_memory
-from .dtypes import DType
-from .layout import Shape
-from .matmul import letters
+from .core import Array, Device, DType, Formula, Operand, Shape, observers, tell
+from .core.engine import tick
+from .core.opencl import letters
+from .host_memory import MAPPED, host_memory
 
 
 def _host(x: Array) -> np.ndarray:
@@ -24,9 +22,16 @@ def _host(x: Array) -> np.ndarray:
     return np.ndarray(x.shape, x.dtype.numpy, x.storage.buffer, x.offset * width, strides)
 
 
+def _written(x: Array) -> np.ndarray:
+    """The same, for writing to."""
+    x.storage.version = tick()
+    return _host(x)
+
+
 def _key(rows: Array, shape: Shape) -> tuple[np.ndarray, ...]:
     """An index for each dimension. NumPy 2.4 unravels a long column wrongly, so it gets a row."""
-    return tuple(each.reshape(rows.shape) for each in np.unravel_index(_host(rows).ravel(), shape))
+    indices = np.unravel_index(_host(rows).ravel(), shape)
+    return tuple(each.reshape(rows.shape) for each in indices)
 
 
 def _launch(primitive: Callable[..., None]) -> Callable[..., None]:
@@ -38,9 +43,12 @@ def _launch(primitive: Callable[..., None]) -> Callable[..., None]:
         with np.errstate(all="ignore"):
             primitive(device, *args)
         if observers:
-            name = args[0].name if primitive.__name__ == "map" else primitive.__name__
-            flat = [x for arg in args for x in (arg if isinstance(arg, (list, tuple)) else [arg])]
-            tell("launched", device, name, flat, time.perf_counter() - start)
+            name = primitive.__name__
+            if name == "map":
+                formula, _, outs, xs = args
+                name = formula.name
+                args = (*outs, *xs)
+            tell("launched", device, name, args, time.perf_counter() - start)
 
     return run
 
@@ -48,63 +56,73 @@ def _launch(primitive: Callable[..., None]) -> Callable[..., None]:
 class NumpyDevice(Device):
     type = "numpy"
 
-    def __init__(self) -> None:
-        super().__init__("numpy", f"NumPy {np.__version__}")
+    def __init__(self, **options: Any) -> None:
+        super().__init__("numpy", f"NumPy {np.__version__}", **options)
 
-    def new_segment(self, size: int) -> np.ndarray:
-        return host_memory(size) if size >= MAPPED else np.empty(size, np.uint8)
+    def new_buffer(self, size: int) -> np.ndarray:
+        if size >= MAPPED:
+            return host_memory(size)
+        return np.empty(size, np.uint8)
 
-    def spoil(self, buffer: np.ndarray, offset: int, size: int) -> None:
+    def fill_with_nan(self, buffer: np.ndarray, offset: int, size: int) -> None:
         buffer[offset : offset + size] = 0xFF
 
     def synchronize(self) -> None:
         """NumPy has no queue to wait for."""
 
+    def can_map(self, f: Formula, arrays: int, numbers: int) -> bool:
+        return f.numpy is not None
+
     @_launch
     def upload(self, out: Array, data: np.ndarray) -> None:
-        _host(out)[...] = data
+        _written(out)[...] = data
 
     @_launch
     def download(self, out: np.ndarray, x: Array) -> None:
         out[...] = _host(x)
 
     @_launch
-    def count(self, out: Array, first: int, step: int) -> None:
-        _host(out)[...] = first + step * np.arange(out.size).reshape(out.shape)
-
-    @_launch
     def map(self, f: Formula, dtype: DType, outs: Sequence[Array], xs: Sequence[Operand]) -> None:
-        xs = (*outs, *xs) if f.updates else xs
+        if f.updates:
+            xs = (*outs, *xs)
         values = [_host(x) if isinstance(x, Array) else dtype.number(x) for x in xs]
         results = f.numpy(*(np.asarray(x, dtype.numpy) for x in values))
-        for out, result in zip(outs, results if isinstance(results, tuple) else [results]):
-            _host(out)[...] = result
-
-    def can_map(self, f: Formula, arrays: int, numbers: int) -> bool:
-        return f.numpy is not None
+        if not isinstance(results, tuple):
+            results = [results]
+        for out, result in zip(outs, results):
+            _written(out)[...] = result
 
     @_launch
     def reduce(
-        self, f: Formula, zero: Any, out: Array, x: Array, sizes: Shape, over: int, adds: bool
+        self, f: Formula, identity: Any, out: Array, x: Array, sizes: Shape, over: int, adds: bool
     ) -> None:
         wide = np.float64 if x.dtype.is_floating_point else None
-        folded = f.numpy.reduce(_host(x).reshape(sizes), axis=1, dtype=wide, initial=zero)
-        folded = (folded if over == 1 else folded / over).reshape(out.shape)
-        _host(out)[...] = folded + _host(out) if adds else folded
+        result = f.numpy.reduce(_host(x).reshape(sizes), axis=1, dtype=wide, initial=identity)
+        result = result.reshape(out.shape)
+        if adds:
+            result = result + _host(out)
+        elif over != 1:
+            result = result / over
+        _written(out)[...] = result
 
     @_launch
     def contract(self, spec: str, out: Array, a: Array, b: Array, plus: Array | None) -> None:
         spec = "{},{}->{}".format(*letters(spec, len(a.shape)))  # NumPy will not sum over "..."
         product = np.einsum(spec, _host(a), _host(b), optimize=True)
-        _host(out)[...] = product if plus is None else product + _host(plus)
+        _written(out)[...] = product if plus is None else product + _host(plus)
+
+    @_launch
+    def count(self, out: Array, first: int, step: int) -> None:
+        _written(out)[...] = first + step * np.arange(out.size).reshape(out.shape)
 
     @_launch
     def take(self, out: Array, x: Array, rows: Array, lead: int) -> None:
-        _host(out)[...] = _host(x)[_key(rows, x.shape[:lead])]
+        _written(out)[...] = _host(x)[_key(rows, x.shape[:lead])]
 
     @_launch
     def put(self, x: Array, values: Array, rows: Array, lead: int, add: bool) -> None:
+        key = _key(rows, x.shape[:lead])
         if add:
-            np.add.at(_host(x), _key(rows, x.shape[:lead]), _host(values))
+            np.add.at(_written(x), key, _host(values))
         else:
-            _host(x)[_key(rows, x.shape[:lead])] = _host(values)
+            _written(x)[key] = _host(values)

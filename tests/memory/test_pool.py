@@ -3,7 +3,6 @@
 import gc
 import random
 import sys
-from collections import namedtuple
 from itertools import count, pairwise
 
 import pytest
@@ -11,14 +10,13 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
 
-from minigrad.core.pool import ALIGNMENT, SMALL, OutOfMemoryError, Pool
-
-Block = namedtuple("Block", "size address segment")
+from minigrad.core.allocator import ALIGNMENT, Allocator, OutOfMemoryError
+from minigrad.memory.pool import SMALL, Pool
 
 
 class Owner:
     def __init__(self, pool, size):
-        self.block = Block(*pool.allocate(size, self))
+        self.block = pool.allocate(size, self)
 
     def __repr__(self):
         return f"owner of {self.block.size}"
@@ -28,17 +26,17 @@ class Driver:
     """Hands out segments that are only a size, and counts those not yet dropped."""
 
     def __init__(self, capacity=float("inf")):
-        self.capacity, self.out, self.calls, self.spoiled = capacity, 0, 0, []
+        self.capacity, self.out, self.calls, self.filled = capacity, 0, 0, []
         self.pool = Pool(self)
 
-    def spoil(self, buffer, offset, size):
+    def fill_with_nan(self, buffer, offset, size):
         assert 0 <= offset <= buffer.size - size
-        self.spoiled.append(size)
+        self.filled.append(size)
 
     def synchronize(self):
         pass
 
-    def new_segment(self, size):
+    def new_buffer(self, size):
         if self.out + size > self.capacity:
             raise MemoryError
         self.calls += 1
@@ -90,10 +88,10 @@ class PoolMachine(RuleBasedStateMachine):
         )
 
     @rule()
-    def tear(self):
+    def interrupt(self):
         """As Ctrl-C might, in the middle of an update."""
-        self.pool._shelves[0].clear()
-        self.pool._allocated, self.pool._torn = -1, True
+        self.pool.free.clear()
+        self.pool.allocated, self.pool.is_updating = -1, True
 
     @rule()
     def reset_peak(self):
@@ -112,11 +110,12 @@ class PoolMachine(RuleBasedStateMachine):
     @invariant()
     def blocks_tile_their_segments_and_free_neighbours_have_merged(self):
         self.pool.stats()
-        free = [Block(*block) for shelf in self.pool._shelves for block in shelf]
+        self.pool.empty_bins()
+        free = self.pool.free
         blocks = sorted(free + [owner.block for owner in self.owners], key=lambda b: b.address)
         assert sum(block.size for block in blocks) == self.pool.reserved
-        assert all(b.segment.start <= b.address <= b.segment.end - b.size for b in blocks)
-        assert all(b.segment.end - b.segment.start == b.segment.buffer.size for b in blocks)
+        assert all(0 <= b.address - b.segment.address <= b.segment.size - b.size for b in blocks)
+        assert all(b.segment.size == b.segment.buffer.size for b in blocks)
         for a, b in pairwise(blocks):
             assert a.address + a.size <= b.address
             if a.segment is b.segment:
@@ -260,21 +259,21 @@ def test_with_caching_off_every_request_is_an_exact_segment():
     assert driver.pool.stats().reserved == 0 and driver.calls == 3
 
 
-def test_nothing_is_spoilt_unless_asked():
+def test_nothing_is_filled_unless_asked():
     driver = Driver()
     Owner(driver.pool, 64)
-    assert driver.spoiled == []
+    assert driver.filled == []
 
 
-def test_nan_fill_spoils_fresh_and_freed_blocks():
+def test_nan_fill_covers_fresh_and_freed_blocks():
     driver = Driver()
     driver.pool.nan_fill = True
     Owner(driver.pool, 64)
-    assert driver.spoiled == [64]
+    assert driver.filled == [64]
     driver.pool.stats()
-    assert driver.spoiled == [64, 64]
+    assert driver.filled == [64, 64]
     Owner(driver.pool, SMALL)  # in a second segment, where offsets start again
-    assert driver.spoiled == [64, 64, SMALL]
+    assert driver.filled == [64, 64, SMALL]
 
 
 def test_the_collector_may_run_in_the_middle_of_a_request(no_collector):
@@ -282,7 +281,7 @@ def test_the_collector_may_run_in_the_middle_of_a_request(no_collector):
     pool, cycle = driver.pool, Owner(driver.pool, SMALL)
     cycle.itself = cycle
     del cycle
-    driver.new_segment = lambda size: (gc.collect(), Driver.new_segment(driver, size))[1]
+    driver.new_buffer = lambda size: (gc.collect(), Driver.new_buffer(driver, size))[1]
     kept = Owner(pool, SMALL)
     assert pool.stats().allocated == kept.block.size
 
@@ -308,7 +307,7 @@ def test_a_step_of_small_blocks_soon_stops_cutting_them(monkeypatch):
     pool = Driver().pool
     for step in range(6):
         if step == 3:
-            monkeypatch.setattr(pool, "_cut", lambda size: pytest.fail(f"cut {size} bytes"))
+            monkeypatch.setattr(pool, "best_fit", lambda size: pytest.fail(f"cut {size} bytes"))
         for sizes in [(SMALL // 4,) * 6, (SMALL // 2,) * 3, (SMALL - 64,) * 2]:
             [Owner(pool, size) for size in sizes]
 
@@ -345,10 +344,11 @@ def test_queued_kernels_are_waited_for_before_a_segment_is_given_back():
 
 def is_interrupted(function, after_lines):
     """Call `function`, and press Ctrl-C once it has run that many lines of the pool."""
-    lines, file = count(), Pool.allocate.__code__.co_filename
+    lines = count()
+    files = Pool.allocate.__code__.co_filename, Allocator.allocate.__code__.co_filename
 
     def tracer(frame, event, _):
-        if event == "line" and frame.f_code.co_filename == file and next(lines) == after_lines:
+        if event == "line" and frame.f_code.co_filename in files and next(lines) == after_lines:
             raise KeyboardInterrupt
         return tracer
 
@@ -379,10 +379,10 @@ def test_ctrl_c_at_any_line_loses_no_memory(call):
     assert line > 10
 
 
-def test_the_pool_takes_stock_only_after_an_interruption(monkeypatch):
+def test_the_pool_repairs_itself_only_after_an_interruption(monkeypatch):
     """It sorts every live block, which would make each request as slow as the pool is full."""
     pool = Driver().pool
-    monkeypatch.setattr(pool, "_take_stock", lambda: pytest.fail("nothing was interrupted"))
+    monkeypatch.setattr(pool, "repair", lambda: pytest.fail("nothing was interrupted"))
     for _ in range(2):
         Owner(pool, SMALL)
         pool.stats()

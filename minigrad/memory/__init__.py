@@ -1,7 +1,14 @@
-"""Look into, and steer, the memory pool of the default device."""
+"""Look into, and steer, the memory pool of the default device.
 
-from .core.pool import OutOfMemoryError, Stats
-from .devices import get_device
+pool.py         the core's allocator, with a policy: growth, trimming, the limit, statistics
+holders.py      who holds a block, for reports
+recompute.py    saved arrays that are given up, and made again when backward asks
+activations.py  doing that for the operations that are cheap
+"""
+
+from ..core.allocator import OutOfMemoryError
+from ..core.opencl import find_device
+from .pool import Pool, Stats
 
 __all__ = [
     "OutOfMemoryError", "Stats", "empty_cache", "reset_peak", "set_caching", "set_limit",
@@ -9,36 +16,40 @@ __all__ = [
 ]  # fmt: skip
 
 
+def _pool() -> Pool:
+    return find_device().pool
+
+
 def stats() -> Stats:
     """Bytes live and reserved, their peaks, and how many requests reached the driver."""
-    return get_device().pool.stats()
+    return _pool().stats()
 
 
 def reset_peak() -> None:
     """Start both peaks again from the present."""
-    get_device().pool.reset_peak()
+    _pool().reset_peak()
 
 
 def empty_cache() -> None:
     """Give every wholly free segment back to the driver."""
-    get_device().pool.empty_cache()
+    _pool().empty_cache()
 
 
 def set_limit(limit: int | None) -> None:
     """Let reserved bytes grow no further than `limit`. None lifts the limit."""
     if limit is not None and not (isinstance(limit, (int, float)) and limit >= 0):
         raise ValueError(f"set_limit: expected a number of bytes or None, got {limit!r}")
-    get_device().pool.limit = limit
+    _pool().limit = limit
     if limit is not None and stats().reserved > limit:
         empty_cache()
 
 
 def set_caching(enabled: bool) -> None:
     """With caching off, each array gets a buffer of its exact size straight from the driver."""
-    get_device().pool.caching = bool(enabled)
+    _pool().caching = bool(enabled)
     empty_cache()
 
 
 def set_nan_fill(enabled: bool) -> None:
     """Fill fresh and freed blocks with NaN, so that reading either one shows in the result."""
-    get_device().pool.nan_fill = bool(enabled)
+    _pool().nan_fill = bool(enabled)

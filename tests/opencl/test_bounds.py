@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 import minigrad as mg
 from minigrad import nn
 from minigrad.nn import functional as F
+from minigrad.opencl import bounds
 from minigrad.utils.checkpoint import checkpoint
 from minigrad.utils.data import DataLoader
 
@@ -32,21 +33,24 @@ triples = st.lists(st.integers(-9, 9) | st.sampled_from([2**30, -(2**62)]), min_
 programs = st.lists(st.tuples(st.sampled_from(STEPS), st.integers(0, 9), st.integers(0, 9)))
 
 
+def truth(x):
+    """Read from the device itself, which `tolist` does not if the bounds are one number."""
+    x._array.storage.bounds = 0, None
+    return x.tolist()
+
+
 @settings(max_examples=20 * settings.default.max_examples)
 @given(triples, triples, programs)
 def test_bounds_always_hold(a, b, program):
-    mg.set_default_device("numpy")
     values = [mg.tensor(a), mg.tensor(b)]
     for step, i, j in program:
         try:
             values.append(step(values[i % len(values)], values[j % len(values)]))
         except RuntimeError as error:
             assert "zero" in str(error)
-    for x in values:
-        if known := x._array.storage.bounds:
-            assert all(
-                n in known or len(known) == 4 and known[1] < n < known[2] for n in x.tolist()
-            )
+    for x, known in [(x, bounds.of(x._array)) for x in values]:
+        if known:
+            assert all(n in known or len(known) == 4 and known[1] < n < known[2] for n in truth(x))
 
 
 class Model(nn.Module):
