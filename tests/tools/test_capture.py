@@ -109,8 +109,13 @@ def swap_data(t):
         p.data = p.data * 0.5
 
 
+def reorder(state):
+    state["exp_avg"] = state.pop("exp_avg")  # the same entries, in another order
+
+
 CHANGES = {
     "rate": lambda t: t.optimizer.param_groups[0].update(lr=0.001, betas=(0.5, 0.9)),
+    "state reordered": lambda t: reorder(t.optimizer.state[t.model[0].bias]),
     "amsgrad": lambda t: t.optimizer.param_groups[0].update(amsgrad=True),
     "eval": lambda t: t.model.eval(),
     "p": lambda t: setattr(t.model[1], "p", 0.7),
@@ -514,6 +519,15 @@ def test_a_rate_that_the_step_both_schedules_and_reads(eagerly):
     eagerly(story, "whose rates the step also uses")
 
 
+def test_an_epoch_that_the_step_computes_as_a_tensor(eagerly):
+    def story(wrap):
+        scheduler = optim.lr_scheduler.ExponentialLR(trainer().optimizer, 0.5)
+        step = wrap(lambda epoch: scheduler.step(epoch + 1))
+        return [step(mg.tensor(n)) or scheduler.get_last_lr() for n in range(5)]
+
+    eagerly(story, "a tensor that the step made")
+
+
 def test_a_result_that_is_an_object(eagerly):
     @dataclasses.dataclass
     class Output:
@@ -523,7 +537,36 @@ def test_a_result_that_is_an_object(eagerly):
         step = wrap(lambda x: Output(x * 2))
         return [output.loss for output in [step(mg.randn(2)) for _ in range(5)]]
 
-    eagerly(story, "returns a Output")
+    eagerly(story, "of type Output")
+
+
+def test_a_result_that_is_a_new_leaf(eagerly):
+    def story(wrap):
+        @wrap
+        def step(x):
+            x = x.clone().requires_grad_()
+            (x * x).sum().backward()
+            return x
+
+        return [step(mg.randn(2)).grad for _ in range(5)]
+
+    eagerly(story, "returns a new leaf")
+
+
+def test_an_error_that_the_step_would_catch(eagerly):
+    def story(wrap):
+        table = mg.randn(5)
+
+        @wrap
+        def step(i):
+            try:
+                return table[i]
+            except IndexError:
+                return table[:1]
+
+        return [step(mg.tensor([i])) for i in range(7)]
+
+    eagerly(story, "may catch an error")
 
 
 def test_a_mode_that_is_changed_for_good(eagerly):

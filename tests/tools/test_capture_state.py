@@ -22,6 +22,7 @@ import threading
 import time
 import types
 import warnings
+import weakref
 from array import array
 from typing import NamedTuple
 
@@ -111,6 +112,12 @@ def an_object_that_changes_class():
     first, second = (type("Config", (), {"beta": beta}) for beta in (1.0, 2.0))
     config = first()
     return lambda: config.beta, setter(config, "__class__", second)
+
+
+@watched
+def an_object_whose_class_has_another_name():
+    box = Box(phase=type("Early", (), {})())
+    return lambda: len(type(box.phase).__name__), setter(box, "phase", type("Late", (), {})())
 
 
 @watched
@@ -438,6 +445,32 @@ def a_module_with_attributes_that_forward_does_not_use():
 
 
 @watched
+def a_class_default_that_only_the_library_reads():
+    kind = type("Slope", (nn.LeakyReLU,), {"negative_slope": 0.5})
+    layer = kind()
+    del layer.negative_slope
+    return lambda: layer(-mg.ones(())), setter(kind, "negative_slope", 2.0)
+
+
+@watched
+def a_setting_that_only_the_library_reads():
+    layer = type("Slope", (nn.LeakyReLU,), {})(0.5)
+    return lambda: layer(-mg.ones(())), setter(layer, "negative_slope", 2.0)
+
+
+@watched
+def contexts_that_are_made_once():
+    outer, inner, box = contextlib.nullcontext(), mg.no_grad(), Box(beta=1.0)
+    weak = weakref.ref(box)
+
+    def read():
+        with outer, inner:
+            return weak().beta
+
+    return read, setter(box, "beta", 2.0)
+
+
+@watched
 def what_a_hook_reads():
     layer, box = nn.Identity(), Box(beta=1.0)
     layer.register_forward_hook(lambda module, args, y: y * box.beta)
@@ -608,6 +641,19 @@ def a_computed_attribute_of_an_item_of_self():
     return configs.beta, setter(configs[0], "beta", 2.0)
 
 
+@eager("getattr")
+def a_computed_attribute_with_a_default():
+    config = Box(beta=1.0)
+    return lambda box=config, name="beta": getattr(box, name, "none"), setter(config, "beta", 2.0)
+
+
+@eager("getattr")
+def a_computed_attribute_of_what_a_call_returns():
+    config, name = Box(beta=1.0), "beta"
+    find = {"config": config}.get
+    return lambda: getattr(find("config"), name), setter(config, "beta", 2.0)
+
+
 @eager("computed names")
 def a_self_that_is_no_instance_of_the_class():
     config = Box(a=1.0)
@@ -668,6 +714,17 @@ def the_environment():
 @eager("function time")
 def the_clock():
     return lambda: 1.0 + (time.time() < 0), nothing
+
+
+@eager("may catch")
+def a_bare_except():
+    def read():
+        try:
+            return 1.0
+        except:  # noqa: E722
+            return 2.0
+
+    return read, nothing
 
 
 @eager("StringIO")

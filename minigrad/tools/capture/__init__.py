@@ -5,7 +5,7 @@ Otherwise it runs eagerly, and says why once.
 
     footprint.py  the lines that a call ran, and the names that they use
     kinds.py      the kinds of object that are understood
-    reach.py      the search for all that those names lead to, by the reads in reads.py
+    reach.py      all that those names lead to: with search.py, reads.py and classes.py
     guard.py      whether all of that is as it was
     recording.py  one call, as a list of commands
     case.py       the verdict on a call
@@ -33,7 +33,7 @@ from ...opencl.runtime import Runtime
 from .case import Case, settings
 from .footprint import Footprint
 from .kinds import PLAIN, mark
-from .reach import Reach
+from .reach import search
 from .recording import forms
 from .replay import Replay
 
@@ -132,12 +132,13 @@ class capture:
         self, call: Callable[[], Any], key: Any, roots: list[Any], given: int, draft: Case | None
     ) -> Any:
         expected = draft.footprint if draft else self._footprint
-        reach = Reach(roots, given, expected, caller()[0])
+        reach = search(roots, given, expected, caller()[0])
         case = Case(key, reach)
         devices = [reach.objects[i].device for i in reach.tensors] or [get_device()]
         device = next((each for each in devices if isinstance(each, Runtime)), None)
         if device is None:
             case.reason = ""  # NumPy has no launches to record
+            self._misses = 0
             self._keep(case, instead_of=draft)
             return call()
         result, copy = case.record(call, reach, roots, device)

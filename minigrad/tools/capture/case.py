@@ -51,7 +51,7 @@ class Case:
         recording.before_repeat = None
         self.footprint = footprint
         self.was_foreseen = reach.foresaw(footprint)
-        refusal = recording.refusal or _unreturnable(result, recording.watched)
+        refusal = recording.refusal or _unreturnable(result, recording.watched, reach.names)
         if self.was_foreseen:  # or else its recording serves only to be compared with the next
             self.reason = reach.fault or reach.stray(footprint)
             self.reason = self.reason or self._change(reach, roots, before) or refusal
@@ -124,17 +124,21 @@ class _RepeatCheck:
                 mode.recorder.refuse(reason)
 
 
-def _unreturnable(x: Any, watched: dict[int, int]) -> str | None:
+def _unreturnable(x: Any, watched: dict[int, int], names: dict[str, str]) -> str | None:
     """A replay can return only tensors and constants, in tuples, lists and dicts of its own."""
     kind = type(x)
-    if kinds.is_fixed(x) or kind is Tensor or (isinstance(x, Tensor) and id(x) in watched):
+    if kinds.is_fixed(x) or (isinstance(x, Tensor) and id(x) in watched):
+        return None
+    if kind is Tensor:
+        if (x.requires_grad and x.is_leaf) or x.grad is not None or names.keys() & vars(x):
+            return f"{caller()[0]} calls a step that returns a new leaf, or a tensor's attributes"
         return None
     is_named_tuple = isinstance(x, tuple) and hasattr(kind, "_make")
     is_shape = isinstance(x, tuple) and kinds.is_library(kind.__module__)
     is_new = kind in (list, dict, OrderedDict) and id(x) not in watched
     if not (kind is tuple or is_named_tuple or is_shape or is_new):
-        return f"{caller()[0]} calls a step that returns a {kind.__name__}"
+        return f"{caller()[0]} calls a step that returns an object of type {kind.__name__}"
     if isinstance(x, dict) and not all(map(kinds.is_fixed, x)):
         return f"{caller()[0]} calls a step that returns a dict whose keys are no constants"
     items = x.values() if isinstance(x, dict) else x
-    return next(filter(None, (_unreturnable(each, watched) for each in items)), None)
+    return next(filter(None, (_unreturnable(each, watched, names) for each in items)), None)

@@ -17,12 +17,12 @@ from ...core import mode
 from .kinds import is_users
 
 _BY_NAME = "getattr", "hasattr", "setattr", "delattr", "vars"
-_VARIABLE = r"LOAD_(FAST\w*|DEREF|GLOBAL)"
+_VARIABLE = "VARIABLE( LOAD_ATTR)*"
 _WRITTEN_OUT = re.compile(  # the arguments of getattr(a.b, "name") or getattr(a.b, "name", c.d)
-    rf"{_VARIABLE}( LOAD_ATTR)* (?P<name>TEXT)"
-    rf"( TEXT| LOAD_CONST| LOAD_SMALL_INT| {_VARIABLE}( LOAD_ATTR)*)? (PRE)?CALL"
+    rf"{_VARIABLE} TEXT (CALL2|(TEXT|CONSTANT|{_VARIABLE}) CALL3)\b"
 )
 _CALL = next(name for name in ("PRECALL", "CALL", "CALL_FUNCTION") if name in dis.opmap)
+_NOT_FROM_DATA = "AttributeError", "KeyError", "NameError", "StopIteration", "TypeError"
 _LONGEST_CALL = 32  # instructions. A longer call of getattr is not understood
 _FORMATS_OR_COMPARES = "FORMAT", "CONVERT_VALUE", "CONTAINS_OP", "BINARY_MODULO"
 
@@ -100,6 +100,8 @@ class Footprint:
         instructions = [x for x in dis.get_instructions(code) if x.opname != "EXTENDED_ARG"]
         for i, x in enumerate(instructions):
             line = line_at.get(x.offset)
+            if _may_catch(x, instructions, i):  # even if it has caught nothing so far
+                usage.fault = f"{file}:{line or code.co_firstlineno} may catch an error"
             if self.is_guess or line is None or line in self.lines[id(code)]:
                 _note(
                     x,
@@ -134,6 +136,15 @@ def nested(code: CodeType) -> Iterator[CodeType]:
             yield from nested(constant)
 
 
+def _may_catch(x: dis.Instruction, instructions: list[dis.Instruction], i: int) -> bool:
+    """Whether this is an `except` for an error that a later batch could cause, like a bad index."""
+    if x.opname.endswith(("_EXC_MATCH", "_EG_MATCH")):
+        return instructions[i - 1].argval not in _NOT_FROM_DATA
+    if x.opname == "SETUP_FINALLY":  # a bare `except` drops the error at once: so in Python 3.10,
+        return any(y.offset == x.argval and y.opname == "POP_TOP" for y in instructions)
+    return x.opname == "PUSH_EXC_INFO" and instructions[i + 1].opname == "POP_TOP"  # and later
+
+
 def _note(
     x: dis.Instruction, before: dis.Instruction, after: list[Any], line: str, usage: Usage
 ) -> None:
@@ -145,7 +156,7 @@ def _note(
         usage.fault = f"{line} matches a class pattern"
     elif opname == "LOAD_GLOBAL" and name in _BY_NAME and _is_understood(after, line, usage):
         pass
-    elif name == "__dict__" and opname == "LOAD_ATTR" and _is_self(before):
+    elif name == "__dict__" and opname == "LOAD_ATTR" and _variables(before)[-1:] == ("self",):
         usage.inspects_self = True
     elif opname.endswith(("_ATTR", "_METHOD")) and x.opcode in dis.hasname:
         usage.attributes.setdefault(name, line)
@@ -166,16 +177,17 @@ def _is_understood(arguments: list[dis.Instruction], line: str, usage: Usage) ->
     if _WRITTEN_OUT.match(" ".join(words)):
         usage.attributes.setdefault(arguments[words.index("TEXT")].argval, line)
         return True
-    if _is_self(arguments[0]) and words[1] != "METHOD" and _is_left_alone(arguments[1:]):
+    is_self = _variables(arguments[0])[:1] == ("self",) and words[1] != "METHOD"
+    if is_self and _is_left_alone(arguments):
         usage.inspects_self = True
         return True
     return False
 
 
 def _is_left_alone(instructions: list[dis.Instruction]) -> bool:
-    """Whether the value on top of the stack is still there as the first argument of a call."""
-    depth = 1
-    for x in instructions:
+    """Whether the first value that these load is still there as the first argument of a call."""
+    depth = len(_variables(instructions[0]))
+    for x in instructions[1:]:
         if x.opname == _CALL and x.arg == depth:
             return True
         depth += dis.stack_effect(x.opcode, x.arg)
@@ -185,12 +197,19 @@ def _is_left_alone(instructions: list[dis.Instruction]) -> bool:
 
 
 def _word(x: dis.Instruction) -> str:
-    if x.opname == "LOAD_CONST" and isinstance(x.argval, str):
-        return "TEXT"
+    if x.opname == _CALL:
+        return f"CALL{x.arg}"
+    if x.opname in ("LOAD_CONST", "LOAD_SMALL_INT"):
+        return "TEXT" if isinstance(x.argval, str) else "CONSTANT"
     if x.opname == "LOAD_METHOD" or "NULL" in x.argrepr:  # it begins another call
-        return "METHOD" if x.opname != "LOAD_GLOBAL" else "FUNCTION"
+        return "FUNCTION" if x.opname == "LOAD_GLOBAL" else "METHOD"
+    if x.opname == "LOAD_GLOBAL" or len(_variables(x)) == 1:
+        return "VARIABLE"
     return x.opname
 
 
-def _is_self(x: dis.Instruction) -> bool:
-    return x.opname.startswith(("LOAD_FAST", "LOAD_DEREF")) and x.argval == "self"
+def _variables(x: dis.Instruction) -> tuple[str, ...]:
+    """The local variables that an instruction loads. Since Python 3.13 there may be two."""
+    if not x.opname.startswith(("LOAD_FAST", "LOAD_DEREF")):
+        return ()
+    return x.argval if isinstance(x.argval, tuple) else (x.argval,)

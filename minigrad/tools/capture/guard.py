@@ -5,41 +5,53 @@ must be equal. Any other object may have been replaced by one of the same type, 
 of it is the same. So a guard need not hold those, and keeps no dropped tensor in memory.
 """
 
+from collections.abc import Iterable
 from itertools import compress, count
 from operator import is_, is_not
 from typing import Any
 
 from .kinds import is_users_class, mark
-from .reach import Label, Reach
+from .reach import Reach
 from .reads import MISFITS, picker
+from .search import Label
 
 
 class Guard:
+    """Its lists hold positions in the list of objects that the reads give."""
+
     def __init__(self, reach: Reach) -> None:
         objects = reach.objects
-        self.places, self.labels, self.tensors = reach.places, reach.labels, reach.tensors
-        self._constants = sorted(reach.constants)  # these three are lists of positions
-        self._variables = [i for i in range(reach.given, len(objects)) if i not in reach.constants]
-        # A class of the user's can hold tensors. It is a variable, read along with its instances.
-        self._typed = [i for i in range(len(objects)) if i not in reach.constants]
-        self._typed = [i for i in self._typed if not is_users_class(type(objects[i]))]
+        self.places = reach.places
+        self.labels = reach.labels
+        self.tensors = reach.tensors
+        self._constants = sorted(reach.constants)
         self._pick_constants = picker(self._constants)
-        self._pick_variables = picker(self._variables)
-        self._pick_typed = picker(self._typed)
         self._values = self._pick_constants(objects)
+
+        # Two names for one list are not two lists. Of tensors, `forms` tells which are distinct.
+        self._variables = [i for i in range(reach.given, len(objects)) if i not in reach.constants]
+        first = {id(objects[i]): i for i in reversed(self._variables)}
+        self._repeats = [i for i in self._variables if first[id(objects[i])] != i]
+        self._pick_repeats = picker(self._repeats)
+        self._pick_originals = picker([first[id(objects[i])] for i in self._repeats])
+        self._distinct = sorted({*first.values()} - {*reach.tensors})
+        self._pick_distinct = picker(self._distinct)
+
+        # A class of the user's can hold tensors. It is a variable, read along with its instances.
+        kept = [*range(reach.given), *first.values()]
+        self._typed = [i for i in kept if not is_users_class(type(objects[i]))]
+        self._pick_typed = picker(self._typed)
         self._types = [*map(type, self._pick_typed(objects))]
-        self._ids = [*map(id, self._pick_variables(objects))]
-        self._sharing = _sharing(self._ids)
 
     def difference(self, objects: list[Any]) -> Label | None:
         """What is not as it was. `objects` holds the roots, and is extended by all that is read."""
-        for owner, read, end, label in self.places:
-            try:
+        try:
+            for owner, read, end, label in self.places:
                 objects += read(owner(objects))
-            except MISFITS:
-                return label
-            if len(objects) != end:
-                return label
+                if len(objects) != end:
+                    return label
+        except MISFITS:
+            return label
         values = self._pick_constants(objects)
         if not all(map(is_, values, self._values)):
             for n in compress(count(), map(is_not, values, self._values)):
@@ -48,13 +60,13 @@ class Guard:
             self._values = values
         types = [*map(type, self._pick_typed(objects))]
         if types != self._types:
-            return self._first(self._typed, types, self._types)
-        ids = [*map(id, self._pick_variables(objects))]
-        if ids != self._ids:
-            sharing = _sharing(ids)
-            if sharing != self._sharing:
-                return self._first(self._variables, sharing, self._sharing)
-            self._ids = ids
+            return self._first(self._typed, map(is_not, types, self._types))
+        if self._repeats:
+            pairs = self._pick_repeats(objects), self._pick_originals(objects)
+            if not all(map(is_, *pairs)):
+                return self._first(self._repeats, map(is_not, *pairs))
+        if len({*map(id, self._pick_distinct(objects))}) < len(self._distinct):
+            return self.labels[self._distinct[-1]]
         return None
 
     def change(self, before: list[Any], roots: list[Any]) -> Label | None:
@@ -62,13 +74,7 @@ class Guard:
         now = [*roots]
         if label := self.difference(now):
             return label
-        return next((self.labels[i] for i in self._variables if now[i] is not before[i]), None)
+        return self._first(self._variables, (now[i] is not before[i] for i in self._variables))
 
-    def _first(self, positions: list[int], now: list[Any], then: list[Any]) -> Label:
-        return next(self.labels[i] for i, a, b in zip(positions, now, then) if a != b)
-
-
-def _sharing(ids: list[int]) -> list[int]:
-    """For each object, where it first occurs: two names for one list are not two lists."""
-    first: dict[int, int] = {}
-    return [*map(first.setdefault, ids, count())]
+    def _first(self, positions: list[int], flags: Iterable[bool]) -> Label | None:
+        return next((self.labels[i] for i in compress(positions, flags)), None)

@@ -19,6 +19,7 @@ from typing import Any
 
 import numpy as np
 
+from ...autograd.modes import no_grad
 from ...core import Device, DType, Op
 from ...ops.sampling import Generator
 from ..kernel import Kernel
@@ -37,14 +38,15 @@ _FIXED_TYPES = {
     types.GenericAlias, types.UnionType, np.ufunc, np.finfo, np.iinfo,
     type(vars(collections.namedtuple("Pair", "first"))["first"]),
 }  # fmt: skip
-_FIXED_BASES = Device, DType, Op, Generator, Kernel, np.dtype, types.DynamicClassAttribute
+_FIXED_BASES = Device, DType, Op, Generator, Kernel, no_grad, np.dtype, types.DynamicClassAttribute
 
 # An instance may derive from these: they keep nothing but its items and its attributes.
 _BASES = {
     object, int, float, str, list, tuple, dict, set, frozenset, collections.deque,
     collections.OrderedDict, collections.defaultdict, types.SimpleNamespace, abc.ABC,
     typing.Generic, typing.Protocol, contextlib.nullcontext, contextlib.AbstractContextManager,
-    contextlib.ContextDecorator, type(dataclasses.MISSING),
+    contextlib.AbstractAsyncContextManager, contextlib.ContextDecorator, collections.Counter,
+    type(dataclasses.MISSING),
 }  # fmt: skip
 METACLASSES = {type, abc.ABCMeta, enum.EnumMeta, type(typing.Protocol)}
 
@@ -58,13 +60,13 @@ _BUILTINS = """abs all any bool bytes callable classmethod complex dict divmod e
     float format frozenset int isinstance issubclass iter len list locals map max min next object
     ord chr pow property range repr reversed round set slice sorted staticmethod str sum super tuple
     type zip"""
-_NUMPY = """array asarray ascontiguousarray arange dtype eye finfo full identity iinfo isscalar
-    ndarray ones tri zeros generic number integer floating"""
+_NUMPY = """array asarray ascontiguousarray arange dtype empty eye finfo full identity iinfo
+    isscalar ndarray ones tri zeros generic number integer floating"""
 _PURE = {
     *(getattr(builtins, name) for name in _BUILTINS.split()),
     *(getattr(np, name) for name in _NUMPY.split()),
     functools.partial, functools.reduce, functools.wraps, contextlib.contextmanager,
-    contextlib.ExitStack, contextlib.suppress, *PLAIN, *_BASES, *METACLASSES,
+    contextlib.ExitStack, *PLAIN, *_BASES, *METACLASSES,
 }  # fmt: skip
 _CONTEXT_MANAGER = contextlib.contextmanager(iter).__code__
 
@@ -72,7 +74,7 @@ _CONTEXT_MANAGER = contextlib.contextmanager(iter).__code__
 _TENSOR_CODE = (
     "autograd", "core", "cuda", "devices", "distributions", "func", "functions", "methods", "nn",
     "ops", "optim", "repeating", "scopes", "tools.capture", "tools.fusion", "tools.kernel",
-    "torch.habits", "torch.hints", "torch.lazy", "utils.checkpoint",
+    "torch.habits", "torch.hints", "torch.lazy", "torch.linalg", "torch.scaler", "utils.checkpoint",
 )  # fmt: skip
 
 # The special attributes that lead to nothing unwatched. Operators such as `__add__` do not either.
@@ -106,6 +108,18 @@ def is_fixed(x: Any) -> bool:
     if issubclass(kind, _FIXED_BASES):
         return not is_users_class(kind)
     return kind.__module__ == "typing" and not issubclass(kind, type)
+
+
+def is_fixed_function(f: Any) -> bool:
+    """Whether this is a function of the library's, and wraps nothing that could change."""
+    if type(f) is not types.FunctionType or not is_tensor_code(f.__globals__.get("__name__")):
+        return False
+    contents = [cell.cell_contents for cell in f.__closure__ or ()]
+    return all(is_fixed(x) or _is_plain_function(x) for x in contents)
+
+
+def _is_plain_function(f: Any) -> bool:
+    return type(f) is types.FunctionType and not f.__closure__ and is_fixed_function(f)
 
 
 def is_library(module: Any) -> bool:
@@ -159,7 +173,7 @@ def is_pure(x: Any) -> bool:
     if x in _PURE or is_tensor_code(module):
         return True
     if type(x) is type(np.sum):  # one of NumPy's functions of arrays
-        return not x.__name__.startswith(("save", "empty"))
+        return not x.__name__.startswith("save")
     if isinstance(x, type) and issubclass(x, BaseException):
         return module == "builtins"
     return module in _PURE_MODULES and x.__name__ not in _LOOKS_UP_BY_NAME

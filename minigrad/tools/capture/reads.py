@@ -1,8 +1,9 @@
 """Ways to read what is in an object now. Each is called before every replay, so each is brief.
 
-None runs the user's code, and given an object of the wrong kind, each raises one of `MISFITS`.
+Given an object of another kind than before, each gives other results or raises one of `MISFITS`.
 """
 
+import weakref
 from collections import OrderedDict, defaultdict, deque
 from collections.abc import Callable, Iterable, Sequence
 from itertools import chain, repeat
@@ -19,7 +20,10 @@ from .kinds import MISSING
 Read = Callable[[Any], Iterable[Any]]
 MISFITS = TypeError, AttributeError, LookupError, ValueError
 
+_CLASS = attrgetter("__name__", "__class__")
+_FUNCTION = attrgetter("__code__", "__name__", "__defaults__", "__kwdefaults__")
 _LEAF = attrgetter("_leaf")
+_PARAMETERS = itemgetter("params")
 _HAS_LEAF = itemgetter(1)
 _joined = chain.from_iterable
 _is_tensor = Tensor.__instancecheck__
@@ -51,7 +55,7 @@ def array(x: np.ndarray) -> Iterable[Any]:
 
 
 def fields(*names: str) -> Read:
-    return lambda x: map(object.__getattribute__, repeat(x), names)
+    return attrgetter(*names, names[0])  # of one name, it would give no tuple
 
 
 def named(present: Sequence[str], absent: frozenset[str]) -> Read:
@@ -64,35 +68,43 @@ def named(present: Sequence[str], absent: frozenset[str]) -> Read:
     return read
 
 
-def everything(x: Any) -> Iterable[Any]:
-    space = vars(x)
-    return *space.values(), *space, type(x)
-
-
-def chosen(present: Sequence[str], others: Sequence[str]) -> Read:
-    """Some attributes, the names of all, and whether the others are still no part of a module."""
+def everything(names: Sequence[str]) -> Read:
+    """All the attributes, whether those are still the ones called `names`, and the class."""
+    known = [*names]
 
     def read(x: Any) -> Iterable[Any]:
         space = vars(x)
-        are_parts = map(isinstance, map(space.get, others), _PART_OF_A_MODULE)
-        return *map(space.get, present, _MISSING), *space, any(are_parts), type(x)
+        return *space.values(), [*space] == known, type(x)
 
     return read
 
 
-def members(present: Sequence[str]) -> Read:
+def chosen(present: Sequence[str], names: Sequence[str]) -> Read:
+    """Some attributes, the names of all, and whether the others are still no part of a module."""
+    known = [*names]
+    others = [*set(names).difference(present)]
+
+    def read(x: Any) -> Iterable[Any]:
+        space = vars(x)
+        has_new_part = others and any(map(isinstance, map(space.get, others), _PART_OF_A_MODULE))
+        return *map(space.get, present), [*space] == known and not has_new_part, type(x)
+
+    return read
+
+
+def members(present: Sequence[str], names: Sequence[str]) -> Read:
     """Of a class: some members, the names of all, and the classes that it takes others from."""
+    known = [*names]
 
     def read(kind: type) -> Iterable[Any]:
         space = vars(kind)
-        return *map(space.get, present, _MISSING), *space, *kind.__bases__, type(kind)
+        return *map(space.get, present), [*space] == known, *_CLASS(kind), *kind.__bases__
 
     return read
 
 
-def calls(kind: Any) -> Iterable[Any]:
-    """Of one of the library's layers: what a program is likely to replace."""
-    return kind.__call__, getattr(kind, "forward", None)
+def referent(x: weakref.ref[Any]) -> Iterable[Any]:
+    return [weakref.ref.__call__(x)]
 
 
 def slots(descriptors: Sequence[MemberDescriptorType]) -> Read:
@@ -120,13 +132,13 @@ def variables(cells: Sequence[int], names: Sequence[str], builtins: Sequence[str
         found += map(f.__globals__.get, names, _MISSING)
         if builtins:
             found += map(f.__globals__.get, builtins, map(f.__builtins__.get, builtins, _MISSING))
-        return *found, f.__code__, f.__defaults__, f.__kwdefaults__, bool(f.__dict__)
+        return *found, *_FUNCTION(f), bool(f.__dict__)
 
     return read
 
 
 def code(f: FunctionType) -> Iterable[Any]:
-    return f.__code__, bool(f.__dict__)
+    return f.__code__, f.__name__, bool(f.__dict__)
 
 
 def extras(names: frozenset[str]) -> Read:
@@ -151,15 +163,24 @@ def groups(optimizer: Any) -> Iterable[Any]:
     return list.__iter__(optimizer.param_groups)
 
 
-def structure(optimizer: Any) -> Iterable[Any]:
+def structure(of: Any) -> Read:
     """What decides an optimizer's kernels. Its numbers are worked out again at every replay."""
-    states = optimizer.state.values()
-    found = [*optimizer.state, *_joined(states)]
-    found += filter(_is_tensor, _joined(map(dict.values, states)))
+    known = _layout(of)
+
+    def read(optimizer: Any) -> Iterable[Any]:
+        entries = _joined(map(dict.values, optimizer.state.values()))
+        parameters = _joined(map(_PARAMETERS, optimizer.param_groups))
+        is_same = _layout(optimizer) == known
+        return is_same, *optimizer.state, *filter(_is_tensor, entries), *parameters
+
+    return read
+
+
+def _layout(optimizer: Any) -> list[Any]:
+    """The keys of the state and of each group, and which settings are in use, such as momentum."""
+    found: list[Any] = [*_joined(optimizer.state.values())]
     for group in optimizer.param_groups:
-        if any(map(_is_tensor, group.values())):
-            found += filter(_is_tensor, group.values())
-        else:
+        found += len(group["params"]), *group
+        if not any(map(_is_tensor, group.values())):  # its truth would have to be downloaded
             found += map(bool, map(group.get, filter(_is_no_rate, group)))
-        found += *group["params"], *group
     return found

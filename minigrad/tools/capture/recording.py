@@ -146,7 +146,7 @@ class Recording(Observer):
             result = call()
         self.exits: dict[int, Any] = {}  # for each changed tensor: new data, gradient, flag
         for i, (x, old) in enumerate(zip(tensors, before)):
-            if x.grad_fn is not old[3]:
+            if x.grad_fn is not old[3] or (x.grad is not None and x.grad.requires_grad):
                 self.refuse(f"{caller()[0]} calls a step that changes an outside tensor's graph")
             if not all(map(is_, old, [x._array, x._grad, x._node])):
                 data = None if x._array is old[0] else x._array
@@ -236,6 +236,8 @@ class Recording(Observer):
         if self.before_repeat:
             self.before_repeat(args)
         noted = [*map(self.noted, args)]
+        if Result in map(type, noted):
+            not_captured("hands Python a tensor that the step made")
         self.commands.append(Command([function, *map(_gist, noted)], function, noted, caller()[0]))
         with changed(recorder=None):
             result = function(*args)

@@ -6,8 +6,8 @@ They are set again only if one of its slots has moved: a new batch, a result, a 
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import groupby, zip_longest
-from operator import attrgetter
+from itertools import compress, groupby
+from operator import attrgetter, ne
 from typing import Any
 from weakref import ref
 
@@ -111,6 +111,7 @@ class Replay:
         given = [x for command in commands + suppliers for x in command.args]
         given += leaves(recording.result)
         self.positions = {x.position for x in given if type(x) is Watched}
+        self.cleared = [i for i in recording.exits if 2 * i + 1 not in recording.used]
         self.bound: list[tuple[int, int]] = []  # the places, as the kernels know them
 
     def plan(self, commands: Sequence[Command]) -> Planned:
@@ -138,8 +139,7 @@ class Replay:
         buffers = dict(zip(places, map(_BUFFER, places.values())))
         watched = dict(zip(self.positions, map(objects.__getitem__, self.positions)))
         bound, known = [*map(_WHERE, places.values())], self.bound
-        pairs = zip_longest(places, bound, known) if bound != known else ()
-        moved = {slot for slot, now, before in pairs if now != before}
+        moved = set(compress(places, map(ne, bound, known)) if known else places)
         self.bound = []  # and so it stays, if an error cuts this call short
         for slot in (REGION, *recording.written):
             _date(places[slot].storage)
@@ -166,20 +166,21 @@ class Replay:
         places: Places = {}
         for slot in self.inputs:  # even ones are data, and odd ones gradients
             places[slot] = (tensors[slot // 2].grad if slot % 2 else tensors[slot // 2])._array
-        for i in recording.exits:  # the new gradients may then take the old ones' memory
-            tensors[i]._grad = tensors[i]._grad if 2 * i + 1 in places else None
+        for i in self.cleared:  # the new gradients may then take the old ones' memory
+            tensors[i]._grad = None
         for other in self.others:
             storage: Any = other()
             places[other] = Array(storage, storage.layout, storage.start)
         for slot in recording.kept:  # in the order that the old ones went, to get the same blocks
             places[slot] = Array.empty(self.device, *recording.made[slot].contents)
-        return places | {REGION: region}
+        places[REGION] = region
+        return places
 
     def repeat(self, command: Command, places: Places, watched: dict[int, Any]) -> None:
         """Run a repeated function on this call's arrays."""
         command.action(*[self.value(x, places, watched) for x in command.args])
-        for use in command.uses():
-            if use.slot is REGION or use.slot in self.recording.written:
+        for use in command.args:
+            if type(use) is Use and (use.slot is REGION or use.slot in self.recording.written):
                 _date(places[use.slot].storage)
 
     def value(self, x: Any, places: Places, watched: dict[int, Any]) -> Any:
