@@ -3,11 +3,13 @@
 // op_value(inputs) is the result. op_dx(g, ...) is the gradient for input x, given the gradient g
 // of the result. The parameters after g are what forward must keep: inputs, or the result `out`.
 // Where that gradient is g itself, as in a + b, there is no function and no kernel.
-// minigrad/core/elementwise.py and ops/elementary.py list the same operations, and map.cl is the
-// kernel around them.
+// map.cl is the kernel around them.
 //
-// `real` is float, double, int or long. On a CPU the same lines are compiled for vectors of those,
-// which is why they choose with `?:` and never with `if`, and join conditions with & and |.
+// `real` is the type to compute in: float, double, int or long. What makes sense only for floats
+// stands under `#if FLOATING`. The tuned kernels compile the same lines for SIMD vectors, which is
+// why they choose with `?:` and never with `if`, and join conditions with & and |.
+
+// The operations of minigrad/core/elementwise.py.
 
 static real add_value(real a, real b) { return a + b; }
 
@@ -21,6 +23,35 @@ static real mul_db(real g, real a) { return g * a; }
 static real neg_value(real x) { return -x; }
 static real neg_dx(real g) { return -g; }
 
+// The comparisons are written out because fmax(NaN, 0) is 0, which would hide a NaN.
+static real relu_value(real x) { return x < 0 ? 0 : x; }
+static real relu_dx(real g, real out) { return out <= 0 ? 0 : g; }
+
+static real gate_value(real a, real b) { return b <= 0 ? 0 : a; }
+static real gate_da(real g, real b) { return b <= 0 ? 0 : g; }
+static real gate_db(real g) { return 0; }
+
+#if FLOATING
+
+static real div_value(real a, real b) { return a / b; }
+static real div_da(real g, real b) { return g / b; }
+static real div_db(real g, real a, real b) { return -g * (a / b / b); }
+
+static real exp_value(real x) { return exp(x); }
+static real exp_dx(real g, real out) { return g * out; }
+
+static real log_value(real x) { return log(x); }
+static real log_dx(real g, real x) { return g / x; }
+
+// From here on, tanh rounds to 1. A driver's own may stop short of that, and the slope never be 0.
+#define TANH_SATURATES (REAL_BITS == 64 ? 20 : 10)
+static real tanh_value(real x) { return x > TANH_SATURATES ? 1 : x < -TANH_SATURATES ? -1 : tanh(x); }
+static real tanh_dx(real g, real out) { return g * (1 - out * out); }
+
+#endif
+
+// Those of minigrad/ops/elementary.py.
+
 static real square_value(real x) { return x * x; }
 static real square_dx(real g, real x) { return g * 2 * x; }
 
@@ -32,14 +63,6 @@ static real sign_dx(real g) { return 0; }
 
 static real abs_value(real x) { return x <= 0 ? 0 - x : x; }
 static real abs_dx(real g, real x) { return g * sign_value(x); }
-
-// The comparisons are written out because fmax(NaN, 0) is 0, which would hide a NaN.
-static real relu_value(real x) { return x < 0 ? 0 : x; }
-static real relu_dx(real g, real out) { return out <= 0 ? 0 : g; }
-
-static real gate_value(real a, real b) { return b <= 0 ? 0 : a; }
-static real gate_da(real g, real b) { return b <= 0 ? 0 : g; }
-static real gate_db(real g) { return 0; }
 
 static real maximum_value(real a, real b) { return (a > b) | (a != a) ? a : b; }
 static real maximum_da(real g, real a, real b) { return a < b ? 0 : a == b ? g / 2 : g; }
@@ -91,10 +114,6 @@ static real trunc_dx(real g) { return 0; }
 
 #if FLOATING
 
-static real div_value(real a, real b) { return a / b; }
-static real div_da(real g, real b) { return g / b; }
-static real div_db(real g, real a, real b) { return -g * (a / b / b); }
-
 static real trunc_divide_value(real a, real b) { return trunc(a / b); }
 static real trunc_divide_da(real g) { return 0; }
 static real trunc_divide_db(real g) { return 0; }
@@ -109,12 +128,6 @@ static real lerp_dt(real g, real a, real b) { return g * (b - a); }
 static real pow_value(real a, real b) { return pow(a, b); }
 static real pow_da(real g, real a, real b) { return b == 0 ? 0 : g * b * pow(a, b - 1); }
 static real pow_db(real g, real a, real b) { return (a == 0) & (b >= 0) ? 0 : g * pow(a, b) * log(a); }
-
-static real exp_value(real x) { return exp(x); }
-static real exp_dx(real g, real out) { return g * out; }
-
-static real log_value(real x) { return log(x); }
-static real log_dx(real g, real x) { return g / x; }
 
 static real expm1_value(real x) { return expm1(x); }
 static real expm1_dx(real g, real out) { return g * (out + 1); }
@@ -187,11 +200,6 @@ static real acosh_dx(real g, real x) { return g / sqrt(x * x - 1); }
 
 static real atanh_value(real x) { return atanh(x); }
 static real atanh_dx(real g, real x) { return g / (1 - x * x); }
-
-// From here on, tanh rounds to 1. A driver's own may stop short of that, and the slope never be 0.
-#define TANH_SATURATES (REAL_BITS == 64 ? 20 : 10)
-static real tanh_value(real x) { return abs_value(x) > TANH_SATURATES ? sign_value(x) : tanh(x); }
-static real tanh_dx(real g, real out) { return g * (1 - out * out); }
 
 static real sigmoid_value(real x) { return 1 / (1 + exp(-x)); }
 static real sigmoid_dx(real g, real out) { return g * out * (1 - out); }

@@ -7,7 +7,7 @@ to be read: docs/architecture.md gives an order.
 from importlib import import_module
 from math import inf, nan, pi
 
-from . import functions  # first, because it gives Tensor its methods
+from . import functions, slicing  # noqa: F401  (first, because they add methods)
 
 # isort: split
 from . import (  # noqa: F401
@@ -33,6 +33,7 @@ from .devices import get_device as device
 from .devices import set_default_device, synchronize
 from .func import vmap
 from .functions import *  # noqa: F403
+from .narrow_dtypes import bfloat16, float16, int8, int16, uint8
 from .ops import creation as _creation
 from .ops import sampling as _sampling
 from .ops.creation import *  # noqa: F403
@@ -48,7 +49,8 @@ from .tools.tracing import trace
 
 __version__ = "0.1.0"
 
-float, double, int, long = float32, float64, int32, int64
+half, float, double = float16, float32, float64
+short, int, long = int16, int32, int64
 
 __all__ = [
     "Kernel", "Tensor", "Value", "autograd", "bool", "cuda", "device", "distributed", "double",
@@ -57,6 +59,7 @@ __all__ = [
     "save", "scalar", "set_default_device", "synchronize", "trace", "utils", "viz",
     "distributions", "inf", "nan", "pi", "set_grad_enabled", "capture", "func", "vmap", "types",
 ]  # fmt: skip
+__all__ += ["bfloat16", "float16", "half", "int8", "int16", "short", "uint8"]
 __all__ += functions.__all__
 __all__ += _creation.__all__
 __all__ += _sampling.__all__

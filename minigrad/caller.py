@@ -28,6 +28,6 @@ def caller() -> tuple[str, str]:
     return f"{file}:{user.f_lineno}", called.f_code.co_name
 
 
-def warn(message: str) -> None:
+def warn(message: str, category: type[Warning] = UserWarning) -> None:
     """A warning that points to the user's line."""
-    warnings.warn(message, stacklevel=len(frames()))
+    warnings.warn(message, category, stacklevel=len(frames()))

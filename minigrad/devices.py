@@ -4,11 +4,11 @@ import copyreg
 import os
 import re
 import threading
-import warnings
 from typing import Any
 
 from .caller import warn
 from .core import Array, Device
+from .core.context import process
 from .core.dtypes import float32
 from .memory.pool import Pool
 from .opencl import drivers, pocl
@@ -18,51 +18,28 @@ from .opencl.plain import PlainDevice
 from .opencl.tuned import TunedDevice
 from .reference import NumpyDevice
 
-_opened: dict[str, Device] = {}
+_opened: dict[str, Device] = {}  # by every name that it has been asked for under
 _opening = threading.RLock()
 _default: Device | None = None
-cpu_is_default = False  # importing minigrad.torch sets it
-
-
-class _Reference(NumpyDevice):
-    """A program that says "cpu" seldom means to leave the kernels, so it is told once."""
-
-    was_called_cpu = has_warned = False
-
-    def contract(self, spec: str, out: Array, a: Array, b: Array, plus: Array | None) -> None:
-        if self.was_called_cpu and not self.has_warned and a.size * b.size * out.size > 1 << 48:
-            self.has_warned = True
-            warn(
-                '"cpu" is minigrad\'s NumPy reference, not its OpenCL kernels. Say "opencl", or '
-                'start the program with `python -m minigrad run`; say "numpy" if that is meant'
-            )
-        super().contract(spec, out, a, b, plus)
 
 
 def get_device(name: str | Device | None = None) -> Device:
-    """The device called "opencl", "opencl:N" or "numpy" (also "cpu"); by default, the default."""
-    if name is None or (cpu_is_default and name in ("cpu", "cpu:0")):
+    """The device called "cpu", "gpu", "opencl", "opencl:N" or "numpy"; by default, the default."""
+    if name is None:
         return _default or _choose_default()
     if isinstance(name, Device):
         return name
-    if not isinstance(name, str) or not re.fullmatch(r"numpy|cpu|opencl(:\d+)?", name):
-        raise RuntimeError(f"unknown device {name!r}: expected 'opencl', 'opencl:N' or 'numpy'")
-    _Reference.was_called_cpu |= name == "cpu"
-    name = "numpy" if name == "cpu" else name
+    if process.as_pytorch and name in ("cuda", "cuda:0", "mps", "mps:0", 0):
+        return find_gpu() or get_device()
+    if name == "cpu:0":
+        name = "cpu"
+    if not isinstance(name, str) or not re.fullmatch(r"numpy|cpu|gpu|opencl(:\d+)?", name):
+        expected = "'cpu', 'gpu', 'opencl', 'opencl:N' or 'numpy'"
+        raise RuntimeError(f"unknown device {name!r}: expected {expected}")
     with _opening:
         if name not in _opened:
-            _opened[name] = _Reference(allocator=Pool) if name == "numpy" else _open_opencl(name)
+            _opened[name] = _open(name)
         return _opened[name]
-
-
-def _pickled(device: Device) -> tuple[Any, ...]:
-    return get_device, (device.name,)  # so that a model that notes where it is can be copied
-
-
-for _kind in _Reference, PlainDevice, TunedDevice, pocl.PoCLDevice:
-    copyreg.pickle(_kind, _pickled)
-
-Device.finder = get_device
 
 
 def set_default_device(device: str | Device) -> None:
@@ -77,33 +54,61 @@ def synchronize() -> None:
         device.synchronize()
 
 
+def find_gpu() -> Device | None:
+    try:
+        return get_device("gpu")
+    except DriverError:
+        return None
+
+
 def _choose_default() -> Device:
-    """MINIGRAD_DEVICE, or else OpenCL. Only a device that nobody named may fall back to NumPy."""
+    """MINIGRAD_DEVICE, or else the best. As in PyTorch, minigrad.torch starts on the processor."""
     drivers.check_process()
     named = os.environ.get("MINIGRAD_DEVICE")
-    try:
-        set_default_device({"cpu": "numpy"}.get(named or "", named) or "opencl")
-    except DriverError as error:
-        if named:
-            raise
-        warnings.warn(f"{error}\nUsing the numpy device instead.", RuntimeWarning, stacklevel=2)
-        set_default_device("numpy")
+    if named or process.as_pytorch:
+        set_default_device(named or "cpu")
+    else:
+        set_default_device(_or_numpy("opencl"))
     return get_device()
 
 
+def _open(name: str) -> Device:
+    if name == "numpy":
+        return NumpyDevice(allocator=Pool)
+    if name != "cpu":
+        return _open_opencl(name)
+    named = os.environ.get("MINIGRAD_DEVICE", "")
+    if named.startswith("opencl:") and get_device(named).is_host:  # one of several drivers
+        return get_device(named)
+    return _or_numpy("cpu")
+
+
+def _or_numpy(name: str) -> Device:
+    """An OpenCL device. If none works, the reference, with a note on getting a driver."""
+    try:
+        return _open_opencl(name)
+    except DriverError as error:
+        warn(f"{error}\nUsing the numpy device instead.", RuntimeWarning)
+        return get_device("numpy")
+
+
 def _open_opencl(name: str) -> Device:
-    """The OpenCL device with that number, or the first that works."""
-    hardware = {f"opencl:{n}": each for n, each in enumerate(drivers.installed())}
-    if hardware and name != "opencl" and name not in hardware:
-        raise DriverError(f"there is no {name}; the OpenCL devices are {', '.join(hardware)}")
+    """The OpenCL device with that number, or the first that works: of any kind, or of one."""
+    installed = {f"opencl:{n}": each for n, each in enumerate(drivers.installed())}
+    if installed and name.startswith("opencl:") and name not in installed:
+        raise DriverError(f"there is no {name}; the OpenCL devices are {', '.join(installed)}")
     faults = ""
-    for candidate in [each for each in hardware if name in (each, "opencl")]:
+    for number, hardware in installed.items():
+        if name not in (number, "opencl", drivers.kind(hardware).lower()):
+            continue
         try:
-            if candidate not in _opened:
-                _opened[candidate] = open_hardware(candidate, hardware[candidate])
-            return _opened[candidate]
+            if number not in _opened:
+                _opened[number] = open_hardware(number, hardware)
+            return _opened[number]
         except (DriverError, drivers.opencl().Error) as error:
-            faults += f"\n  {candidate}: {error}"
+            faults += f"\n  {number}: {error}"
+    if name == "gpu":
+        raise DriverError(f"no GPU works{faults}\nIf there is one, install its OpenCL driver.")
     raise DriverError(f"no OpenCL device works{faults}\nTo fix this, {drivers.advice()}.")
 
 
@@ -122,3 +127,13 @@ def open_hardware(name: str, hardware: Any) -> Device:
         device = TunedDevice(name, hardware, form=form, allocator=Pool)
     Array.empty(device, float32, ()).write(0)  # a driver that cannot compile fails here
     return device
+
+
+def _pickled(device: Device) -> tuple[Any, ...]:
+    return get_device, (device.name,)  # so that a model that notes where it is can be copied
+
+
+for _kind in NumpyDevice, PlainDevice, TunedDevice, pocl.PoCLDevice:
+    copyreg.pickle(_kind, _pickled)
+
+Device.finder = get_device

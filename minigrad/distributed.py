@@ -41,7 +41,7 @@ class DataParallel(Module):
         if any(other != outline for other in comm.allgather(outline)):
             raise RuntimeError("DataParallel: the ranks have built different models")
         for x in state.values():
-            values = x.numpy()
+            values = x._download()
             comm.Bcast(values, root=0)
             x.copy_(tensor(values, device=x.device))
         # The parameters' nodes hold the hook, so it must not hold the parameters in turn.
@@ -56,7 +56,7 @@ def _average(comm: Any, weak: Sequence[Any], arrived: Sequence[Tensor | None]) -
     parameters = [p for ref in weak if (p := ref()) is not None]
     grads = [zeros_like(p) if p.grad is None else p.grad for p in parameters]
     flat = cat([g.flatten() for g in grads])
-    mine = np.append(flat.numpy(), [p.grad is not None for p in parameters])
+    mine = np.append(flat._download(), [p.grad is not None for p in parameters])
     total = np.empty_like(mine)
     comm.Allreduce(mine, total)
     sums, users = np.split(total, [len(flat)])

@@ -346,7 +346,7 @@ def index_select(input: Tensor, dim: builtins.int, index: Tensor) -> Tensor:
     """The slices along `dim` that the vector `index` names."""
 
 def is_floating_point(input: Tensor) -> builtins.bool:
-    """Whether the dtype is float32 or float64."""
+    """Whether the elements are floats."""
 
 def isclose(
     input: Tensor,

@@ -7,6 +7,7 @@ import inspect
 from types import ModuleType
 from typing import Any
 
+from . import narrow_dtypes
 from .autograd import hooks
 from .core import REGISTRY, Elementwise, Tensor, dtypes, matmul
 from .ops import inplace
@@ -117,11 +118,18 @@ bind(
     clip=pointwise.clamp,
     swapaxes=Tensor.transpose,
     where=pointwise.where_else,
-    to_numpy=Tensor.numpy,  # matplotlib asks for this before it would read element by element
+    to_numpy=Tensor._download,  # matplotlib asks for this before it would read element by element
     float=copying.converter(dtypes.float32),
     double=copying.converter(dtypes.float64),
     int=copying.converter(dtypes.int32),
     long=copying.converter(dtypes.int64),
+    half=copying.converter(narrow_dtypes.float16),
+    bfloat16=copying.converter(narrow_dtypes.bfloat16),
+    byte=copying.converter(narrow_dtypes.uint8),
+    char=copying.converter(narrow_dtypes.int8),
+    short=copying.converter(narrow_dtypes.int16),
+    _on_one_device=copying.on_one_device,
+    _shared_with_numpy=host.shared_with_numpy,
     bool=copying.converter(dtypes.boolean),
 )
 

@@ -11,21 +11,28 @@ from .core import Array, Device, DType, Formula, Operand, Shape, observers, tell
 from .core.engine import tick
 from .core.opencl import letters
 from .host_memory import MAPPED, host_memory
+from .narrow_dtypes import widened
+from .sharing import SharableStorage
+
+
+def _bytes(x: Array) -> np.ndarray:
+    """The NumPy array that looks at the same memory."""
+    if not x.size:
+        return np.empty(x.shape, x.dtype.stored)
+    width = x.dtype.itemsize
+    strides = [stride * width for stride in x.strides]
+    return np.ndarray(x.shape, x.dtype.stored, x.storage.buffer, x.offset * width, strides)
 
 
 def _host(x: Array) -> np.ndarray:
-    """The NumPy array that looks at the same bytes."""
-    if not x.size:
-        return np.empty(x.shape, x.dtype.numpy)
-    width = x.dtype.itemsize
-    strides = [stride * width for stride in x.strides]
-    return np.ndarray(x.shape, x.dtype.numpy, x.storage.buffer, x.offset * width, strides)
+    """Its values."""
+    return x.dtype.decode(_bytes(x))
 
 
 def _written(x: Array) -> np.ndarray:
-    """The same, for writing to."""
+    """Its memory, for writing to."""
     x.storage.version = tick()
-    return _host(x)
+    return _bytes(x)
 
 
 def _key(rows: Array, shape: Shape) -> tuple[np.ndarray, ...]:
@@ -55,14 +62,23 @@ def _launch(primitive: Callable[..., None]) -> Callable[..., None]:
 
 class NumpyDevice(Device):
     type = "numpy"
+    is_host = True
+    storage_class = SharableStorage
 
     def __init__(self, **options: Any) -> None:
         super().__init__("numpy", f"NumPy {np.__version__}", **options)
+        self.viewers = set()
 
     def new_buffer(self, size: int) -> np.ndarray:
         if size >= MAPPED:
             return host_memory(size)
         return np.empty(size, np.uint8)
+
+    def buffer_over(self, memory: np.ndarray) -> np.ndarray:
+        return memory
+
+    def host_bytes(self, buffer: np.ndarray) -> np.ndarray:
+        return buffer
 
     def fill_with_nan(self, buffer: np.ndarray, offset: int, size: int) -> None:
         buffer[offset : offset + size] = 0xFF
@@ -79,19 +95,20 @@ class NumpyDevice(Device):
 
     @_launch
     def download(self, out: np.ndarray, x: Array) -> None:
-        out[...] = _host(x)
+        out[...] = _bytes(x)
 
     @_launch
     def map(self, f: Formula, dtype: DType, outs: Sequence[Array], xs: Sequence[Operand]) -> None:
         if f.updates:
             xs = (*outs, *xs)
         values = [_host(x) if isinstance(x, Array) else dtype.number(x) for x in xs]
-        results = f.numpy(*(np.asarray(x, dtype.numpy) for x in values))
+        results = f.numpy(*(np.asarray(x, dtype.wide.numpy) for x in values))
         if not isinstance(results, tuple):
             results = [results]
         for out, result in zip(outs, results):
-            _written(out)[...] = result
+            _written(out)[...] = out.dtype.encode(np.asarray(result))
 
+    @widened(2)
     @_launch
     def reduce(
         self, f: Formula, identity: Any, out: Array, x: Array, sizes: Shape, over: int, adds: bool
@@ -105,19 +122,21 @@ class NumpyDevice(Device):
             result = result / over
         _written(out)[...] = result
 
+    @widened(1)
     @_launch
     def contract(self, spec: str, out: Array, a: Array, b: Array, plus: Array | None) -> None:
         spec = "{},{}->{}".format(*letters(spec, len(a.shape)))  # NumPy will not sum over "..."
         product = np.einsum(spec, _host(a), _host(b), optimize=True)
         _written(out)[...] = product if plus is None else product + _host(plus)
 
+    @widened(0)
     @_launch
     def count(self, out: Array, first: int, step: int) -> None:
         _written(out)[...] = first + step * np.arange(out.size).reshape(out.shape)
 
     @_launch
     def take(self, out: Array, x: Array, rows: Array, lead: int) -> None:
-        _written(out)[...] = _host(x)[_key(rows, x.shape[:lead])]
+        _written(out)[...] = _bytes(x)[_key(rows, x.shape[:lead])]
 
     @_launch
     def put(self, x: Array, values: Array, rows: Array, lead: int, add: bool) -> None:
@@ -125,4 +144,4 @@ class NumpyDevice(Device):
         if add:
             np.add.at(_written(x), key, _host(values))
         else:
-            _written(x)[key] = _host(values)
+            _written(x)[key] = _bytes(values)

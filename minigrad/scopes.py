@@ -43,6 +43,7 @@ class Observer(Scope):
     ran(op, results, node)                  it made these arrays, and a node if it was recorded
     differentiated(node, grads)             backward passed through a node
     allocated(device, storage, block)       the pool handed out a block
+    shared(device, storage)                 a storage was made over a NumPy array's memory
     launched(device, name, args, seconds)   a kernel or a transfer ran, and was timed
     detached(array)                         in forward mode, this array is to have no tangent
     escaped(array, by)                      numbers went where no graph can follow them

@@ -187,7 +187,7 @@ def check(
         return to_tensor(x, None, where) if isinstance(x, np.ndarray) else x
 
     def outcome(f: Callable[..., Any], xs: list[Any]) -> list[np.ndarray]:
-        return [y.numpy() for y in [*listed("check", f(*xs)), *analytic(f, xs)]]
+        return [y._download() for y in [*listed("check", f(*xs)), *analytic(f, xs)]]
 
     wide = [made(x, dtypes.float64, device if device.has_float64 else "numpy") for x in inputs]
     narrow = [made(x, dtypes.float32, device) for x in inputs]

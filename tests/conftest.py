@@ -2,12 +2,12 @@
 
 import gc
 import os
-import sys
 
 import pytest
 from hypothesis import HealthCheck, Phase, settings
 
 import minigrad as mg
+from minigrad.core.context import process
 from minigrad.opencl.pocl import PoCLDevice
 from minigrad.opencl.runtime import Runtime
 
@@ -53,15 +53,9 @@ def _conditions(request):
 
 
 @pytest.fixture(autouse=True)
-def _habits(request):
-    """Importing minigrad.torch changes the whole process. Only tests/compat/ is to see that."""
-    patches = getattr(sys.modules.get("minigrad.torch.habits"), "PATCHES", [])
-    is_wanted = request.path.parent.name == "compat"
-    for owner, name, old, new in patches if is_wanted else reversed(patches):
-        if is_wanted or old is not None:
-            setattr(owner, name, new if is_wanted else old)
-        elif name in vars(owner):
-            delattr(owner, name)
+def _as_pytorch(request):
+    """Importing minigrad.torch sets a switch for the whole process. Only tests/compat/ sees it."""
+    process.as_pytorch = request.path.parent.name == "compat"
 
 
 @pytest.fixture(params=["opencl", "numpy"])

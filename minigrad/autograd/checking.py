@@ -42,7 +42,7 @@ def analytic(
 
 def numeric(func: Callable[..., Any], inputs: Sequence[Any], i: int, eps: float) -> np.ndarray:
     """The same gradient for input i, by central differences: (f(x + h) - f(x - h)) / 2h."""
-    x = inputs[i].numpy()
+    x = inputs[i]._download()
 
     def outputs(index: tuple[int, ...], step: float) -> list[Tensor]:
         nudged = x.copy()
@@ -53,7 +53,7 @@ def numeric(func: Callable[..., Any], inputs: Sequence[Any], i: int, eps: float)
     slopes = np.zeros(x.shape)
     for index in np.ndindex(x.shape):
         for k, (above, below) in enumerate(zip(outputs(index, eps), outputs(index, -eps))):
-            moved = above.numpy() - below.numpy()
+            moved = above._download() - below._download()
             slopes[index] += (_upstream(above, k) * moved).sum() / (2 * eps)
     return slopes
 
@@ -72,7 +72,7 @@ def gradcheck(
     # Each gets a leaf of its own, even if one tensor was given twice.
     inputs = [x.detach().requires_grad_() if i in wanted else x for i, x in enumerate(inputs)]
     for i, gradient in zip(wanted, analytic(func, inputs)):
-        ours, true = gradient.numpy(), numeric(func, inputs, i, eps)
+        ours, true = gradient._download(), numeric(func, inputs, i, eps)
         right = np.abs(ours - true) <= atol + rtol * np.abs(true)
         if not right.all():
             if raise_exception:
@@ -102,7 +102,7 @@ def likeness(
         return "it is NaN or infinite"
     if i is not None:
         place = sum(getattr(x, "requires_grad", False) for x in inputs[:i])
-        if ours.any() and np.array_equal(ours, analytic(func, inputs, seed=1)[place].numpy()):
+        if ours.any() and np.array_equal(ours, analytic(func, inputs, seed=1)[place]._download()):
             return "it does not depend on the upstream gradient. Is a factor `g` missing?"
         shape = _floats(func(*inputs))[0].shape
         if shape != ours.shape and layout.broadcasts_to(ours.shape, shape):
@@ -114,7 +114,7 @@ def likeness(
     inner = tuple(slice(1, -1) if n > 2 else slice(None) for n in ours.shape)
     if (first := int(wrong.argmax())) > 3 and wrong.ravel()[first:].mean() > 0.9:
         return f"it is right for the first {first} elements, and wrong from there on"
-    x = None if i is None or right.sum() < 8 else inputs[i].numpy()
+    x = None if i is None or right.sum() < 8 else inputs[i]._download()
     for name, by in () if x is None else (("x", x), ("-x", -x), ("|x|", abs(x))):
         if by[wrong].min() > by[right].max():
             return f"it is wrong only for inputs with {name} > {by[right].max():.3g}"
@@ -124,7 +124,7 @@ def likeness(
 
 
 def _table(inputs: list[Any], i: int, ours: np.ndarray, true: np.ndarray, right: Any) -> str:
-    x = inputs[i].numpy()
+    x = inputs[i]._download()
     lines = [f"  input {n} = {each!r}" for n, each in enumerate(inputs)]
     lines.append(f"{'element':>12} {'value':>14} {'analytic':>14} {'numeric':>14}")
     for at in sorted(np.ndindex(x.shape), key=lambda at: bool(right[at]))[:12]:

@@ -1,14 +1,22 @@
 """The whole of an autograd. It imports nothing else of minigrad, and trains a network on OpenCL.
 
+    x, y = Tensor([[1, 2], [3, 4]]), Tensor([[1], [0]])
+    w = Tensor([[0], [0]], requires_grad=True)
+    for _ in range(100):
+        error = (x @ w).tanh() - y
+        (error * error).mean().backward()
+        w = (w - 0.1 * w.grad).detach()
+        w.requires_grad = True
+
 Read it in this order:
 
     engine.py       backpropagation over any computational graph
     value.py        one number with a gradient, as in micrograd
-    allocator.py    a caching allocator: best fit, split, merge
     layout.py       shapes and strides
     array.py        numbers in a device's memory, and views of them
-    device.py       what a device must do
-    opencl.py       a device that does it with the kernels in cl_kernels/
+    allocator.py    where that memory comes from: best fit, split, merge
+    device.py       what a device is
+    opencl.py       one that runs the kernels in cl_kernels/: grid.cl, map.cl, reduce.cl, matmul.cl
     tensor.py       an array with a history, and its operators
     op.py           how an operation runs and is recorded
     graph.py        the nodes that it leaves behind, and what they save
@@ -16,7 +24,13 @@ Read it in this order:
     backward.py     backward() for tensors
 
 Look up context.py, dtypes.py and arguments.py as you meet them. Leave kernels.py and aliasing.py
-for a second reading, with whatever else is marked so.
+for a second reading, with whatever else is marked so. What is marked "for the library" has no use
+in this folder.
+
+OpenCL's words: Python runs on the *host*, and a *driver* lets it use a *device*, a CPU or a GPU. A
+*kernel* is a C function that runs there once for each *work-item*, and those go in *work-groups*.
+Its `global` pointers are to *buffers* in the device's memory. To *launch* a kernel is to put it in
+the device's *queue*.
 """
 
 from .tensor import Tensor, from_array  # first: it imports the operations once Tensor exists

@@ -1,8 +1,8 @@
-"""A caching allocator: a few large segments from the driver, cut into blocks.
+"""A caching allocator: it keeps the segments of memory that the driver gave it, and reuses them.
 
-A request takes the smallest free block that fits, and leaves the rest of it free. A freed block
-merges with its free neighbours. So the gradients of a backward pass land where the activations
-were, and a training loop soon stops asking the driver for anything.
+Segments are cut into blocks. A request takes the smallest free block that fits, and leaves the rest
+of it free. A freed block merges with its free neighbours. So the gradients of a backward pass land
+where the activations were, and a training loop soon stops asking the driver for anything.
 
 Kernels run in the order they were launched. So a block may be handed out again the moment Python
 drops it, even if a kernel that reads it is still in the queue.
@@ -20,7 +20,7 @@ from typing import Any, NamedTuple
 ALIGNMENT = 64  # bytes: one cache line
 
 
-class OutOfMemoryError(RuntimeError, MemoryError):
+class OutOfMemoryError(RuntimeError, MemoryError):  # for the library
     """A request did not fit, even after the cache was given back. Nothing was changed."""
 
 
@@ -31,7 +31,7 @@ class Segment:
     buffer: Any
     size: int
     address: int  # segments are numbered as if they lay in one memory, with gaps between them
-    serves: range = range(sys.maxsize)  # the sizes of the requests that may settle here
+    serves: range = range(sys.maxsize)  # for the library: the sizes that may settle here
 
 
 class Block(NamedTuple):

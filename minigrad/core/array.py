@@ -1,7 +1,7 @@
 """An Array is a strided view of a Storage, and a Storage owns one block of a device's memory.
 
 Arrays know nothing of gradients. Many can share a Storage, whose block is freed when the last of
-them is dropped.
+them is dropped. An Array also has + - * / and @, which it gets at the end of tensor.py.
 """
 
 from __future__ import annotations
@@ -90,17 +90,15 @@ class Array:
 
     def upload(self, data: np.ndarray) -> Array:
         """Fill this contiguous array with host data of its shape."""
-        if data.dtype == bool:
-            data = data.view(np.uint8) != 0  # NumPy takes any byte but 0 for True
         if self.size:
-            self.device.upload(self, np.asarray(data, self.dtype.numpy, order="C"))
+            self.device.upload(self, self.dtype.encode(data))
         return self
 
     def numpy(self) -> np.ndarray:
-        out = np.empty(self.shape, self.dtype.numpy)
+        out = np.empty(self.shape, self.dtype.stored)
         if self.size:
             self.device.download(out, self.contiguous())
-        return out
+        return self.dtype.decode(out)
 
     def write(self, source: Operand) -> Array:
         """Set every element from a number, or from an array that broadcasts to this shape."""
@@ -139,33 +137,12 @@ class Array:
     def expand(self, shape: Shape) -> Array:
         return self.view(shape, broadcast_strides(self.shape, self.strides, len(shape)))
 
-    def index(self, key: Sequence[int | slice | None], d: int = 0) -> Array:
-        """Basic indexing from dimension `d` on. Integers are in range and not negative."""
-        shape = self.shape[:d]
-        strides = self.strides[:d]
-        skip = 0
-        for item in key:
-            if item is None:
-                shape += (1,)
-                strides += (1,)
-                continue
-            step = self.strides[d]
-            if isinstance(item, slice):
-                chosen = range(self.shape[d])[item]
-                skip += chosen.start * step
-                shape += (len(chosen),)
-                strides += (step * chosen.step if len(chosen) > 1 else step,)
-            else:
-                skip += item * step
-            d += 1
-        return self.view(shape + self.shape[d:], strides + self.strides[d:], skip)
+    index: Any  # slicing is one more view. minigrad/slicing.py adds it
+    same_elements: Any
 
-    def same_elements(self, other: Array) -> bool:
-        here = (self.storage, self.offset, self.shape, self.strides)
-        return here == (other.storage, other.offset, other.shape, other.strides)
-
-    # Second reading. A gradient belongs to the backward pass that made it, which may write over it
-    # or hand it to a leaf with no copy. That ends when a second party gets to see it.
+    # For gradients only. A gradient belongs to the backward pass that made it, which may write the
+    # next gradient over it, or hand it to a leaf with no copy. That ends when the pass shares it:
+    # with the user, or between two inputs.
 
     def share(self) -> None:
         self.storage.shared_at = tick()
@@ -175,7 +152,7 @@ class Array:
         return is_whole and not self.storage.shared_at
 
     def reused_or_new(self) -> Array:
-        """Where to write the next gradient: over this one, if nothing else can see it."""
+        """Where to write the next gradient: over this one, unless it has been shared."""
         return self if self.is_reusable() else self.new()
 
     def reused_or_copied(self) -> Array:

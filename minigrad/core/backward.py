@@ -59,7 +59,7 @@ class TensorPass(BackwardPass):
         super().__init__(roots, wanted)
         self.retain_graph = retain_graph
         self.began = tick()
-        self.notes: dict[Any, Any] = {}  # for hooks: it ends with the pass, even one that fails
+        self.notes: dict[Any, Any] = {}  # for the library's hooks: it ends with the pass
 
     def fit(self, node: Operation, grads: Sequence[Any]) -> list[Tensor | None]:
         """An operation's gradients, each in the shape and dtype of its input."""
@@ -85,7 +85,7 @@ class TensorPass(BackwardPass):
             tell("differentiated", node, fitted)
         return fitted
 
-    # Second reading: adding up a tensor's gradients with no new array for each sum.
+    # Adding up a tensor's gradients with no new array for each sum.
 
     def add(self, total: Any, grad: Any) -> Any:
         if isinstance(total, Tensor) and not mode.grad_enabled:

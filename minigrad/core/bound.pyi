@@ -61,6 +61,10 @@ class Bound:
     def __setitem__(self, key: Any, value: Any) -> None: ...
     def __setstate__(self, state: dict[str, Any]) -> None: ...
     def __xor__(self, other: Any) -> Tensor: ...
+    def _on_one_device(self, name: str, operands: Sequence[Any]) -> list[Any]:
+        """Operands on several devices. As in PyTorch, a 0-d tensor on the processor joins the rest."""
+    def _shared_with_numpy(self, force: builtins.bool) -> np.ndarray:
+        """What `numpy()` gives under minigrad.torch."""
     def abs(self) -> Tensor:
         """`abs`, element by element."""
     def abs_(self) -> Tensor:
@@ -129,6 +133,8 @@ class Bound:
         """1 with the probabilities in `x`, else 0."""
     def bernoulli_(self, p: Any = ..., *, generator: Any = ...) -> Tensor:
         """Fill with 1 with probability `p`, else with 0."""
+    def bfloat16(self) -> Tensor:
+        """`x` as bfloat16. Copies only if needed."""
     def bincount(self, weights: Tensor | None = ..., minlength: builtins.int = ...) -> Tensor:
         """How often each of 0, 1, 2, ... occurs, or the sum of its `weights`."""
     def bitwise_and(self, other: Any) -> Tensor:
@@ -147,12 +153,16 @@ class Bound:
         """A batch of matrices times another."""
     def bool(self) -> Tensor:
         """`x` as bool. Copies only if needed."""
+    def byte(self) -> Tensor:
+        """`x` as uint8. Copies only if needed."""
     def cdist(self, x2: Tensor, p: builtins.float = ...) -> Tensor:
         """The distance from each row of one matrix to each row of another."""
     def ceil(self) -> Tensor:
         """`ceil`, element by element."""
     def ceil_(self) -> Tensor:
         """`ceil`, in place."""
+    def char(self) -> Tensor:
+        """`x` as int8. Copies only if needed."""
     def chunk(self, chunks: builtins.int, dim: builtins.int = ...) -> tuple[Tensor, ...]:
         """At most `chunks` views of equal size along `dim` (the last may be smaller)."""
     def clamp(self, min: Any = ..., max: Any = ...) -> Tensor:
@@ -250,6 +260,8 @@ class Bound:
         """`gt`, element by element."""
     def gt_(self, other: Any) -> Tensor:
         """`gt`, in place."""
+    def half(self) -> Tensor:
+        """`x` as float16. Copies only if needed."""
     def histogram(self, bins: Any = ..., *, range: Any = ..., density: builtins.bool = ...) -> Any:
         """(hist, bin_edges) of all the elements. Counts on the host."""
     def index_add(
@@ -267,7 +279,7 @@ class Bound:
     def is_contiguous(self) -> builtins.bool:
         """Whether the elements follow one another in memory in row-major order."""
     def is_floating_point(self) -> builtins.bool:
-        """Whether the dtype is float32 or float64."""
+        """Whether the elements are floats."""
     @property
     def is_leaf(self) -> builtins.bool:
         """Whether no recorded operation made it."""
@@ -449,6 +461,8 @@ class Bound:
         """`scatter` with += in place of =."""
     def scatter_add_(self, dim: builtins.int, index: Tensor, src: Tensor) -> Tensor:
         """`scatter_add`, in place."""
+    def short(self) -> Tensor:
+        """`x` as int16. Copies only if needed."""
     def sigmoid(self) -> Tensor:
         """`sigmoid`, element by element."""
     def sigmoid_(self) -> Tensor:
@@ -515,7 +529,12 @@ class Bound:
     def tile(self, *dims: Any) -> Tensor:
         """`repeat`, where missing counts at the front are 1."""
     def to(
-        self, *targets: Any, dtype: Any = ..., device: Any = ..., non_blocking: builtins.bool = ...
+        self,
+        *targets: Any,
+        dtype: Any = ...,
+        device: Any = ...,
+        non_blocking: builtins.bool = ...,
+        memory_format: None = ...,
     ) -> Tensor:
         """`x` with another dtype, on another device, or like another tensor. Copies only if needed."""
     def to_numpy(self) -> np.ndarray:

@@ -29,7 +29,7 @@ def call_in_mode(function: Callable[[], Any], **settings: Any) -> Any:
 class process:
     """What holds for every thread."""
 
-    as_pytorch = False  # importing minigrad.torch sets it
+    as_pytorch = False  # importing minigrad.torch sets it: memory is then shared with NumPy
 
 
 # Tools such as `trace` join these, and are told what happens. minigrad/scopes.py lists the events.

@@ -46,6 +46,9 @@ class Device:
     put: Any
     can_map: Any
     synchronize: Any
+    is_host: bool
+    host_bytes: Any
+    viewers: Any
 
     def __init__(self, name: str, description: str, allocator: Callable[..., Any] = Allocator):
         self.name = name
@@ -56,5 +59,5 @@ class Device:
         return self.name
 
     def fast_path(self, name: str, *values: Any, **settings: Any) -> Any:
-        """Kernels that do a composite such as "softmax" at once, or None (see ops/fused.py)."""
+        """For the library: kernels that do a composite such as "softmax" at once, or None."""
         return None

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,6 +11,8 @@ import numpy as np
 from .context import process
 
 BOOLEAN, INTEGER, FLOATING = range(3)  # the kinds, in order of promotion
+
+BY_NAME: dict[str, DType] = {}
 
 
 @dataclass(eq=False)
@@ -23,11 +25,23 @@ class DType:
     real: str  # and the one in which it is computed
     load: str = "{array}[{at}]"  # how a kernel gets from the one to the other
     store: str = "{array}[{at}] = {value}"  # and back
+    numpy_name: str = ""  # if NumPy has no such type, the one that its bytes go under
 
     def __post_init__(self) -> None:
-        self.numpy = np.dtype(self.name)
-        self.itemsize = self.numpy.itemsize
+        self.numpy = self.stored = np.dtype(self.numpy_name or self.name)
+        self.itemsize = self.stored.itemsize
         self.is_floating_point = self.kind == FLOATING
+        self.wide = self.with_rival = self  # except in minigrad/narrow_dtypes.py
+        BY_NAME[self.name] = self
+
+    def encode(self, data: np.ndarray) -> np.ndarray:
+        """Values as they are stored. `decode` goes back."""
+        if data.dtype == bool:
+            data = data.view(np.uint8) != 0  # NumPy takes any byte but 0 for True
+        return np.asarray(data, self.numpy, order="C")
+
+    def decode(self, stored: np.ndarray) -> np.ndarray:
+        return stored
 
     def number(self, value: Any) -> Any:
         """`value` as a Python number of this kind."""
@@ -60,12 +74,11 @@ OF_PYTHON = {bool: boolean, int: int64, float: float32}  # set_default_dtype cha
 
 
 def from_numpy(dtype: np.dtype[Any]) -> DType:
-    """The type for NumPy data. Narrow integers widen to int64, and float16 to float32."""
+    """The type for NumPy data. One that minigrad lacks, such as uint16, gets a wide one."""
     if dtype.kind not in "biuf":
         raise TypeError(f"a tensor holds real numbers or booleans, not {dtype}")
-    if dtype.kind == "f":
-        return float32 if dtype.itemsize <= 4 else float64
-    return {"bool": boolean, "int32": int32}.get(dtype.name, int64)
+    wide = float64 if dtype.kind == "f" else int64
+    return BY_NAME.get(dtype.name, wide)
 
 
 def checked(dtype: Any) -> DType:
@@ -79,7 +92,7 @@ def checked(dtype: Any) -> DType:
     raise TypeError(f"dtype must be a minigrad dtype such as minigrad.float32, got {dtype!r}")
 
 
-def promote(operands: Iterable[tuple[DType, int]]) -> DType:
+def promote(operands: Collection[tuple[DType, int]]) -> DType:
     """The result type for (dtype, number of dimensions) pairs; a Python number has -1.
 
     The highest kind wins. Within a kind, a tensor with dimensions beats a 0-d one, which beats a
@@ -90,4 +103,6 @@ def promote(operands: Iterable[tuple[DType, int]]) -> DType:
         dtype, ndim = operand
         return dtype.kind, min(ndim, 1), dtype.itemsize
 
-    return max(operands, key=rank)[0]
+    best = max(map(rank, operands))
+    winner, *rivals = {operand[0] for operand in operands if rank(operand) == best}
+    return winner.with_rival if rivals else winner

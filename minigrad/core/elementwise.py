@@ -1,13 +1,12 @@
-"""Operations that work on each element by itself. Each is declared once, in the table below.
-
-An operation is two things:
+"""Operations that work on each element by itself. Each has two halves:
 
     C functions in cl_kernels/elementwise.cl    `tanh_value(x)`, and `tanh_dx(g, out)` for input x
-    an entry here                               the same in NumPy, and a gradient rule for x
+    an entry in the table below                 the same in NumPy, and a gradient rule for x
 
-The C derivative has the parameters of the rule. It is what an ordinary backward runs, as a single
-kernel. The rule runs under create_graph=True, where the gradient needs a graph of its own, in
-forward mode, and on the NumPy device. The table goes on in minigrad/ops/elementary.py.
+The rule's parameters say what is saved, and the C derivative must have the same ones in the same
+order. An ordinary backward runs the C derivative, as a single kernel, and not the rule's body. The
+body runs, always on tensors, under create_graph=True, in forward mode and on the NumPy device. So
+to test both, check second derivatives too. The table goes on in minigrad/ops/elementary.py.
 """
 
 from collections.abc import Sequence
@@ -70,7 +69,8 @@ class Elementwise(Primitive):
             may_reuse = False
         if computed:
             outs = [grads[i] for i in computed]
-            upstream.device.map(formula, upstream.dtype, outs, [upstream, *map(node.array, reads)])
+            inputs = [upstream, *map(node.array, reads)]
+            upstream.device.map(formula, upstream.dtype.wide, outs, inputs)
         return grads
 
     @memoize
@@ -116,7 +116,7 @@ def signature(op: Elementwise, *operands: Any) -> Signature:
         raise RuntimeError(f"{op.name}: not defined for {dtype.name} tensors")
     if op.domain is TEST:
         return Signature(dtype, dtypes.boolean, shape)
-    return Signature(dtype, dtype, shape)
+    return Signature(dtype.wide, dtype, shape)
 
 
 def identity(g: Tensor) -> Tensor:
@@ -186,7 +186,7 @@ relu = Elementwise(
     NUMBERS,
     x=lambda g, out: gate(g, out),
 )
-gate: Elementwise = Elementwise(  # lets `a` through where `b` is positive
+gate: Elementwise = Elementwise(  # relu's gradient: `a` where `b` is positive, else 0
     "gate",
     lambda a, b: np.where(b <= 0, 0, a),
     NUMBERS,

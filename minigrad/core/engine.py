@@ -4,12 +4,12 @@ A node is one step of a computation, and its edges lead to the steps that made i
 engine knows nodes, edges and `+`, and nothing else: a gradient here may be a float or a Tensor.
 
 A node runs once every node that used it has run, which is reverse topological order. Among those
-that are ready the youngest goes first, so memory is freed like a stack.
+that are ready, leaves go first and then the youngest, so memory is freed like a stack.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from heapq import heappop, heappush
 from itertools import count
 from typing import Any
@@ -19,7 +19,7 @@ tick = count(1).__next__  # a clock that moves when it is read. It dates nodes, 
 
 class Node:
     __slots__ = ("born", "edges")
-    born: int
+    born: int  # a sequence number
     edges: Sequence[Node | None]  # None stands for an input that needs no gradient
 
     def receive(self, grad: Any, backward: Any) -> Any:
@@ -40,9 +40,9 @@ class BackwardPass:
         self.waiting = _count_users(roots, self.wanted)  # how many gradients each node still awaits
         self.ends = {node for node in self.wanted if not any(self.needed(node))}  # it stops there
         self.totals: dict[Node, Any] = {}  # the sum of those that it has had so far
-        self.ready: list[tuple[bool, int, Node]] = []  # a heap of the nodes that await no more
+        self.ready: list[Any] = []  # a heap of the nodes that await no more
         self.current = roots[0]
-        self.callbacks: list[Callable[[], Any]] = []  # to call once the current node is finished
+        self.callbacks: list[Any] = []  # to call once the current node is finished
 
     def run(self, seeds: Iterable[Any]) -> dict[Node, Any]:
         """Send one seed gradient into each root. Returns the gradients of the wanted nodes."""

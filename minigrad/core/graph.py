@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import weakref
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from .array import Array
-from .context import mode
+from .context import mode, process
 from .engine import Node, tick
 from .tensor import Tensor, check_gradient, from_array
 
@@ -18,9 +18,7 @@ class TensorNode(Node):
     """The history of one tensor. The gradient that reaches it has the tensor's shape and type."""
 
     edges: Edges
-    hooks: dict[object, tuple[int, Callable[..., Any]]] | None = (
-        None  # the user's, each with a rank
-    )
+    hooks: Any = None  # the user's functions, by key. Each has a rank
 
     def __init__(self, name: str, edges: Edges, result: Array) -> None:
         self.born = tick()
@@ -50,7 +48,7 @@ class Leaf(TensorNode):
     def __init__(self, tensor: Tensor) -> None:
         super().__init__("accumulate", (), tensor._array)
         self.tensor = weakref.ref(tensor)
-        self.afterwards: dict[object, Callable[[Tensor], None]] = {}  # more hooks
+        self.afterwards: dict[object, Any] = {}  # hooks that run once `grad` is updated
 
     def vjp(self, grad: Tensor, backward: Any) -> list[Tensor]:
         tensor = self.tensor()
@@ -78,12 +76,14 @@ class Saved:
     def __init__(self, array: Array) -> None:
         self.array: Any = array
         self.version = array.storage.version
+        if process.as_pytorch:  # then NumPy may write to it unseen: minigrad/sharing.py
+            array.storage.protect(self)
 
 
 class Operation(TensorNode):
     """One call of an Op: the `grad_fn` of its result."""
 
-    is_freed = False  # whether a backward pass has let go of what it saved
+    is_freed = False  # whether a backward pass has begun to let go of what it saved
     origin = ""  # the user's line, if an observer noted it
 
     def __init__(self, op: Any, edges: Edges, result: Array, settings: dict[str, Any]) -> None:

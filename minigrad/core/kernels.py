@@ -42,9 +42,7 @@ def prelude(dtype: DType, **more: Any) -> str:
     return "".join(lines) + read("prelude")
 
 
-def map_source(
-    template: str, f: Formula, outs: Sequence[DType], inputs: Sequence[Any], **more: Any
-) -> str:
+def map_source(template: str, f: Formula, outs: Sequence[DType], inputs: Sequence[Any]) -> str:
     """The text of map.cl, filled in for one formula. An input whose dtype is None is a number."""
     parameters = []
     loads = []
@@ -121,7 +119,7 @@ def with_offsets(text: str) -> tuple[str, dict[str, list[Parameter]]]:
 class Kernel:
     """One kernel of a compiled program."""
 
-    has_run = False
+    has_run = False  # for the library
 
     def __init__(self, name: str, program: Any, parameters: list[Parameter], real: str) -> None:
         self.name = name

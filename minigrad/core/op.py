@@ -7,8 +7,8 @@ gradient `g` into that input's. A rule's parameters say what is saved. In
 
 `b` is saved only if `a` needs a gradient, and `x + y` saves nothing at all.
 
-A forward takes arrays, and so does a rule as a rule. But when gradients are to be differentiated
-in turn (create_graph=True), the same rule is given tensors, and so leaves a graph of its own.
+An operation's inputs are passed by position. What is passed by keyword is a setting, such as a
+shape: the node keeps it, and it has no gradient.
 """
 
 from __future__ import annotations
@@ -32,7 +32,7 @@ REGISTRY: dict[str, Op] = {}  # the methods, the tests, the docs and `explain` a
 class Op:
     inputs: Sequence[str]  # their names
     forward: Callable[..., Any]  # from arrays, numbers and settings to an array
-    on_record: Any = None  # sees each new node, and may swap what it saved for a recipe (see Saved)
+    on_record: Any = None  # for the library: it may swap what a new node saved for a recipe
 
     def __init__(self, name: str, register: bool = True) -> None:
         self.name = name
@@ -40,7 +40,8 @@ class Op:
             REGISTRY[name] = self
 
     def __call__(self, *operands: Any, **settings: Any) -> Any:
-        if Array in map(type, operands):  # a rule is calling, and there is no graph to keep
+        is_called_by_a_rule = Array in map(type, operands)
+        if is_called_by_a_rule:  # then there is no graph to keep
             return self.forward(*operands, **settings)
         if mode.interceptor:
             return mode.interceptor(self, operands, settings)
@@ -70,11 +71,7 @@ class Op:
                 continue
             array = x._array
             if device and device is not array.device:
-                raise RuntimeError(
-                    f"{self.name}: the tensors are on different devices, {device} and "
-                    f"{x.device}; move one with .to(). Note that 'cpu' and .cpu() mean numpy, "
-                    "unless the program is started with `python -m minigrad run`"
-                )
+                return self.unwrap(x._on_one_device(self.name, operands))  # ops/copying.py
             device = array.device
             values.append(array)
             if x._view and is_recording:  # its base may have been written to
@@ -100,13 +97,20 @@ class Op:
 
 
 class Primitive(Op):
-    """`rules` maps each input's name to its gradient rule, or to None if it has no gradient.
+    """`rules` has one entry for each input, in the order of the forward's parameters: its gradient
+    rule, or None if it has no gradient. After `g`, a rule may name:
 
-    After `g`, a rule may name any input, the result `out`, the settings of the call, and:
-
+        an input, or the result `out`
+        a setting       which the call must have passed
         input_shape     the shape of the input that it is the rule for
         total           the gradient that this input has had from its other uses so far, or None.
                         The rule adds its own to it, which spares an array and a pass over memory
+
+    An ordinary backward gives a rule arrays. With create_graph=True (see `autograd.grad`) the same
+    rule is given tensors, so its result has a graph and can be differentiated in turn. A rule may
+    therefore use only what both have: + - * / @, reshape, permute, mT, expand, and any Op.
+
+    It returns `g`, a view of `g`, or something new. Not what was saved: backward may overwrite it.
     """
 
     def __init__(self, name: str, forward: Callable[..., Array], /, **rules: Any) -> None:

@@ -1,7 +1,10 @@
 """The plain OpenCL device: one work-item for each element of the result, as in a textbook.
 
 Each primitive compiles its kernel from cl_kernels/ on first use, describes the arrays' strides to
-it, and puts it in the queue. Python does not wait for it: only a download does.
+it, and puts it in the queue. Python does not wait for it: only an upload or a download does.
+
+A kernel of your own goes the same way: `plain` compiles it, `one_each` says how many work-items
+run it, and `run` launches it. Each of its pointers that is not `const` counts as written.
 
 By default the library runs a subclass, in minigrad/opencl/, whose kernels are tuned and many times
 faster. With MINIGRAD_KERNELS=plain it runs these. A GPU runs this `map` kernel either way.
@@ -32,10 +35,8 @@ class Launch(NamedTuple):
     kernel: Kernel
     size: Any
     group: Any
-    work: int  # about how many numbers it moves
-    mapping: Any = (
-        None  # of a `map`: its formula, dtype and number of results. `capture` fuses them
-    )
+    work: int  # for the library: about how many numbers it moves
+    mapping: Any = None  # and of a `map`, its formula, dtype and number of results
 
 
 def one_each(kernel: Kernel, count: int) -> Launch:
@@ -189,7 +190,7 @@ def first_device() -> Device:
 
 
 def find_device(name: Any = None) -> Device:
-    """The device of this name, or the default one."""
+    """The device of this name, or the default one. Without the library there is only one."""
     if Device.finder:
         return Device.finder(name)
-    return name or first_device()
+    return first_device()

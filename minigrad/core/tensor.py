@@ -3,8 +3,8 @@
 References point only from results towards inputs, and a leaf's node holds its tensor weakly. With
 no cycle anywhere, everything is freed the moment it is dropped, without the garbage collector.
 
-The library adds many more methods in minigrad/methods.py, such as indexing, and writing in place
-with `+=`. It replaces none of these.
+The library adds many more methods in minigrad/methods.py: printing, comparing, indexing, `**`,
+writing in place with `+=`. It replaces none of these.
 """
 
 from __future__ import annotations
@@ -17,7 +17,7 @@ import numpy as np
 from . import dtypes
 from .arguments import dim_of, dims_of, integers, numpy_names
 from .array import Array
-from .context import call_in_mode, mode, tell
+from .context import call_in_mode, mode, process, tell
 from .device import Device
 from .dtypes import DType
 from .layout import Size, broadcasts_to
@@ -41,7 +41,7 @@ class Tensor(Bound):
     __array_priority__ = 1000  # so that `ndarray * tensor` comes to __rmul__
 
     def __init__(self, *data: Any, device: Any = None, requires_grad: bool = False) -> None:
-        """`Tensor([[1, 2], [3, 4]])` holds these numbers as floats. `Tensor(2, 3)` is zeros."""
+        """`Tensor([[1, 2], [3, 4]])` holds these numbers as float32. `Tensor(2, 3)` is zeros."""
         device = find_device(device)
         dtype = dtypes.OF_PYTHON[float]
         if len(data) == 1 and not isinstance(data[0], (int, np.integer, Size)):
@@ -73,7 +73,13 @@ class Tensor(Bound):
         """Where the elements are."""
         return self._array.device
 
-    def numpy(self) -> np.ndarray:
+    def numpy(self, *, force: bool = False) -> np.ndarray:
+        """A copy on the host. Under minigrad.torch it is the same memory, as in PyTorch."""
+        if process.as_pytorch:
+            return self._shared_with_numpy(force)
+        return self._download()
+
+    def _download(self) -> np.ndarray:
         """A copy on the host. It waits until the device has computed this tensor."""
         tell("escaped", self._array, "host")
         return self._array.numpy()
@@ -82,7 +88,7 @@ class Tensor(Bound):
         """The only element, as a Python number."""
         if self._array.size != 1:
             raise RuntimeError(f"item: a tensor of shape {self.shape} is not one number")
-        return self.numpy().item()
+        return self._download().item()
 
     # Arithmetic. Each operation's gradient stands beside it, in the module that is named.
 
@@ -164,7 +170,7 @@ class Tensor(Bound):
         ndim = self.ndim
         order = [dim_of("permute", d, ndim) for d in integers("permute", (dims, *more))]
         if sorted(order) != list(range(ndim)):
-            raise RuntimeError(f"permute: {order} is no order of the dims of shape {self.shape}")
+            raise RuntimeError(f"permute: {order} is not an order of the dims of {self.shape}")
         return aliasing.link(views.permute(self, order=order), self)
 
     def transpose(self, dim0: int, dim1: int) -> Tensor:
@@ -271,7 +277,7 @@ def check_gradient(name: str, grad: object, of: Array) -> None:
 
 
 # A gradient rule is written once, and runs on arrays as well as on tensors (see op.py).
-for _name in "add radd sub rsub mul rmul truediv neg matmul".split():  # noqa: SIM905
+for _name in "add radd sub rsub mul rmul truediv rtruediv neg matmul".split():  # noqa: SIM905
     setattr(Array, f"__{_name}__", getattr(Tensor, f"__{_name}__"))
 
 # The methods above call the operations, and operations make Tensors. So these imports come last.

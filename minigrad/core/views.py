@@ -1,6 +1,7 @@
-"""Views: other strides over the same memory. They copy nothing, forwards or backwards.
+"""Views, which are other strides over the same memory, and copies.
 
-The gradient of a view is the opposite view of the gradient.
+The gradient of a view is the opposite view of the gradient. Only `copy` moves any numbers, and
+`reshape` when no strides can give the new shape.
 """
 
 import math

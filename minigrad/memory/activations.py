@@ -75,7 +75,7 @@ def _maker(x: Any, names: Collection[str]) -> Operation | None:
         return None
     storage = x._array.storage
     is_whole = x._array.size == math.prod(node.shape) == storage.layout.size
-    is_intact = storage.version == node.version and not node.is_freed
+    is_intact = storage.version == node.version and not (node.is_freed or storage.was_exposed)
     if is_whole and is_intact and base._array.layout.is_contiguous:
         return node
     return None

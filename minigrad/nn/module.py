@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from operator import attrgetter
 from typing import Any, NamedTuple, TypeVar
 
+from .. import narrow_dtypes
 from ..autograd.hooks import Handle
 from ..autograd.modes import no_grad
 from ..core import Tensor, dtypes, tensors
@@ -203,6 +204,14 @@ class Module:
         """Convert the floating tensors to float64."""
         return self.to(dtypes.float64)
 
+    def half(self: M) -> M:
+        """Convert the floating tensors to float16."""
+        return self.to(narrow_dtypes.float16)
+
+    def bfloat16(self: M) -> M:
+        """Convert the floating tensors to bfloat16."""
+        return self.to(narrow_dtypes.bfloat16)
+
     def state_dict(self) -> dict[str, Tensor]:
         """The parameters and buffers by name. They share memory with the module."""
         saved = self._tensors(lambda m, name, x: isinstance(x, Parameter) or m._buffers.get(name))
@@ -214,6 +223,8 @@ class Module:
         """Copy values in, or with `assign` take over their memory. A misfit changes nothing."""
         if not isinstance(state_dict, Mapping):
             raise TypeError(f"load_state_dict: expected a dict, got {type(state_dict).__name__}")
+        for prefix, module in self._tree():
+            module._before_loading(state_dict, prefix)
         own = self.state_dict()
         missing = [name for name in own if name not in state_dict]
         missing = [name for name in missing if not _is_newer_than(state_dict, name)]
@@ -239,6 +250,9 @@ class Module:
         for name, x in staged.items():
             own[name].copy_(x)
         return keys
+
+    def _before_loading(self, state_dict: Mapping[str, Tensor], prefix: str) -> None:
+        """A lazy layer learns its size here."""
 
     def extra_repr(self) -> str:
         """The settings that repr shows."""

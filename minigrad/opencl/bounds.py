@@ -16,15 +16,16 @@ from typing import Any
 
 import numpy as np
 
-from ..core import Array, DType, Formula, Operand, Storage
+from ..core import Array, DType, Formula, Operand
 from ..core.dtypes import INTEGER, boolean
+from ..sharing import SharableStorage
 
 Bounds = tuple[int, ...] | None
 
 FEW = 64  # elements. Python finds the bounds of so few sooner than four calls of NumPy
 
 
-class NotedStorage(Storage):
+class NotedStorage(SharableStorage):
     """A storage, with what its device remembers of it."""
 
     bounds: tuple[int, Bounds] = 0, None  # a version, and the bounds at that time
@@ -39,7 +40,8 @@ def of(x: Any) -> Bounds:
         return 0, 1
     storage: Any = x.storage
     version, known = storage.bounds
-    return known if version == storage.version else None
+    is_current = version == storage.version and not storage.was_exposed
+    return known if is_current else None
 
 
 def note(x: Array, known: Bounds) -> None:

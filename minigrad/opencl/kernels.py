@@ -9,11 +9,12 @@ import math
 from functools import cache
 from typing import Any
 
-from ..core import Array, DType, Formula, Shape, dtypes
+from ..core import Array, DType, Formula, Shape
 from ..core.array import COPY
 from ..core.kernels import Kernel, read
 from ..core.layout import Layout, memoize
 from ..core.opencl import GROUP, Launch
+from ..narrow_dtypes import widened
 from . import drivers, plans, source, tiles
 from .plain import PlainDevice
 from .plans import ceil_div
@@ -95,7 +96,7 @@ class TunedKernels(PlainDevice):
             return super().plan_map(f, dtype, outs, *layouts)
         types = [x and x.dtype for x in layouts]
         size = layouts[0].size
-        is_copy = f is COPY and types == [dtype, dtype] and dtype is not dtypes.boolean
+        is_copy = f is COPY and types == [dtype, dtype] and dtype.c == dtype.real
         if is_copy and size > WORTH_TILING:
             transposing = plans.transposing(layouts[0], layouts[1], self.width(dtype))
             if transposing:
@@ -106,6 +107,7 @@ class TunedKernels(PlainDevice):
         launch = self.share(self._map_kernel(f, dtype, outs, *types), tasks, size)
         return launch._replace(mapping=(f, dtype, outs)), plan
 
+    @widened(2)
     def reduce(
         self, f: Formula, identity: Any, out: Array, x: Array, sizes: Shape, over: int, adds: bool
     ) -> None:
@@ -135,6 +137,7 @@ class TunedKernels(PlainDevice):
             name = "reduce_rows"
         return self.share(self.reductions(f, dtype)[name], tasks, outer * n * inner), part
 
+    @widened(1)
     def contract(self, spec: str, out: Array, a: Array, b: Array, plus: Array | None) -> None:
         layouts = a.layout, b.layout, out.layout, (plus or out).layout
         launch, is_swapped, plan = self._plan_product(spec, *layouts)
@@ -156,6 +159,7 @@ class TunedKernels(PlainDevice):
         kernel = self.program(dtype, "product", *files)[name]  # one program serves every shape
         return self.share(kernel, tasks, p.work()), p is swapped, (p.struct, *sizes)
 
+    @widened(0)
     def count(self, out: Array, first: int, step: int) -> None:
         kernel = self.program(out.dtype, "index")["count"]
         self.run_tasks(kernel, ceil_div(out.size, tiles.SPAN), out.size, out, out.size, first, step)

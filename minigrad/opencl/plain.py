@@ -1,13 +1,18 @@
-"""The three primitives that the library needs beyond the core's, on the kernels of index.cl."""
+"""The library's device on the plain kernels: the core's primitives, and indexing."""
 
 from ..core import Array
 from ..core.kernels import grid, read
 from ..core.layout import merge_dims
 from ..core.opencl import one_each
+from ..narrow_dtypes import widened
 from .runtime import Runtime
 
 
 class PlainDevice(Runtime):
+    reduce = widened(2)(Runtime.reduce)
+    contract = widened(1)(Runtime.contract)
+
+    @widened(0)
     def count(self, out: Array, first: int, step: int) -> None:
         """out[i] = first + i * step."""
         kernel = self.plain(read("index"), out.dtype)["count"]

@@ -24,6 +24,7 @@ from ..core.engine import tick
 from ..core.kernels import Kernel
 from ..core.layout import memoize
 from ..core.opencl import Launch
+from ..sharing import is_exposed
 from . import drivers
 from .kernels import ALONE
 from .runtime import LAUNCH_COST
@@ -69,7 +70,8 @@ class PoCLDevice(TunedDevice):
                 args[i].storage.ticket = ticket
         # `is`, because a user's Kernel of size 1 must report its errors at once.
         is_small = launch.size is ALONE
-        if is_small and self._load < HELD and kernel.has_run and not observers:
+        may_wait = not observers and not (self.viewers and any(map(is_exposed, args)))
+        if is_small and may_wait and self._load < HELD and kernel.has_run:
             self._load += launch.work // LIGHT or 1
             self._held.append((kernel.handle, values, ticket))
             return
@@ -119,9 +121,6 @@ class PoCLDevice(TunedDevice):
 
     # Reading in place.
 
-    def _host_buffer(self, size: int, least_mapped: int = 0) -> Any:
-        return super()._host_buffer(size, least_mapped)
-
     def _copy_in(self, out: Array, data: np.ndarray) -> None:
         memory = self._memory_after(self._latest, out)
         if memory is None:
@@ -145,7 +144,7 @@ class PoCLDevice(TunedDevice):
             return None
         self._wait(ticket[0])
         offset = x.offset * x.dtype.itemsize
-        return np.ndarray(x.shape, x.dtype.numpy, x.storage.buffer.hostbuf, offset)
+        return np.ndarray(x.shape, x.dtype.stored, x.storage.buffer.hostbuf, offset)
 
     def _wait(self, event: Any) -> None:
         """Polls for a moment first, unless that would take a core from a large launch."""

@@ -18,9 +18,10 @@ from ..core.allocator import OutOfMemoryError
 from ..core.kernels import Kernel
 from ..core.layout import MAX_DIMS
 from ..core.opencl import Launch, OpenCLDevice
-from ..host_memory import MAPPED, host_memory
+from ..host_memory import host_memory
 from ..repeating import not_captured, repeated
 from ..scopes import is_observed
+from ..sharing import SharableStorage, is_exposed
 from . import drivers
 
 BACKLOG = 1 << 28  # numbers to move: about a tenth of a second. No more than this is queued ahead
@@ -28,12 +29,15 @@ LAUNCH_COST = 1 << 20  # what a launch counts for at least, so that at most 256 
 
 
 class Runtime(OpenCLDevice):
+    storage_class: Any = SharableStorage
+
     def __init__(self, name: str, hardware: Any, **options: Any) -> None:
         drivers.check_linker(hardware)
         super().__init__(name, hardware, **options)
         self.description = drivers.describe(hardware)
         self.units = hardware.max_compute_units
         self.is_host = drivers.kind(hardware) == "CPU"  # its memory is the host's
+        self.viewers: set[Any] = set()  # NumPy arrays that share memory with it: see sharing.py
         profiling = self.cl.command_queue_properties.PROFILING_ENABLE
         self._timed_queue = self.cl.CommandQueue(self.context, None, profiling)
         self._lock = threading.RLock()  # a kernel's arguments are set on an object threads share
@@ -61,18 +65,23 @@ class Runtime(OpenCLDevice):
             raise MemoryError
         try:
             if self.is_host:
-                return self._host_buffer(size)
+                return self.buffer_over(host_memory(size))
             buffer = super().new_buffer(size)
             self.cl.enqueue_copy(self.queue, buffer, np.zeros(1, np.uint8))  # a first use
             return buffer
         except self.cl.Error as error:
             raise MemoryError from error
 
-    def _host_buffer(self, size: int, least_mapped: int = MAPPED) -> Any:
-        flags = self.cl.mem_flags
-        if size >= least_mapped:
-            return self.cl.Buffer(self.context, flags.USE_HOST_PTR, hostbuf=host_memory(size))
-        return self.cl.Buffer(self.context, flags.ALLOC_HOST_PTR, size)
+    def buffer_over(self, memory: np.ndarray) -> Any:
+        """A buffer that is these very bytes of the host's."""
+        drivers.check_process()
+        try:
+            return self.cl.Buffer(self.context, self.cl.mem_flags.USE_HOST_PTR, hostbuf=memory)
+        except self.cl.Error as error:
+            raise OutOfMemoryError(f"{self} cannot take {memory.size:,} bytes: {error}") from None
+
+    def host_bytes(self, buffer: Any) -> np.ndarray:
+        return buffer.hostbuf
 
     def fill_with_nan(self, buffer: Any, offset: int, size: int) -> None:
         self.flush()
@@ -118,6 +127,8 @@ class Runtime(OpenCLDevice):
             event.wait()
             kernel.has_run = True
         self._pace(event, launch.work + LAUNCH_COST)
+        if self.viewers and any(map(is_exposed, args)):
+            self._wait(event)
         return event
 
     def replay(self, launches: Sequence[Any]) -> list[Any]:

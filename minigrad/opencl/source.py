@@ -35,8 +35,8 @@ def tuned_map(f: Formula, outs: Sequence[DType], inputs: Sequence[DType | None])
     for i, dtype in enumerate(outs):
         parameters.append(f"global {dtype.c} *out{i}")
         where = _vector_at(f"out{i}", i)
-        loads.append(f"real y{i} = load_{dtype.c}({where});" if f.updates else f"real y{i};")
-        stores.append(f"store_{dtype.c}(y{i}, {where});")
+        loads.append(f"real y{i} = load_{_access(dtype)}({where});" if f.updates else f"real y{i};")
+        stores.append(f"store_{_access(dtype)}(y{i}, {where});")
     arrays = len(outs)
     differences = []  # all hold if no result is written over an input
     for i, kind in enumerate(inputs):
@@ -45,12 +45,13 @@ def tuned_map(f: Formula, outs: Sequence[DType], inputs: Sequence[DType | None])
             loads.append(f"real x{i} = in{i};")
             continue
         parameters.append(f"global const {kind.c} *in{i}")
-        loads.append(f"real x{i} = load_{kind.c}({_vector_at(f'in{i}', arrays)});")
+        loads.append(f"real x{i} = load_{_access(kind)}({_vector_at(f'in{i}', arrays)});")
         differences += [f"(global void *)out{j} != (global void *)in{i}" for j in range(len(outs))]
         arrays += 1
     body = "\n    ".join(loads + f.c.splitlines() + stores)
     is_long = f.c.count("(") > LONG_FORMULA
-    return Template(read("tuned/map")).substitute(
+    narrow = {each: None for each in (*outs, *inputs) if each and each.wide is not each}
+    return "".join(map(_narrow_access, narrow)) + Template(read("tuned/map")).substitute(
         name=f"map_{f.name}",
         parameters=", ".join(parameters),
         arrays=arrays,
@@ -59,6 +60,20 @@ def tuned_map(f: Formula, outs: Sequence[DType], inputs: Sequence[DType | None])
         vectors=2 if is_long else 1,
         body=_for_vectors(body),
         dense_body=_for_vectors(_interleaved(body) if is_long else body),
+    )
+
+
+def _access(dtype: DType) -> str:
+    """The T of its load_T and store_T. In vectors.cl that is the C type, and uchar is bool."""
+    return dtype.c if dtype.wide is dtype else dtype.name
+
+
+def _narrow_access(dtype: DType) -> str:
+    return Template(read("tuned/narrow")).substitute(
+        name=dtype.name,
+        c=dtype.c,
+        load=dtype.load.format(array="p", at="at"),
+        store=dtype.store.format(array="p", at="at", value="value"),
     )
 
 

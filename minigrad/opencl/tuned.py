@@ -40,14 +40,18 @@ PATHS = {
     "sum_of_squares": rows.SumOfSquares,
     "variance": rows.Variance,
 }
+ANY_DTYPE = "bounds", "stack"  # these compute nothing, so they can take narrow arrays
 
 
 class TunedDevice(TunedKernels):
     storage_class = bounds.NotedStorage
 
     def fast_path(self, name: str, *values: Any, **settings: Any) -> Any:
-        if name not in PATHS or 0 in [x.size for x in values if isinstance(x, Array)]:
+        if name not in PATHS:
             return None
+        for x in values:
+            if type(x) is Array and not (x.size and (x.dtype.wide is x.dtype or name in ANY_DTYPE)):
+                return None
         path = PATHS[name](self)
         return path if path.accepts(*values, **settings) else None
 

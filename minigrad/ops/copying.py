@@ -1,6 +1,6 @@
 """Copies: to another dtype, to another device, and into a tensor that exists."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from ..core import Array, Device, Leaf, Operand, Primitive, Tensor, as_number, dtypes, tensors
@@ -26,19 +26,37 @@ _move: Primitive = Primitive("move", _moved, x=_moved_back)
 _assign = Primitive("assign", _assigned, source=lambda g: g)
 
 
+def on_one_device(x: Tensor, name: str, operands: Sequence[Any]) -> list[Any]:
+    """Operands on several devices. As in PyTorch, a 0-d tensor on the processor joins the rest."""
+    given = [each for each in operands if isinstance(each, Tensor)]
+    home = max(given, key=lambda each: (each.ndim > 0, not each.device.is_host)).device
+    for each in given:
+        if each.device is not home and (each.ndim or not each.device.is_host):
+            raise RuntimeError(
+                f"{name}: the tensors are on different devices, {home} and {each.device}; "
+                "move one with .to()"
+            )
+    return [each.to(home) if isinstance(each, Tensor) else each for each in operands]
+
+
 def contiguous(x: Tensor) -> Tensor:
     """`x` itself if its elements are in row-major order in memory, else a copy."""
     return x if x._array.layout.is_contiguous else x.clone()
 
 
 def to(
-    x: Tensor, *targets: Any, dtype: Any = None, device: Any = None, non_blocking: bool = False
+    x: Tensor,
+    *targets: Any,
+    dtype: Any = None,
+    device: Any = None,
+    non_blocking: bool = False,
+    memory_format: None = None,
 ) -> Tensor:
     """`x` with another dtype, on another device, or like another tensor. Copies only if needed."""
     for target in targets:
         if isinstance(target, Tensor):
             dtype, device = target.dtype, target.device
-        elif isinstance(target, (str, Device)):
+        elif isinstance(target, (str, int, Device)):
             device = target
         elif target is not None:
             dtype = target

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from .. import sharing
 from ..core import (
     Array,
     Device,
@@ -18,6 +19,7 @@ from ..core import (
     layout,
     tensors,
 )
+from ..core.context import process
 from ..core.dtypes import DType, int64
 from ..core.elementwise import signature
 from ..core.layout import Size
@@ -37,7 +39,7 @@ def get_default_dtype() -> DType:
 
 
 def set_default_dtype(d: DType) -> None:
-    """Make new floating tensors float32 or float64 from now on."""
+    """Give new floating tensors this dtype from now on."""
     if not dtypes.checked(d).is_floating_point:
         raise TypeError(f"set_default_dtype: expected a floating dtype, got {d}")
     dtypes.OF_PYTHON[float] = dtypes.checked(d)
@@ -77,6 +79,8 @@ def tensor(
     if values.dtype.kind not in "biuf":
         raise TypeError(f"tensor: expected real numbers that fit 64 bits, got {reprlib.repr(data)}")
     natural = dtypes.from_numpy(values.dtype)
+    if isinstance(data, (list, tuple)) and data and isinstance(data[0], Tensor):
+        natural = _of_tensors(data) or natural
     if natural is dtypes.float64 and not _holds_float64(data):
         natural = get_default_dtype()
     out = Array.empty(*blank("tensor", values.shape, natural, dtype, device))
@@ -90,6 +94,12 @@ def _gathered(data: Any) -> np.ndarray:
             return np.asarray(data)
     except ValueError as error:
         raise ValueError(f"tensor: the lists in {reprlib.repr(data)} are ragged: {error}") from None
+
+
+def _of_tensors(items: Any) -> DType | None:
+    """The one dtype of a list of tensors, which NumPy may have lost: it has no bfloat16."""
+    found = {getattr(item, "dtype", None) for item in items}
+    return items[0].dtype if len(found) == 1 else None
 
 
 def _converted(values: np.ndarray, dtype: DType) -> np.ndarray:
@@ -109,16 +119,33 @@ def _holds_float64(data: Any) -> bool:
 
 
 def as_tensor(data: Any, dtype: Any = None, device: Any = None) -> Tensor:
-    """`data` itself if it is such a tensor already, else a copy. A tensor stays in the graph."""
-    is_tensor = isinstance(data, Tensor)
-    return data.to(dtype, device) if is_tensor else tensor(data, dtype=dtype, device=device)
+    """`data` itself if it is such a tensor already, else a copy. A tensor stays in the graph.
+
+    Under minigrad.torch, a NumPy array is shared if it needs no converting.
+    """
+    if _is_shared(data):
+        data = from_numpy(data)
+    if isinstance(data, Tensor):
+        return data.to(dtype, device)
+    return tensor(data, dtype=dtype, device=device)
 
 
 def from_numpy(array: np.ndarray) -> Tensor:
-    """A copy of a NumPy array, on the default device."""
+    """A copy of a NumPy array, on the default device. Under minigrad.torch, the same memory."""
     if not isinstance(array, np.ndarray):
         raise TypeError(f"from_numpy: expected an ndarray, got {type(array).__name__}")
-    return tensor(array)
+    if not process.as_pytorch:
+        return tensor(array)
+    device = get_device()
+    if not device.is_host:
+        device = get_device("cpu")
+    if _is_shared(array):
+        return from_array(sharing.as_array(array, device))
+    return tensor(array, device=device)
+
+
+def _is_shared(data: Any) -> bool:
+    return process.as_pytorch and isinstance(data, np.ndarray) and sharing.can_share(data)
 
 
 def constant(data: np.ndarray, like: Tensor) -> Tensor:

@@ -10,7 +10,8 @@ opencl/fast/ says what a fast path must do.
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from ..core import Op, Operation, Tensor, backward, from_array, mode, observers, tell
+from ..core import Array, Op, Operation, Tensor, backward, from_array, mode, observers, tell
+from .arguments import computed_wide
 from .results import Pieces, as_tensors
 
 
@@ -25,6 +26,8 @@ class Fused(Op):
         if mode.interceptor:
             return self.composite(*operands, **settings)
         values, edges = self.unwrap(operands)
+        if isinstance(values[0], Array) and values[0].dtype.wide is not values[0].dtype:
+            return computed_wide(self, *operands, **settings)
         path = self.fast_path(values, settings)
         if path is None or any(edges[i] for i in self.composed):
             return self.composite(*operands, **settings)

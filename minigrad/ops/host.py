@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from .. import sharing
 from ..caller import frames, warn
-from ..core import Tensor, from_array, mode
+from ..core import Tensor, from_array, mode, tell
 from .creation import tensor
 
 
@@ -20,7 +21,7 @@ def _warn_lost(who: str, cure: str) -> None:
 
 def tolist(x: Tensor) -> Any:
     """The elements as nested lists of Python numbers."""
-    return x.numpy().tolist()
+    return x._download().tolist()
 
 
 def as_array(x: Tensor, dtype: Any = None, copy: Any = None) -> np.ndarray:
@@ -29,7 +30,19 @@ def as_array(x: Tensor, dtype: Any = None, copy: Any = None) -> np.ndarray:
             "NumPy cannot take a tensor that requires grad: no gradient would flow through its "
             "result. Use the tensor's own methods, such as x.exp(), or pass x.detach()"
         )
-    return np.asarray(x.numpy(), dtype)
+    values = x._download() if copy else x.numpy()
+    return np.asarray(values, dtype)
+
+
+def shared_with_numpy(x: Tensor, force: bool) -> np.ndarray:
+    """What `numpy()` gives under minigrad.torch."""
+    if mode.grad_enabled and x.requires_grad and not force:
+        raise RuntimeError(
+            "Can't call numpy() on a tensor that requires grad, as no gradient would flow through "
+            "the array. Use tensor.detach().numpy() instead"
+        )
+    tell("escaped", x._array, "host")
+    return sharing.as_ndarray(x._array)
 
 
 def as_float(x: Tensor) -> float:
@@ -139,7 +152,8 @@ def deep_copy_onto(data: Tensor, x: Tensor, memo: dict[int, Any]) -> Any:
 
 def get_state(x: Tensor) -> dict[str, Any]:
     return {
-        "values": x.detach().numpy(),
+        "values": x._download(),
+        "dtype": x.dtype,
         "device": str(x.device),
         "requires_grad": x.requires_grad,
         "attributes": attributes(x),
@@ -147,7 +161,7 @@ def get_state(x: Tensor) -> dict[str, Any]:
 
 
 def set_state(x: Tensor, state: dict[str, Any]) -> None:
-    x._array = tensor(state["values"], device=state["device"])._array
+    x._array = tensor(state["values"], dtype=state.get("dtype"), device=state["device"])._array
     x.requires_grad = state["requires_grad"]
     x._grad = state.get("grad")  # pickles of release 0.1.0 have one
     add_attributes(x, state["attributes"])

@@ -28,6 +28,7 @@ from ..core import (
 )
 from ..core.aliasing import link, part
 from ..core.context import observers
+from ..narrow_dtypes import uint8
 from ..repeating import repeated
 from . import inplace
 from .arguments import known_bounds
@@ -45,6 +46,9 @@ def _take(x: Array, rows: Array, *, lead: int) -> Array:
 
 
 def put_rows(values: Array, rows: Array, *, out: Array, lead: int, add: bool = False) -> Array:
+    if add and out.dtype.wide is not out.dtype:  # without adding, it only moves bits
+        wide = out.dtype.wide
+        return out.write(put_rows(values.copy(wide), rows, out=out.copy(wide), lead=lead, add=True))
     if values.size:
         out.device.put(out, values.contiguous(), rows.contiguous(), lead, add)
     return out
@@ -127,11 +131,15 @@ def _item(item: Any, x: Tensor) -> Any:
     """One entry of a key as None, ..., a slice, an int, an index tensor, or a host mask."""
     if item is None or item is ... or type(item) in (int, slice):
         return item
+    if isinstance(item, Tensor) and item._array.dtype is uint8:  # as in PyTorch, bytes are a mask
+        item = item.bool()
     if isinstance(item, Tensor) and item._array.dtype.kind == dtypes.INTEGER:
         return item.to(x.device) if item._array.shape else item.item()
     host = item._array.numpy() if isinstance(item, Tensor) else np.asarray(item)
     if isinstance(item, (list, tuple, range)) and not host.size:
         host = host.astype(int)
+    if host.dtype == np.uint8 and host.ndim:
+        host = host != 0
     if host.dtype.kind not in "biu":
         raise IndexError(f"index: expected integers, slices or a mask, got {item!r}")
     return host if host.dtype == bool else constant(host, x) if host.ndim else int(host)
@@ -197,7 +205,8 @@ def _basic(entry: Any, shape: Shape, dim: int) -> Any:
 
 
 def _from_front(index: Tensor, n: int) -> Tensor:
-    return (index % n if check_range("index", index, -n, n) < 0 else index).long()
+    is_negative = check_range("index", index, -n, n) < 0
+    return index.long() % n if is_negative else index.long()
 
 
 def _rows(x: Tensor, indices: dict[int, Tensor]) -> tuple[Tensor, Tensor, list[int]]:
@@ -246,7 +255,7 @@ def _is_look_up(table: Array, key: Any) -> bool:
     """Whether `key` is one index tensor, which needs none of the above."""
     if not (type(key) is Tensor and (rows := key._array).shape and table.shape):
         return False
-    return rows.dtype.kind == dtypes.INTEGER and rows.device is table.device
+    return rows.dtype in (dtypes.int64, dtypes.int32) and rows.device is table.device
 
 
 def getitem(x: Tensor, key: Any) -> Tensor:

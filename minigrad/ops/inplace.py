@@ -21,6 +21,8 @@ def apply(op: Elementwise, target: Tensor, *operands: Any) -> Tensor:
     name = f"{op.name}_"
     out = target._array
     values, edges = op.unwrap(operands)
+    if out not in values:  # it has been moved to the others' device
+        raise RuntimeError(f"{name}: a tensor on {out.device} cannot take in one from elsewhere")
     _, dtype, shape = op.signature(values)
     if dtype.kind > out.dtype.kind:
         raise RuntimeError(f"{name}: a {dtype.name} result does not fit in {out.dtype.name}")
@@ -73,8 +75,11 @@ def check_distinct(name: str, out: Array) -> None:
 
 def protected(x: Any, out: Array, is_saved: bool) -> Any:
     """`x`, or a copy if writing `out` would destroy it before it has been read."""
-    if not isinstance(x, Tensor) or x._array.storage is not out.storage:
+    if not isinstance(x, Tensor):
         return x
+    if x._array.storage is not out.storage:
+        may_overlap = out.storage.viewers and x._array.storage.viewers  # both are NumPy's
+        return x.clone() if may_overlap else x
     if is_saved or not (x._array is out or x._array.same_elements(out)):
         return x.clone()
     return x

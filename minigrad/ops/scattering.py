@@ -41,7 +41,7 @@ def repeat_interleave(x: Tensor, repeats: Any, dim: int | None = None) -> Tensor
     """Each element along `dim` so many times. `repeats` may have a count for each."""
     x, dim = (x.flatten(), 0) if dim is None else (x, dim_of("repeat_interleave", dim, x.ndim))
     if isinstance(repeats, Tensor):
-        return index_select(x, dim, constant(np.arange(x.size(dim)).repeat(repeats.numpy()), x))
+        return index_select(x, dim, constant(np.arange(x.size(dim)).repeat(repeats._download()), x))
     if integer("repeat_interleave", repeats) < 0:
         raise RuntimeError(f"repeat_interleave: repeats must be at least 0, got {repeats}")
     return _repeated(x, dim, repeats, whole=False)

@@ -41,7 +41,7 @@ def is_contiguous(x: Tensor) -> bool:
 
 
 def is_floating_point(x: Tensor) -> bool:
-    """Whether the dtype is float32 or float64."""
+    """Whether the elements are floats."""
     return x.dtype.is_floating_point
 
 

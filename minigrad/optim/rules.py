@@ -139,7 +139,7 @@ class _Rule(Optimizer):
         written = [p._array, *[x._array for key, x in state.items() if key != "step"]]
         numbers, count = self._advance(p, group), len(written)
         formula = _formula(self._steps[count - 1], count, 1 + len(numbers))
-        p.device.map(formula, p.dtype, written, (p.grad._array, *numbers))
+        p.device.map(formula, p.dtype.wide, written, (p.grad._array, *numbers))
 
 
 class SGD(_Rule):

@@ -1,7 +1,8 @@
 """What `import torch` means under `python -m minigrad run`: all of minigrad, and PyTorch's habits.
 
-Importing this claims no other module's name; `install()` does that. But for the whole process it
-makes "cpu" name the default device, and teaches Tensor the habits in habits.py.
+Importing this claims no other module's name; `install()` does that. It adds names, and replaces
+nothing. It also sets one switch for the whole process: from then on tensors are born on "cpu",
+share memory with NumPy there, and print their shapes and dtypes as PyTorch's do.
 """
 
 import sys
@@ -9,12 +10,15 @@ import sys
 import minigrad
 from minigrad import *  # noqa: F403
 
+from ..core.context import process as _process
 from ..tools.files.public_names import publish as _publish
 from . import habits, hints, lazy, linalg, tensorboard, vision
 from .files import load, save
 from .habits import *  # type: ignore[assignment]  # noqa: F403
 from .hints import *  # type: ignore[no-redef]  # noqa: F403
 from .modules import absent, install, missing, module
+
+_process.as_pytorch = True
 
 __version__ = "2.13.0+minigrad"
 __getattr__ = missing("torch", globals())

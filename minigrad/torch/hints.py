@@ -1,4 +1,4 @@
-"""Truthful answers about hardware that is not there, and hints that cannot change a result.
+"""Truthful answers about the hardware, and hints that cannot change a result.
 
 What PyTorch calls a hint but could change one is carried out, or refused.
 """
@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from ..core import dtypes
-from ..devices import synchronize
+from ..devices import find_gpu, synchronize
 from ..nn import Module
 from .modules import module
 from .scaler import GradScaler
@@ -22,6 +22,18 @@ __all__ += ["set_float32_matmul_precision", "use_deterministic_algorithms"]
 
 def no(*args: Any, **named: Any) -> bool:
     return False
+
+
+def has_gpu() -> bool:
+    return find_gpu() is not None
+
+
+def gpu_count() -> int:
+    return int(has_gpu())
+
+
+def current_accelerator(check_available: bool = False) -> Any:
+    return find_gpu()
 
 
 def accept(*args: Any, **named: Any) -> None: ...
@@ -57,7 +69,8 @@ def autocast(
     is_here = device_type not in ("cuda", "mps", "xpu")
     if enabled and is_here and dtype not in (dtypes.float32, dtypes.float64):
         raise NotImplementedError(
-            f"minigrad has no half precision for autocast({device_type!r}): pass enabled=False"
+            f"minigrad has no autocast({device_type!r}): pass enabled=False, or convert the "
+            "model and its inputs with .to(dtype)"
         )
     yield
 
@@ -71,12 +84,13 @@ set_float32_matmul_precision = set_num_threads = use_deterministic_algorithms = 
 get_num_threads, channels_last = os.cpu_count, None
 _none: dict[str, Any] = {"is_available": no, "is_built": no, "device_count": lambda: 0}
 amp = module("amp", autocast=autocast, GradScaler=GradScaler)
-accelerator = module("accelerator", current_accelerator=accept, **_none)
+_gpu: dict[str, Any] = {"is_available": has_gpu, "is_built": has_gpu, "device_count": gpu_count}
+accelerator = module("accelerator", current_accelerator=current_accelerator, **_gpu)
 jit = module("jit", script=script, trace=trace)
-mps = module("mps", manual_seed=accept, **_none)
-_hints: Any = dict.fromkeys(["manual_seed", "manual_seed_all", "empty_cache"], accept) | _none
+mps = module("mps", manual_seed=accept, **_gpu)
+_hints: Any = dict.fromkeys(["manual_seed", "manual_seed_all", "empty_cache"], accept) | _gpu
 cuda = module("cuda", is_bf16_supported=no, synchronize=lambda device=None: synchronize(), **_hints)
 cuda.amp = module("cuda.amp", GradScaler=CudaGradScaler, autocast=lambda *_, **__: autocast())
 _cudnn = module("backends.cudnn", benchmark=False, deterministic=False, **_none)
 _cuda = module("backends.cuda", matmul=module("backends.cuda.matmul", allow_tf32=False), **_none)
-backends = module("backends", cudnn=_cudnn, cuda=_cuda, mps=module("backends.mps", **_none))
+backends = module("backends", cudnn=_cudnn, cuda=_cuda, mps=module("backends.mps", **_gpu))

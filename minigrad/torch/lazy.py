@@ -25,6 +25,11 @@ class _Lazy(nn.Module):
         self.grow(input.shape[dim])
         return self(input)
 
+    def _before_loading(self, state_dict: Mapping[str, Tensor], prefix: str) -> None:
+        weight = state_dict.get(f"{prefix}weight")
+        if weight is not None:
+            self.grow(weight.shape[:2][-1] * getattr(self, "groups", 1))
+
     def grow(self, inputs: int) -> None:
         grown = self._kind(inputs, *self._make[0], **self._make[1])
         for name, value in vars(grown).items():
@@ -45,14 +50,3 @@ class LogSoftmax(_Layer, of=habits.log_softmax, shown="dim"): ...
 # fmt: on
 
 __all__ = [name for name in dir() if name.startswith("Lazy") or name.endswith("Softmax")]
-
-
-def _load(module: nn.Module, state_dict: Mapping[str, Tensor], *args: Any, **named: Any) -> Any:
-    for prefix, each in module._tree():
-        if isinstance(each, _Lazy) and (weight := state_dict.get(f"{prefix}weight")) is not None:
-            each.grow(weight.shape[:2][-1] * getattr(each, "groups", 1))
-    return _load_sized(module, state_dict, *args, **named)
-
-
-_load_sized = nn.Module.load_state_dict
-habits.patch(nn.Module, load_state_dict=_load)

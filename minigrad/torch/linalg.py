@@ -7,7 +7,8 @@ import numpy as np
 
 from ..autograd.modes import is_grad_enabled
 from ..core import Tensor
-from ..ops.arguments import floats, numpy_names
+from ..core.arguments import numpy_names
+from ..ops.arguments import floats
 from ..ops.creation import tensor
 from ..ops.pointwise import finfo
 
@@ -36,7 +37,7 @@ def _on_host(function: Callable[..., Any], *xs: Tensor, **settings: Any) -> list
     if is_grad_enabled() and any(x.requires_grad for x in xs):
         raise NotImplementedError(f"minigrad has no gradient for {name}")
     try:
-        result = function(*(x.numpy() for x in xs), **settings)
+        result = function(*(x._download() for x in xs), **settings)
     except ValueError as error:
         raise LinAlgError(f"{name}: {error}") from None
     parts = result if isinstance(result, tuple) else [result]

@@ -37,5 +37,5 @@ def _host(value: Any, method: str) -> Any:
     if isinstance(value, dict):
         return {key: _host(item, method) for key, item in value.items()}
     if isinstance(value, Tensor) and "image" in method and value.dtype.name == "int64":
-        return value.numpy().astype("u1")
-    return value.numpy() if isinstance(value, Tensor) else value
+        return value._download().astype("u1")
+    return value._download() if isinstance(value, Tensor) else value

@@ -67,6 +67,10 @@ class _Tape(Observer):
 
     def began(self, op: Op, operands: Sequence[Any], settings: dict[str, Any]) -> None:
         values, _ = op.unwrap(operands)
+        given = [x for x in (*values, *settings.values()) if isinstance(x, Array)]
+        if any(x.storage.was_exposed for x in given):  # NumPy may have changed it, or may yet
+            self.running = None
+            return
         noted = {name: self.note(x) for name, x in settings.items()}
         self.running = _Step(op, [self.note(x) for x in values], noted)
 

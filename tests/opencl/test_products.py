@@ -35,7 +35,9 @@ def check(styled, data, size):
         data.draw(laid_out([size[x] for x in letters], may_overlap=i < 3))
         for i, letters in enumerate(["bijkl", "bklmn", "bijmn", "bijmn"])
     ]
-    wholes = [Array(styled, dtypes.float32, each[0].shape).upload(each[0]) for each in layouts]
+    wholes = [
+        Array.empty(styled, dtypes.float32, each[0].shape).upload(each[0]) for each in layouts
+    ]
     arrays = [whole.view(*each[1:]) for whole, each in zip(wholes, layouts)]
     views, plus = [on_host(*each) for each in layouts], data.draw(st.sampled_from([None, 2, 3]))
 

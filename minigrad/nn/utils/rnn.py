@@ -55,9 +55,9 @@ def pad_packed_sequence(
     total_length: int | None = None,
 ) -> tuple[Tensor, Tensor]:  # fmt: skip
     """The reverse of `pack_padded_sequence`: the padded batch, and the lengths."""
-    data, sizes, order = sequence.data, sequence.batch_sizes.numpy(), sequence.sorted_indices
+    data, sizes, order = sequence.data, sequence.batch_sizes._download(), sequence.sorted_indices
     steps, places = np.nonzero(np.arange(sizes[0]) < sizes[:, None])
-    places = places if order is None else order.numpy()[places]
+    places = places if order is None else order._download()[places]
     out = data.new_full((total_length or len(sizes), int(sizes[0]), *data.shape[1:]), padding_value)
     out[steps, places] = data
     return out.transpose(0, int(batch_first)), constant(np.bincount(places), data)

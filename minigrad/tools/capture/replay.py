@@ -15,6 +15,7 @@ from ...autograd.trees import leaves, mapped
 from ...core import Array, Tensor, from_array, layout
 from ...core.allocator import ALIGNMENT
 from ...core.engine import tick
+from ...sharing import is_exposed
 from . import ordering, planning
 from .merging import merged
 from .recording import Command, Recording, Result, Use, Watched, inputs, returned
@@ -143,11 +144,15 @@ class Replay:
         self.bound = []  # and so it stays, if an error cuts this call short
         for slot in (REGION, *recording.written):
             _date(places[slot].storage)
-        for step in self.steps:
-            if type(step) is Command:
-                self.repeat(step, places, watched)
-            else:
-                step.run(self.device, places, moved, buffers, watched)
+        try:
+            for step in self.steps:
+                if type(step) is Command:
+                    self.repeat(step, places, watched)
+                else:
+                    step.run(self.device, places, moved, buffers, watched)
+        finally:
+            if self.device.viewers and any(map(is_exposed, places.values())):
+                self.device.synchronize()  # NumPy may look, or write, at once
         self.bound = bound
         for i, (data, grad, requires_grad) in recording.exits.items():
             x = tensors[i]

@@ -34,16 +34,16 @@ class Element(NamedTuple):
 
 TABLE = [
     Element("bool", "BOOL", "BoolStorage", "u1", "bool"),
-    Element("uint8", "U8", "ByteStorage", "u1", "int64"),
+    Element("uint8", "U8", "ByteStorage", "u1", "uint8"),
     Element("uint16", "U16", None, "<u2", "int64"),
     Element("uint32", "U32", None, "<u4", "int64"),
     Element("uint64", "U64", None, "<u8", "int64"),
-    Element("int8", "I8", "CharStorage", "i1", "int64"),
-    Element("int16", "I16", "ShortStorage", "<i2", "int64"),
+    Element("int8", "I8", "CharStorage", "i1", "int8"),
+    Element("int16", "I16", "ShortStorage", "<i2", "int16"),
     Element("int32", "I32", "IntStorage", "<i4", "int32"),
     Element("int64", "I64", "LongStorage", "<i8", "int64"),
-    Element("bfloat16", "BF16", "BFloat16Storage", "<u2", "float32"),
-    Element("float16", "F16", "HalfStorage", "<f2", "float32"),
+    Element("bfloat16", "BF16", "BFloat16Storage", "<u2", "bfloat16"),
+    Element("float16", "F16", "HalfStorage", "<f2", "float16"),
     Element("float32", "F32", "FloatStorage", "<f4", "float32"),
     Element("float64", "F64", "DoubleStorage", "<f8", "float64"),
 ]
@@ -55,7 +55,7 @@ def as_bytes(values: Tensor | np.ndarray) -> memoryview:
     """The elements in row-major order, little-endian."""
     element = BY_NAME[values.dtype.name]
     if isinstance(values, Tensor):
-        values = values.detach().numpy()
+        values = values.dtype.encode(values._download())
     dense = np.asarray(values, element.layout, order="C")
     return dense.ravel().view("u1").data
 
@@ -69,8 +69,8 @@ def read_tensor(file: Any, element: Element, shape: tuple[int, ...], device: Dev
 
 def read_array(file: Any, element: Element, count: int) -> np.ndarray:
     values = np.frombuffer(read_bytes(file, count * element.width), element.layout)
-    if element.name == "bfloat16":  # the upper half of a float32
-        return np.left_shift(values, 16, dtype="u4").view("f4")
+    if element.name == "bfloat16":
+        return element.dtype.decode(values)
     if element.name == "bool":  # kernels rely on 0 and 1
         return values != 0
     return values

@@ -66,7 +66,7 @@ def _redraw(img: Any, change: Any) -> Any:
         return change(img)
     if img.requires_grad:
         raise RuntimeError("this transform has no gradient: detach() the image first")
-    planes = img.numpy().astype("f4").reshape(-1, *_size(img))
+    planes = img._download().astype("f4").reshape(-1, *_size(img))
     planes = np.stack([change(_pillow().fromarray(plane)) for plane in planes])
     return _as_pixels(tensor(planes.reshape(*img.shape[:-2], *planes.shape[1:])), img)
 
@@ -151,7 +151,7 @@ class Normalize:
     def _from_planes(self, planes: np.ndarray) -> Tensor:
         stamp = [(id(x), x._array.storage.version) for x in (self.mean, self.std)]
         if stamp != self._stamp:
-            self._on_host, self._stamp = (self.mean.numpy(), self.std.numpy()), stamp
+            self._on_host, self._stamp = (self.mean._download(), self.std._download()), stamp
         mean, std = self._on_host
         fits = planes.dtype == mean.dtype == std.dtype and {len(mean), len(std)} <= {1, len(planes)}
         return tensor((planes - mean) / std) if fits else self(tensor(planes))

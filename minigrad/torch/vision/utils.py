@@ -30,5 +30,5 @@ def make_grid(
 
 def save_image(tensor: Any, fp: Any, format: str | None = None, **kwargs: Any) -> None:
     """Write `make_grid(tensor, **kwargs)` to a path or file. 0 is black, and 1 is white."""
-    pixels = make_grid(tensor, **kwargs).numpy().transpose(1, 2, 0) * 255 + 0.5
+    pixels = make_grid(tensor, **kwargs)._download().transpose(1, 2, 0) * 255 + 0.5
     to_pil_image(pixels.clip(0, 255).astype("u1")).save(fp, format=format)

@@ -1,0 +1,103 @@
+"""The narrow dtypes: ways of storing numbers in one or two bytes.
+
+No kernel computes in them. One rule serves: load wide, compute, store narrow. A map kernel does
+that in its registers. The other primitives are `widened`: they run on float32 or int32 copies.
+"""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from .core import Array, DType
+from .core.dtypes import FLOATING, INTEGER, float32, int32
+
+
+class SmallInteger(DType):
+    """Arithmetic wraps around, since storing keeps only the low bits."""
+
+    def __init__(self, name: str, c: str) -> None:
+        super().__init__(name, INTEGER, c, "int", store="{array}[{at}] = (long){value}")
+        self.wide = int32
+
+    def holds(self, *integers: int) -> bool:
+        limits = np.iinfo(self.numpy)
+        return limits.min <= min(integers) and max(integers) <= limits.max
+
+    def number(self, value: Any) -> Any:
+        if self.numpy.kind == "u" and value < 0 and self.holds(-value):  # as in PyTorch, -1 is 255
+            return int(value) % 256
+        return super().number(value)
+
+
+class Half(DType):
+    """A float of 16 bits. To C it is a `ushort`, since `half` itself would need an extension."""
+
+    def __init__(self, name: str, load: str, store: str, numpy_name: str = "") -> None:
+        super().__init__(name, FLOATING, "ushort", "float", load, store, numpy_name)
+        self.wide = float32
+
+    def number(self, value: Any) -> float:
+        return float(self.decode(self.encode(np.array(float(value)))))
+
+    def encode(self, data: np.ndarray) -> np.ndarray:
+        with np.errstate(over="ignore"):  # what is too large becomes infinite
+            return super().encode(np.asarray(data, np.float32))
+
+
+class BFloat16(Half):
+    """The upper half of a float32. NumPy has no such type, so the host sees float32."""
+
+    def __init__(self, name: str, load: str, store: str) -> None:
+        super().__init__(name, load, store, "uint16")
+        self.numpy = np.dtype(np.float32)
+
+    def encode(self, data: np.ndarray) -> np.ndarray:
+        values = super().encode(data)
+        bits = values.view(np.uint32).astype(np.int64)
+        nearest_even = (bits + 0x7FFF + (bits >> 16 & 1)) >> 16
+        return np.where(np.isnan(values), 0x7FC0, nearest_even).astype(np.uint16)
+
+    def decode(self, stored: np.ndarray) -> np.ndarray:
+        return np.asarray(stored.astype(np.uint32) << 16).view(np.float32)
+
+
+uint8 = SmallInteger("uint8", "uchar")
+int8 = SmallInteger("int8", "char")
+int16 = SmallInteger("int16", "short")
+float16 = Half(
+    "float16",
+    load="vload_half({at}, (global const half *){array})",
+    store="vstore_half((float){value}, {at}, (global half *){array})",
+)
+bfloat16 = BFloat16(
+    "bfloat16",
+    load="as_float((uint){array}[{at}] << 16)",
+    store=(
+        "{array}[{at}] = {value} != {value} ? 0x7FC0"  # NaN; else to the nearest, as `encode` does
+        " : (as_uint((float){value}) + 0x7FFF + (as_uint((float){value}) >> 16 & 1)) >> 16"
+    ),
+)
+
+# Of two types of one size, neither holds the other's values.
+uint8.with_rival = int8.with_rival = int16
+float16.with_rival = bfloat16.with_rival = float32
+
+
+def widened(written: int) -> Callable[[Any], Any]:
+    """Let a device's primitive take narrow arrays. It writes to its argument number `written`."""
+
+    def decorate(primitive: Callable[..., None]) -> Callable[..., None]:
+        @functools.wraps(primitive)
+        def run(device: Any, *args: Any) -> None:
+            out = args[written]
+            if out.dtype.wide is out.dtype:
+                return primitive(device, *args)
+            wide = [x.copy(x.dtype.wide) if isinstance(x, Array) else x for x in args]
+            primitive(device, *wide)
+            out.write(wide[written])
+
+        return run
+
+    return decorate
