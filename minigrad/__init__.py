@@ -35,8 +35,10 @@ from .func import vmap
 from .functions import *  # noqa: F403
 from .narrow_dtypes import bfloat16, float16, int8, int16, uint8
 from .ops import creation as _creation
+from .ops import generator as _generator
 from .ops import sampling as _sampling
 from .ops.creation import *  # noqa: F403
+from .ops.generator import *  # noqa: F403
 from .ops.sampling import *  # noqa: F403
 from .scalar import Value
 from .tools.capture import capture
@@ -62,6 +64,7 @@ __all__ = [
 __all__ += ["bfloat16", "float16", "half", "int8", "int16", "short", "uint8"]
 __all__ += functions.__all__
 __all__ += _creation.__all__
+__all__ += _generator.__all__
 __all__ += _sampling.__all__
 _publish(__name__)
 

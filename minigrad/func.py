@@ -15,7 +15,8 @@ from .core import Leaf, Tensor, from_array, mode
 from .core.engine import BackwardPass, tick
 from .ops.creation import eye, ones_like, zeros_like
 from .ops.joining import stack
-from .ops.sampling import default_generator
+from .ops.bitstream import BitStream
+from .ops.generator import default_generator
 from .repeating import not_captured
 from .scopes import changed
 
@@ -184,15 +185,15 @@ def vmap(
         sizes = {len(each) for each, dim in zip(slices, dims) if dim is not None}
         if len(sizes) != 1 or 0 in sizes:
             raise ValueError(f"vmap: expected one size above 0 along in_dims, got {[*sizes]}")
-        results, bits = [], default_generator._stream.bit_generator
-        first = bits.state
+        results = []
+        first = default_generator._stream.to_bytes()
         for i in range(*sizes):
             if randomness == "same":
                 not_captured("rewinds the random numbers")
-                bits.state = first
+                default_generator._stream = BitStream.from_bytes(first)
             row = [each if dim is None else each[i] for each, dim in zip(slices, dims)]
             results.append(func(*rebuilt(args, row), **named))
-            if randomness == "error" and bits.state != first:
+            if randomness == "error" and default_generator._stream.to_bytes() != first:
                 raise RuntimeError("vmap: it drew random numbers; pass randomness='different'")
         columns = zip(zip(*map(leaves, results)), _each_leaf(out_dims, results[0]))
         return rebuilt(results[0], [ys[0] if d is None else stack(ys, d) for ys, d in columns])

@@ -1,13 +1,18 @@
 """Ways to fill a parameter with its first values. Each writes in place, outside the graph."""
 
 import math
+from collections.abc import Callable
 from statistics import NormalDist
 
 import numpy as np
 
 from ..core import Tensor
-from ..ops.creation import constant
-from ..ops.sampling import Rng, stream
+from ..ops.generator import Rng
+from ..ops.sampling import rand_like, randn
+
+# With a smaller share of the bell between its limits, trunc_normal_ proposes uniform draws.
+LEAST_SHARE = 0.3
+TAIL = 10  # so many standard deviations further out, no draw will ever fall
 
 
 def constant_(tensor: Tensor, val: float) -> Tensor:
@@ -43,22 +48,49 @@ def trunc_normal_(
     generator: Rng = None,
 ) -> Tensor:  # fmt: skip
     """Fill with draws from the part of a normal distribution that lies between `a` and `b`."""
+    if not (a <= b and std > 0):
+        raise ValueError(f"trunc_normal_: expected a <= b and std > 0, got {a}, {b} and {std}")
     bell = NormalDist(mean, std)
-    shares = stream(generator).uniform(bell.cdf(a), bell.cdf(b), tensor.shape)
-    values = np.vectorize(bell.inv_cdf, [float])(shares.clip(1e-300, 1 - 1e-16))
-    return _filled(tensor, values.clip(a, b))
+    peak = min(max(mean, a), b)
+    low = a if math.isfinite(a) else peak - TAIL * std
+    high = b if math.isfinite(b) else peak + TAIL * std
+
+    def from_bell(draws: Tensor) -> Tensor:
+        draws.normal_(mean, std, generator=generator)
+        return (draws < a) | (draws > b)
+
+    def from_range(draws: Tensor) -> Tensor:
+        draws.uniform_(low, high, generator=generator)
+        log_density = ((peak - mean) ** 2 - (draws - mean) ** 2) / (2 * std**2)  # 0 at the peak
+        return rand_like(draws, generator=generator).log() > log_density
+
+    is_wide = bell.cdf(b) - bell.cdf(a) > LEAST_SHARE
+    _rejection_sample(tensor.detach(), from_bell if is_wide else from_range)
+    return tensor
+
+
+def _rejection_sample(out: Tensor, propose: Callable[[Tensor], Tensor]) -> None:
+    """`propose` fills a tensor, and says which draws it rejects. Those are drawn again."""
+    rejected = propose(out)
+    while rejected.any():
+        draws = out.new_zeros(out.shape)
+        rejected_again = propose(draws)
+        out.copy_(draws.where(rejected, out))
+        rejected = rejected & rejected_again
 
 
 def orthogonal_(tensor: Tensor, gain: float = 1, generator: Rng = None) -> Tensor:
     """Fill with rows, or if there are more of those then columns, that are orthonormal."""
-    sides = len(tensor), _fan(tensor, "fan_in")
-    q, r = np.linalg.qr(stream(generator).standard_normal((max(sides), min(sides))))
+    columns = _fan(tensor, "fan_in")
+    if not tensor.numel():
+        return tensor
+    draws = randn(len(tensor), columns, generator=generator, dtype=tensor.dtype, device="numpy")
+    matrix = draws.double().numpy()
+    is_wide = len(tensor) < columns
+    q, r = np.linalg.qr(matrix.T if is_wide else matrix)
     q = gain * q * np.sign(r.diagonal())
-    return _filled(tensor, q if sides[0] >= sides[1] else q.T)
-
-
-def _filled(tensor: Tensor, values: np.ndarray) -> Tensor:
-    tensor.detach().copy_(constant(values.astype(tensor.dtype.numpy).reshape(tensor.shape), tensor))
+    values = q.T if is_wide else q
+    tensor.detach().copy_(tensor.new_tensor(values.reshape(tensor.shape)))
     return tensor
 
 

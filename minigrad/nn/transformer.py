@@ -31,10 +31,11 @@ class MultiheadAttention(Module):
             raise ValueError(f"MultiheadAttention: {num_heads} heads do not divide {embed_dim}")
         self.embed_dim, self.num_heads, self.head_dim = embed_dim, num_heads, embed_dim // num_heads
         self.dropout, self.batch_first = dropout, batch_first
-        self.in_proj_weight = Parameter(init.xavier_uniform_(zeros(3 * embed_dim, embed_dim)))
+        self.in_proj_weight = Parameter(zeros(3 * embed_dim, embed_dim))
         self.in_proj_bias = Parameter(zeros(3 * embed_dim)) if bias else None
         self.out_proj = Linear(embed_dim, embed_dim, bias)
         self.out_proj.bias = Parameter(zeros(embed_dim)) if bias else None
+        init.xavier_uniform_(self.in_proj_weight)  # last, which is the order of PyTorch's draws
 
     def _projected(self, query: Tensor, key: Tensor, value: Tensor) -> Iterable[Tensor]:
         weight, bias = self.in_proj_weight, self.in_proj_bias

@@ -10,7 +10,7 @@ import numpy as np
 from ..core import Array, Primitive, Shape
 from ..core.elementwise import mul
 from ..repeating import Arguments, repeated
-from .sampling import stream
+from .generator import stream
 
 
 @dataclass
@@ -26,7 +26,7 @@ class DropoutMask:
 
     @repeated
     def draw_seed(self) -> DropoutMask:
-        self.seed = int(stream(None).integers(2**63))
+        self.seed = stream(None).dropout_seed()
         return self
 
     @repeated

@@ -21,7 +21,7 @@ import numpy as np
 
 from ...autograd.modes import no_grad
 from ...core import Device, DType, Op
-from ...ops.sampling import Generator
+from ...ops.generator import Generator
 from ..kernel import Kernel
 
 MISSING = object()  # stands for a variable or an attribute that has no value

@@ -15,7 +15,7 @@ import numpy as np
 
 from ...core import Tensor
 from ...nn import Module
-from ...ops.sampling import Generator
+from ...ops.generator import Generator
 from ...optim.lr_scheduler import LRScheduler
 from ...optim.optimizer import Optimizer
 from . import kinds, reads

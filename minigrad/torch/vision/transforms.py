@@ -17,8 +17,9 @@ from typing import Any
 import numpy as np
 
 from ...nn.functional import interpolate
+from ...ops import variates
 from ...ops.creation import Tensor, tensor
-from ...ops.sampling import stream
+from ...ops.generator import stream
 from ...tools.extras import require
 
 functional = v2 = sys.modules[__name__]  # one module serves for torchvision's three
@@ -80,10 +81,15 @@ def _crop(img: Any, top: int, left: int, height: int, width: int) -> Any:
     return _redraw(img, lambda each: each.crop((left, top, left + width, top + height)))
 
 
-def _around(middle: float, spread: Any, least: float = -np.inf) -> float:
-    """A random number within `spread` of `middle`, or between the two numbers in `spread`."""
-    low, high = spread if np.ndim(spread) else (max(middle - spread, least), middle + spread)
-    return stream(None).uniform(low, high)
+def _limits(middle: float, spread: Any, least: float = -np.inf) -> tuple[float, float]:
+    """The range within `spread` of `middle`, or the two numbers in `spread`."""
+    if np.ndim(spread):
+        return tuple(spread)
+    return max(middle - spread, least), middle + spread
+
+
+def _between(low: float, high: float) -> float:
+    return variates.uniform_number(stream(None), low, high)
 
 
 def compose(img: Any, transforms: Any) -> Any:
@@ -195,17 +201,25 @@ def random_crop(img: Any, size: Any, padding: Any = 0, *, padding_mode: str = "c
     img = pad(img, padding, padding_mode=padding_mode) if padding else img
     if min(spare := np.subtract(_size(img), size)) < 0:
         raise ValueError(f"RandomCrop: cannot cut {size} from an image of {_size(img)}")
-    return _crop(img, *stream(None).integers(spare + 1), *np.broadcast_to(size, 2))
+    top, left = _corner(spare) if spare.any() else (0, 0)
+    return _crop(img, top, left, *np.broadcast_to(size, 2))
+
+
+def _corner(spare: Any) -> list[int]:
+    """A random (top, left) for a rectangle that leaves so many rows and columns to spare."""
+    return [variates.integers(stream(None), 1, 0, int(room) + 1).item() for room in spare]
 
 
 def random_resized_crop(x: Any, size: Any, scale: Any = (0.08, 1), ratio: Any = RATIOS) -> Any:
     """Cuts out a random share `scale` of the area, of a random width / height, and resizes it."""
     (rows, columns), size = _size(x), np.broadcast_to(size, 2)
     for _ in range(10):
-        area, aspect = rows * columns * _around(0, scale), np.exp(_around(0, np.log(ratio)))
+        area = rows * columns * _between(*scale)
+        aspect = np.exp(_between(*np.log(ratio)))
         height, width = round(np.sqrt(area / aspect)), round(np.sqrt(area * aspect))
         if 0 < height <= rows and 0 < width <= columns:
-            return resize(random_crop(x, (height, width)), size)
+            top, left = _corner([rows - height, columns - width])
+            return resize(_crop(x, top, left, height, width), size)
     # None fitted: take as much of the middle as the ratios allow.
     height, width = min(rows, round(columns / ratio[0])), min(columns, round(rows * ratio[1]))
     return resize(_crop(x, (rows - height) // 2, (columns - width) // 2, height, width), size)
@@ -213,17 +227,17 @@ def random_resized_crop(x: Any, size: Any, scale: Any = (0.08, 1), ratio: Any = 
 
 def random_horizontal_flip(img: Any, p: float = 0.5) -> Any:
     """Swaps left and right with probability `p`."""
-    return hflip(img) if stream(None).random() < p else img
+    return hflip(img) if _between(0, 1) < p else img
 
 
 def random_vertical_flip(img: Any, p: float = 0.5) -> Any:
     """Swaps top and bottom with probability `p`."""
-    return _redraw(img, _pillow("ImageOps").flip) if stream(None).random() < p else img
+    return _redraw(img, _pillow("ImageOps").flip) if _between(0, 1) < p else img
 
 
 def random_rotation(img: Any, degrees: Any) -> Any:
     """Turns the image by up to `degrees` either way, or by an angle in a (least, most) range."""
-    angle = _around(0, degrees)
+    angle = _between(*_limits(0, degrees))
     return _redraw(img, lambda each: each.rotate(angle))
 
 
@@ -238,11 +252,21 @@ def color_jitter(
     """Scales a PIL image's brightness, contrast and saturation, and turns its hue, in any order."""
     img = _picture(img)
     spreads = {"Brightness": brightness, "Contrast": contrast, "Color": saturation, "hue": hue}
-    for name in stream(None).permutation([name for name in spreads if spreads[name]]):
+    order = variates.permutation(stream(None), len(spreads))
+    amounts = {}
+    for name, spread in spreads.items():
+        neutral, least = (0, -np.inf) if name == "hue" else (1, 0)
+        limits = _limits(neutral, spread or 0, least)
+        if limits != (neutral, neutral):
+            amounts[name] = _between(*limits)
+    for name in np.array([*spreads])[order].tolist():
+        if name not in amounts:
+            continue
         if name != "hue":
-            img = getattr(_pillow("ImageEnhance"), name)(img).enhance(_around(1, spreads[name], 0))
+            img = getattr(_pillow("ImageEnhance"), name)(img).enhance(amounts[name])
         elif img.mode not in ("1", "L", "I", "F"):  # grey has no hue
-            turn, (hues, *others) = int(255 * _around(0, hue)), img.convert("HSV").split()
+            turn = int(255 * amounts[name])
+            hues, *others = img.convert("HSV").split()
             hues = hues.point([(level + turn) % 256 for level in range(256)])
             img = _pillow().merge("HSV", [hues, *others]).convert(img.mode)
     return img

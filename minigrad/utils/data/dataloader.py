@@ -4,19 +4,21 @@ import copy
 from collections import UserDict, deque
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
-from itertools import cycle
+from itertools import cycle, islice
 from typing import Any
 
 from ...core import Tensor, arguments, dtypes
 from ...ops.creation import tensor
+from ...ops.generator import Rng, stream
 from ...ops.joining import stack
-from ...ops.sampling import Rng, stream
+from ...ops.variates import new_seed
 from .dataset import IterableDataset, Subset, TensorDataset
 from .sampler import BatchSampler, RandomSampler, SequentialSampler
 from .snapshot import Snapshot, copied
 from .worker import Job, Worker
 
 _END = object()  # what a worker gives when its stream has run out
+PREFETCH_FACTOR = 2  # PyTorch's default: each worker is told of so many batches ahead
 
 
 class DataLoader:
@@ -45,6 +47,7 @@ class DataLoader:
         self.generator = generator
         self.num_workers = num_workers
         self.worker_init_fn = worker_init_fn
+        self.prefetch_factor = prefetch_factor
         self.persistent_workers = persistent_workers
         self._workers: list[Worker] = []  # those that persist
         _ = self.batch_sampler  # checks batch_size
@@ -67,23 +70,39 @@ class DataLoader:
 
     def __iter__(self) -> Iterator[Any]:
         job = Job(self.dataset, self.collate_fn, self.worker_init_fn)
+        order = iter(self.batch_sampler)
         workers = self._workers or self._start_workers(job)
+        if workers and not self._workers:
+            order = iter(self.batch_sampler)  # PyTorch starts it twice, and each start may draw
         if self.persistent_workers:
             self._workers = workers
         if not workers:
-            return (_collated(job, keys) for keys in self.batch_sampler)
+            return (_collated(job, keys) for keys in order)
         if isinstance(self.dataset, IterableDataset):
             return _from_streams(workers, self.batch_size, self.drop_last)
-        turns = zip(self.batch_sampler, cycle(workers))
-        return (worker.run(partial(_sent, keys=list(keys))) for keys, worker in turns)
+        ahead = (self.prefetch_factor or PREFETCH_FACTOR) * len(workers)
+        turns = zip(_read_ahead(map(list, order), ahead), cycle(workers))
+        return (worker.run(partial(_sent, keys=keys)) for keys, worker in turns)
 
     def _start_workers(self, job: Job) -> list[Worker]:
         # The seed is drawn even for no workers, so that their number changes no later draw.
-        seed = int(stream(self.generator).integers(2**62))
+        seed = new_seed(stream(self.generator))
         if not self.num_workers:
             return []
         snapshot = Snapshot(job)
         return [Worker(snapshot, id, self.num_workers, seed) for id in range(self.num_workers)]
+
+
+def _read_ahead(order: Iterator[Any], ahead: int) -> Iterator[Any]:
+    """The same items, each taken `ahead` turns early: that is when PyTorch's sampler draws."""
+    waiting = deque(islice(order, ahead))
+
+    def in_turn() -> Iterator[Any]:
+        while waiting:
+            waiting.extend(islice(order, 1))
+            yield waiting.popleft()
+
+    return in_turn()
 
 
 def _from_streams(workers: list[Worker], batch_size: int, drop_last: bool) -> Iterator[Any]:

@@ -8,7 +8,8 @@ import numpy as np
 
 from ...core import Tensor, arguments
 from ...core import tensors as check_tensors
-from .sampler import RandomSampler
+from ...ops.generator import stream
+from ...ops.variates import permutation
 
 Item = TypeVar("Item")
 
@@ -85,5 +86,5 @@ def random_split(dataset: Any, lengths: Any, generator: Any = None) -> list[Subs
             sizes[i % len(sizes)] += 1
     if sum(sizes) != total or min(sizes) < 0:
         raise ValueError(f"random_split: the lengths {lengths} must add up to {total}, or to 1")
-    order = iter(RandomSampler(dataset, generator=generator) if total else [])
+    order = iter(permutation(stream(generator), total).tolist())
     return [Subset(dataset, list(islice(order, arguments.integer("lengths", n)))) for n in sizes]

@@ -4,11 +4,16 @@ from collections.abc import Iterator, Sized
 from itertools import islice
 from typing import Any, Generic, TypeVar
 
+import numpy as np
+
 from ...core import arguments
+from ...ops import variates
 from ...ops.creation import tensor
-from ...ops.sampling import Rng, stream
+from ...ops.generator import Generator, Rng, stream
 
 Index = TypeVar("Index")
+
+AT_A_TIME = 32  # indices drawn with replacement: PyTorch's number, as other draws may come between
 
 
 class Sampler(Generic[Index]):
@@ -49,11 +54,18 @@ class RandomSampler(Sampler[int]):
         return self.num_samples
 
     def __iter__(self) -> Iterator[int]:
-        n, left, draw = len(self.data_source), self.num_samples, stream(self.generator)
-        while left > 0:
-            indices = draw.integers(n, size=32) if self.replacement else draw.permutation(n)
-            yield from indices[:left].tolist()
-            left -= len(indices)
+        n = len(self.data_source)
+        generator = self.generator
+        if generator is None:  # the default generator gives only a seed for each pass
+            generator = Generator().manual_seed(variates.new_seed(stream(None)))
+        if self.replacement:
+            for done in range(0, self.num_samples, AT_A_TIME):
+                count = min(AT_A_TIME, self.num_samples - done)
+                yield from variates.integers(stream(generator), count, 0, n).tolist()
+            return
+        # As in PyTorch, a last shuffle is drawn even if none of it is left to give.
+        for left in range(self.num_samples, -1, -n):
+            yield from variates.permutation(stream(generator), n)[:left].tolist()
 
 
 class SubsetRandomSampler(Sampler[int]):
@@ -66,7 +78,8 @@ class SubsetRandomSampler(Sampler[int]):
         return len(self.indices)
 
     def __iter__(self) -> Iterator[int]:
-        return iter(stream(self.generator).permutation(self.indices).tolist())
+        order = variates.permutation(stream(self.generator), len(self))
+        yield from np.asarray(self.indices)[order].tolist()
 
 
 class WeightedRandomSampler(Sampler[int]):
@@ -85,7 +98,7 @@ class WeightedRandomSampler(Sampler[int]):
 
     def __iter__(self) -> Iterator[int]:
         draws = self.weights.multinomial(len(self), self.replacement, generator=self.generator)
-        return iter(draws.tolist())
+        yield from draws.tolist()
 
 
 class BatchSampler(Sampler[list[int]]):

@@ -19,7 +19,7 @@ from typing import Any
 import numpy as np
 
 from ...core import Tensor
-from ...ops.sampling import default_generator
+from ...ops.generator import default_generator
 from ...scopes import Observer
 
 COPIED_BYTES = 16 << 20  # of arrays, in each copy: this much takes a few milliseconds

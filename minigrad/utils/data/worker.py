@@ -14,7 +14,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...ops.sampling import default_generator
+from ...ops.bitstream import BitStream
+from ...ops.generator import default_generator
 from .dataset import IterableDataset
 from .snapshot import Snapshot, is_refused_write
 
@@ -52,15 +53,18 @@ def get_worker_info() -> WorkerInfo | None:
 class _RandomState(NamedTuple):
     """Of the three global generators."""
 
-    minigrad: np.random.Generator
+    minigrad: BitStream
     python: Any
     numpy: Any
 
     @staticmethod
-    def seeded(seed: int) -> "_RandomState":
-        numpy = np.random.RandomState(np.random.MT19937(seed))
+    def seeded(base_seed: int, id: int) -> "_RandomState":
+        """As PyTorch seeds a worker. NumPy's seed is a hash, so that its stream is another one."""
+        seed = base_seed + id
+        high, low = divmod(base_seed, 2**32)
+        numpy = np.random.RandomState(np.random.SeedSequence([id, low, high]).generate_state(4))
         python = random.Random(seed)
-        return _RandomState(np.random.default_rng(seed), python.getstate(), numpy.get_state())
+        return _RandomState(BitStream(seed), python.getstate(), numpy.get_state())
 
     @staticmethod
     def now() -> "_RandomState":
@@ -81,7 +85,7 @@ class Worker:
 
     def __init__(self, snapshot: Snapshot, id: int, num_workers: int, base_seed: int) -> None:
         self._identity = id, num_workers, base_seed + id
-        self._random = _RandomState.seeded(base_seed + id)
+        self._random = _RandomState.seeded(base_seed, id)
         self._start_from(snapshot)
         self.run(lambda job: job.worker_init_fn and job.worker_init_fn(id))
 
