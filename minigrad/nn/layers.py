@@ -12,8 +12,17 @@ from .module import Module, Parameter
 
 def uniform(fan_in: int, shape: tuple[int, ...], device: Any, dtype: Any) -> Parameter:
     """Draws within 1 / sqrt(fan_in), which keeps a layer's outputs about the size of its inputs."""
+    parameter = Parameter(zeros(shape, device=device, dtype=dtype))
+    redraw(fan_in, parameter)
+    return parameter
+
+
+def redraw(fan_in: int, *parameters: Tensor | None) -> None:
+    """Fill those parameters that are present with `uniform` draws."""
     bound = 1 / math.sqrt(max(fan_in, 1))
-    return Parameter(zeros(shape, device=device, dtype=dtype).uniform_(-bound, bound))
+    for parameter in parameters:
+        if parameter is not None:
+            parameter.detach().uniform_(-bound, bound)
 
 
 class Linear(Module):
@@ -32,8 +41,7 @@ class Linear(Module):
 
     def reset_parameters(self) -> None:
         """Draw first values again."""
-        for p in self.parameters():
-            p.data = uniform(self.in_features, p.shape, p.device, p.dtype)
+        redraw(self.in_features, self.weight, self.bias)
 
     def extra_repr(self) -> str:
         sizes = f"in_features={self.in_features}, out_features={self.out_features}"
@@ -71,6 +79,12 @@ class Embedding(Module):
 
     def forward(self, input: Tensor) -> Tensor:
         return F.embedding(input, self.weight, self.padding_idx)
+
+    def reset_parameters(self) -> None:
+        """Draw first values again."""
+        table = self.weight.detach().normal_()
+        if self.padding_idx is not None:
+            table[self.padding_idx] = 0
 
 
 class PReLU(Module):
@@ -112,6 +126,10 @@ class _Conv(Module):
             shape = (in_channels, out_channels // groups, *self.kernel_size)
         self.weight = uniform(math.prod(shape[1:]), shape, device, dtype)
         self.bias = uniform(math.prod(shape[1:]), (out_channels,), device, dtype) if bias else None
+
+    def reset_parameters(self) -> None:
+        """Draw first values again."""
+        redraw(math.prod(self.weight.shape[1:]), self.weight, self.bias)
 
     def _each(self, given: Any, least: int = 1) -> tuple[int, ...]:
         found = integers(name := type(self).__name__, given)

@@ -8,7 +8,7 @@ from ..ops import recurrent
 from ..ops.arguments import floats
 from ..ops.joining import cat, stack
 from . import functional as F
-from .layers import uniform
+from .layers import redraw, uniform
 from .module import Module
 from .utils.rnn import PackedSequence
 
@@ -26,6 +26,10 @@ class _Recurrent(Module):
             is_wanted = bias or name.startswith("weight")
             weight = uniform(self.hidden_size, shape, device, dtype) if is_wanted else None
             setattr(self, name + suffix, weight)
+
+    def reset_parameters(self) -> None:
+        """Draw first values again."""
+        redraw(self.hidden_size, *self.parameters())
 
     def _shapes(self, inputs: int) -> list[tuple[int, ...]]:
         rows = self._gates * self.hidden_size

@@ -301,6 +301,12 @@ def multinomial(
     return from_array(_choose(out, x._array, replacement, generator))
 
 
+def _precision(weights: Array) -> type[np.floating[Any]]:
+    """That of the weights, as in PyTorch, unless a float32 sum would lose the last of them."""
+    is_long = weights.shape[-1] > _largest_whole(dtypes.float32)
+    return np.float64 if is_long or weights.dtype is dtypes.float64 else np.float32
+
+
 @repeated
 def _choose(out: Array, weights: Array, replacement: bool, generator: Rng) -> Array:
     count = out.shape[-1]
@@ -309,7 +315,7 @@ def _choose(out: Array, weights: Array, replacement: bool, generator: Rng) -> Ar
     if not ((largest > 0) & (largest < math.inf) & (rows >= 0)).all():
         raise RuntimeError("multinomial: weights must be finite, not negative and not all zero")
     # A power of two changes no digit, and keeps sums and quotients within the range of a float.
-    rows = np.ldexp(rows, -np.frexp(largest)[1], dtype=np.promote_types(rows.dtype, np.float32))
+    rows = np.ldexp(rows, -np.frexp(largest)[1], dtype=_precision(weights))
     if replacement and count > 1:
         draws = variates.with_replacement(stream(generator), rows, count)
         return out.upload(draws.reshape(out.shape))

@@ -11,6 +11,7 @@ import minigrad
 from minigrad import *  # noqa: F403
 
 from ..core.context import process as _process
+from ..ops import generator as _generator
 from ..tools.files.public_names import publish as _publish
 from . import habits, hints, lazy, linalg, tensorboard, vision
 from .files import load, save
@@ -39,7 +40,8 @@ autograd = module("autograd", minigrad.autograd, Variable=habits.variable)
 func = module("func", minigrad.func)
 _parts = "categorical multinomial normal"
 distributions = module("distributions", minigrad.distributions, parts=_parts)
-random = module("random", manual_seed=minigrad.manual_seed)
+default_generator = _generator.default_generator
+random = module("random", _generator, fork_rng=_generator.fork_rng)
 testing = module("testing", assert_close=habits.assert_close)
 vars(linalg)["__getattr__"] = missing("torch.linalg", vars(linalg))
 det, inverse = linalg.det, linalg.inv

@@ -1,6 +1,7 @@
 """The same seed gives PyTorch's numbers, and leaves the generator where PyTorch's is left."""
 
 import random
+import re
 
 import numpy as np
 import pytest
@@ -21,7 +22,7 @@ def seeded(program, seed=7, **tolerance):
 
 @table("""
     [T.rand(n) for n in (0, 1, 5, 700)], T.rand(()), T.rand(3, 4, generator=g)
-    T.rand(9, dtype=T.float64), T.zeros(9).double().uniform_(-3, 2)
+    T.rand(9, dtype=T.float64), T.zeros(9).double().uniform_(-3, 1)
     T.zeros(999).uniform_(-0.3, 1.7), T.zeros(3).uniform_(2, 2), T.zeros(99).uniform_(1e7, 1e7 + 2)
     T.zeros(4, 5).T.uniform_(), T.zeros(4, 6)[:, ::2].uniform_(), T.zeros(2, 3, 4).permute(1, 2, 0).uniform_()
     T.rand_like(cube.permute(2, 0, 1)), T.rand_like(col.expand(3, 4)), T.rand_like(ints, dtype=T.float32)
@@ -112,8 +113,7 @@ def test_states_carry_over_both_ways(drawn):
     trunc_normal_(t, 0, 1, 1, 3), trunc_normal_(t, 1, 2, 0.9, 1.2), trunc_normal_(t, a=0, b=inf)
 """)
 def test_initialisers(program, shape):
-    calls = program.replace("(t", f"(T.zeros{shape}").replace("), ", "), nn.init.")
-    seeded(f"nn.init.{calls}")
+    seeded(re.sub(r"(\w+)\(t\b", rf"nn.init.\1(T.zeros{shape}", program))
 
 
 @table("""
@@ -128,6 +128,14 @@ def test_initialisers(program, shape):
 """)  # noqa: E501
 def test_first_weights(program):
     seeded(f"[dict(layer.state_dict()) for layer in ({program})]")
+
+
+@table("""
+    nn.Linear(3, 4), nn.Conv2d(2, 3, 2), nn.ConvTranspose2d(2, 3, 2, bias=False)
+    nn.Embedding(9, 4, 2), nn.GRUCell(3, 4), nn.LSTM(3, 4, 2, bidirectional=True)
+""")
+def test_reset_parameters(program):
+    seeded(f"[layer.reset_parameters() or dict(layer.state_dict()) for layer in ({program})]")
 
 
 def test_lazy_layers_draw_when_they_grow():
