@@ -10,6 +10,13 @@ import numpy as np
 
 TWISTER_WORDS = 624  # its state, from which it makes as many words at a time
 
+# NumPy takes twice as long over a short array if the other operand is a Python number.
+WORD_BITS = np.array(32, np.uint64)
+FLOAT_BITS = np.array(2**24 - 1, np.int32)
+FLOAT_STEP = np.array(2.0**-24, np.float32)
+DOUBLE_BITS = np.array(2**53 - 1, np.uint64)
+DOUBLE_STEP = np.array(2.0**-53)
+
 # The 5056 bytes of a state, as PyTorch lays them out. It leaves the place of `dropouts` unused.
 STATE = np.dtype([
     ("seed", "<u8"), ("left", "<i4"), ("is_seeded", "<i4"), ("next", "<u8"),
@@ -36,17 +43,22 @@ class BitStream:
     def long_words(self, n: int) -> np.ndarray:
         """`n` numbers of 64 random bits. Of each two words, the first is the high half."""
         words = self.words(2 * n)
-        return words[0::2] << 32 | words[1::2]
+        return words[0::2] << WORD_BITS | words[1::2]
 
     def floats(self, n: int) -> np.ndarray:
         """float32 in [0, 1), from the low 24 bits of a word: all that its significand holds."""
-        bits = self.words(n).astype(np.int32) & (2**24 - 1)
-        return np.multiply(bits, 2.0**-24, dtype=np.float32)
+        bits = self.words(n).astype(np.int32) & FLOAT_BITS
+        return bits.astype(np.float32) * FLOAT_STEP
 
     def doubles(self, n: int) -> np.ndarray:
         """float64 in [0, 1), from the low 53 bits of a long word."""
-        bits = self.long_words(n).view(np.int64) & (2**53 - 1)
-        return bits * 2.0**-53
+        bits = self.long_words(n) & DOUBLE_BITS
+        return bits.view(np.int64).astype(np.float64) * DOUBLE_STEP
+
+    def few_doubles(self, n: int) -> list[float]:
+        """The same as `doubles`, and sooner done if there are only a few."""
+        words = iter(self.words(2 * n).tolist())
+        return [(high % 2**21 * 2**32 + low) * 2.0**-53 for high, low in zip(words, words)]
 
     def dropout_seed(self) -> int:
         """The next of dropout's own stream, a hash of the seed and a count. It takes no word."""

@@ -33,11 +33,12 @@ def in_pieces(made: Blank, draw: Callable[[int], np.ndarray]) -> Tensor:
 
 
 def _upload_pieces(out: Array, draw: Callable[[int], np.ndarray]) -> Array:
-    done = 0
-    while left := out.size - done:
-        n = CHUNK if left >= 2 * CHUNK else left  # a short last piece would be drawn another way
-        out.view((n,), (1,), done).upload(draw(n))
-        done += n
+    rest = out
+    while rest.size >= 2 * CHUNK:  # no piece is short, as a few normal draws are made another way
+        rest.view((CHUNK,), (1,)).upload(draw(CHUNK))
+        rest = rest.view((rest.size - CHUNK,), (1,), CHUNK)
+    if rest.size:
+        rest.upload(draw(rest.size).reshape(rest.shape))
     return out
 
 

@@ -4,7 +4,10 @@ There are many right ways to draw each. These use up the same words as PyTorch d
 the same order, so that this draw and every later one agree with it.
 """
 
+import cmath
+import functools
 import math
+from typing import Any
 
 import numpy as np
 
@@ -22,17 +25,17 @@ def _unit(stream: BitStream, n: int, dtype: DType) -> np.ndarray:
 
 def rounded(values: np.ndarray, dtype: DType) -> np.ndarray:
     """The nearest numbers that a floating `dtype` holds."""
-    return values.astype(dtype.numpy, copy=False)
+    return dtype.decode(dtype.encode(values))
 
 
 def uniform(stream: BitStream, n: int, dtype: DType, low: float, high: float) -> np.ndarray:
     """Draws from [low, high)."""
     draws = _unit(stream, n, dtype)
+    if (low, high) == (0, 1) and dtype.wide is dtype:
+        return draws
     ends = np.array([low, high], draws.dtype)
-    if (low, high) != (0, 1):  # in float64, so that a float32 is rounded only once
-        scaled = draws.astype(np.float64) * (ends[1] - ends[0]) + ends[0]
-        draws = scaled.astype(draws.dtype)
-    draws = rounded(draws, dtype)
+    scaled = draws.astype(np.float64) * (ends[1] - ends[0]) + ends[0]  # a float32 is rounded once
+    draws = rounded(scaled, dtype)
     ends = rounded(ends, dtype)
     draws[draws == ends[1]] = ends[0]  # rounding may reach the end that is left out
     return draws
@@ -52,42 +55,69 @@ def bernoulli(stream: BitStream, n: int, p: float) -> np.ndarray:
 # and the angle 2 pi v has two independent normal coordinates.
 
 
+@functools.cache
+def _constants(dtype: np.dtype[Any]) -> list[np.ndarray]:
+    """As arrays, which NumPy takes up faster than Python's numbers."""
+    return [np.array(number, dtype) for number in (1, -2, math.tau)]
+
+
+def _box_muller(u: np.ndarray, v: np.ndarray) -> None:
+    """Write the two coordinates over `u` and `v`."""
+    one, minus_two, tau = _constants(u.dtype)
+    radius = np.sqrt(minus_two * np.log(one - u))
+    if u.itemsize == 4:
+        angle = tau * v
+        np.multiply(radius, np.cos(angle), u)
+        np.multiply(radius, np.sin(angle), v)
+    else:  # in float64 these are slow, and the tangent of half the angle gives both
+        tangent = np.tan(math.pi * v)
+        diameter = (radius + radius) / (one + tangent * tangent)
+        np.subtract(diameter, radius, u)
+        np.multiply(diameter, tangent, v)
+
+
+def _scaled(draws: np.ndarray, mean: float, std: float) -> np.ndarray:
+    if mean == 0 and std == 1:
+        return draws
+    return draws * std + mean
+
+
 def normal(stream: BitStream, n: int, dtype: DType, mean: float, std: float) -> np.ndarray:
     """Normal draws in blocks. In each, the first half gives the radii and the second the angles."""
     if n < BLOCK:
         return normal_in_pairs(stream, n, mean, std)
     rest = n % BLOCK
-    if rest:  # the draws beyond the last whole block are passed over, and one more block is drawn
-        units = _unit(stream, n + BLOCK, dtype)
-        units[n - rest : -rest] = units[n:]
-        units = units[:-rest]
+    if rest:  # one more whole block is drawn, for wide dtypes after passing over `rest` draws
+        whole = n - rest
+        draws = _unit(stream, (n if dtype.wide is dtype else whole) + BLOCK, dtype)
+        draws[whole : whole + BLOCK] = draws[-BLOCK:]
+        draws = draws[: whole + BLOCK]
     else:
-        units = _unit(stream, n, dtype)
-    blocks = units.reshape(-1, 2, BLOCK // 2)
-    radius = np.sqrt(-2 * np.log(1 - blocks[:, 0]))
-    angle = 2 * math.pi * blocks[:, 1]
-    blocks[:, 0] = radius * np.cos(angle)
-    blocks[:, 1] = radius * np.sin(angle)
-    draws = units[:n]
-    if rest:
-        draws[-BLOCK:] = units[-BLOCK:]
-    if (mean, std) == (0, 1):
-        return draws
-    return draws * std + mean
+        draws = _unit(stream, n, dtype)
+    halves = draws.reshape(-1, 2, BLOCK // 2).swapaxes(0, 1)
+    points = halves.copy()  # all the first halves, and then all the second ones
+    _box_muller(points[0], points[1])
+    halves[...] = points
+    if rest:  # that block gives the last draws
+        draws[n - BLOCK : n] = draws[-BLOCK:]
+    return _scaled(draws[:n], mean, std)
 
 
 def normal_in_pairs(stream: BitStream, n: int, mean: float, std: float) -> np.ndarray:
     """Normal draws in float64, two at a time. One that is left over is kept for the next call."""
-    spare = [] if stream.spare_normal is None else [stream.spare_normal]
-    pairs = (n - len(spare) + 1) // 2
-    units = stream.doubles(2 * pairs)
-    radius = np.sqrt(-2 * np.log1p(-units[1::2]))
-    points = radius * np.exp(2j * math.pi * units[0::2])  # cosine and sine, side by side
-    draws = np.concatenate([spare, points.view(np.float64)])
-    stream.spare_normal = draws.item(n) if len(draws) > n else None
-    if (mean, std) == (0, 1):
-        return draws[:n]
-    return draws[:n] * std + mean
+    draws: Any = [] if stream.spare_normal is None else [stream.spare_normal]
+    pairs = (n - len(draws) + 1) // 2
+    if n < BLOCK:  # too few to pay for calling NumPy
+        units = iter(stream.few_doubles(2 * pairs))
+        for v, u in zip(units, units):
+            point = cmath.rect(math.sqrt(-2 * math.log(1 - u)), math.tau * v)
+            draws += point.real, point.imag
+    else:
+        points = stream.doubles(2 * pairs).reshape(-1, 2)[:, ::-1].copy()
+        _box_muller(points[:, 0], points[:, 1])
+        draws = np.append(draws, points)
+    stream.spare_normal = float(draws[n]) if len(draws) > n else None
+    return _scaled(np.asarray(draws[:n]), mean, std)
 
 
 def integers(stream: BitStream, n: int, low: int, high: int) -> np.ndarray:

@@ -6,6 +6,7 @@ from typing import Any
 from .. import nn
 from ..core import Tensor
 from ..nn.stateless import _Layer
+from ..ops.generator import fork_rng
 from . import habits
 
 
@@ -14,7 +15,8 @@ class _Lazy(nn.Module):
 
     def __init__(self, *args: Any, **named: Any) -> None:
         self._make = args, named
-        vars(self).update(vars(self._kind(0, *args, **named)))
+        with fork_rng():  # its draws come when it grows
+            vars(self).update(vars(self._kind(0, *args, **named)))
 
     @property
     def _kind(self) -> Any:
@@ -28,7 +30,8 @@ class _Lazy(nn.Module):
     def _before_loading(self, state_dict: Mapping[str, Tensor], prefix: str) -> None:
         weight = state_dict.get(f"{prefix}weight")
         if weight is not None:
-            self.grow(weight.shape[:2][-1] * getattr(self, "groups", 1))
+            with fork_rng():  # weights that are loaded take no draws
+                self.grow(weight.shape[:2][-1] * getattr(self, "groups", 1))
 
     def grow(self, inputs: int) -> None:
         grown = self._kind(inputs, *self._make[0], **self._make[1])

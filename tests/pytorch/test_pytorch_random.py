@@ -71,6 +71,23 @@ def test_draws(program):
     seeded(program)
 
 
+@pytest.mark.parametrize("dtype", ["float16", "bfloat16"])
+@table("""
+    T.rand(5000, dtype=d), T.zeros(99, dtype=d).uniform_(-0.3, 1.7), nn.Linear(3, 4, dtype=d).bias.data
+    T.randn(5, dtype=d), T.randn(40, dtype=d), T.zeros(40, dtype=d).normal_(1, 2)
+    T.zeros(9, dtype=d).random_(), T.randint(5000, (99,), dtype=d), T.rand(40, dtype=d).bernoulli()
+""")  # noqa: E501
+def test_half_types(program, dtype):
+    seeded(f"d = T.{dtype}; [each.float() for each in ({program})]")
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "int8", "int16"])
+def test_small_integers(dtype):
+    draws = "T.zeros(9, dtype=d).random_(), T.randint(128, (9,), dtype=d), T.randperm(99, dtype=d)"
+    seeded(f"d = T.{dtype}; {draws}")
+    both_refuse(f"T.randint(2**15 + 1, (2,), dtype=T.{dtype})")
+
+
 @pytest.mark.parametrize("seed", [0, -1, -(2**63), 2**32, 2**40 + 9, 2**64 - 1])
 def test_any_seed(seed):
     seeded("T.initial_seed()", seed)
@@ -80,6 +97,7 @@ def test_any_seed(seed):
     T.randint(3, (2,), dtype=T.bool)
     T.randint(2**31 + 1, (2,), dtype=T.int32)
     T.randint(3, 3, (2,))
+    T.randint(-1, 3, (2,), dtype=T.uint8)
     T.zeros(2).uniform_(-3e38, 3e38)
     T.zeros(2).uniform_(0, inf)
     T.bernoulli(idx * 0)
@@ -96,7 +114,7 @@ def test_states_carry_over_both_ways(drawn):
         first = source.Generator().manual_seed(2**40 + 1)
         source.rand(drawn, generator=first)
         source.randn(drawn % 2, generator=first)
-        state = np.array(first.get_state().tolist(), np.uint8)
+        state = first.get_state().numpy()
         second = target.Generator().set_state(target.tensor(state))
         assert second.initial_seed() == 2**40 + 1
         expected = source.randn(5, generator=first).tolist()
