@@ -13,10 +13,10 @@ from .autograd.gradients import listed, pull_back
 from .autograd.trees import leaves, mapped, rebuilt
 from .core import Leaf, Tensor, from_array, mode
 from .core.engine import BackwardPass, tick
-from .ops.creation import eye, ones_like, zeros_like
-from .ops.joining import stack
 from .ops.bitstream import BitStream
+from .ops.creation import eye, ones_like, zeros_like
 from .ops.generator import default_generator
+from .ops.joining import stack
 from .repeating import not_captured
 from .scopes import changed
 

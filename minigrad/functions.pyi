@@ -216,8 +216,8 @@ def atan2(input: Tensor, other: Any) -> Tensor:
 def atanh(input: Tensor) -> Tensor:
     """`atanh`, element by element."""
 
-def bernoulli(input: Tensor, *, generator: Any = ...) -> Tensor:
-    """1 with the probabilities in `x`, else 0."""
+def bernoulli(input: Tensor, p: builtins.float | None = ..., *, generator: Any = ...) -> Tensor:
+    """1 with the probabilities in `x`, or with `p` if that is given, else 0."""
 
 def bincount(input: Tensor, weights: Tensor | None = ..., minlength: builtins.int = ...) -> Tensor:
     """How often each of 0, 1, 2, ... occurs, or the sum of its `weights`."""

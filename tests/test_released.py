@@ -23,6 +23,8 @@ from minigrad.tools.files import older
 FIXTURES = ROOT / "tests/fixtures"
 RELEASES = ["0686679", "a6441fc"]
 WHOLE = ["0686679/objects.pickle", "a6441fc/objects.pickle", "a6441fc/objects.pt"]
+# The releases drew with another algorithm. Their one saved state now starts this stream.
+AFTER_A_PCG64_STATE = [0.8819218277931213, 0.4661995768547058, 0.22017431259155273]
 released = types.SimpleNamespace(**runpy.run_path(str(FIXTURES / "make_released.py")))
 
 
@@ -55,7 +57,9 @@ def test_whole_objects_do_what_they_did(file):
     assert made["device"] is mg.device("numpy") and made["functions"][2] is mg.nn.Tanh
     assert made["largest"].indices.tolist() == [2, 0]
     assert all(map(repr, made.values()))
-    assert_alike(released.behaviour(made), recorded(file.partition("/")[0], "behaviour"))
+    seen = released.behaviour(made)
+    expected = recorded(file.partition("/")[0], "behaviour")
+    assert_alike(seen, expected | {"generator": AFTER_A_PCG64_STATE})
 
 
 def test_whole_objects_of_minigrad_torch():
@@ -88,7 +92,7 @@ def test_files_of_version_1(release):
 def test_the_state_of_a_generator():
     state = mg.load(FIXTURES / "a6441fc/state.safetensors")
     draws = mg.rand(3, generator=mg.Generator().set_state(state["generator"]))
-    assert draws.tolist() == recorded("a6441fc", "behaviour")["generator"]
+    assert draws.tolist() == AFTER_A_PCG64_STATE
     assert state["array"].dtype == np.uint8
 
 

@@ -129,8 +129,8 @@ class Bound:
         """`atanh`, element by element."""
     def atanh_(self) -> Tensor:
         """`atanh`, in place."""
-    def bernoulli(self, *, generator: Any = ...) -> Tensor:
-        """1 with the probabilities in `x`, else 0."""
+    def bernoulli(self, p: builtins.float | None = ..., *, generator: Any = ...) -> Tensor:
+        """1 with the probabilities in `x`, or with `p` if that is given, else 0."""
     def bernoulli_(self, p: Any = ..., *, generator: Any = ...) -> Tensor:
         """Fill with 1 with probability `p`, else with 0."""
     def bfloat16(self) -> Tensor:
@@ -415,10 +415,8 @@ class Bound:
         """`pow`, in place."""
     def prod(self, dim: Any = ..., keepdim: builtins.bool = ...) -> Tensor:
         """Multiplies halves together. That needs no division, so the gradient is right at zeros."""
-    def random_(
-        self, low: builtins.int, high: builtins.int | None = ..., *, generator: Any = ...
-    ) -> Tensor:
-        """Fill with whole numbers below a limit, or from one limit up to another."""
+    def random_(self, low: Any = ..., high: Any = ..., *, generator: Any = ...) -> Tensor:
+        """Fill with whole numbers: any from 0 on, those below a limit, or those between two limits."""
     def reciprocal(self) -> Tensor:
         """1 / x."""
     def register_hook(self, hook: Callable[[Tensor], Tensor | None]) -> Any:

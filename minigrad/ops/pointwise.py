@@ -124,9 +124,14 @@ def nan_to_num(x: Tensor, nan: float = 0.0, posinf: Any = None, neginf: Any = No
 
 def finfo(dtype: Any = None) -> Any:
     """The `eps`, `min`, `max`, `tiny` and `bits` of a floating dtype."""
-    facts = np.finfo(dtypes.checked(dtype or dtypes.OF_PYTHON[float]).numpy)
+    dtype = dtypes.checked(dtype or dtypes.OF_PYTHON[float])
+    known = np.finfo(dtype.numpy)
     names = ("eps", "min", "max", "tiny", "smallest_normal", "resolution")
-    return SimpleNamespace(bits=facts.bits, **{name: float(getattr(facts, name)) for name in names})
+    facts = {name: float(getattr(known, name)) for name in names}
+    if dtype.name == "bfloat16":  # float32's exponents, with 7 bits after the point
+        largest = (2 - 2.0**-7) * 2.0**127
+        facts.update(eps=2.0**-7, min=-largest, max=largest, resolution=0.01)
+    return SimpleNamespace(bits=8 * dtype.itemsize, **facts)
 
 
 def logical_not(x: Tensor) -> Tensor:

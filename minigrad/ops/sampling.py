@@ -45,6 +45,8 @@ def _upload_pieces(out: Array, draw: Callable[[int], np.ndarray]) -> Array:
 @repeated
 def _draw(out: Array, generator: Rng, variate: Variate, *settings: Any) -> Array:
     bits = stream(generator)
+    if out.size < CHUNK:
+        return out.upload(variate(bits, out.size, *settings).reshape(out.shape))
     return _upload_pieces(out, lambda n: variate(bits, n, *settings))
 
 
