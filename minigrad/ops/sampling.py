@@ -14,7 +14,7 @@ from . import variates
 from .arguments import floats
 from .checks import check_between
 from .creation import Blank, blank, finished
-from .generator import Rng, stream
+from .generator import Generator, Rng, stream  # noqa: F401 (stored pickles find Generator here)
 from .pointwise import finfo
 
 __all__ = ["normal", "rand", "rand_like", "randn", "randn_like"]

@@ -168,7 +168,7 @@ def test_a_random_crop_reaches_every_place():
     (lambda x: T.Resize(3)(x.requires_grad_()), "gradient"),
     (lambda x: T.Resize(3)(RGB), "ndarray"),
     (lambda x: T.RandomCrop(7)(x), "cannot cut"),
-    (lambda x: T.RandomRotation(-5)(x), "high - low"),
+    (lambda x: T.RandomRotation(-5)(x), "cannot draw from 5 up to -5"),
     (lambda x: T.Pad((1, 2, 3))(x), "shape"),
     (lambda x: T.Pad(1, 255), "positional"),
     (lambda x: T.ColorJitter(0.5)(x), "PIL image"),

@@ -23,10 +23,10 @@ def test_a_loader_pickled_by_the_release_works():
     assert len(loader) == 2 and sorted(mg.cat(list(loader)).tolist()) == [5, 6, 7]
 
 
-def test_a_seed_gives_the_order_that_it_gave_in_the_release():
+def test_a_seed_gives_the_order_that_it_gives_in_pytorch():
     mg.manual_seed(0)
-    assert list(RandomSampler(range(8))) == [2, 4, 3, 6, 5, 0, 1, 7]
-    assert list(RandomSampler(range(8), True, 5)) == [1, 6, 5, 7, 4]
+    assert list(RandomSampler(range(8))) == [2, 5, 4, 6, 1, 7, 0, 3]
+    assert list(RandomSampler(range(8), True, 5)) == [2, 3, 5, 6, 5]
 
 
 def test_the_settings_of_a_loader_can_be_edited():

@@ -89,6 +89,8 @@ def _limits(middle: float, spread: Any, least: float = -np.inf) -> tuple[float, 
 
 
 def _between(low: float, high: float) -> float:
+    if not low <= high:
+        raise ValueError(f"a random transform cannot draw from {low} up to {high}")
     return variates.uniform_number(stream(None), low, high)
 
 

@@ -8,8 +8,8 @@ import numpy as np
 
 from ...core import Tensor, arguments
 from ...core import tensors as check_tensors
-from ...ops.generator import stream
-from ...ops.variates import permutation
+from ...ops.generator import default_generator
+from .sampler import RandomSampler
 
 Item = TypeVar("Item")
 
@@ -86,5 +86,6 @@ def random_split(dataset: Any, lengths: Any, generator: Any = None) -> list[Subs
             sizes[i % len(sizes)] += 1
     if sum(sizes) != total or min(sizes) < 0:
         raise ValueError(f"random_split: the lengths {lengths} must add up to {total}, or to 1")
-    order = iter(permutation(stream(generator), total).tolist())
+    generator = generator or default_generator
+    order = iter(RandomSampler(dataset, generator=generator) if total else [])
     return [Subset(dataset, list(islice(order, arguments.integer("lengths", n)))) for n in sizes]
