@@ -7,6 +7,8 @@ from pathlib import Path
 
 from . import drivers
 
+TIMEOUT = 120  # seconds: enough for a slow machine to compile its first kernels
+
 # This runs in a process of its own, because a broken driver may crash or hang rather than raise.
 _CHECK = """
 import math, minigrad
@@ -21,6 +23,19 @@ print(f"The gradient of tanh(x^2) at 0.5 is {found:.6f}, as it should be.")
 
 
 def examine() -> int:
+    """Returns the exit status."""
+    _list_devices()
+    fault = _run_check()
+    if fault is None:
+        return 0
+    print(f"The check failed: {fault}")
+    names_a_fix = drivers.advice() in fault or "the OpenCL devices are" in fault
+    if not names_a_fix:
+        print(f"For another driver, {drivers.advice()}. MINIGRAD_DEVICE chooses among devices.")
+    return 1
+
+
+def _list_devices() -> None:
     print("Devices:")
     try:
         for n, device in enumerate(drivers.installed()):
@@ -30,20 +45,24 @@ def examine() -> int:
         print(f"  {error}")
     print("  numpy     the reference device, on the host", flush=True)
 
-    settings = dict(os.environ, MINIGRAD_DEVICE=os.environ.get("MINIGRAD_DEVICE") or "opencl")
-    python = [sys.executable, *(f"-W{option}" for option in sys.warnoptions)]
+
+def _run_check() -> str | None:
+    """What went wrong, if anything did."""
+    device = os.environ.get("MINIGRAD_DEVICE") or "opencl"
+    warning_options = [f"-W{option}" for option in sys.warnoptions]
     try:
         child = subprocess.run(
-            [*python, "-c", _CHECK], cwd=Path(__file__).parents[2], env=settings,
-            capture_output=True, text=True, timeout=120,
-        )  # fmt: skip
-        print(child.stdout, end="")
-        if child.returncode == 0:
-            return 0
-        fault = child.stderr.rpartition("DriverError: ")[2].strip() or "the driver crashed"
+            [sys.executable, *warning_options, "-c", _CHECK],
+            cwd=Path(__file__).parents[2],
+            env=dict(os.environ, MINIGRAD_DEVICE=device),
+            capture_output=True,
+            text=True,
+            timeout=TIMEOUT,
+        )
     except subprocess.TimeoutExpired:
-        fault = "the driver did not answer"
-    print(f"The check failed: {fault}")
-    if drivers.advice() not in fault and "the OpenCL devices are" not in fault:
-        print(f"For another driver, {drivers.advice()}. MINIGRAD_DEVICE chooses among devices.")
-    return 1
+        return "the driver did not answer"
+    print(child.stdout, end="")
+    if child.returncode == 0:
+        return None
+    message = child.stderr.rpartition("DriverError: ")[2]
+    return message.strip() or "the driver crashed"

@@ -18,7 +18,17 @@ from typing import Any
 
 _owner: int | None = None  # the process that started OpenCL
 _building = threading.Lock()  # all threads share the warning filters, which `quietly` changes
-_INSTALL_POCL = {"apt-get": "install pocl-opencl-icd", "dnf": "install pocl", "pacman": "-S pocl"}
+_INSTALL_POCL = {
+    "apt-get": "install pocl-opencl-icd",
+    "dnf": "install pocl",
+    "pacman": "-S pocl",
+}
+APPLE_CLOCK = 24e6  # ticks in a second
+AVX512_LANES = 16  # of float32
+_AVX512_PROBE = """kernel void first() {}
+#if __x86_64__ && !__AVX512F__
+kernel void narrow() {}
+#endif"""
 
 
 class DriverError(RuntimeError):
@@ -67,7 +77,8 @@ def _find_writable_cache() -> None:
         folder.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=folder).close()
     except OSError:
-        os.environ["XDG_CACHE_HOME"] = spare = tempfile.mkdtemp(prefix="minigrad-")
+        spare = tempfile.mkdtemp(prefix="minigrad-")
+        os.environ["XDG_CACHE_HOME"] = spare
         atexit.register(shutil.rmtree, spare, ignore_errors=True)
 
 
@@ -92,9 +103,13 @@ def _announce_intel_runtime() -> None:
 def installed() -> list[Any]:
     """Every OpenCL device, best first."""
     check_process()
-    cl, before = opencl(), _native_threads()
-    devices = [d for driver in _or_none(cl.get_platforms) for d in _or_none(driver.get_devices)]
-    _place_workers(sorted(_native_threads() - before), devices)
+    cl = opencl()
+    threads_before = _native_threads()
+    devices = []
+    for driver in _or_empty(cl.get_platforms):
+        devices += _or_empty(driver.get_devices)
+    workers = sorted(_native_threads() - threads_before)
+    _place_workers(workers, devices)
     return sorted(devices, key=_rank)
 
 
@@ -112,12 +127,13 @@ def _place_workers(workers: list[int], devices: list[Any]) -> None:
     if sys.platform != "linux" or "POCL_AFFINITY" in os.environ:
         return
     cores = sorted(os.sched_getaffinity(0))
-    teams = [d.max_compute_units for d in devices if "PoCL" in d.platform.version]
-    if set(teams) == {len(cores)} and len(workers) == sum(teams):  # else they may not be PoCL's
-        for worker, core in zip(workers, itertools.cycle(cores)):
-            with contextlib.suppress(OSError):
-                os.sched_setscheduler(worker, os.SCHED_BATCH, os.sched_param(0))
-                os.sched_setaffinity(worker, {core})
+    counts = [device.max_compute_units for device in devices if _is_pocl(device)]
+    if set(counts) != {len(cores)} or len(workers) != sum(counts):
+        return  # these threads may not be PoCL's
+    for worker, core in zip(workers, itertools.cycle(cores)):
+        with contextlib.suppress(OSError):
+            os.sched_setscheduler(worker, os.SCHED_BATCH, os.sched_param(0))
+            os.sched_setaffinity(worker, {core})
 
 
 def _native_threads() -> set[int]:
@@ -125,7 +141,7 @@ def _native_threads() -> set[int]:
     return threads - {thread.native_id for thread in threading.enumerate()}
 
 
-def _or_none(listing: Any) -> list[Any]:
+def _or_empty(listing: Any) -> list[Any]:
     try:
         return listing()
     except opencl().Error:  # OpenCL reports an empty list as an error
@@ -136,7 +152,9 @@ def kind(device: Any) -> str:
     """What sort of device it is. A simulator that claims to be every sort counts as a CPU."""
     if device.type & opencl().device_type.CPU:
         return "CPU"
-    return "GPU" if device.type & opencl().device_type.GPU else "accelerator"
+    if device.type & opencl().device_type.GPU:
+        return "GPU"
+    return "accelerator"
 
 
 def is_gpu(device: Any) -> bool:
@@ -149,13 +167,17 @@ def is_from_pypi(device: Any) -> bool:
     return _is_pypi_pocl(device) or (is_intel and _intel_runtime() is not None)
 
 
+def _is_pocl(device: Any) -> bool:
+    return "PoCL" in device.platform.version
+
+
 def _is_pypi_pocl(device: Any) -> bool:
     return "PoCL 3.0-rc2" in device.platform.version
 
 
 def describe(device: Any) -> str:
     driver = f"{device.platform.name} {device.driver_version}"
-    if "PoCL" in device.platform.version:
+    if _is_pocl(device):
         driver = " ".join(device.platform.version.split()[:4])
     return f"{device.name.strip()}, {driver}"
 
@@ -163,7 +185,7 @@ def describe(device: Any) -> str:
 def seconds_per_tick(device: Any) -> float:
     """The unit of profiling times: a nanosecond, but Apple Silicon counts a 24 MHz clock."""
     apple_silicon = device.platform.name == "Apple" and device.name.startswith("Apple")
-    return 1 / 24e6 if apple_silicon else 1e-9
+    return 1 / APPLE_CLOCK if apple_silicon else 1e-9
 
 
 @contextlib.contextmanager
@@ -178,19 +200,17 @@ def overrates_itself(context: Any) -> bool:
     """Whether PoCL reports AVX-512, but compiles for a processor without it. The one from PyPI
     does so on AMD's Zen 4, which is newer than its compiler."""
     (device,) = context.devices
-    if "PoCL" not in device.platform.version or device.native_vector_width_float < 16:
+    if not _is_pocl(device) or device.native_vector_width_float < AVX512_LANES:
         return False
-    probe = (
-        "kernel void first() {}\n#if __x86_64__ && !__AVX512F__\nkernel void narrow() {}\n#endif"
-    )
     try:
         with quietly():
-            return "narrow" in opencl().Program(context, probe).build().kernel_names
+            probe = opencl().Program(context, _AVX512_PROBE).build()
+            return "narrow" in probe.kernel_names
     except opencl().Error:  # then the first real kernel will fail too, and say why
         return False
 
 
 def check_linker(device: Any) -> None:
     """PoCL links each kernel with `ld`. Without it, it aborts or returns stale data."""
-    if "PoCL" in device.platform.version and sys.platform == "linux" and not shutil.which("ld"):
+    if _is_pocl(device) and sys.platform == "linux" and not shutil.which("ld"):
         raise DriverError("PoCL needs the linker `ld` (from binutils), which is not on the PATH")

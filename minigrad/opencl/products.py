@@ -1,4 +1,10 @@
-"""Planning a matrix product: which way round to take it, by which kernel, and in what blocks."""
+"""Planning a matrix product: which way round to take it, by which kernel, and in what blocks.
+
+out = a b can also be computed as out^T = b^T a^T. A SIMD vector runs along the columns, so the two
+may differ much in speed. `Product.cost` estimates each, and `Product.cut` cuts the better up.
+"""
+
+from __future__ import annotations
 
 import math
 from typing import NamedTuple
@@ -9,102 +15,174 @@ from . import tiles
 from .plans import Strided, axis, ceil_div, ints
 
 THIN = 2  # with no more rows than this, packing b would cost more than it saves
+TILE_ROWS = 8  # fewer rows take as long as these
+MULTIPLY_ADDS_PER_MOVE = 16  # what a tile computes in the time that it takes to move a number
+TASKS_PER_CORE = 8  # with so many, it no longer matters whether they divide equally
+
+# What it costs to move one vector, counted in multiply-adds of a vector.
+BY_ELEMENT = 44  # loading or storing each lane by itself
+PACK_NEIGHBOURS = 8  # packing lanes that lie side by side
+PACK_TRANSPOSED = 9  # packing a square that is transposed in registers
+STORE_WHOLE = 4  # storing it at once
+STORE_NEARBY = 15  # storing it in pieces, or transposed
+TRANSPOSE_A = 20  # reading an `a` that takes a new cache line at each step of the depth
+
+Table = dict[str, int]  # a size or a stride for each letter
+Cut = tuple[str, int, int, int]  # a kernel's name, its number of tasks, and its two sizes
 
 
 class Product(NamedTuple):
     """A letter in all three arrays is a batch dimension. One that out shares only with a is a row,
-    one that it shares only with b is a column, and one that it lacks is summed over."""
+    one that it shares only with b is a column, and one that it lacks is summed over: the depth."""
 
     struct: bytes  # a `Product` of product.cl
     batch: int
     rows: int
     columns: int
     depth: int
-    along_rows: tuple[int, tuple[int, ...]]  # the innermost run, and its stride in out
-    along_depth: tuple[int, tuple[int, ...]]  # the same in a and b
-    along_columns: tuple[int, tuple[int, ...]]  # the same in b, out and plus
+
+    # The innermost run of evenly spaced elements in each direction, and the strides along it.
+    out_row_step: int
+    depth_run: int
+    a_depth_step: int
+    b_depth_step: int
+    column_run: int
+    b_column_step: int
+    out_column_step: int
 
     @staticmethod
     def of(
         spec: str, swapped: bool, a: Strided, b: Strided, out: Strided, plus: Strided
-    ) -> "Product":
+    ) -> Product:
         in_a, in_b, in_out = letters(spec, len(a[0]))
         if swapped:  # out^T = b^T a^T
-            a, b, in_a, in_b = b, a, in_b, in_a
+            a, b = b, a
+            in_a, in_b = in_b, in_a
         size = dict(zip(in_a + in_b, a[0] + b[0]))
+        a_step = dict(zip(in_a, a[1]))
+        b_step = dict(zip(in_b, b[1]))
+        out_step = dict(zip(in_out, out[1]))
+        plus_step = dict(zip(in_out, broadcast_strides(*plus, len(in_out))))
+
         batch = [x for x in in_out if x in in_a and x in in_b]
-        rows, columns = [x for x in in_out if x not in in_b], [x for x in in_out if x not in in_a]
+        rows = [x for x in in_out if x not in in_b]
+        columns = [x for x in in_out if x not in in_a]
         depth = [x for x in in_a if x not in in_out]
-        of_a, of_b, of_out = dict(zip(in_a, a[1])), dict(zip(in_b, b[1])), dict(zip(in_out, out[1]))
-        of_plus = dict(zip(in_out, broadcast_strides(*plus, len(in_out))))
-        columns.sort(key=lambda x: -abs(of_out[x]))  # so that neighbours in memory come in turn
-        depth.sort(key=lambda x: -abs(of_a[x]) - abs(of_b[x]))
+        columns.sort(key=lambda x: -abs(out_step[x]))  # so that neighbours in memory come in turn
+        depth.sort(key=lambda x: -abs(a_step[x]) - abs(b_step[x]))
 
-        def pick(group: list[str], *tables: dict[str, int]) -> list[tuple[int, ...]]:
-            return [tuple(table[x] for x in group) for table in (size, *tables)]
+        def pick(group: list[str], table: Table) -> tuple[int, ...]:
+            return tuple([table[letter] for letter in group])
 
-        matrices = [(of_a, rows, depth), (of_b, depth, columns)]
-        matrices += [(of_out, rows, columns), (of_plus, rows, columns)]
-        axes = [axis(*pick(side, table)) for table, *sides in matrices for side in (batch, *sides)]
-        b_, m, n, k = sizes = [math.prod(*pick(group)) for group in (batch, rows, columns, depth)]
-        sides = pick(rows, of_out), pick(depth, of_a, of_b), pick(columns, of_b, of_out, of_plus)
-        runs = [merge_dims(*side)[0] for side in sides]
-        return Product(ints(*sizes) + b"".join(axes), b_, m, n, k, *runs)
+        def matrix(step: Table, down: list[str], across: list[str]) -> bytes:
+            groups = (batch, down, across)
+            return b"".join(axis(pick(group, size), pick(group, step)) for group in groups)
+
+        def innermost(group: list[str], *steps: Table) -> tuple[int, tuple[int, ...]]:
+            strides = [pick(group, step) for step in steps]
+            return merge_dims(pick(group, size), *strides)[0]
+
+        sizes = [math.prod(pick(group, size)) for group in (batch, rows, columns, depth)]
+        struct = ints(*sizes)
+        struct += matrix(a_step, rows, depth)
+        struct += matrix(b_step, depth, columns)
+        struct += matrix(out_step, rows, columns)
+        struct += matrix(plus_step, rows, columns)
+
+        _, row_steps = innermost(rows, out_step)
+        depth_run, depth_steps = innermost(depth, a_step, b_step)
+        column_run, column_steps = innermost(columns, b_step, out_step, plus_step)
+        runs = [*row_steps, depth_run, *depth_steps, column_run, *column_steps[:2]]
+        return Product(struct, *sizes, *runs)
 
     def tiling(self, width: int) -> tuple[int, int, int]:
         """A tile's height, the vectors in a row of the result, and the fewest bands they make."""
         vectors = ceil_div(self.columns, width)
-        bands = ceil_div(vectors, tiles.PANELS * tiles.tile_sides(width))
+        widest_band = tiles.PANELS * tiles.tile_sides(width)
+        bands = ceil_div(vectors, widest_band)
         return tiles.tile_height(width), vectors, bands
 
     def work(self) -> int:
-        """In numbers moved: a tile does 16 multiply-adds in that time, and is 8 rows high."""
-        return self.batch * max(self.rows, 8) * self.columns * self.depth // 16
+        """How long it takes, counted in numbers moved."""
+        rows = max(self.rows, TILE_ROWS)
+        multiply_adds = self.batch * rows * self.columns * self.depth
+        return multiply_adds // MULTIPLY_ADDS_PER_MOVE
+
+    # Which way round.
 
     def cost(self, width: int) -> float:
         """About how long it takes, counted in multiply-adds of a vector of `width` columns."""
         if self.rows <= THIN:
             return self.rows * self.columns * self.depth / width
-        run, (b_step, out_step, _) = self.along_columns
-        depth_run, (a_step, depth_step) = self.along_depth
         tile, vectors, bands = self.tiling(width)
         height = tile * ceil_div(self.rows, tile)
-        if b_step in (1, 2) and 2 * run >= min(width, self.columns):  # the ways of packing.cl
-            packing = 8.0
-        else:
-            packing = min(44, 9 * width / min(width, depth_run)) if depth_step == 1 else 44
-        packing *= ceil_div(height, tiles.MAX_HEIGHT)
-        if out_step == 1 and (run % width == 0 or run == self.columns):
-            storing = 4
-        else:
-            storing = 15 if out_step <= 2 or self.along_rows[1] == (1,) else 44
-        turning = 20 * bands * height / width if a_step >= width else 0  # a line for each step
-        return vectors * (self.depth * (height + packing) + height * storing) + self.depth * turning
+        blocks = ceil_div(height, tiles.MAX_HEIGHT)  # each packs b for itself
+        packing = self.packing_cost(width) * blocks
+        storing = self.storing_cost(width) * height
+        cost = vectors * (self.depth * (height + packing) + storing)
+        if self.a_depth_step >= width:
+            cost += self.depth * (TRANSPOSE_A * bands * height / width)
+        return cost
 
-    def cut(self, width: int, cores: int) -> tuple[str, int, int, int]:
-        """The kernel's name, its number of tasks, and its two sizes."""
-        if width == 1:
-            squares = ceil_div(self.rows, tiles.SQUARE) * ceil_div(self.columns, tiles.SQUARE)
-            return "matmul", self.batch * squares, 0, 0
-        (run, (b_step, *_)), (depth_run, (_, depth_step)) = self.along_columns, self.along_depth
-        is_long = depth_run > run or (b_step != 1 and depth_run >= width)
-        lies_along_depth = run == 1 or (depth_step == 1 and is_long)
-        if self.rows <= THIN and lies_along_depth:
-            return "dots", self.batch * self.rows * self.columns, depth_run, 0
-        if self.rows <= THIN and run < self.columns and self.depth <= tiles.SLICE:
+    def packing_cost(self, width: int) -> float:
+        """For one vector of b, by the ways of packing.cl."""
+        is_half_full = 2 * self.column_run >= min(width, self.columns)
+        if self.b_column_step in (1, 2) and is_half_full:
+            return PACK_NEIGHBOURS
+        if self.b_depth_step == 1:
+            used_rows = min(width, self.depth_run)  # of the square
+            return min(BY_ELEMENT, PACK_TRANSPOSED * width / used_rows)
+        return BY_ELEMENT
+
+    def storing_cost(self, width: int) -> int:
+        """For one vector of the result."""
+        is_unbroken = self.column_run % width == 0 or self.column_run == self.columns
+        if self.out_column_step == 1 and is_unbroken:
+            return STORE_WHOLE
+        if self.out_column_step <= 2 or self.out_row_step == 1:
+            return STORE_NEARBY
+        return BY_ELEMENT
+
+    # By which kernel, and in what blocks.
+
+    def cut(self, width: int, cores: int) -> Cut:
+        if width == 1:  # a GPU
+            down = ceil_div(self.rows, tiles.SQUARE)
+            across = ceil_div(self.columns, tiles.SQUARE)
+            return "matmul", self.batch * down * across, 0, 0
+        return self.cut_thin(width, cores) or self.cut_into_blocks(width, cores)
+
+    def cut_thin(self, width: int, cores: int) -> Cut | None:
+        """A kernel of thin.cl, which packs nothing, if one suits."""
+        if self.rows > THIN:
+            return None
+        run = self.column_run
+        is_deep = self.depth_run > run or (self.b_column_step != 1 and self.depth_run >= width)
+        if run == 1 or (self.b_depth_step == 1 and is_deep):
+            return "dots", self.batch * self.rows * self.columns, self.depth_run, 0
+        if run < self.columns and self.depth <= tiles.SLICE:
             return "stencil", self.batch * self.rows, run, 0
-        if self.rows <= THIN and run >= min(2 * width, self.columns):  # short runs repay packing
-            lines = self.batch * self.columns // run
-            bands = max(ceil_div(run, tiles.SPAN), ceil_div(cores, lines))
-            band = width * ceil_div(run, width * bands)
-            return "streams", lines * ceil_div(run, band) * self.rows, run, band
-        # Large blocks repay packing best, but the cores need equal shares of them.
+        if run < min(2 * width, self.columns):  # such short runs repay packing
+            return None
+        lines = self.batch * self.columns // run
+        bands = max(ceil_div(run, tiles.SPAN), ceil_div(cores, lines))
+        band = width * ceil_div(run, width * bands)
+        tasks = lines * ceil_div(run, band) * self.rows
+        return "streams", tasks, run, band
+
+    def cut_into_blocks(self, width: int, cores: int) -> Cut:
+        """Large blocks repay packing best, but the cores need equal numbers of them."""
         tile, vectors, bands = self.tiling(width)
         blocks = ceil_div(self.rows, tiles.MAX_HEIGHT)
-        while (tasks := self.batch * bands * blocks) % cores and tasks < 8 * cores:
+        tasks = self.batch * bands * blocks
+        while tasks % cores and tasks < TASKS_PER_CORE * cores:
             is_wide = vectors > 2 * bands  # a band of two vectors is not worth splitting
-            splits_columns = is_wide and self.columns / bands > self.rows / blocks
-            bands, blocks = (bands + 1, blocks) if splits_columns else (bands, blocks + 1)
-        height, band = tile * ceil_div(self.rows, tile * blocks), width * ceil_div(vectors, bands)
+            if is_wide and self.columns / bands > self.rows / blocks:
+                bands += 1
+            else:
+                blocks += 1
+            tasks = self.batch * bands * blocks
+        height = tile * ceil_div(self.rows, tile * blocks)
+        band = width * ceil_div(vectors, bands)
         tasks = self.batch * ceil_div(self.rows, height) * ceil_div(self.columns, band)
         return "matmul", tasks, height, band

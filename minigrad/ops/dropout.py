@@ -36,27 +36,25 @@ class DropoutMask:
         return Arguments([gain, self.seed, min(round(self.p * 2**32), 2**32 - 1)])
 
 
-def _drop(x: Array, shape: Shape, drop_mask: DropoutMask, out: Array | None = None) -> Array:
+def _drop(x: Array, shape: Shape, mask: DropoutMask, out: Array | None = None) -> Array:
     """The mask has this `shape`, which broadcasts to that of `x`."""
     if shape != x.shape:
-        return mul.forward(x, _drop(x.new(shape).write(1), shape, drop_mask), out=out)
+        return mul.forward(x, _drop(x.new(shape).write(1), shape, mask), out=out)
     if path := x.device.fast_path("dropout", x):
-        return path.forward(x, drop_mask, out or x.new())
-    (gain, seed, threshold), u = (
-        drop_mask.arguments(),
-        np.uint64,
-    )  # as in cl_kernels/tuned/random.cl
+        return path.forward(x, mask, out or x.new())
+    gain, seed, threshold = mask.arguments()
+    u = np.uint64  # the hash is SplitMix64, as in cl_kernels/tuned/random.cl
     z = u(seed) + np.arange(x.size, dtype=u) * u(0x9E3779B97F4A7C15)
     z = (z ^ (z >> u(30))) * u(0xBF58476D1CE4E5B9)
     z = (z ^ (z >> u(27))) * u(0x94D049BB133111EB)
     return mul.forward(x, x.new().upload(gain * (z >> u(32) >= threshold).reshape(shape)), out=out)
 
 
-def _drop_gradient(g: Any, shape: Shape, drop_mask: DropoutMask) -> Any:
+def _drop_gradient(g: Any, shape: Shape, mask: DropoutMask) -> Any:
     """The same elements are dropped again."""
     if isinstance(g, Array):
-        return _drop(g, shape, drop_mask, out=g.reused_or_new())
-    return dropout(g, shape=shape, drop_mask=drop_mask)
+        return _drop(g, shape, mask, out=g.reused_or_new())
+    return dropout(g, shape=shape, mask=mask)
 
 
 dropout: Primitive = Primitive("dropout", _drop, x=_drop_gradient)

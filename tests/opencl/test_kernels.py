@@ -161,7 +161,7 @@ def test_convolution_with_large_weights(agree):
     agree(F.conv2d, (2, 4, 4, 3), (17, 4, 3, 3))
 
 
-@pytest.mark.parametrize("way", ["fetched", "handed_out"])
+@pytest.mark.parametrize("way", ["gather", "scatter"])
 @pytest.mark.parametrize(
     ("image", "weight", "how"),
     [
@@ -173,7 +173,7 @@ def test_convolution_with_large_weights(agree):
 def test_both_ways_to_the_gradient_of_an_image(agree, monkeypatch, way, image, weight, how):
     chosen = getattr(convolution.Conv2d, way)
     monkeypatch.setattr(convolution, "SCRATCH", 1)
-    for name in ("fetched", "handed_out"):
+    for name in ("gather", "scatter"):
         monkeypatch.setattr(convolution.Conv2d, name, chosen)
     agree(lambda x, w: F.conv2d(x, w, None, *how), image, weight)
 

@@ -118,9 +118,9 @@ def dropout2d(
 
 
 def _dropped(x: Tensor, shape: tuple[int, ...], p: float, training: bool, inplace: bool) -> Tensor:
-    drop_mask = DropoutMask(p)
+    mask = DropoutMask(p)
     if not training or p == 0:
         return x
     floats("dropout", x)
-    out = drop(x, shape=shape, drop_mask=drop_mask.draw_seed())
+    out = drop(x, shape=shape, mask=mask.draw_seed())
     return x.copy_(out) if inplace else out

@@ -139,5 +139,5 @@ def scaled_dot_product_attention(
         key, value = (x.repeat_interleave(query.shape[-3] // x.shape[-3], -3) for x in (key, value))
     scale = query.shape[-1] ** -0.5 if scale is None else float(scale)
     how = {"scale": scale, "is_causal": bool(is_causal)}
-    drop_mask = DropoutMask(dropout_p).draw_seed() if dropout_p else None
-    return attention.attention(query, key, value, bias, drop_mask=drop_mask, **how)
+    dropout_mask = DropoutMask(dropout_p).draw_seed() if dropout_p else None
+    return attention.attention(query, key, value, bias, dropout_mask=dropout_mask, **how)

@@ -1,8 +1,11 @@
 """Fast paths: kernels that do at once what ops/ also composes from the primitives.
 
-`forward` takes the operation's arrays and settings, and returns its results and then its
-workspaces. `gradients` takes the gradient, which inputs need theirs, what was saved, and the
-settings. It returns an array or None for each input.
+`accepts` says whether the kernels suit these arrays. `forward` takes the operation's arrays and
+settings, and returns its results and then its workspaces. `gradients` takes the gradient, which
+inputs need theirs, what was saved, and the settings. It returns an array or None for each input.
+
+A launch names its `tasks`, the pieces that can run side by side, and its `work`: roughly how many
+numbers it reads and writes, from which the device decides whether to wake more than one core.
 """
 
 from typing import Any
@@ -10,6 +13,8 @@ from typing import Any
 from ...core import Array
 from ..kernels import TunedKernels
 from ..plans import ceil_div
+
+Gradients = list[Array | None]
 
 
 class Path:
@@ -23,12 +28,12 @@ class Path:
         return True
 
     def bands(self, x: Array, lines: int) -> int:
-        """How many tasks it takes to give each of so many lines of `x` a lane."""
-        return ceil_div(lines, self.device.team * self.device.width(x.dtype))
+        """How many tasks it takes to give each of so many lines of `x` a SIMD lane."""
+        lanes = self.device.team * self.device.width(x.dtype)
+        return ceil_div(lines, lanes)
 
     def run(self, name: str, tasks: int, work: int, out: Array, *args: Any) -> None:
         """Launch a kernel of the files, for the dtype of `out`, on contiguous arrays."""
         arrays = [x.contiguous() if type(x) is Array else x for x in args]
-        self.device.run_tasks(
-            self.device.program(out.dtype, *self.files)[name], tasks, work, out, *arrays
-        )
+        kernel = self.device.program(out.dtype, *self.files)[name]
+        self.device.run_tasks(kernel, tasks, work, out, *arrays)

@@ -1,4 +1,8 @@
-"""The normalisations. They differ in which numbers share a mean, and which share a weight."""
+"""The normalisations. They differ in which numbers share a mean, and which share a weight.
+
+In backward, tasks that share a weight each write a partial sum of its gradient, and a reduction
+adds those up.
+"""
 
 import math
 from typing import Any
@@ -7,40 +11,78 @@ from ...core import Array
 from ...core.elementwise import add
 from ...core.sums import reduce
 from ..plans import ceil_div, ints
-from . import Path
+from . import Gradients, Path
+
+ROWS_IN_PARALLEL = 32  # in one task of layer norm's backward: few, so that every core gets some
+ROWS_ALONE = 512  # where one core does all, a single task spares the two reductions
+SHORTEST_CHANNEL = 4  # group norm's SIMD lanes run along one channel
 
 
-def _total(shares: Array, is_needed: bool) -> Array | None:
+def _partial_sums(x: Array, count: int, n: int) -> Array:
+    """Room for so many partial sums of a parameter's gradient. A single one is the total."""
+    if count == 1:
+        return x.new((n,))
+    return x.new((count, n))
+
+
+def _total(partial_sums: Array, is_needed: bool) -> Array | None:
     if not is_needed:
         return None
-    return reduce(add, 0, shares, (0,)) if len(shares.shape) > 1 else shares
-
-
-def _shares(x: Array, count: int, n: int) -> tuple[Array, Array]:
-    """Room for so many shares of the gradients of weight and bias. A single share is the total."""
-    shape = (count, n) if count > 1 else (n,)
-    return x.new(shape), x.new(shape)
+    if len(partial_sums.shape) == 1:
+        return partial_sums
+    return reduce(add, 0, partial_sums, (0,))
 
 
 class LayerNorm(Path):
-    files, is_centred = ("moments", "layer_norm"), True
+    files = ("moments", "layer_norm")
+    is_centred = True
     adds_into = (0,)  # in a transformer, x also goes around the norm
 
     def forward(self, x: Array, weight: Array | None, bias: Array | None, *, eps: float) -> Array:
-        out, rows, n = x.new(), x.size // x.shape[-1], x.shape[-1]
-        args = out, x, weight, bias, eps, self.is_centred, rows, n
-        self.run("layer_norm", rows, 2 * x.size, *args)
+        n = x.shape[-1]
+        rows = x.size // n
+        out = x.new()
+        work = 2 * x.size
+        self.run("layer_norm", rows, work, out, x, weight, bias, eps, self.is_centred, rows, n)
         return out
 
-    def gradients(self, g: Array, needed: Any, *saved: Array, eps: float, totals: Any) -> Any:
-        """A task adds up a group of rows. Where one core does all, one group spares two sums."""
-        x, weight, _ = saved
-        rows, n, work = x.size // x.shape[-1], x.shape[-1], 4 * x.size
-        groups = ceil_div(rows, group := 32 if self.device.is_worth_sharing(work) else 512)
-        dx, shares = g.reused_or_new(), _shares(x, groups, n)
-        args = *shares, *totals, g, x, weight, eps, self.is_centred, rows, n, group
-        self.run("layer_norm_backward", groups, work, dx, *args)
-        return [dx, *map(_total, shares, needed[1:])]
+    def gradients(
+        self,
+        g: Array,
+        needed: list[bool],
+        x: Array,
+        weight: Array | None,
+        bias: Array | None,
+        *,
+        eps: float,
+        totals: Gradients,
+    ) -> Gradients:
+        n = x.shape[-1]
+        rows = x.size // n
+        work = 4 * x.size
+        rows_per_task = ROWS_IN_PARALLEL if self.device.is_worth_sharing(work) else ROWS_ALONE
+        tasks = ceil_div(rows, rows_per_task)
+        dx = g.reused_or_new()
+        dweight = _partial_sums(x, tasks, n)
+        dbias = _partial_sums(x, tasks, n)
+        self.run(
+            "layer_norm_backward",
+            tasks,
+            work,
+            dx,
+            dweight,
+            dbias,
+            totals[0],
+            g,
+            x,
+            weight,
+            eps,
+            self.is_centred,
+            rows,
+            n,
+            rows_per_task,
+        )
+        return [dx, _total(dweight, needed[1]), _total(dbias, needed[2])]
 
 
 class RMSNorm(LayerNorm):
@@ -50,41 +92,80 @@ class RMSNorm(LayerNorm):
 class GroupNorm(Path):
     files = ("moments", "group_norm")
 
-    def accepts(self, x: Array, *_: Any, **how: Any) -> bool:
-        return math.prod(x.shape[2:]) >= 4  # the lanes run along one channel
+    def accepts(self, x: Array, weight: Array | None, bias: Array | None, **settings: Any) -> bool:
+        return math.prod(x.shape[2:]) >= SHORTEST_CHANNEL
 
-    def forward(self, x: Array, *parameters: Array, groups: int, eps: float) -> Array:
-        self.groups("group_norm", x, groups, out := x.new(), x, *parameters, eps)
+    def forward(
+        self, x: Array, weight: Array | None, bias: Array | None, *, groups: int, eps: float
+    ) -> Array:
+        out = x.new()
+        self.launch("group_norm", groups, out, x, weight, bias, eps)
         return out
 
-    def gradients(self, g: Array, needed: Any, *saved: Array, groups: int, eps: float) -> Any:
-        x, weight, _ = saved
-        dx, shares = g.reused_or_new(), _shares(x, *x.shape[:2])
-        self.groups("group_norm_backward", x, groups, dx, *shares, g, x, weight, eps)
-        return [dx, *map(_total, shares, needed[1:])]
-
-    def groups(self, name: str, x: Array, count: int, *args: Any) -> None:
+    def gradients(
+        self,
+        g: Array,
+        needed: list[bool],
+        x: Array,
+        weight: Array | None,
+        bias: Array | None,
+        *,
+        groups: int,
+        eps: float,
+    ) -> Gradients:
         batch, channels = x.shape[:2]
-        sizes = ints(batch * count, channels // count, channels, x.size // batch // channels)
-        self.run(name, batch * count, 3 * x.size, args[0], *args[1:], sizes)
+        dx = g.reused_or_new()
+        dweight = _partial_sums(x, batch, channels)
+        dbias = _partial_sums(x, batch, channels)
+        self.launch("group_norm_backward", groups, dx, dweight, dbias, g, x, weight, eps)
+        return [dx, _total(dweight, needed[1]), _total(dbias, needed[2])]
+
+    def launch(self, name: str, groups: int, out: Array, *args: Any) -> None:
+        """A task is one group of one example."""
+        batch, channels = out.shape[:2]
+        pixels = out.size // batch // channels
+        tasks = batch * groups
+        sizes = ints(tasks, channels // groups, channels, pixels)
+        self.run(name, tasks, 3 * out.size, out, *args, sizes)
 
 
 class BatchNorm(Path):
     files = ("moments", "batch_norm")
 
-    def forward(self, x: Array, *parameters: Array, eps: float) -> tuple[Array, ...]:
-        results = x.new(), x.new((2, x.shape[1])), x.new((x.shape[1], 3))
-        self.channels("batch_norm", x, *results, x, *parameters, eps)
-        return results
+    def forward(
+        self, x: Array, weight: Array | None, bias: Array | None, *, eps: float
+    ) -> tuple[Array, ...]:
+        channels = x.shape[1]
+        out = x.new()
+        statistics = x.new((2, channels))  # the means and variances, for the running averages
+        moments = x.new((channels, 3))  # the same as backward reads them
+        self.launch("batch_norm", out, statistics, moments, x, weight, bias, eps)
+        return out, statistics, moments
 
-    def gradients(self, g: Any, needed: Any, *saved: Array, eps: float) -> Any:
-        x, weight, _, measured = saved
-        grads = g[0].reused_or_new(), x.new(x.shape[1:2]), x.new(x.shape[1:2])
-        self.channels("batch_norm_backward", x, *grads, g[0], measured, x, weight, eps)
-        return grads
+    def gradients(
+        self,
+        g: dict[int, Array],
+        needed: list[bool],
+        x: Array,
+        weight: Array | None,
+        bias: Array | None,
+        moments: Array,
+        *,
+        eps: float,
+    ) -> Gradients:
+        upstream = g[0]  # the statistics have no gradient
+        channels = x.shape[1]
+        dx = upstream.reused_or_new()
+        dweight = x.new((channels,))
+        dbias = x.new((channels,))
+        self.launch("batch_norm_backward", dx, dweight, dbias, upstream, moments, x, weight, eps)
+        return [dx, dweight, dbias]
 
-    def channels(self, name: str, x: Array, *args: Any) -> None:
-        batch, channels = x.shape[:2]
-        if (n := x.size // batch // channels) == 1:
+    def launch(self, name: str, out: Array, *args: Any) -> None:
+        """A task is one channel."""
+        batch, channels = out.shape[:2]
+        pixels = out.size // batch // channels
+        if pixels == 1:
             name += "_flat"
-        self.run(name, channels, 3 * x.size, args[0], *args[1:], ints(batch, channels, n))
+        sizes = ints(batch, channels, pixels)
+        self.run(name, channels, 3 * out.size, out, *args, sizes)

@@ -1,33 +1,52 @@
 """Max pooling over (batch, channel, height, width) images."""
 
-from typing import Any
-
-from ...core import Array, dtypes
+from ...core import Array, Shape, dtypes
 from ..plans import ints
-from . import Path
-from .convolution import Pair, Sliding
+from . import Gradients, Path
+from .sliding import Pair, Sliding
+
+EXACT_IN_FLOAT32 = 1 << 24  # the kernel holds the winner's place in a float
 
 
 class MaxPool2d(Path):
     files = ("pooling",)
 
-    def accepts(self, x: Array, *, window: Pair, shape: Pair, **_: Any) -> bool:
-        return window[0] * shape[3] < 1 << 24  # a float holds the winner's place
+    def accepts(self, x: Array, *, window: Pair, stride: Pair, shape: Shape) -> bool:
+        return window[0] * shape[3] < EXACT_IN_FLOAT32
 
-    def forward(self, x: Array, *, window: Pair, stride: Pair, shape: Pair) -> tuple[Array, Array]:
-        counts = Sliding(stride).counts(shape[2:], window)
-        out, winners = (x.new((*shape[:2], *counts), dtype) for dtype in (x.dtype, dtypes.int32))
-        self.pool("max_pool", out, winners, x, window=window, stride=stride, shape=shape)
+    def forward(self, x: Array, *, window: Pair, stride: Pair, shape: Shape) -> tuple[Array, Array]:
+        pooled = shape[:2] + Sliding(stride).counts(shape[2:], window)
+        out = x.new(pooled)
+        winners = x.new(pooled, dtypes.int32)
+        planes, work, plan = _plan(window, stride, shape)
+        self.run("max_pool", planes, work, out, winners, x, plan)
         return out, winners
 
-    def gradients(self, g: Array, needed: list[bool], winners: Array, **how: Pair) -> list[Array]:
-        self.pool("max_pool_backward", dx := g.new(how["shape"]), g, winners, **how)
+    def gradients(
+        self,
+        g: Array,
+        needed: list[bool],
+        winners: Array,
+        *,
+        window: Pair,
+        stride: Pair,
+        shape: Shape,
+    ) -> Gradients:
+        dx = g.new(shape)
+        planes, work, plan = _plan(window, stride, shape)
+        self.run("max_pool_backward", planes, work, dx, g, winners, plan)
         return [dx]
 
-    def pool(self, name: str, *arrays: Array, window: Pair, stride: Pair, shape: Pair) -> None:
-        planes, size = shape[0] * shape[1], shape[2:]
-        if size == window:  # each lane has a window, so lay an example's planes out in one row
-            window = stride = 1, size[0] * size[1]
-            planes, size = shape[0], (1, shape[1] * window[1])
-        plan = ints(planes, *size, *Sliding(stride).counts(size, window), *window, *stride)
-        self.run(name, planes, 4 * planes * size[0] * size[1], *arrays, plan)
+
+def _plan(window: Pair, stride: Pair, shape: Shape) -> tuple[int, int, bytes]:
+    """The tasks, the work, and the sizes that pooling.cl takes."""
+    batch, channels, height, width = shape
+    planes = batch * channels
+    size = (height, width)
+    if size == window:  # each lane has a window, so lay an example's planes out in one row
+        planes = batch
+        size = (1, channels * height * width)
+        window = stride = (1, height * width)
+    counts = Sliding(stride).counts(size, window)
+    work = 4 * batch * channels * height * width
+    return planes, work, ints(planes, *size, *counts, *window, *stride)

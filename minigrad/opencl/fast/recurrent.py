@@ -1,8 +1,11 @@
 """Recurrent layers: a matrix product and one kernel for all the gates, at each step (law 2).
 
 The inputs' products, and the weights' gradients, are done for all the steps at once. On a CPU the
-gates' kernel can also do each step's product, and then the whole sequence is one launch. A cell is
-a sequence of one step, without the dimension for time.
+gates' kernel can also do each step's product, if it is given the weights `packed` into panels.
+Then the whole sequence is one launch; else there is one for each step.
+
+A cell is a sequence of one step, without the dimension for time. `xs`, `hs` and `cs` hold every
+step's x, h and c. Backward is given `hs` and `cs` only if there was more than one step.
 """
 
 from typing import Any
@@ -12,147 +15,269 @@ from ...core.elementwise import add
 from ...core.matmul import contract
 from ..plans import ceil_div
 from ..tiles import tile_sides
-from . import Path
+from . import Gradients, Path
 
 CACHED = 1 << 21  # bytes of weights that every core can read at every step without waiting
+WORTH_COPYING = 3  # steps. A shorter sequence does not repay packing or transposing the weights
+FEWEST_ROWS = 4  # of the batch in one task: each task reads all the weights at every step
+
+Bias = Array | None
 
 
-def _parts(w: Array | None, *xs: Any) -> list[Any]:
-    """The stretches of time that each get a launch: with packed weights all of it, else a step."""
-    if w or len(xs[0].shape) == 2:
-        return [xs]
-    return [[x and x.index([t]) for x in xs] for t in range(xs[0].shape[0])]
+def _by_launch(packed: Array | None, *sequences: Any) -> list[Any]:
+    """For each launch, its stretch of each sequence: all of the time, or else one step."""
+    first = sequences[0]
+    if packed or len(first.shape) == 2:
+        return [sequences]
+    steps = range(first.shape[0])
+    return [[x and x.index([t]) for x in sequences] for t in steps]
 
 
-def _before(w: Array | None, first: Array, states: list[Array]) -> list[Array]:
-    """The state from which each of those stretches starts."""
-    return [first, *[each for (each,) in _parts(w, states[-1])]] if states else [first]
+def _starting_states(packed: Array | None, first: Array, states: Array | None) -> list[Array]:
+    """The state from which each launch starts."""
+    if states is None:
+        return [first]
+    return [first] + [state for (state,) in _by_launch(packed, states)]
 
 
-def _by_weight(g: Array, x: Array, plus: Array | None = None) -> Array:
-    return contract("...n,...k->nk", g, x, plus, plus)
+def _hidden_product(h: Array, transposed: Array, bias: Bias, packed: Array | None) -> Array:
+    """A step's h W_hh^T + b_hh, or room for the kernel to compute it in."""
+    if packed:
+        return h.new((h.shape[0], transposed.shape[1]))
+    return contract("bk,kn->bn", h, transposed, bias)
+
+
+def _weight_gradient(g: Array, x: Array, total: Array | None) -> Array:
+    return contract("...n,...k->nk", g, x, total, total)
 
 
 class _Recurrent(Path):
-    adds_into = 2, 3, 4, 5  # the weights and biases
+    adds_into = (2, 3, 4, 5)  # the weights and biases
 
-    def gates(self, name: str, state: Array, out: Array, *arrays: Any) -> None:
-        """The last of the `arrays` is the packed weights, or None."""
-        (batch, n), steps = state.shape, out.shape[0] if arrays[-1] else 1
-        self.files = ("recurrent",) if self.device.gpu_style else ("tile", "recurrent")
-        tasks = min(self.device.units, ceil_div(batch, 4)) if arrays[-1] else batch
-        self.run(name, tasks, 4 * steps * state.size, out, *arrays, steps, batch, n)
+    def __init__(self, device: Any) -> None:
+        self.device = device
+        self.files = ("recurrent",) if device.gpu_style else ("tile", "recurrent")
 
-    def packed(self, w: Array, xs: Array) -> Array | None:
-        """`w` as panels, if the sequence is long enough to repay that and can be one launch."""
-        is_short = len(xs.shape) == 2 or xs.shape[0] < 3
-        is_lopsided = w.size * w.dtype.itemsize > CACHED and xs.shape[-2] < 2 * self.device.units
-        if is_short or is_lopsided or self.device.gpu_style:
+    def gates(self, name: str, h: Array, packed: Array | None, out: Array, *args: Any) -> None:
+        """Launch a kernel of recurrent.cl, for states of the shape of `h`."""
+        batch, n = h.shape
+        if packed:
+            steps = out.shape[0]
+            tasks = min(self.device.units, ceil_div(batch, FEWEST_ROWS))
+        else:
+            steps = 1
+            tasks = batch
+        work = 4 * steps * h.size
+        self.run(name, tasks, work, out, *args, packed, steps, batch, n)
+
+    def pack(self, weight: Array, xs: Array) -> Array | None:
+        """`weight` as panels of columns, if the sequence had better be one launch."""
+        if len(xs.shape) == 2 or xs.shape[0] < WORTH_COPYING or self.device.gpu_style:
             return None
-        (depth, n), width = w.shape, self.device.width(w.dtype)
+        is_cached = weight.size * weight.dtype.itemsize <= CACHED
+        if not is_cached and xs.shape[-2] < 2 * self.device.units:
+            return None  # the cores had better divide the weights than the few rows
+        depth, n = weight.shape
+        width = self.device.width(weight.dtype)
         panel = tile_sides(width) * width
-        wide = w.new((depth, panel * ceil_div(n, panel))).write(0) if n % panel else w
-        if wide is not w:
-            wide.index([slice(n)], 1).write(w)
-        return wide.reshape((depth, wide.shape[1] // panel, panel)).permute((1, 0, 2)).copy()
+        panels = ceil_div(n, panel)
+        if n % panel:
+            widened = weight.new((depth, panels * panel)).write(0)
+            widened.index([slice(n)], 1).write(weight)
+            weight = widened
+        by_panel = weight.reshape((depth, panels, panel)).permute((1, 0, 2))
+        return by_panel.copy()
 
-    def start(self, xs: Array, h: Array, w_ih: Array, w_hh: Array, b_ih: Array) -> list[Any]:
+    def start(
+        self, xs: Array, h: Array, w_ih: Array, w_hh: Array, b_ih: Bias
+    ) -> tuple[Array, Array, Array, Array | None]:
         """Room for every h, the inputs' products, and W_hh^T as it is and packed."""
         hs = h.new((*xs.shape[:-1], h.shape[1]))
-        w = self.packed(turned := w_hh.permute((1, 0)), xs)
-        turned = turned.copy() if hs.size > 2 * h.size and not w else turned  # dense is faster
-        return [hs, contract("...k,nk->...n", xs, w_ih, b_ih), turned, w]
+        transposed = w_hh.permute((1, 0))
+        packed = self.pack(transposed, xs)
+        if not packed and hs.size >= WORTH_COPYING * h.size:
+            transposed = transposed.copy()
+        from_x = contract("...k,nk->...n", xs, w_ih, b_ih)
+        return hs, from_x, transposed, packed
 
-    def finish(self, needed: Any, totals: Any, d_x: Array, d_h: Array, *saved: Array) -> list[Any]:
-        """The gradients of xs and of the four weights, from those of the two products."""
-        xs, h, w_ih, *hs = saved
-        dw_ih, dw_hh, *biases = [total and total.reused_or_copied() for total in totals]
+    def finish(
+        self,
+        needed: list[bool],
+        totals: Gradients,
+        d_from_x: Array,
+        d_from_h: Array,
+        xs: Array,
+        h: Array,
+        w_ih: Array,
+        hs: Array | None,
+    ) -> tuple[Array | None, Gradients]:
+        """The gradients of xs and of the four parameters, from those of the two products."""
+        dw_ih, dw_hh, db_ih, db_hh = [total and total.reused_or_copied() for total in totals]
+        dxs = None
         if needed[3]:
-            dw_hh = _by_weight(d_h.index([0]) if len(xs.shape) == 3 else d_h, h, dw_hh)
+            first_step = d_from_h.index([0]) if len(xs.shape) == 3 else d_from_h
+            dw_hh = _weight_gradient(first_step, h, dw_hh)
             if hs:  # step t multiplied the h of step t - 1
-                _by_weight(d_h.index([slice(1, None)]), hs[0].index([slice(-1)]), dw_hh)
-        dxs = contract("...n,nk->...k", d_x, w_ih) if needed[0] else None
-        dw_ih = _by_weight(d_x, xs, dw_ih) if needed[2] else None
-        sizes = 1, d_x.size // d_x.shape[-1], d_x.shape[-1]
-        for i, d in enumerate((d_x, d_h)):
-            if needed[4 + i]:
-                biases[i] = out = (total := biases[i]) or d.new(sizes[2:])
-                self.device.reduce(add.value, 0, out, d, sizes, 1, out is total)
-        return [dxs, dw_ih, dw_hh if needed[3] else None, *biases]
+                later_steps = d_from_h.index([slice(1, None)])
+                _weight_gradient(later_steps, hs.index([slice(-1)]), dw_hh)
+        if needed[0]:
+            dxs = contract("...n,nk->...k", d_from_x, w_ih)
+        if needed[2]:
+            dw_ih = _weight_gradient(d_from_x, xs, dw_ih)
+        if needed[4]:
+            db_ih = self.bias_gradient(d_from_x, db_ih)
+        if needed[5]:
+            db_hh = self.bias_gradient(d_from_h, db_hh)
+        return dxs, [dw_ih, dw_hh, db_ih, db_hh]
 
-
-def _from_h(h: Array, turned: Array, bias: Array | None, w: Array | None) -> Array:
-    """A step's product, or room for the kernel's."""
-    return h.new((h.shape[0], turned.shape[1])) if w else contract("bk,kn->bn", h, turned, bias)
+    def bias_gradient(self, g: Array, total: Array | None) -> Array:
+        n = g.shape[-1]
+        out = total or g.new((n,))
+        sizes = (1, g.size // n, n)
+        self.device.reduce(add.value, 0, out, g, sizes, 1, out is total)
+        return out
 
 
 class RNN(_Recurrent):
     def forward(
-        self, xs: Array, h: Array, w_ih: Array, w_hh: Array, *biases: Array, is_relu: bool
-    ) -> Any:
-        hs, workspace, turned, w = self.start(xs, h, w_ih, w_hh, biases[0])
-        for new_h, kept in _parts(w, hs, workspace):
-            from_h = _from_h(h, turned, biases[1], w)
-            self.gates("rnn", h, new_h, kept, from_h, h, biases[1], is_relu, w)
+        self, xs: Array, h: Array, w_ih: Array, w_hh: Array, b_ih: Bias, b_hh: Bias, is_relu: bool
+    ) -> tuple[Array, ...]:
+        """The workspace starts as the inputs' products, and ends as a copy of `hs`."""
+        hs, workspace, transposed, packed = self.start(xs, h, w_ih, w_hh, b_ih)
+        for new_h, kept in _by_launch(packed, hs, workspace):
+            from_h = _hidden_product(h, transposed, b_hh, packed)
+            self.gates("rnn", h, packed, new_h, kept, from_h, h, b_hh, is_relu)
             h = new_h
         return hs, workspace
 
-    def gradients(self, g: Array, needed: Any, *saved: Array, totals: Any, is_relu: bool) -> Any:
-        xs, h, w_ih, w_hh, _, _, hs = saved
-        w, g, dh, later = self.packed(w_hh, xs), g.reused_or_copied(), h.new(), None
-        for step, (part, kept) in reversed([*enumerate(_parts(w, g, hs))]):
-            self.gates("rnn_backward", h, part, dh, later, kept, is_relu, w)
-            if not w and (step or needed[1]):
-                later = contract("bn,nk->bk", part, w_hh, out=dh)
-        states = [hs] if hs.size > h.size else []
-        dxs, *weights = self.finish(needed, totals, g, g, xs, h, w_ih, *states)
-        return dxs, dh, *weights
+    def gradients(
+        self,
+        g: Array,
+        needed: list[bool],
+        xs: Array,
+        h: Array,
+        w_ih: Array,
+        w_hh: Array,
+        b_ih: Bias,
+        b_hh: Bias,
+        hs: Array,
+        *,
+        totals: Gradients,
+        is_relu: bool,
+    ) -> Gradients:
+        packed = self.pack(w_hh, xs)
+        g = g.reused_or_copied()  # the kernel turns it into the products' gradient
+        dh = h.new()
+        from_later = None
+        launches = list(enumerate(_by_launch(packed, g, hs)))
+        for step, (d_step, new_h) in reversed(launches):
+            self.gates("rnn_backward", h, packed, d_step, dh, from_later, new_h, is_relu)
+            if not packed and (step or needed[1]):
+                from_later = contract("bn,nk->bk", d_step, w_hh, out=dh)
+        states = hs if hs.size > h.size else None
+        dxs, parameters = self.finish(needed, totals, g, g, xs, h, w_ih, states)
+        return [dxs, dh, *parameters]
 
 
 class GRU(_Recurrent):
-    def forward(self, xs: Array, h: Array, w_ih: Array, w_hh: Array, *biases: Array) -> Any:
-        hs, from_x, turned, w = self.start(xs, h, w_ih, w_hh, biases[0])
-        workspace, is_long = h.new((*xs.shape[:-1], 4 * h.shape[1])), hs.size > h.size
-        for new_h, *rest in _parts(w, hs, workspace, from_x):
-            self.gates("gru", h, new_h, *rest, _from_h(h, turned, biases[1], w), h, biases[1], w)
+    def forward(
+        self, xs: Array, h: Array, w_ih: Array, w_hh: Array, b_ih: Bias, b_hh: Bias
+    ) -> tuple[Array, ...]:
+        hs, from_x, transposed, packed = self.start(xs, h, w_ih, w_hh, b_ih)
+        workspace = h.new((*xs.shape[:-1], 4 * h.shape[1]))
+        is_one_step = hs.size == h.size
+        for new_h, kept, from_this_x in _by_launch(packed, hs, workspace, from_x):
+            from_h = _hidden_product(h, transposed, b_hh, packed)
+            self.gates("gru", h, packed, new_h, kept, from_this_x, from_h, h, b_hh)
+            del from_h  # to make room for the next
             h = new_h
-        return (hs, workspace, hs) if is_long else (hs, workspace)
+        if is_one_step:
+            return hs, workspace
+        return hs, workspace, hs
 
-    def gradients(self, g: Array, needed: list[bool], *saved: Array, totals: Any) -> Any:
-        xs, h, w_ih, w_hh, _, _, workspace, *hs = saved
-        d_x = h.new((*xs.shape[:-1], w_hh.shape[0]))
-        d_h, w, dh, later = d_x.new(), self.packed(w_hh, xs), h.new(), None
-        parts = zip(_before(w, h, hs), _parts(w, g, workspace, d_x, d_h))
-        for old, (upstream, kept, by_x, by_h) in reversed([*parts]):
-            self.gates(
-                "gru_backward", h, by_x, by_h, dh, upstream, later, kept, old, w and hs[0], w
-            )
-            if not w and (old is not h or needed[1]):
-                later = contract("bn,nk->bk", by_h, w_hh, dh, dh)
-        dxs, *weights = self.finish(needed, totals, d_x, d_h, xs, h, w_ih, *hs)
-        return dxs, dh, *weights
+    def gradients(
+        self,
+        g: Array,
+        needed: list[bool],
+        xs: Array,
+        h: Array,
+        w_ih: Array,
+        w_hh: Array,
+        b_ih: Bias,
+        b_hh: Bias,
+        workspace: Array,
+        hs: Array | None = None,
+        *,
+        totals: Gradients,
+    ) -> Gradients:
+        d_from_x = h.new((*xs.shape[:-1], w_hh.shape[0]))
+        d_from_h = d_from_x.new()
+        packed = self.pack(w_hh, xs)
+        dh = h.new()
+        from_later = None
+        starts = _starting_states(packed, h, hs)
+        stretches = _by_launch(packed, g, workspace, d_from_x, d_from_h)
+        for old_h, stretch in reversed(list(zip(starts, stretches))):
+            upstream, kept, by_x, by_h = stretch
+            read = (upstream, from_later, kept, old_h, packed and hs)
+            self.gates("gru_backward", h, packed, by_x, by_h, dh, *read)
+            if not packed and (old_h is not h or needed[1]):
+                from_later = contract("bn,nk->bk", by_h, w_hh, dh, dh)
+        dxs, parameters = self.finish(needed, totals, d_from_x, d_from_h, xs, h, w_ih, hs)
+        return [dxs, dh, *parameters]
 
 
 class LSTM(_Recurrent):
-    def forward(self, xs: Array, h: Array, w_ih: Array, w_hh: Array, *rest: Array) -> Any:
-        b_ih, b_hh, c = rest
-        hs, workspace, turned, w = self.start(xs, h, w_ih, w_hh, b_ih)
-        cs, is_long = hs.new(), hs.size > h.size
-        for part in _parts(w, hs, cs, workspace):
-            self.gates("lstm", h, *part, _from_h(h, turned, b_hh, w), h, c, b_hh, w)
-            h, c = part[:2]
-        last = cs.index([hs.shape[0] - 1]).copy() if is_long else c
-        return (hs, last, workspace, hs, cs) if is_long else (hs, last, workspace)
+    def forward(
+        self, xs: Array, h: Array, w_ih: Array, w_hh: Array, b_ih: Bias, b_hh: Bias, c: Array
+    ) -> tuple[Array, ...]:
+        """The workspace starts as the inputs' products, and ends as the gates."""
+        hs, workspace, transposed, packed = self.start(xs, h, w_ih, w_hh, b_ih)
+        cs = hs.new()
+        is_one_step = hs.size == h.size
+        for new_h, new_c, kept in _by_launch(packed, hs, cs, workspace):
+            from_h = _hidden_product(h, transposed, b_hh, packed)
+            self.gates("lstm", h, packed, new_h, new_c, kept, from_h, h, c, b_hh)
+            del from_h  # to make room for the next
+            h = new_h
+            c = new_c
+        if is_one_step:
+            return hs, c, workspace
+        last_c = cs.index([hs.shape[0] - 1]).copy()
+        return hs, last_c, workspace, hs, cs
 
-    def gradients(self, g: dict[int, Array], needed: Any, *saved: Array, totals: Any) -> Any:
-        xs, h, w_ih, w_hh, _, _, c, workspace, *states = saved
-        w, d_gates, dh, dc = self.packed(w_hh, xs), workspace.new(), h.new(), h.new()
-        later = [None, g.get(1)]
-        parts = zip(_before(w, c, states), _parts(w, workspace, d_gates, g.get(0)))
-        for old, (kept, by_gates, upstream) in reversed([*parts]):
-            known = kept, old, w and states[1], w
-            self.gates("lstm_backward", h, by_gates, dh, dc, upstream, *later, *known)
-            if not w and (old is not c or needed[1]):
-                later = [contract("bn,nk->bk", by_gates, w_hh, out=dh), dc]
-        dxs, *weights = self.finish(needed, totals, d_gates, d_gates, xs, h, w_ih, *states[:1])
-        return dxs, dh, *weights, dc
+    def gradients(
+        self,
+        g: dict[int, Array],
+        needed: list[bool],
+        xs: Array,
+        h: Array,
+        w_ih: Array,
+        w_hh: Array,
+        b_ih: Bias,
+        b_hh: Bias,
+        c: Array,
+        workspace: Array,
+        hs: Array | None = None,
+        cs: Array | None = None,
+        *,
+        totals: Gradients,
+    ) -> Gradients:
+        """`g` has the gradients of `hs` and of the last c, or only one of them."""
+        packed = self.pack(w_hh, xs)
+        d_gates = workspace.new()
+        dh = h.new()
+        dc = h.new()
+        later_dh = None
+        later_dc = g.get(1)
+        starts = _starting_states(packed, c, cs)
+        stretches = _by_launch(packed, workspace, d_gates, g.get(0))
+        for old_c, stretch in reversed(list(zip(starts, stretches))):
+            kept, by_gates, upstream = stretch
+            read = (upstream, later_dh, later_dc, kept, old_c, packed and cs)
+            self.gates("lstm_backward", h, packed, by_gates, dh, dc, *read)
+            if not packed and (old_c is not c or needed[1]):
+                later_dh = contract("bn,nk->bk", by_gates, w_hh, out=dh)
+                later_dc = dc
+        dxs, parameters = self.finish(needed, totals, d_gates, d_gates, xs, h, w_ih, hs)
+        return [dxs, dh, *parameters, dc]

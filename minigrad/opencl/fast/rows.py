@@ -1,7 +1,11 @@
-"""Fast paths that work along one dimension, a row or a line at a time."""
+"""Fast paths that work along one dimension, a row or a line at a time.
+
+A row runs along the last dimension. A line runs along any: the array is then seen as
+(outer, n, inner), with the line in the middle.
+"""
 
 import math
-from itertools import accumulate, groupby, islice
+from itertools import groupby
 from typing import Any
 
 from ...core import Array, Elementwise, Formula, Shape, dtypes, mode
@@ -10,32 +14,45 @@ from ...core.sums import plan_reduce, reduce
 from .. import bounds
 from ..plans import axis, ceil_div, ints
 from ..tiles import PIECES, SPAN
-from . import Path
+from . import Gradients, Path
 
-Gradients = list[Array | None]
+LONGEST_LINE = 1 << 16  # that one task does alone. A longer one is slow, and its sum loses digits
+SHORT_LINE = 256  # is done sooner by one lane than by the several launches of a composite
+ENOUGH_LINES = 8  # to fill a SIMD vector
+FEWEST_PIECES = 8  # that repay building a table, rather than launching a copy for each
+NEARBY_BITS = 30  # offsets that differ only in these bits are near enough for an int to span
 
 
 def _rows(x: Array) -> tuple[int, int]:
     """How many rows there are, and how long each is."""
-    return x.size // x.shape[-1], x.shape[-1]
+    n = x.shape[-1]
+    return x.size // n, n
 
 
 def _lines(x: Array, dim: int) -> tuple[int, int, int]:
     """The shape as (outer, n, inner), where `dim` is the middle one."""
-    return math.prod(x.shape[:dim]), x.shape[dim], math.prod(x.shape[dim + 1 :])
+    outer = math.prod(x.shape[:dim])
+    inner = math.prod(x.shape[dim + 1 :])
+    return outer, x.shape[dim], inner
 
 
 class Softmax(Path):
-    files, is_log = ("softmax",), False
+    files = ("softmax",)
+    is_log = False
 
     def forward(self, x: Array) -> Any:
-        shares, logs, (rows, n) = x.new(), x.new() if self.is_log else None, _rows(x)
-        self.run("softmax", rows, 4 * x.size, shares, logs, x, rows, n)
-        return (logs, shares) if logs else shares
+        rows, n = _rows(x)
+        probabilities = x.new()
+        logs = x.new() if self.is_log else None
+        self.run("softmax", rows, 4 * x.size, probabilities, logs, x, rows, n)
+        if logs:
+            return logs, probabilities
+        return probabilities
 
-    def gradients(self, g: Array, needed: list[bool], shares: Array) -> Gradients:
-        dx, (rows, n) = g.reused_or_new(), _rows(shares)
-        self.run("softmax_backward", rows, 4 * g.size, dx, g, shares, self.is_log, rows, n)
+    def gradients(self, g: Array, needed: list[bool], probabilities: Array) -> Gradients:
+        rows, n = _rows(probabilities)
+        dx = g.reused_or_new()
+        self.run("softmax_backward", rows, 4 * g.size, dx, g, probabilities, self.is_log, rows, n)
         return [dx]
 
 
@@ -44,42 +61,62 @@ class LogSoftmax(Softmax):
 
 
 class CrossEntropy(Path):
-    files, are_logs = ("softmax",), False
+    files = ("softmax",)
+    are_logs = False  # whether x holds log-probabilities already
 
     def forward(self, x: Array, labels: Array, *, ignored: int, is_mean: bool) -> Any:
-        losses, (rows, n) = x.new(labels.shape), _rows(x)
-        work = rows if self.are_logs else 4 * x.size
-        if image := self.image(x):
-            self.pixels("cross_entropy_of_pixels", image, losses, image, labels, ignored)
+        rows, n = _rows(x)
+        losses = x.new(labels.shape)
+        image = self.as_image(x)
+        if image:
+            self.run_on_pixels("cross_entropy_of_pixels", image, losses, image, labels, ignored)
         else:
-            args = losses, x, self.are_logs, labels, ignored, rows, n
+            work = rows if self.are_logs else 4 * x.size
+            args = (losses, x, self.are_logs, labels, ignored, rows, n)
             self.run("cross_entropy", rows, work, *args)
         if not is_mean:
             return losses
-        mean, count = x.new(()), x.new(())
+        mean = x.new(())
+        count = x.new(())  # of the labels that are not ignored
         self.run("mean_loss", 1, rows, mean, count, losses, labels, ignored, rows, n)
         return mean, count
 
-    def gradients(self, g: Array, _: Any, *saved: Any, ignored: int, is_mean: bool) -> Gradients:
-        (x, labels), count = saved[:2], saved[2] if is_mean else None
-        if image := self.image(x):
-            dx, name = image.new(), "cross_entropy_of_pixels_backward"
-            self.pixels(name, image, dx, g, count, image, labels, ignored)
+    def gradients(
+        self,
+        g: Array,
+        needed: list[bool],
+        x: Array,
+        labels: Array,
+        count: Array | None = None,
+        *,
+        ignored: int,
+        is_mean: bool,
+    ) -> Gradients:
+        image = self.as_image(x)
+        if image:
+            dx = image.new()
+            name = "cross_entropy_of_pixels_backward"
+            self.run_on_pixels(name, image, dx, g, count, image, labels, ignored)
             return [dx.view(x.shape, x.strides), None]
-        dx, rest = x.new(), (None if self.are_logs else x, labels, ignored, *_rows(x))
-        self.run("cross_entropy_backward", labels.size, 4 * x.size, dx, g, count, *rest)
+        rows, n = _rows(x)
+        dx = x.new()
+        logits = None if self.are_logs else x
+        args = (dx, g, count, logits, labels, ignored, rows, n)
+        self.run("cross_entropy_backward", rows, 4 * x.size, *args)
         return [dx, None]
 
-    def image(self, x: Array) -> Array | None:
+    def as_image(self, x: Array) -> Array | None:
         """`x` with its classes back in dimension 1, if that is how it lies."""
         if x.layout.is_contiguous or self.are_logs or len(x.shape) < 3:
             return None
-        image = x.permute((0, -1, *range(1, len(x.shape) - 1)))
+        pixel_dims = range(1, len(x.shape) - 1)
+        image = x.permute((0, -1, *pixel_dims))
         return image if image.layout.is_contiguous else None
 
-    def pixels(self, name: str, image: Array, *args: Any) -> None:
-        outer, _, inner = sizes = _lines(image, 1)
-        self.run(name, outer * self.bands(image, inner), 4 * image.size, args[0], *args[1:], *sizes)
+    def run_on_pixels(self, name: str, image: Array, out: Array, *args: Any) -> None:
+        batch, classes, pixels = _lines(image, 1)
+        tasks = batch * self.bands(image, pixels)
+        self.run(name, tasks, 4 * image.size, out, *args, batch, classes, pixels)
 
 
 class NllLoss(CrossEntropy):
@@ -87,18 +124,24 @@ class NllLoss(CrossEntropy):
 
 
 class FirstExtreme(Path):
-    def accepts(self, x: Array, *, dim: int, **how: Any) -> bool:
+    """argmax and argmin."""
+
+    def accepts(self, x: Array, *, op: Elementwise, dim: int, keepdim: bool) -> bool:
         """A lane goes down a whole line. If that is long, there must be lines enough."""
         outer, n, inner = _lines(x, dim)
-        return n <= 256 or (n <= 1 << 16 and (inner if inner > 1 else outer) >= 8)
+        if n <= SHORT_LINE:
+            return True
+        side_by_side = inner if inner > 1 else outer
+        return n <= LONGEST_LINE and side_by_side >= ENOUGH_LINES
 
     def forward(self, x: Array, *, op: Elementwise, dim: int, keepdim: bool) -> Array:
-        out = x.new(plan_reduce(x.shape, (dim,), keepdim)[0], dtypes.int64)
+        shape, _ = plan_reduce(x.shape, (dim,), keepdim)
+        out = x.new(shape, dtypes.int64)
         kernel = self.device.reductions(op.value, x.dtype)["first_extreme"]
-        self.device.run_tasks(
-            kernel, self.bands(x, out.size), x.size, out, x.contiguous(), *_lines(x, dim)
-        )
-        bounds.note(out, bounds.between(0, x.shape[dim] - 1))
+        tasks = self.bands(x, out.size)
+        outer, n, inner = _lines(x, dim)
+        self.device.run_tasks(kernel, tasks, x.size, out, x.contiguous(), outer, n, inner)
+        bounds.note(out, bounds.between(0, n - 1))
         return out
 
 
@@ -106,12 +149,15 @@ class Cumsum(Path):
     files = ("cumsum",)
 
     def accepts(self, x: Array, *, dim: int) -> bool:
-        """A longer line would lose digits, and integers would lose their known bounds."""
-        return x.dtype.is_floating_point and bool(x.shape) and x.shape[dim] <= 1 << 16
+        if not x.dtype.is_floating_point:  # integers would lose their known bounds
+            return False
+        return bool(x.shape) and x.shape[dim] <= LONGEST_LINE
 
     def forward(self, x: Array, *, dim: int, backwards: bool = False) -> Array:
-        out, sizes = x.new(), _lines(x, dim)
-        self.run("cumsum", self.bands(x, x.size // sizes[1]), 4 * x.size, out, x, backwards, *sizes)
+        outer, n, inner = _lines(x, dim)
+        out = x.new()
+        tasks = self.bands(x, outer * inner)
+        self.run("cumsum", tasks, 4 * x.size, out, x, backwards, outer, n, inner)
         return out
 
     def gradients(self, g: Array, needed: list[bool], *, dim: int) -> Gradients:
@@ -119,28 +165,54 @@ class Cumsum(Path):
 
 
 class Variance(Path):
-    files = ("moments", "variance")
-    slope = Formula("variance_dx", "y0 = x0 * (x1 - x2 - x3) * 2 / x4;")
-    root_slope = Formula("std_dx", "y0 = x5 == 0 ? 0 : x0 * (x1 - x2 - x3) / (x4 * x5);")
+    """The workspace holds each line's mean less its first element, which loses fewer digits."""
 
-    def accepts(self, x: Array, *, dims: Shape, **_: Any) -> bool:
-        passes = plan_reduce(x.shape, dims, True)[1]
-        return len(passes) == 1 and passes[0][1] <= 1 << 16  # a task has a whole line to itself
+    files = ("moments", "variance")
+    # x0 is g, x1 is x, x2 + x3 is the mean, x4 the degrees of freedom, and x5 the result.
+    variance_dx = Formula("variance_dx", "y0 = x0 * (x1 - x2 - x3) * 2 / x4;")
+    std_dx = Formula("std_dx", "y0 = x5 == 0 ? 0 : x0 * (x1 - x2 - x3) / (x4 * x5);")
+
+    def accepts(self, x: Array, *, dims: Shape, **settings: Any) -> bool:
+        _, passes = plan_reduce(x.shape, dims, True)
+        if len(passes) != 1:
+            return False
+        _, n, _ = passes[0]
+        return n <= LONGEST_LINE
 
     def forward(
         self, x: Array, *, dims: Shape, keepdim: bool, freedom: float, is_root: bool
-    ) -> Any:
-        kept, ((outer, n, inner),) = plan_reduce(x.shape, dims, True)
-        out, means = x.new(plan_reduce(x.shape, dims, keepdim)[0]), x.new(kept)
+    ) -> tuple[Array, ...]:
+        shape, _ = plan_reduce(x.shape, dims, keepdim)
+        kept_shape, passes = plan_reduce(x.shape, dims, True)
+        outer, n, inner = passes[0]
+        out = x.new(shape)
+        means = x.new(kept_shape)
         tasks = outer * self.bands(x, inner)
         name = "variance_of_rows" if inner == 1 else "variance_of_columns"
         self.run(name, tasks, 2 * x.size, out, means, x, freedom, is_root, outer, n, inner)
-        return (out, means, out) if is_root else (out, means)
+        if is_root:
+            return out, means, out
+        return out, means
 
-    def gradients(self, g: Array, _: Any, x: Array, means: Array, *std: Array, **how: Any) -> Any:
-        g, *roots = (each.reshape(means.shape) for each in (g, *std))
-        dx, inputs = x.new(), (g, x, x.view(means.shape, x.strides), means, how["freedom"], *roots)
-        self.device.map(self.root_slope if roots else self.slope, x.dtype, (dx,), inputs)
+    def gradients(
+        self,
+        g: Array,
+        needed: list[bool],
+        x: Array,
+        means: Array,
+        std: Array | None = None,
+        *,
+        freedom: float,
+        **settings: Any,
+    ) -> Gradients:
+        firsts = x.view(means.shape, x.strides)
+        inputs = [g.reshape(means.shape), x, firsts, means, freedom]
+        formula = self.variance_dx
+        if std:
+            inputs.append(std.reshape(means.shape))
+            formula = self.std_dx
+        dx = x.new()
+        self.device.map(formula, x.dtype, (dx,), inputs)
         return [dx]
 
 
@@ -150,14 +222,23 @@ class SumOfSquares(Path):
     files = Variance.files
 
     def accepts(self, *xs: Array) -> bool:
-        return len({(x.dtype, x.device) for x in xs}) == 1
+        kinds = {(x.dtype, x.device) for x in xs}
+        return len(kinds) == 1
 
     def forward(self, *xs: Array) -> Array:
         spans = [ceil_div(x.size, SPAN) for x in xs]
-        sums = xs[0].new((sum(spans),))
-        for x, count, first in zip(xs, spans, accumulate(spans, initial=0)):
-            self.run("squares", count, x.size // 2, sums.view((count,), (1,), first), x, x.size)
-        return reduce(add, 0, sums, (0,))
+        partial_sums = xs[0].new((sum(spans),))
+        first = 0
+        for x, count in zip(xs, spans):
+            out = partial_sums.view((count,), (1,), first)
+            self.run("squares", count, x.size // 2, out, x, x.size)
+            first += count
+        return reduce(add, 0, partial_sums, (0,))
+
+
+def _neighbourhood(x: Array) -> tuple[int, int]:
+    """One launch stacks pieces from one buffer, near enough for an int to say where they are."""
+    return id(x.storage.buffer), x.offset >> NEARBY_BITS
 
 
 class Stack(Path):
@@ -166,34 +247,44 @@ class Stack(Path):
     def accepts(self, *pieces: Any, out: Array) -> bool:
         if mode.recorder is not None:  # a replay moves the pieces, and this table would be wrong
             return False
-        if len(pieces) < 8 or out.size > SPAN * len(pieces) or set(map(type, pieces)) != {Array}:
+        if len(pieces) < FEWEST_PIECES or out.size > SPAN * len(pieces):
             return False
-        return len({(x.dtype, x.strides) for x in pieces}) == 1
+        if set(map(type, pieces)) != {Array}:
+            return False
+        kinds = {(x.dtype, x.strides) for x in pieces}
+        return len(kinds) == 1
 
     def forward(self, *pieces: Array, out: Array) -> None:
-        kernel, done = self.device.program(out.dtype, "index")["stack"], 0
-        # A launch takes pieces from one buffer, near enough for an int to say where they are.
-        for _, run in groupby(pieces, lambda x: (id(x.storage.buffer), x.offset >> 30)):
-            while some := [*islice(run, PIECES)]:
-                first, count = some[0], len(some)
-                table = ints(*[x.offset - first.offset for x in some]).ljust(4 * PIECES)
-                args = out.index([done]), first, table, count, axis(first.shape, first.strides)
-                self.device.run_tasks(kernel, count, count * first.size, *args, first.size)
-                done += count
+        done = 0
+        for _, group in groupby(pieces, _neighbourhood):
+            neighbours = list(group)
+            for start in range(0, len(neighbours), PIECES):
+                some = neighbours[start : start + PIECES]
+                self.launch(some, out.index([done]))
+                done += len(some)
         if out.dtype.kind == dtypes.INTEGER:
-            bounds.note(out, bounds.union(*set(map(bounds.of, pieces))))
+            known = set(map(bounds.of, pieces))
+            bounds.note(out, bounds.union(*known))
+
+    def launch(self, pieces: list[Array], out: Array) -> None:
+        kernel = self.device.program(out.dtype, "index")["stack"]
+        first = pieces[0]
+        count = len(pieces)
+        offsets = ints(*[x.offset - first.offset for x in pieces])
+        table = offsets.ljust(4 * PIECES)  # the kernel takes that many ints, of 4 bytes
+        elements = axis(first.shape, first.strides)
+        work = count * first.size
+        self.device.run_tasks(kernel, count, work, out, first, table, count, elements, first.size)
 
 
 class Dropout(Path):
     files = ("random",)
 
-    def forward(self, x: Array, drop_mask: Any, out: Array) -> Array:
-        x = (
-            x.contiguous()
-        )  # first, because a replay gives the mask's numbers to the very next launch
-        self.run(
-            "dropout", ceil_div(x.size, SPAN), 2 * x.size, out, x, x.size, *drop_mask.arguments()
-        )
+    def forward(self, x: Array, mask: Any, out: Array) -> Array:
+        # This goes first, because a replay gives the mask's numbers to the very next launch.
+        x = x.contiguous()
+        tasks = ceil_div(x.size, SPAN)
+        self.run("dropout", tasks, 2 * x.size, out, x, x.size, *mask.arguments())
         return out
 
 
