@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .autograd.checking import GradcheckError, analytic, gradcheck, gradgradcheck, likeness
+from .autograd.checking import GradcheckError, analytic, diagnose, gradcheck, gradgradcheck
 from .autograd.gradients import listed
 from .autograd.modes import enable_grad
 from .core import Tensor, dtypes
@@ -157,9 +157,9 @@ def broadcastable(
 def to_tensor(array: np.ndarray, dtype: Any = None, device: Any = None) -> Tensor:
     """A tensor with the values of `array`, and its order and gaps in memory."""
     order = sorted(range(array.ndim), key=lambda d: -array.strides[d])
-    dense = np.ascontiguousarray(array.transpose(order)).reshape([array.shape[d] for d in order])
+    packed = np.ascontiguousarray(array.transpose(order)).reshape([array.shape[d] for d in order])
     has_gaps = min(array.strides, default=0) > array.itemsize
-    memory = tensor(np.stack([dense] * (1 + has_gaps), -1), dtype=dtype, device=device)
+    memory = tensor(np.stack([packed] * (1 + has_gaps), -1), dtype=dtype, device=device)
     return memory[..., 0].permute(np.argsort(order).tolist()).detach()
 
 
@@ -232,7 +232,7 @@ def _assert_close(
     right = np.asarray(np.isclose(ours, theirs, tolerance, tolerance * size, equal_nan=True))
     if not right.all():
         values = f"at {np.argwhere(~right)[0]}, got {ours[~right][0]} for {theirs[~right][0]}"
-        raise AssertionError(f"{message}: {likeness(ours, theirs, right, *of)}\n  {values}")
+        raise AssertionError(f"{message}: {diagnose(ours, theirs, right, *of)}\n  {values}")
 
 
 def check_gradients(

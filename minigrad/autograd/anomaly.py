@@ -1,101 +1,142 @@
 """Tracing a NaN, or a gradient that is infinite, back to the operation that made it.
 
 A NaN in forward may be harmless, as in `where(x > 0, x.log(), 0)`. So each number that is not
-finite is only given a story, which its descendants inherit. It is told when backward meets one.
+finite is only given a cause, which its descendants inherit. It is reported when backward meets one.
 """
 
 from collections.abc import Sequence
 from contextlib import ContextDecorator
-from typing import Any
+from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from ..caller import caller, warn
-from ..core import Array, Leaf, Op, Operation, Tensor, layout, mode
+from ..core import Array, Leaf, Op, Operation, Tensor, mode
+from ..core.layout import broadcasts_to
 from ..scopes import Observer
 
-Seen = tuple[Any, str]  # values on the host, and how those that are not finite came about
-NAN, INFINITY = "a NaN", "an infinity"
+NAN = "a NaN"
+INFINITY = "an infinity"
+
+
+class Seen(NamedTuple):
+    values: Any  # on the host
+    cause: str = ""  # how those that are not finite came about
 
 
 def _worst(values: Any) -> str:
-    return NAN if np.isnan(values).any() else INFINITY if np.isinf(values).any() else ""
+    if np.isnan(values).any():
+        return NAN
+    if np.isinf(values).any():
+        return INFINITY
+    return ""
 
 
-def _story(who: str, values: np.ndarray, inputs: Sequence[Seen]) -> str:
+def _cause(who: str, values: np.ndarray, inputs: Sequence[Seen]) -> str:
     """Where the worst of `values` came from: from an input that had the like, or from `who`."""
     worst = _worst(values)
-    inherited = [story for given, story in inputs if _worst(given) == worst]
-    if inherited or not worst:
-        return inherited[0] if worst else ""
-    at = np.argwhere(np.isnan(values) if worst == NAN else np.isinf(values))[0].tolist()
-    shown = " and ".join(_shown(np.asarray(given), at, values.shape) for given, _ in inputs)
-    earlier = next((f". Before that, {story}" for _, story in inputs if story), "")
-    return f"{who} made {worst} at {at}{shown and ' from '}{shown}{earlier}"
+    if not worst:
+        return ""
+    for each in inputs:
+        if _worst(each.values) == worst:
+            return each.cause
+    is_bad = np.isnan(values) if worst == NAN else np.isinf(values)
+    at = np.argwhere(is_bad)[0].tolist()
+    cause = f"{who} made {worst} at {at}"
+    if inputs:
+        shown = [_shown(np.asarray(each.values), at, values.shape) for each in inputs]
+        cause += " from " + " and ".join(shown)
+    for each in inputs:
+        if each.cause:
+            return f"{cause}. Before that, {each.cause}"
+    return cause
 
 
 def _shown(given: np.ndarray, at: list[int], shape: tuple[int, ...]) -> str:
     """What an input had at that place, if it has such a place."""
-    if layout.broadcasts_to(given.shape, shape):
+    if broadcasts_to(given.shape, shape):
         return f"{np.broadcast_to(given, shape)[tuple(at)]:g}"
-    return f"values between {given.min():g} and {given.max():g}" if given.size else "no values"
+    if not given.size:
+        return "no values"
+    return f"values between {given.min():g} and {given.max():g}"
 
 
-class _Detective(Observer, ContextDecorator):
+class _Detector(Observer, ContextDecorator):
     guards_kernels = True  # see tools/kernel.py
 
     def __init__(self) -> None:
-        self.stories: Any = WeakKeyDictionary()  # by storage, and for a gradient by its node
-        self.forwards: Any = WeakKeyDictionary()  # for each node, what it was given and gave
-        self.inputs: list[Seen] = []
+        self.causes: Any = WeakKeyDictionary()  # by storage
+        self.gradients: Any = WeakKeyDictionary()  # by node: the last it got that was not finite
+        self.forwards: Any = WeakKeyDictionary()  # by node: what it was given, and what it gave
+        self.inputs: list[Seen] = []  # of the operation that is running
 
-    def _recreate_cm(self) -> "_Detective":  # each call of a decorated function gets its own
-        return _Detective()
+    def _recreate_cm(self) -> "_Detector":  # each call of a decorated function gets its own
+        return _Detector()
+
+    def look_at(self, x: Array) -> Seen:
+        values = x.numpy()
+        worst = _worst(values)
+        if not worst:
+            return Seen(values)
+        return Seen(values, self.causes.get(x.storage, f"a tensor came with {worst} in it"))
 
     def began(self, op: Op, operands: Sequence[Any], settings: dict[str, Any]) -> None:
-        given = [x for x in operands if x is not None and mode.backward is None]
-        self.inputs = [self.seen(x._array) if isinstance(x, Tensor) else (x, "") for x in given]
-
-    def seen(self, x: Array) -> Seen:
-        worst = _worst(values := x.numpy())
-        return values, worst and self.stories.get(x.storage, f"a tensor came with {worst} in it")
+        self.inputs = []
+        if mode.backward is not None:
+            return
+        for x in operands:
+            if isinstance(x, Tensor):
+                self.inputs.append(self.look_at(x._array))
+            elif x is not None:
+                self.inputs.append(Seen(x))
 
     def ran(self, op: Op, results: Sequence[Array], node: Operation | None) -> None:
-        line, inputs, self.inputs = caller()[0], self.inputs, []
-        for x in results if mode.backward is None else ():
-            if not inputs and x.storage in self.stories:
-                continue  # a Function returns what an operation inside it made
-            if story := _story(f"{op.name} at {line}", x.numpy(), inputs):
-                self.stories[x.storage] = story
+        line, _ = caller()
+        inputs = self.inputs
+        self.inputs = []
+        if mode.backward is None:
+            for x in results:
+                if not inputs and x.storage in self.causes:
+                    continue  # a Function returns what an operation inside it made
+                cause = _cause(f"{op.name} at {line}", x.numpy(), inputs)
+                if cause:
+                    self.causes[x.storage] = cause
         if node is not None:
             node.origin = line
-        if node is not None and results:
-            self.forwards[node] = inputs, self.seen(results[0])
+            if results:
+                self.forwards[node] = inputs, self.look_at(results[0])
 
     def differentiated(self, node: Operation, grads: Sequence[Tensor | None]) -> None:
-        walk: Any = mode.backward
-        inputs, result = self.forwards.get(node, ([], (0, "")))
+        inputs, result = self.forwards.get(node, ([], Seen(0)))
+        for i, grad in enumerate(grads):
+            if grad is not None:
+                self.check_gradient(node, i, grad, inputs, result)
+        if _worst(result.values) == NAN and node in mode.backward.roots:
+            raise RuntimeError(f"backward: the result is NaN, because in forward {result.cause}")
+
+    def check_gradient(
+        self, node: Operation, i: int, grad: Tensor, inputs: list[Seen], result: Seen
+    ) -> None:
+        """A NaN is refused at once. An infinity may yet vanish, so only when it reaches a leaf."""
+        edge = node.edges[i]
         origin = node.origin or "a line outside detect_anomaly()"
-        for i, (grad, edge) in enumerate(zip(grads, node.edges)):
-            if grad is None:
-                continue
-            if type(edge) is Leaf and not walk.wanted:
-                _check_cleared(edge.tensor(), origin)
-            worst = _worst(values := grad._array.numpy())
-            for given, story in (*inputs, result) if worst == NAN else ():
-                if _worst(given) == NAN:
-                    raise RuntimeError(f"backward: a gradient is NaN, because in forward {story}")
-            who = f"the gradient of {node.name} at {origin}"
-            earlier = [*self.stories.get(node, []), *self.stories.get(edge, [])]  # it may be a sum
-            story = _story(who, values, [*inputs, *earlier])
-            if worst == NAN or (story and type(edge) is Leaf):
-                fault = f"{node.name} gave {'a NaN' if worst == NAN else 'an infinite'} gradient"
-                raise RuntimeError(f"backward: {fault} for its input {i}: {story}")
-            if story:
-                self.stories[edge] = [(values, story)]
-        if _worst(result[0]) == NAN and node in walk.roots:
-            raise RuntimeError(f"backward: the result is NaN, because in forward {result[1]}")
+        if type(edge) is Leaf and not mode.backward.wanted:
+            _check_cleared(edge.tensor(), origin)
+        values = grad._array.numpy()
+        is_nan = _worst(values) == NAN
+        for each in *inputs, result:
+            if is_nan and _worst(each.values) == NAN:
+                raise RuntimeError(f"backward: a gradient is NaN, because in forward {each.cause}")
+        # The gradient may be a sum that includes what the input had already.
+        earlier = [self.gradients[each] for each in (node, edge) if each in self.gradients]
+        cause = _cause(f"the gradient of {node.name} at {origin}", values, inputs + earlier)
+        if is_nan or (cause and type(edge) is Leaf):
+            kind = "a NaN" if is_nan else "an infinite"
+            fault = f"{node.name} gave {kind} gradient for its input {i}"
+            raise RuntimeError(f"backward: {fault}: {cause}")
+        if cause:
+            self.gradients[edge] = Seen(values, cause)
 
 
 def _check_cleared(x: Any, origin: str) -> None:
@@ -105,9 +146,9 @@ def _check_cleared(x: Any, origin: str) -> None:
         warn(f"backward: {used}, and this adds to that gradient. Is zero_grad() missing?")
 
 
-def detect_anomaly() -> _Detective:
+def detect_anomaly() -> _Detector:
     """Trace a NaN, an infinite gradient or an overwritten input to its line. It is slow.
 
     It also warns of a forgotten `zero_grad`, and catches a Kernel that writes past its tensors.
     """
-    return _Detective()
+    return _Detector()

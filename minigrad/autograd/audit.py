@@ -20,7 +20,8 @@ class Forward(Observer):
     """What there is to know of one call's forward."""
 
     def __init__(self, inputs: Sequence[Any], varying: Sequence[Tensor]) -> None:
-        self.start, self.has_escaped = tick(), False
+        self.start = tick()
+        self.has_escaped = False  # whether any float went to the host or to a Kernel
         self.numbers = [x for x in inputs if type(x) is float]
         self.varying = {x._array.storage.version for x in varying}  # a version names a storage
 
@@ -32,10 +33,16 @@ class Backward(Observer):
     """`is_opaque` once backward has computed a float from something that the graph cannot trace."""
 
     def __init__(self, forward: Forward, node: Operation, literals: Sequence[Any]) -> None:
-        self.forward, self.inputs, self.start = forward, node.edges, tick()
+        self.forward = forward
+        self.inputs = node.edges
+        self.start = tick()
         self.constants = {id(x) for x in (*literals, *forward.numbers)}
         self.traced: set[Array] = set()  # handed to backward, or made by its operations
-        self.has_escaped, self.is_suspect, self.is_opaque = forward.has_escaped, False, False
+        self.has_escaped = forward.has_escaped
+        self.is_suspect = (
+            False  # whether the running operation has an operand that cannot be traced
+        )
+        self.is_opaque = False
 
     def can_trace(self, x: Any) -> bool:
         if isinstance(x, (float, np.floating, np.ndarray)):  # it may be made from what escaped
@@ -45,13 +52,17 @@ class Backward(Observer):
         version = x._array.storage.version
         if version in self.forward.varying:
             return x.requires_grad and x._history() in self.inputs
-        return version < self.forward.start or (version > self.start and not self.has_escaped)
+        if version < self.forward.start:  # it is older than the call, so a constant
+            return True
+        return version > self.start and not self.has_escaped
 
     def began(self, op: Op, operands: Sequence[Any], settings: dict[str, Any]) -> None:
-        self.is_suspect = not all(map(self.can_trace, (*operands, *settings.values())))
+        given = (*operands, *settings.values())
+        self.is_suspect = not all(map(self.can_trace, given))
 
     def ran(self, op: Op, results: Sequence[Array], node: Operation | None) -> None:
-        self.is_opaque |= self.is_suspect and any(x.dtype.is_floating_point for x in results)
+        if self.is_suspect and any(x.dtype.is_floating_point for x in results):
+            self.is_opaque = True
         self.is_suspect = False
         self.traced.update(results)
 

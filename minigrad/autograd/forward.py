@@ -13,7 +13,7 @@ from typing import Any
 from weakref import WeakKeyDictionary, WeakSet
 
 from ..caller import caller
-from ..core import Array, Elementwise, Op, Operation, Storage, Tensor, mode
+from ..core import Array, Elementwise, Op, Operation, Shape, Storage, Tensor, mode
 from ..core.aliasing import part, paste
 from ..core.sums import unreduce
 from ..scopes import Observer, changed
@@ -27,7 +27,7 @@ class Level(Observer):
 
     def __init__(self) -> None:
         self.outer = mode.interceptor
-        self.tangents: WeakKeyDictionary[Storage, Tensor] = WeakKeyDictionary()  # each is dense
+        self.tangents: WeakKeyDictionary[Storage, Tensor] = WeakKeyDictionary()  # contiguous
         self.constants: WeakSet[Array] = WeakSet()  # what `detach` gave, and views of that
 
     def run(self, function: Callable[..., Any], *args: Any) -> Any:
@@ -35,49 +35,64 @@ class Level(Observer):
             return function(*args)
 
     def varies(self, x: Any) -> bool:
-        is_tensor = isinstance(x, Tensor)
-        return is_tensor and x._array.storage in self.tangents and x._array not in self.constants
+        if not isinstance(x, Tensor):
+            return False
+        return x._array.storage in self.tangents and x._array not in self.constants
 
     def get(self, x: Any) -> Tensor | None:
+        """The tangent of `x`: the same view of its storage's tangent."""
         if not self.varies(x):
             return None
-        whole, array = self.tangents[x._array.storage], x._array
+        array = x._array
+        whole = self.tangents[array.storage]
         if array.shape == whole.shape and array.layout.is_contiguous:
             return whole
-        once = tuple(min(n, 1) if step == 0 else n for n, step in zip(array.shape, array.strides))
-        return part(whole, pick=_picker(array, once)).expand(array.shape)
+        sizes = zip(array.shape, array.strides)
+        unexpanded = tuple(n if step else min(n, 1) for n, step in sizes)
+        return part(whole, pick=_same_view(array, unexpanded)).expand(array.shape)
 
     def put(self, x: Array, tangent: Tensor) -> None:
-        tangent, old = tangent._cast(x.dtype), self.tangents.get(x.storage, 0)
-        if x.shape == tangent.shape and x.size == x.storage.layout.size and x.layout.is_contiguous:
+        tangent = tangent._cast(x.dtype)
+        is_whole = x.size == x.storage.layout.size and x.layout.is_contiguous
+        if is_whole and x.shape == tangent.shape:
             self.tangents[x.storage] = tangent.contiguous()
-        else:
-            pick, shape = _picker(x, x.shape), getattr(old, "shape", (x.storage.layout.size,))
-            self.tangents[x.storage] = paste(old, tangent, pick=pick, shape=shape)
+            return
+        old = self.tangents.get(x.storage, 0)
+        shape = getattr(old, "shape", (x.storage.layout.size,))
+        pick = _same_view(x, x.shape)
+        self.tangents[x.storage] = paste(old, tangent, pick=pick, shape=shape)
 
     def apply(self, op: Op, operands: Sequence[Any], settings: dict[str, Any]) -> Any:
-        out, given = settings.get("out"), [x for x in operands if isinstance(x, Tensor)]
+        """Run an operation, and give its results their tangents."""
+        out = settings.get("out")  # the array that it writes in place, if any
         if out is not None and isinstance(op, Elementwise):  # its rules may need what it overwrites
-            shared = [isinstance(x, Tensor) and x._array.storage is out.storage for x in operands]
-            operands = [x.clone() if is_lost else x for x, is_lost in zip(operands, shared)]
+            operands = [_safe_from(out, x) for x in operands]
         with changed(interceptor=self.outer):
             result = op(*operands, **settings)
             results = result if isinstance(result, tuple) else (result,)
-            if out is None and given and results[0]._array.storage is given[0]._array.storage:
-                if given[0]._array in self.constants:
-                    self.constants.update(y._array for y in results)
-                return result  # views have their tangents already
+            if out is None and self.follow_views(operands, results):
+                return result
             varies = any(map(self.varies, operands))
-            if out in self.constants and varies:
+            if varies and out in self.constants:
                 raise RuntimeError(f"jvp: {caller()[0]} writes into a detached tensor; clone() it")
             if varies and any(y.is_floating_point() for y in results):
-                pushed = _pushed(op, operands, [*map(self.get, operands)], settings, results)
+                tangents = list(map(self.get, operands))
+                pushed = _pushed(op, operands, tangents, settings, results)
                 for y, tangent in zip(results, pushed):
                     if tangent is not None and y.is_floating_point():
                         self.put(y._array, tangent)
             elif out is not None and out.storage in self.tangents and out not in self.constants:
-                self.put(out, result.new_zeros(()))
+                self.put(out, result.new_zeros(()))  # a constant was written over it
         return result
+
+    def follow_views(self, operands: Sequence[Any], results: Sequence[Tensor]) -> bool:
+        """Whether the results are views of the first tensor. Then they have their tangents."""
+        base = next((x._array for x in operands if isinstance(x, Tensor)), None)
+        if base is None or results[0]._array.storage is not base.storage:
+            return False
+        if base in self.constants:
+            self.constants.update(y._array for y in results)
+        return True
 
     # What the library tells it.
 
@@ -94,34 +109,60 @@ class Level(Observer):
             raise RuntimeError("jvp: a backward pass in here needs create_graph=True, or func.grad")
 
 
-def _picker(x: Array, shape: tuple[int, ...]) -> Callable[[Array], Array]:
-    strides, skip = x.strides, x.offset - x.storage.start
+def _safe_from(out: Array, x: Any) -> Any:
+    """`x`, or a copy of it if a write to `out` would change it."""
+    if isinstance(x, Tensor) and x._array.storage is out.storage:
+        return x.clone()
+    return x
+
+
+def _same_view(x: Array, shape: Shape) -> Callable[[Array], Array]:
+    """A function that views another array as `x` views its storage."""
+    strides = x.strides
+    skip = x.offset - x.storage.start
     return lambda whole: whole.contiguous().view(shape, strides, skip)
 
 
-def _pushed(op: Any, xs: Sequence[Any], ts: Tangents, settings: Any, ys: Sequence[Tensor]) -> Any:
-    """The tangents of the results `ys`, from those of the operands `xs`."""
+def _pushed(
+    op: Any, xs: Sequence[Any], tangents: Tangents, settings: Any, ys: Sequence[Tensor]
+) -> Tangents:
+    """The Jacobian-vector product: the tangents of the results `ys`, from those of `xs`."""
     if isinstance(op, Call):
-        return op.tangents(xs, ts)
-    settings = {name: x for name, x in settings.items() if name != "out"}
+        return op.tangents(xs, tangents)
     if op.name == "assign":
-        return ts
+        return tangents
+    settings = {name: x for name, x in settings.items() if name != "out"}
     if not hasattr(op, "rules"):  # joining, which is linear in all its pieces together
-        return [op(*(_zero(x) if t is None else t for x, t in zip(xs, ts)), **settings)]
-    known, y, terms = dict(zip(op.inputs, xs), out=ys[0], **settings), ys[0], []
-    for name, t, rule, reads in zip(op.inputs, ts, op.rules, op.reads):
-        if t is None or rule is None:
-            continue
-        if isinstance(op, Elementwise):
-            terms.append(rule(t._cast(y.dtype), *map(known.get, reads)))
-        elif "out" in reads:  # a maximum: the rule says what share each element has in it
-            shares = rule(unreduce(y.new_ones(()), (), y.shape), *map(known.get, reads))
-            terms.append((shares * t).sum(settings["dims"], settings["keepdim"]))
-        else:  # linear in this input: its rule names the factors, and the rest is only added
-            rest = [x if n in reads else _zero(x) for n, x in zip(op.inputs, xs)]
-            terms.append(op(*(t if n == name else x for n, x in zip(op.inputs, rest)), **settings))
-    return [sum(terms[1:], terms[0]) if terms else None]
+        pieces = [_zero(x) if t is None else t for x, t in zip(xs, tangents)]
+        return [op(*pieces, **settings)]
+    terms = []
+    for i, (tangent, rule) in enumerate(zip(tangents, op.rules)):
+        if tangent is not None and rule is not None:
+            terms.append(_term(op, i, tangent, xs, settings, ys[0]))
+    if not terms:
+        return [None]
+    return [sum(terms[1:], terms[0])]
+
+
+def _term(op: Any, i: int, tangent: Tensor, xs: Sequence[Any], settings: Any, y: Tensor) -> Tensor:
+    """What the tangent of input `i` adds to that of the result `y`."""
+    rule = op.rules[i]
+    reads = op.reads[i]
+    known = dict(zip(op.inputs, xs), out=y, **settings)
+    arguments = map(known.get, reads)
+    if isinstance(op, Elementwise):
+        return rule(tangent._cast(y.dtype), *arguments)
+    if "out" in reads:  # a maximum: the rule says what weight each element has in it
+        ones = unreduce(y.new_ones(()), (), y.shape)
+        weights = rule(ones, *arguments)
+        return (weights * tangent).sum(settings["dims"], settings["keepdim"])
+    # It is linear in this input. The rule names the other factors, and the rest is only added.
+    operands = [x if name in reads else _zero(x) for name, x in zip(op.inputs, xs)]
+    operands[i] = tangent
+    return op(*operands, **settings)
 
 
 def _zero(x: Any) -> Any:
-    return x.new_zeros(()).expand(x.shape) if isinstance(x, Tensor) else x and 0
+    if isinstance(x, Tensor):
+        return x.new_zeros(()).expand(x.shape)
+    return None if x is None else 0

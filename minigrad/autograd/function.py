@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from typing import Any
 
-from ..core import Array, Op, Operation, Tensor, from_array, layout, mode, tell
+from ..core import Array, Op, Operation, Shape, Tensor, from_array, mode, tell
+from ..core.layout import broadcasts_to
 from ..ops.creation import zeros_like
 from ..ops.results import Output, Pieces, as_tensors
 from ..scopes import changed
 from . import audit
-from .hooks import fresh, lend, read_only
+from .hooks import as_list, fresh, lend, read_only
 
 OPAQUE = (
     "cannot be differentiated twice: its backward uses a Kernel, numbers from the host, or an "
@@ -72,124 +73,159 @@ class Call(Op):
 
     def __init__(self, function: type[Function]) -> None:
         super().__init__(function.__name__, register=False)
-        self.function, self.ctx = function, Context()
+        self.function = function
+        self.ctx = Context()
 
     def forward(self, *inputs: Any) -> Any:
         if not hasattr(self.function, "setup_context"):
             return self.function.forward(self.ctx, *inputs)
-        self.function.setup_context(self.ctx, inputs, result := self.function.forward(*inputs))
+        result = self.function.forward(*inputs)
+        self.function.setup_context(self.ctx, inputs, result)
         return result
 
     def __call__(self, *inputs: Any, **_: Any) -> Any:
         if mode.interceptor is not None:
             return mode.interceptor(self, inputs, {})
-        recording, ctx = mode.grad_enabled, self.ctx
-        edges = [x._history() if recording and isinstance(x, Tensor) else None for x in inputs]
-        ctx.needs_input_grad = tuple(map(bool, edges))
-        in_graph = [x for x, edge in zip(inputs, edges) if edge]
-        self.witness = audit.Forward(inputs, in_graph)
-        with changed(grad_enabled=False), self.witness:
+        edges: list[Any] = [None] * len(inputs)
+        in_graph = []
+        for i, x in enumerate(inputs):
+            if mode.grad_enabled and isinstance(x, Tensor) and x.requires_grad:
+                edges[i] = x._history()
+                in_graph.append(x)
+        self.ctx.needs_input_grad = tuple(map(bool, edges))
+        self.forward_audit = audit.Forward(inputs, in_graph)
+        with changed(grad_enabled=False), self.forward_audit:
             name = f"{self.name}.forward"
             result = read_only(name, in_graph, self.forward, *inputs)
             outputs = result if isinstance(result, tuple) else (result,)
             if not outputs or not all(isinstance(x, Tensor) for x in outputs):
                 raise TypeError(f"{name} must return a Tensor or a tuple of them")
             arrays = _unshared(outputs, inputs)
-        self.forms = [(x.shape, x.dtype) for x in arrays]
-        node = Operation(self, edges, arrays[0], {}) if in_graph else None
-        if node:
-            self.take_apart(ctx, inputs, outputs, node)
+        self.output_types = [(x.shape, x.dtype) for x in arrays]
+        node = None
+        if in_graph:
+            node = Operation(self, edges, arrays[0], {})
+            self.save_context(node, inputs, outputs)
         tell("ran", self, arrays, node)
         results = as_tensors(arrays, node)
         return results if isinstance(result, tuple) else results[0]
 
-    def take_apart(self, ctx: Context, inputs: Any, outputs: Any, node: Operation) -> None:
-        """Saves the context's arrays, and notes how to put it together again."""
-        kept = vars(ctx) | {f"saved_tensors[{i}]": x for i, x in enumerate(ctx.saved_tensors)}
-        self.count, _ = len(kept.pop("saved_tensors", ())), kept.pop("_for_forward", ())
-        tensors = {name: x for name, x in kept.items() if isinstance(x, Tensor)}
-        self.attributes = {name: x for name, x in kept.items() if name not in tensors}
-        sources = {id(x): ("output", i) for i, x in enumerate(outputs)}
-        sources |= {id(x): ("input", i) for i, x in enumerate(inputs)}
-        self.sources = {name: sources.get(id(x), ("inside", 0)) for name, x in tensors.items()}
-        for name, x in tensors.items():
-            node.save(name, x._array)
+    def save_context(self, node: Operation, inputs: Sequence[Any], outputs: Sequence[Any]) -> None:
+        """Save the context's arrays in the node, and note how to make the context again."""
+        kept = dict(vars(self.ctx))
+        kept.pop("_for_forward", None)
+        saved_tensors = kept.pop("saved_tensors", ())
+        self.saved_names = [f"saved_tensors[{i}]" for i in range(len(saved_tensors))]
+        kept.update(zip(self.saved_names, saved_tensors))
 
-    def put_together(self, node: Operation, traced: set[Array]) -> Context:
+        known = {id(x): ("output", i) for i, x in enumerate(outputs)}
+        known |= {id(x): ("input", i) for i, x in enumerate(inputs)}
+        self.attributes = {}  # those that are no tensors
+        self.sources = {}  # for each tensor: which input or output it is
+        for name, x in kept.items():
+            if isinstance(x, Tensor):
+                self.sources[name] = known.get(id(x), ("intermediate", 0))
+                node.save(name, x._array)
+            else:
+                self.attributes[name] = x
+
+    def restore_context(self, node: Operation, traced: set[Array]) -> Context:
+        """Under create_graph, the inputs and outputs in it get their histories back."""
         ctx = Context()
-        vars(ctx).update(self.attributes)
+        attributes = vars(ctx)
+        attributes.update(self.attributes)
         for name, (kind, i) in self.sources.items():
-            x = from_array(array := node.array(name))
-            if mode.grad_enabled and kind != "inside" and array.dtype.is_floating_point:
+            array = node.array(name)
+            x = from_array(array)
+            if mode.grad_enabled and kind != "intermediate" and array.dtype.is_floating_point:
                 history = node.edges[i] if kind == "input" else Output(node, i, array)
                 x = fresh(from_array(array, history))
                 traced.add(x._array)
-            setattr(ctx, name, x)
-        ctx.saved_tensors = tuple(vars(ctx).pop(f"saved_tensors[{i}]") for i in range(self.count))
+            attributes[name] = x
+        ctx.saved_tensors = tuple(map(attributes.pop, self.saved_names))
         return ctx
 
     def backward(self, node: Operation, g: Pieces, needed: list[bool]) -> Sequence[Tensor | None]:
-        name, zeros = f"{self.name}.backward", next(iter(g.values())).new_zeros
-        forms = enumerate(self.forms)
-        grads = [g[i] if i in g else zeros(shape, dtype=dtype) for i, (shape, dtype) in forms]
+        name = f"{self.name}.backward"
+        grads = self.with_zeros(g)
         code = getattr(self.function.backward, "__code__", None)
-        auditor = audit.Backward(self.witness, node, code.co_consts if code else ())
+        literals = code.co_consts if code else ()
+        auditor = audit.Backward(self.forward_audit, node, literals)
 
         def call(*lent: Tensor) -> Any:
-            ctx = self.put_together(node, auditor.traced)
+            ctx = self.restore_context(node, auditor.traced)
             if not mode.grad_enabled:
                 return self.function.backward(ctx, *lent)
             auditor.traced.update(x._array for x in lent)
             with auditor:
                 result = self.function.backward(ctx, *lent)
-            returned = result if isinstance(result, (tuple, list)) else [result]
-            auditor.is_opaque |= not all(map(auditor.can_trace, returned))
+            auditor.is_opaque |= not all(map(auditor.can_trace, as_list(result)))
             return result
 
         results = lend(name, call, grads)
-        if len(results) < len(needed) or any(x is not None for x in results[len(needed) :]):
+        extra = results[len(needed) :]
+        if len(results) < len(needed) or any(x is not None for x in extra):
             raise RuntimeError(f"{name} returned {len(results)} gradients for {len(needed)} inputs")
         if auditor.is_opaque and mode.interceptor:
             raise RuntimeError(f"jvp: {self.name} {OPAQUE}")
         for i, (x, edge) in enumerate(zip(results, node.edges)):
             if x is None or edge is None or not needed[i]:
                 continue
-            if not isinstance(x, Tensor):
-                raise TypeError(f"{name} returned a {type(x).__name__} for input {i}")
-            if not layout.broadcasts_to(edge.shape, x.shape):
-                expected = f"input {i} of shape {edge.shape}"
-                raise RuntimeError(f"{name} returned shape {x.shape} for {expected}")
+            _check_returned(name, i, x, edge.shape)
             if auditor.is_opaque:
-                edges, why = [node, *(g._history() for g in grads)], f"{self.name} {OPAQUE}"
-                results[i] = from_array(x._array, audit.Barrier(edges, x._array, why))
+                edges = [node] + [grad._history() for grad in grads]
+                barrier = audit.Barrier(edges, x._array, f"{self.name} {OPAQUE}")
+                results[i] = from_array(x._array, barrier)
         return results
 
-    def tangents(self, inputs: Sequence[Any], ts: Sequence[Tensor | None]) -> list[Any]:
+    def with_zeros(self, g: Pieces) -> list[Tensor]:
+        """A gradient for every output, even those that were not used."""
+        some = next(iter(g.values()))
+        grads = []
+        for i, (shape, dtype) in enumerate(self.output_types):
+            grads.append(g[i] if i in g else some.new_zeros(shape, dtype=dtype))
+        return grads
+
+    def tangents(self, inputs: Sequence[Any], tangents: Sequence[Tensor | None]) -> list[Any]:
         """The user's `jvp`. Nobody knows what it read, so it cannot be differentiated in turn."""
-        why, ctx = f"the jvp of {self.name} cannot be differentiated again", self.ctx
+        why = f"the jvp of {self.name} cannot be differentiated again"
         if mode.interceptor is not None:
             raise RuntimeError(f"jvp: {why}")
-        ctx.saved_tensors = vars(ctx).get("_for_forward", ctx.saved_tensors)
+        ctx = self.ctx
+        ctx.saved_tensors = getattr(ctx, "_for_forward", ctx.saved_tensors)
         tensors = [x if isinstance(x, Tensor) else None for x in inputs]
-        given = [t if t is not None or x is None else zeros_like(x) for x, t in zip(tensors, ts)]
-        edges = self.unwrap([*tensors, *given])[1]
+        given = list(tangents)
+        for i, x in enumerate(tensors):
+            if x is not None and given[i] is None:
+                given[i] = zeros_like(x)
+        _, edges = self.unwrap([*tensors, *given])
         with changed(grad_enabled=False):
-            found = read_only(f"{self.name}.jvp", given, self.function.jvp, ctx, *given)
-        found = [*found] if isinstance(found, (tuple, list)) else [found]
-        for i, (tangent, (shape, _)) in enumerate(zip(found, self.forms, strict=True)):
+            found = as_list(read_only(f"{self.name}.jvp", given, self.function.jvp, ctx, *given))
+        shapes = [shape for shape, _ in self.output_types]
+        for i, (tangent, shape) in enumerate(zip(found, shapes, strict=True)):
             if tangent is None:
                 continue
             if getattr(tangent, "shape", None) != shape:
                 raise RuntimeError(f"{self.name}.jvp must return a tensor of shape {shape}")
             array = tangent._array.copy()
-            found[i] = from_array(array, audit.Barrier(edges, array, why) if any(edges) else None)
+            barrier = audit.Barrier(edges, array, why) if any(edges) else None
+            found[i] = from_array(array, barrier)
         return found
+
+
+def _check_returned(name: str, i: int, grad: object, shape: Shape) -> None:
+    """Raise unless `grad` could be the gradient of input `i`, which has this shape."""
+    if not isinstance(grad, Tensor):
+        raise TypeError(f"{name} returned a {type(grad).__name__} for input {i}")
+    if not broadcasts_to(shape, grad.shape):
+        raise RuntimeError(f"{name} returned shape {grad.shape} for input {i} of shape {shape}")
 
 
 def _unshared(outputs: Sequence[Tensor], inputs: Sequence[Any]) -> tuple[Array, ...]:
     """The outputs' arrays. One that shares memory would be a view that the graph cannot follow."""
     arrays = [x._array for x in inputs if isinstance(x, Tensor)]
     for x in outputs:
-        is_shared = any(x._array.storage is other.storage for other in arrays)
-        arrays.append((x.clone() if is_shared else x)._array)
+        if any(x._array.storage is other.storage for other in arrays):
+            x = x.clone()
+        arrays.append(x._array)
     return tuple(arrays[-len(outputs) :])

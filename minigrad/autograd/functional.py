@@ -15,16 +15,22 @@ from .modes import enable_grad
 __all__ = ["hessian", "hvp", "jacobian", "jvp", "vjp"]
 
 
-def _fresh(name: str, inputs: Any, create_graph: bool) -> list[Tensor]:
+def _variables(name: str, inputs: Any, create_graph: bool) -> list[Tensor]:
     """Stand-ins for the inputs, so that each is a variable of its own."""
-    xs = [x if create_graph else x.detach() for x in listed(name, inputs)]
-    return [x.view(x.shape) if x.requires_grad else x.detach().requires_grad_() for x in xs]
+    xs = []
+    for x in listed(name, inputs):
+        if create_graph and x.requires_grad:
+            xs.append(x.view(x.shape))
+        else:
+            xs.append(x.detach().requires_grad_())
+    return xs
 
 
 def _vector(name: str, v: Any, like: Sequence[Tensor]) -> list[Tensor]:
-    shapes = [x.shape for x in like]
+    """The user's `v`, which may be left out if it is to be one number."""
     if v is None and [x.numel() for x in like] == [1]:
         return [ones_like(like[0])]
+    shapes = [x.shape for x in like]
     if v is None or [x.shape for x in listed(name, v)] != shapes:
         raise RuntimeError(f"{name}: v must have the shapes {shapes}")
     return listed(name, v)
@@ -35,14 +41,18 @@ def _nested(items: Sequence[Any], like: Any) -> Any:
 
 
 def _value(result: Any, create_graph: bool) -> Any:
-    return _nested([y if create_graph else y.detach() for y in listed("func", result)], result)
+    ys = listed("func", result)
+    if not create_graph:
+        ys = [y.detach() for y in ys]
+    return _nested(ys, result)
 
 
 @enable_grad()
 def vjp(func: Callable[..., Any], inputs: Any, v: Any = None, create_graph: bool = False) -> Any:
     """(func(inputs), v^T J): one backward pass."""
-    xs = _fresh("vjp", inputs, create_graph)
-    ys = listed("vjp", result := func(*xs))
+    xs = _variables("vjp", inputs, create_graph)
+    result = func(*xs)
+    ys = listed("vjp", result)
     pulled = pull_back(ys, xs, _vector("vjp", v, ys), create_graph)
     return _value(result, create_graph), _nested(pulled, inputs)
 
@@ -50,18 +60,21 @@ def vjp(func: Callable[..., Any], inputs: Any, v: Any = None, create_graph: bool
 @enable_grad()
 def jvp(func: Callable[..., Any], inputs: Any, v: Any = None, create_graph: bool = False) -> Any:
     """(func(inputs), J v). u^T J is linear in u, and its own backward pass with v gives J v."""
-    xs = _fresh("jvp", inputs, create_graph)
-    ys = listed("jvp", result := func(*xs))
+    xs = _variables("jvp", inputs, create_graph)
+    result = func(*xs)
+    ys = listed("jvp", result)
     us = [zeros_like(y, requires_grad=True) for y in ys]
-    pushed = pull_back(pull_back(ys, xs, us, True), us, _vector("jvp", v, xs), create_graph)
+    pulled = pull_back(ys, xs, us, create_graph=True)
+    pushed = pull_back(pulled, us, _vector("jvp", v, xs), create_graph)
     return _value(result, create_graph), _nested(pushed, result)
 
 
 @enable_grad()
 def hvp(func: Callable[..., Any], inputs: Any, v: Any = None, create_graph: bool = False) -> Any:
     """(func(inputs), H v) for a function that returns one number, without ever making H."""
-    xs = _fresh("hvp", inputs, create_graph)
-    slopes = _gradient("hvp", y := func(*xs), xs)
+    xs = _variables("hvp", inputs, create_graph)
+    y = func(*xs)
+    slopes = _gradient("hvp", y, xs)
     product = pull_back(slopes, xs, _vector("hvp", v, xs), create_graph)  # H is symmetric
     return _value(y, create_graph), _nested(product, inputs)
 
@@ -69,20 +82,30 @@ def hvp(func: Callable[..., Any], inputs: Any, v: Any = None, create_graph: bool
 def _gradient(name: str, y: Any, xs: Sequence[Tensor]) -> list[Tensor]:
     if not isinstance(y, Tensor) or y.numel() != 1:
         raise RuntimeError(f"{name}: the function must return a tensor with one element")
-    return pull_back([y], xs, [ones_like(y)], True)
+    return pull_back([y], xs, [ones_like(y)], create_graph=True)
 
 
 @enable_grad()
 def jacobian(func: Callable[..., Any], inputs: Any, create_graph: bool = False) -> Any:
     """J[i][j] has the shape of output i and then that of input j: one backward pass a row."""
-    xs = _fresh("jacobian", inputs, create_graph)
+    xs = _variables("jacobian", inputs, create_graph)
+    result = func(*xs)
     blocks = []
-    for y in listed("jacobian", result := func(*xs)):
-        units = eye(y.numel(), dtype=y.dtype, device=y.device)
-        rows = [pull_back([y], xs, [unit.view(y.shape)], create_graph) for unit in units]
-        columns = [stack(column) for column in zip(*rows)] or [zeros(0).to(x) for x in xs]
-        blocks.append(_nested([c.view(y.shape + x.shape) for c, x in zip(columns, xs)], inputs))
+    for y in listed("jacobian", result):
+        by_input = _jacobians_of(y, xs, create_graph)
+        blocks.append(_nested(by_input, inputs))
     return _nested(blocks, result)
+
+
+def _jacobians_of(y: Tensor, xs: Sequence[Tensor], create_graph: bool) -> list[Tensor]:
+    """One output's Jacobian for each input."""
+    rows = []
+    for unit in eye(y.numel(), dtype=y.dtype, device=y.device):
+        rows.append(pull_back([y], xs, [unit.view(y.shape)], create_graph))
+    matrices = [stack(each) for each in zip(*rows)]
+    if not rows:  # y is empty
+        matrices = [zeros(0).to(x) for x in xs]
+    return [matrix.view(y.shape + x.shape) for matrix, x in zip(matrices, xs)]
 
 
 def hessian(func: Callable[..., Any], inputs: Any, create_graph: bool = False) -> Any:

@@ -18,22 +18,31 @@ def listed(name: str, given: Any) -> list[Tensor]:
 
 
 def grad(
-    outputs: Tensor | Iterable[Tensor], inputs: Tensor | Iterable[Tensor], grad_outputs: Any = None,
-    retain_graph: bool | None = None, create_graph: bool = False, *, allow_unused: bool = False,
-) -> tuple[Any, ...]:  # fmt: skip
+    outputs: Tensor | Iterable[Tensor],
+    inputs: Tensor | Iterable[Tensor],
+    grad_outputs: Any = None,
+    retain_graph: bool | None = None,
+    create_graph: bool = False,
+    *,
+    allow_unused: bool = False,
+) -> tuple[Any, ...]:
     """The gradient of the outputs' sum, weighted by `grad_outputs`, for each of the inputs.
 
     Only the part of the graph between the two runs. With `create_graph` the gradients have a
     history of their own, and can be differentiated again.
     """
-    outputs, inputs = listed("grad", outputs), listed("grad", inputs)
-    if not isinstance(grad_outputs, (list, tuple)):
-        grad_outputs = [None] * len(outputs) if grad_outputs is None else [grad_outputs]
+    outputs = listed("grad", outputs)
+    inputs = listed("grad", inputs)
+    if grad_outputs is None:
+        grad_outputs = [None] * len(outputs)
+    elif not isinstance(grad_outputs, (list, tuple)):
+        grad_outputs = [grad_outputs]
     if not outputs or not inputs or len(grad_outputs) != len(outputs):
         counts = f"{len(outputs)} outputs, {len(grad_outputs)} grad_outputs, {len(inputs)} inputs"
         raise RuntimeError(f"grad: got {counts}")
     wanted = [node_of(f"grad: input {i}", x) for i, x in enumerate(inputs)]
-    retain_graph = create_graph if retain_graph is None else retain_graph
+    if retain_graph is None:
+        retain_graph = create_graph
     found = backward.run("grad", outputs, grad_outputs, wanted, retain_graph, create_graph)
     grads = [found.get(node) for node in wanted]
     for i, g in enumerate(grads):
@@ -61,5 +70,7 @@ def pull_back(
     if not live:
         return [zeros_like(x) for x in inputs]
     ys, weights = zip(*live)
-    grads = grad(ys, inputs, weights, True, create_graph, allow_unused=True)
+    grads = grad(
+        ys, inputs, weights, retain_graph=True, create_graph=create_graph, allow_unused=True
+    )
     return [zeros_like(x) if g is None else g for g, x in zip(grads, inputs)]

@@ -20,22 +20,25 @@ def register_multi_grad_hook(tensors: Iterable[Tensor], fn: Callable[[list[Any]]
     """
     nodes = [x._history() for x in listed("register_multi_grad_hook", tensors)]
     weak: list[Any] = [node and weakref.ref(node) for node in nodes]  # the nodes hold this hook
-    handle, key = Handle(), object()
+    handle = Handle()
+    key = object()  # under which each pass notes what has arrived
 
-    def arrive(position: int, grad: Tensor | None, walk: TensorPass) -> Tensor | None:
-        if key not in walk.notes:
-            walk.notes[key] = {}, sum(ref() in walk.waiting for ref in weak if ref)
-        arrived, expected = walk.notes[key]
+    def arrive(position: int, grad: Tensor | None, backward: TensorPass) -> Tensor | None:
+        if key not in backward.notes:
+            reached = sum(ref() in backward.waiting for ref in weak if ref)
+            backward.notes[key] = {}, reached
+        arrived, expected = backward.notes[key]
         arrived[position] = grad
         if grad is not None:
             grad._array.share()
         if len(arrived) == expected:
-            del walk.notes[key]
+            del backward.notes[key]
             grads: Any = [arrived.get(i) for i in range(len(weak))]
-            walk.callbacks.append(lambda: read_only("a hook", grads, fn, grads))
+            backward.callbacks.append(lambda: read_only("a hook", grads, fn, grads))
         return grad
 
     for position, node in enumerate(nodes):
         if node is not None:
-            handle._add(hooks_of(node), (LOOKS, functools.partial(arrive, position)))
+            hook = functools.partial(arrive, position)
+            handle._add(hooks_of(node), (LOOKS, hook))
     return handle

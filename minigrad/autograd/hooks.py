@@ -12,7 +12,9 @@ from ..core.backward import TensorPass
 from ..core.graph import TensorNode
 from ..core.tensor import check_gradient
 
-CHANGES, LOOKS = range(2)  # hooks that only look run last, and see what the others have made
+# The ranks of hooks. Those that only look run last, and see what the others have made.
+CHANGES = 0
+LOOKS = 1
 
 
 class Handle:
@@ -30,7 +32,8 @@ class Handle:
     def remove(self) -> None:
         """Take the hook off. Doing so twice is harmless."""
         while self._tables:
-            self._tables.pop().pop(self._key, None)
+            table = self._tables.pop()
+            table.pop(self._key, None)
 
 
 def node_of(name: str, x: Tensor) -> TensorNode:
@@ -54,14 +57,15 @@ def requires_grad_(x: Tensor, requires_grad: bool = True) -> Tensor:
 
 def detach_(x: Tensor) -> Tensor:
     """Drop this tensor's own history."""
-    x._node = x._view = None
+    x._node = None
+    x._view = None
     return x
 
 
 def register_hook(x: Tensor, hook: Callable[[Tensor], Tensor | None]) -> Handle:
     """Call `hook(grad)` when this tensor's gradient is complete. It may return another."""
 
-    def call(grad: Tensor | None, walk: TensorPass) -> Tensor | None:
+    def call(grad: Tensor | None, backward: TensorPass) -> Tensor | None:
         if grad is None:
             return None
         (replacement,) = lend("a hook", lambda g: [hook(g)], [grad])
@@ -70,17 +74,23 @@ def register_hook(x: Tensor, hook: Callable[[Tensor], Tensor | None]) -> Handle:
         check_gradient("register_hook", replacement, grad._array)
         return replacement
 
-    return Handle()._add(hooks_of(node_of("register_hook", x)), (CHANGES, call))
+    node = node_of("register_hook", x)
+    return Handle()._add(hooks_of(node), (CHANGES, call))
 
 
 def retain_grad(x: Tensor) -> None:
     """Keep the gradient of this interior tensor in its `grad`, as a leaf does."""
-    node, weak = node_of("retain_grad", x), weakref.ref(x)
+    node = node_of("retain_grad", x)
+    weak = weakref.ref(x)
 
-    def keep(grad: Tensor | None, walk: TensorPass) -> Tensor | None:
-        if grad is not None and (tensor := weak()) is not None:
-            kept = grad.detach()
-            tensor._grad = kept.clone() if tensor._grad is None else tensor._grad + kept
+    def keep(grad: Tensor | None, backward: TensorPass) -> Tensor | None:
+        tensor = weak()
+        if grad is None or tensor is None:
+            return grad
+        if tensor._grad is None:
+            tensor._grad = grad.detach().clone()
+        else:
+            tensor._grad = tensor._grad + grad.detach()
         return grad
 
     if not isinstance(node, Leaf):
@@ -113,13 +123,21 @@ def lend(who: str, function: Callable[..., Any], grads: Sequence[Tensor]) -> lis
     references: whatever was kept, a tensor or a view of it, holds the storage through an Array.
     """
     result = read_only(who, grads, function, *map(fresh, grads))
-    result = [*map(fresh, result if isinstance(result, (tuple, list)) else [result])]
+    result = list(map(fresh, as_list(result)))
     ours = {x._array for x in (*grads, *result) if isinstance(x, Tensor)}
     for array in ours:
         holders = sys.getrefcount(array.storage) - 1  # less its own argument
-        if holders > sum(other.storage is array.storage for other in ours):
+        known_holders = sum(other.storage is array.storage for other in ours)
+        if holders > known_holders:
             array.share()
     return result
+
+
+def as_list(result: Any) -> list[Any]:
+    """What a user's function returned: one thing, or several."""
+    if isinstance(result, (tuple, list)):
+        return list(result)
+    return [result]
 
 
 def fresh(x: Any) -> Any:
@@ -127,4 +145,5 @@ def fresh(x: Any) -> Any:
     if not isinstance(x, Tensor):
         return x
     array = x._array.view(x._array.shape, x._array.strides)
-    return from_array(array, x._history() if mode.grad_enabled else None)
+    node = x._history() if mode.grad_enabled else None
+    return from_array(array, node)

@@ -1,4 +1,4 @@
-"""Arguments and results may be nested in tuples, lists and dicts."""
+"""Arguments and results may be nested in tuples, lists and dicts: a pytree, as JAX says."""
 
 from collections import OrderedDict
 from collections.abc import Callable
@@ -11,7 +11,8 @@ def mapped(function: Callable[[Any], Any], tree: Any) -> Any:
         items = {key: mapped(function, each) for key, each in tree.items()}
         return OrderedDict(items) if isinstance(tree, OrderedDict) else items
     if isinstance(tree, (tuple, list)):
-        return getattr(tree, "_make", type(tree))([mapped(function, each) for each in tree])
+        make = getattr(tree, "_make", type(tree))  # a named tuple has `_make`
+        return make([mapped(function, each) for each in tree])
     return function(tree)
 
 
