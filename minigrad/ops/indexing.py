@@ -22,12 +22,12 @@ from ..core import (
     from_array,
     integer,
     integers,
-    layout,
     mode,
     tensors,
 )
 from ..core.aliasing import link, part
 from ..core.context import observers
+from ..core.layout import broadcast, row_major
 from ..narrow_dtypes import uint8
 from ..repeating import repeated
 from . import inplace
@@ -65,7 +65,7 @@ def _put(x: Array, values: Array, rows: Array, lead: int, out: Array | None = No
     return put_rows(values, rows, out=out or x.copy(), lead=lead)
 
 
-def _put_by_x(g: Any, rows: Any, lead: int) -> Any:
+def _put_rule(g: Any, rows: Any, lead: int) -> Any:
     """The rows that were overwritten have no gradient."""
     shape = rows.shape + g.shape[lead:]
     if isinstance(g, Tensor):
@@ -73,7 +73,7 @@ def _put_by_x(g: Any, rows: Any, lead: int) -> Any:
     return put(g, g.new(shape).write(0), rows, lead, out=g.reused_or_copied())
 
 
-def _take_by_x(g: Any, rows: Any, lead: int, input_shape: Shape, total: Any) -> Any:
+def _take_rule(g: Any, rows: Any, lead: int, input_shape: Shape, total: Any) -> Any:
     return scatter_add(g, rows, lead=lead, shape=input_shape, total=total)
 
 
@@ -81,7 +81,7 @@ def _take_by_x(g: Any, rows: Any, lead: int, input_shape: Shape, total: Any) -> 
 put: Primitive = Primitive(
     "put",
     _put,
-    x=_put_by_x,
+    x=_put_rule,
     values=lambda g, rows, lead: take(g, rows, lead=lead),
     rows=None,
     lead=None,
@@ -89,7 +89,7 @@ put: Primitive = Primitive(
 take: Primitive = Primitive(
     "take",
     _take,
-    x=_take_by_x,
+    x=_take_rule,
     rows=None,
 )
 scatter_add: Primitive = Primitive(
@@ -117,7 +117,8 @@ def _checked(name: str, index: Array, low: int, high: int, ignore: int | None) -
     if known and all(low <= n < high or n == ignore for n in known):
         return known[0]
     values = index.numpy()
-    wrong = values[((values < low) | (values >= high)) & (values != ignore)]
+    is_outside = (values < low) | (values >= high)
+    wrong = values[is_outside & (values != ignore)]
     if wrong.size:
         raise IndexError(f"{name}: index {wrong[0]} is out of range for size {high}")
     return int(values.min(initial=0))
@@ -142,7 +143,9 @@ def _item(item: Any, x: Tensor) -> Any:
         host = host != 0
     if host.dtype.kind not in "biu":
         raise IndexError(f"index: expected integers, slices or a mask, got {item!r}")
-    return host if host.dtype == bool else constant(host, x) if host.ndim else int(host)
+    if host.dtype == bool:
+        return host
+    return constant(host, x) if host.ndim else int(host)
 
 
 def _entries(key: Any) -> Sequence[Any]:
@@ -164,31 +167,45 @@ def _entries(key: Any) -> Sequence[Any]:
 def _parse(x: Tensor, key: Any) -> tuple[Tensor, dict[int, Tensor]]:
     """The view that the basic entries of `key` give, and an index for some of its dimensions."""
     items = [_item(item, x) for item in _entries(key)]
-    used = sum(i.ndim if type(i) is np.ndarray else i is not None and i is not ... for i in items)
-    if used > x.ndim or sum(item is ... for item in items) > 1:
-        raise IndexError(f"index: too many indices for shape {x.shape}")
+    shape = x.shape
+    used = sum(map(_dims_used, items))
+    if used > len(shape) or sum(item is ... for item in items) > 1:
+        raise IndexError(f"index: too many indices for shape {shape}")
     basic: list[Any] = []
-    indices: dict[int, Tensor] = {}
+    indices: dict[int, Tensor] = {}  # by the dimension of the view
     dim = 0  # of x
     for item in items:
         if item is ...:
-            entries: list[Any] = [ALL] * (x.ndim - used)
+            entries: list[Any] = [ALL] * (len(shape) - used)
         elif type(item) is np.ndarray:
-            if item.shape != x.shape[dim : dim + item.ndim]:
-                raise IndexError(
-                    f"index: mask {item.shape} does not match shape {x.shape} at dim {dim}"
-                )
-            entries = [constant(hits, x) for hits in np.atleast_1d(item).nonzero()]
+            entries = _mask_indices(item, x, dim)
         else:
             entries = [item]
         for entry in entries:
             if isinstance(entry, Tensor):
-                indices[sum(type(b) is not int for b in basic)] = entry
-                entry = ALL if getattr(item, "ndim", 1) else None  # x[True] adds a dimension
-            basic.append(_basic(entry, x.shape, dim))
-            dim += entry is not None
-    untouched = indices and all(entry is ALL for entry in basic)
-    return x if untouched else sliced(x, basic), indices
+                view_dim = sum(type(each) is not int for each in basic)
+                indices[view_dim] = entry
+                entry = ALL if _dims_used(item) else None  # x[True] adds a dimension
+            basic.append(_basic(entry, shape, dim))
+            if entry is not None:
+                dim += 1
+    if indices and all(entry is ALL for entry in basic):
+        return x, indices
+    return sliced(x, basic), indices
+
+
+def _dims_used(item: Any) -> int:
+    """How many of the tensor's dimensions an item of the key stands for, apart from `...`."""
+    if item is None or item is ...:
+        return 0
+    return item.ndim if type(item) is np.ndarray else 1
+
+
+def _mask_indices(mask: np.ndarray, x: Tensor, dim: int) -> list[Tensor]:
+    """Where a mask is true, as an index for each of its dimensions."""
+    if mask.shape != x.shape[dim : dim + mask.ndim]:
+        raise IndexError(f"index: mask {mask.shape} does not match shape {x.shape} at dim {dim}")
+    return [constant(hits, x) for hits in np.atleast_1d(mask).nonzero()]
 
 
 def _basic(entry: Any, shape: Shape, dim: int) -> Any:
@@ -205,8 +222,11 @@ def _basic(entry: Any, shape: Shape, dim: int) -> Any:
 
 
 def _from_front(index: Tensor, n: int) -> Tensor:
-    is_negative = check_range("index", index, -n, n) < 0
-    return index.long() % n if is_negative else index.long()
+    """The index as int64, with no negative entries."""
+    lowest = check_range("index", index, -n, n)
+    if lowest < 0:
+        return index.long() % n
+    return index.long()
 
 
 def _rows(x: Tensor, indices: dict[int, Tensor]) -> tuple[Tensor, Tensor, list[int]]:
@@ -216,17 +236,20 @@ def _rows(x: Tensor, indices: dict[int, Tensor]) -> tuple[Tensor, Tensor, list[i
     """
     dims = list(indices)
     try:
-        layout.broadcast("index", *(index.shape for index in indices.values()))
+        broadcast("index", *(index.shape for index in indices.values()))
     except RuntimeError as error:
         raise IndexError(str(error)) from None
     rows: Any = None
     for dim, index in indices.items():
-        index = _from_front(index, n := x.shape[dim])
+        n = x.shape[dim]
+        index = _from_front(index, n)
         rows = index if rows is None else rows * n + index
     if dims != list(range(len(dims))):
-        x = x.permute(dims + [d for d in range(x.ndim) if d not in indices])
+        others = [d for d in range(x.ndim) if d not in indices]
+        x = x.permute(dims + others)
     order = list(range(rows.ndim + x.ndim - len(dims)))
-    if dims[-1] - dims[0] == len(dims) - 1:
+    are_adjacent = dims[-1] - dims[0] == len(dims) - 1
+    if are_adjacent:
         split = rows.ndim + dims[0]
         order[:split] = order[rows.ndim : split] + order[: rows.ndim]
     return x, rows, order
@@ -235,15 +258,21 @@ def _rows(x: Tensor, indices: dict[int, Tensor]) -> tuple[Tensor, Tensor, list[i
 def _select(x: Tensor, indices: dict[int, Tensor]) -> Tensor:
     x, rows, order = _rows(x, indices)
     out = take(x, rows, lead=len(indices))
-    return out if order == sorted(order) else out.permute(order).clone()
+    if order == sorted(order):
+        return out
+    return out.permute(order).clone()
 
 
 def _element(x: Tensor, key: Any) -> Array | None:
     """A short cut for x[i] and x[i, j], as in a Dataset, when there is nothing to record."""
-    array, skip, dim = x._array, 0, 0
     if x._node or x._view or observers:
         return None
-    for i in key if type(key) is tuple else (key,):
+    if type(key) is not tuple:
+        key = (key,)
+    array = x._array
+    skip = 0
+    dim = 0
+    for i in key:
         if type(i) is not int or dim == len(array.shape) or not 0 <= i < array.shape[dim]:
             return None
         skip += i * array.strides[dim]
@@ -253,13 +282,17 @@ def _element(x: Tensor, key: Any) -> Array | None:
 
 def _is_look_up(table: Array, key: Any) -> bool:
     """Whether `key` is one index tensor, which needs none of the above."""
-    if not (type(key) is Tensor and (rows := key._array).shape and table.shape):
+    if type(key) is not Tensor:
+        return False
+    rows = key._array
+    if not rows.shape or not table.shape:
         return False
     return rows.dtype in (dtypes.int64, dtypes.int32) and rows.device is table.device
 
 
 def getitem(x: Tensor, key: Any) -> Tensor:
-    if (array := _element(x, key)) is not None:
+    array = _element(x, key)
+    if array is not None:
         return link(from_array(array), x)
     if _is_look_up(x._array, key):
         return take(x, _from_front(key, x._array.shape[0]), lead=1)
@@ -268,9 +301,10 @@ def getitem(x: Tensor, key: Any) -> Tensor:
 
 
 def setitem(x: Tensor, key: Any, value: Any) -> None:
-    element = type(value) is Tensor and not value._node and _element(x, key)
-    if element and element.same_elements(value._array):
-        return  # the end of x[i, j] += 1
+    if type(value) is Tensor and not value._node:
+        element = _element(x, key)
+        if element and element.same_elements(value._array):
+            return  # the end of x[i, j] += 1
     if isinstance(value, (list, tuple, np.ndarray)):
         value = constant(np.asarray(value, x.dtype.numpy), x)
     is_mask = isinstance(key, Tensor) and key.dtype is dtypes.boolean and key.shape == x.shape
@@ -282,15 +316,22 @@ def setitem(x: Tensor, key: Any, value: Any) -> None:
         x.copy_(_without_leading_ones(value, x.ndim))
         return
     x, rows, order = _rows(x, indices)
-    lead, shape = len(indices), rows.shape + x.shape[len(indices) :]
+    lead = len(indices)
+    shape = rows.shape + x.shape[lead:]
     if not isinstance(value, Tensor):
         value = x.new_full((), value)
-    value = _without_leading_ones(value, len(shape)).to(x).expand([shape[d] for d in order])
-    value = value.permute([*map(order.index, sorted(order))])
+    # The value broadcasts to the shape that x[key] has. Then its dimensions go where `put` wants.
+    value = _without_leading_ones(value, len(shape)).to(x)
+    value = value.expand([shape[d] for d in order])
+    inverse = list(map(order.index, sorted(order)))
+    value = value.permute(inverse)
     recording = mode.grad_enabled and (x.requires_grad or value.requires_grad)
     inplace.check_writable("index", x, (), recording)
     if mode.interceptor or (recording and value.requires_grad):
-        value = value.where(_is_last(rows, x.shape[:lead])[(..., *[None] * (x.ndim - lead))], 0)
+        along_the_row = [None] * (x.ndim - lead)
+        stays = _is_last(rows, x.shape[:lead])[(..., *along_the_row)]
+        value = value.where(stays, 0)
+        del stays
     else:
         value = value.clone()  # it may overlap x, and so may the rows
     inplace.write(put, x, [x, value, rows.clone(), lead], recording)
@@ -298,15 +339,19 @@ def setitem(x: Tensor, key: Any, value: Any) -> None:
 
 def _is_last(rows: Tensor, shape: Shape) -> Tensor:
     """For each index, whether no later one names the same place in `shape`."""
-    numbers, last = positions(rows.flatten(), 0).view(rows.shape), rows.new_zeros(shape)
+    numbers = positions(rows.flatten(), 0).view(rows.shape)
+    last = rows.new_zeros(shape)
     last = put(last, numbers, rows, len(shape), out=last._array)
     return take(last, rows, lead=len(shape)) == numbers
 
 
 def _without_leading_ones(value: Any, ndim: int) -> Any:
-    extra = value.ndim - ndim if isinstance(value, Tensor) else 0
-    can_drop = extra > 0 and math.prod(value.shape[:extra]) == 1
-    return value.reshape(value.shape[extra:]) if can_drop else value
+    if not isinstance(value, Tensor):
+        return value
+    extra = value.ndim - ndim
+    if extra > 0 and math.prod(value.shape[:extra]) == 1:
+        return value.reshape(value.shape[extra:])
+    return value
 
 
 def gather(x: Tensor, dim: int, index: Tensor) -> Tensor:
@@ -324,22 +369,31 @@ def gather(x: Tensor, dim: int, index: Tensor) -> Tensor:
 def unexpanded(shape: Shape, dim: int, index: Tensor) -> Tensor:
     """An index that was expanded across whole rows of `shape` needs only one number for each."""
     last = index.ndim - 1
-    repeats = last > dim and index.shape[last] == shape[last] > 1 and not index._array.strides[last]
-    return unexpanded(shape, dim, index[..., 0]) if repeats else index
+    is_across_rows = last > dim and index.shape[last] == shape[last] > 1
+    if is_across_rows and index._array.strides[last] == 0:
+        return unexpanded(shape, dim, index[..., 0])
+    return index
 
 
 def along(x: Tensor, dim: int, index: Tensor) -> Tensor:
     """`gather`, where the index is known to fit. Dimensions beyond its own are taken whole."""
-    return take(x, places(x.shape, dim, index), lead=index.ndim) if x.ndim else x.clone()
+    if x.ndim == 0:
+        return x.clone()
+    return take(x, places(x.shape, dim, index), lead=index.ndim)
 
 
 def places(shape: Shape, dim: int, index: Tensor) -> Tensor:
     """Where each element of `index` points along `dim`, counting through its part of `shape`."""
-    steps, found = layout.row_major(shape[: index.ndim]), index.long()
-    found = found if steps[dim] == 1 else found * steps[dim]
-    for d in (d for d, n in enumerate(index.shape) if n > 1 and d != dim):
-        found = found + positions(index, d, steps[d])
-    return found.clone() if found is index else found  # which its owner may go on to change
+    steps = row_major(shape[: index.ndim])
+    found = index.long()
+    if steps[dim] != 1:
+        found = found * steps[dim]
+    for d, n in enumerate(index.shape):
+        if n > 1 and d != dim:
+            found = found + positions(index, d, steps[d])
+    if found is index:  # which its owner may go on to change
+        return index.clone()
+    return found
 
 
 def _flipped(x: Array, *, dims: Shape) -> Array:
@@ -353,7 +407,8 @@ _flip: Primitive = Primitive("flip", _flipped, x=lambda g, dims: _flip(g, dims=d
 def flip(x: Tensor, dims: Any, *more: int) -> Tensor:
     """A copy with the order of the elements along `dims` reversed."""
     given = integers("flip", (dims, *more))
-    return _flip(x, dims=dims_of("flip", given, x.ndim) if given else ())
+    chosen = dims_of("flip", given, x.ndim) if given else ()
+    return _flip(x, dims=chosen)
 
 
 def tril(x: Tensor, diagonal: int = 0) -> Tensor:

@@ -8,38 +8,53 @@ from .fused import Fused
 from .joining import stack
 
 WEIGHTS = ("weight_ih", "weight_hh", "bias_ih", "bias_hh")
+Bias = Tensor | None
 
 
 class RNN(Fused):
     inputs = ("x", "h", *WEIGHTS)
 
-    def composite(self, x: Tensor, h: Tensor, *weights: Tensor, is_relu: bool) -> Tensor:
-        total = linear(x, *weights[0::2]) + linear(h, *weights[1::2])
+    def composite(
+        self,
+        x: Tensor,
+        h: Tensor,
+        w_ih: Tensor,
+        w_hh: Tensor,
+        b_ih: Bias,
+        b_hh: Bias,
+        *,
+        is_relu: bool,
+    ) -> Tensor:
+        total = linear(x, w_ih, b_ih) + linear(h, w_hh, b_hh)
         return total.relu() if is_relu else total.tanh()
 
 
 class GRU(Fused):
     inputs = ("x", "h", *WEIGHTS)
 
-    def composite(self, x: Tensor, h: Tensor, *weights: Tensor) -> Tensor:
-        from_x, from_h = (
-            linear(x, *weights[0::2]).chunk(3, -1),
-            linear(h, *weights[1::2]).chunk(3, -1),
-        )
-        reset, keep = (from_x[0] + from_h[0]).sigmoid(), (from_x[1] + from_h[1]).sigmoid()
-        fresh = (from_x[2] + reset * from_h[2]).tanh()
-        return fresh + keep * (h - fresh)
+    def composite(
+        self, x: Tensor, h: Tensor, w_ih: Tensor, w_hh: Tensor, b_ih: Bias, b_hh: Bias
+    ) -> Tensor:
+        x_reset, x_update, x_new = linear(x, w_ih, b_ih).chunk(3, -1)
+        h_reset, h_update, h_new = linear(h, w_hh, b_hh).chunk(3, -1)
+        reset = (x_reset + h_reset).sigmoid()
+        update = (x_update + h_update).sigmoid()
+        candidate = (x_new + reset * h_new).tanh()
+        return candidate + update * (h - candidate)
 
 
 class LSTM(Fused):
-    inputs, outputs = ("x", "h", *WEIGHTS, "c"), 2
+    inputs = ("x", "h", *WEIGHTS, "c")
+    outputs = 2
 
-    def composite(self, x: Tensor, h: Tensor, *rest: Tensor) -> tuple[Tensor, Tensor]:
-        *weights, c = rest
-        gates = linear(x, *weights[0::2]) + linear(h, *weights[1::2])
-        admit, keep, fresh, show = gates.chunk(4, -1)
-        c = keep.sigmoid() * c + admit.sigmoid() * fresh.tanh()
-        return show.sigmoid() * c.tanh(), c
+    def composite(
+        self, x: Tensor, h: Tensor, w_ih: Tensor, w_hh: Tensor, b_ih: Bias, b_hh: Bias, c: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        gates = linear(x, w_ih, b_ih) + linear(h, w_hh, b_hh)
+        input_gate, forget_gate, candidate, output_gate = gates.chunk(4, -1)
+        c = forget_gate.sigmoid() * c + input_gate.sigmoid() * candidate.tanh()
+        h = output_gate.sigmoid() * c.tanh()
+        return h, c
 
 
 class Sequence(Fused):
@@ -47,16 +62,36 @@ class Sequence(Fused):
 
     def __init__(self, name: str, cell: Fused) -> None:
         super().__init__(name)
-        self.cell, self.inputs, self.outputs = cell, cell.inputs, cell.outputs
+        self.cell = cell
+        self.inputs = cell.inputs
+        self.outputs = cell.outputs
 
-    def composite(self, xs: Tensor, h: Tensor, *rest: Tensor, **how: Any) -> Any:
-        weights, more, hs = rest[:4], rest[4:], []
+    def composite(
+        self,
+        xs: Tensor,
+        h: Tensor,
+        w_ih: Tensor,
+        w_hh: Tensor,
+        b_ih: Bias,
+        b_hh: Bias,
+        c: Tensor | None = None,
+        **settings: Any,
+    ) -> Any:
+        hs = []
         for x in xs.unbind():
-            state = self.cell(x, h, *weights, *more, **how)
-            h, more = (state[0], state[1:]) if more else (state, ())
+            if c is None:
+                h = self.cell(x, h, w_ih, w_hh, b_ih, b_hh, **settings)
+            else:
+                h, c = self.cell(x, h, w_ih, w_hh, b_ih, b_hh, c)
             hs.append(h)
-        return (stack(hs), *more) if more else stack(hs)
+        if c is None:
+            return stack(hs)
+        return stack(hs), c
 
 
-rnn_cell, gru_cell, lstm_cell = RNN("rnn_cell"), GRU("gru_cell"), LSTM("lstm_cell")
-rnn, gru, lstm = Sequence("rnn", rnn_cell), Sequence("gru", gru_cell), Sequence("lstm", lstm_cell)
+rnn_cell = RNN("rnn_cell")
+gru_cell = GRU("gru_cell")
+lstm_cell = LSTM("lstm_cell")
+rnn = Sequence("rnn", rnn_cell)
+gru = Sequence("gru", gru_cell)
+lstm = Sequence("lstm", lstm_cell)

@@ -26,12 +26,15 @@ class Optimizer:
     def __init__(self, params: Iterable[Any], defaults: dict[str, Any]) -> None:
         if isinstance(params, Tensor):
             raise TypeError(f"{type(self).__name__}: expected a list of tensors, got one Tensor")
-        if not (given := list(params)):
+        given = list(params)
+        if not given:
             raise ValueError(f"{type(self).__name__}: got an empty list of parameters")
         self.defaults = defaults
         self.param_groups: list[dict[str, Any]] = []
         self.state: dict[Tensor, dict[str, Any]] = defaultdict(dict)
-        for group in given if isinstance(given[0], dict) else [{"params": given}]:
+        if not isinstance(given[0], dict):
+            given = [{"params": given}]
+        for group in given:
             self.add_param_group(group)
 
     @functools.cached_property
@@ -49,7 +52,8 @@ class Optimizer:
             raise TypeError(f"{name}: a group must be a dict, got {type(param_group).__name__}")
         if isinstance(param_group["params"], (set, frozenset)):
             raise TypeError(f"{name}: a set's order differs from run to run; give a list")
-        group = {**self.defaults, **param_group, "params": listed(name, param_group["params"])}
+        group = {**self.defaults, **param_group}
+        group["params"] = listed(name, group["params"])
         new = set(group["params"])
         is_known = not new.isdisjoint(self._seen) and not new.isdisjoint(self._parameters())
         if is_known or len(new) < len(group["params"]):
@@ -66,7 +70,10 @@ class Optimizer:
 
     def step(self, closure: Callable[[], Any] | None = None) -> Any:
         """Update every parameter that has a gradient. `closure`, if given, computes them first."""
-        loss = None if closure is None else enable_grad()(closure)()
+        loss = None
+        if closure is not None:
+            with enable_grad():
+                loss = closure()
         # Whatever can fail, such as finding memory for the state, is done before any weight moves.
         self._check_groups()
         if mode.interceptor is not None:
@@ -80,15 +87,21 @@ class Optimizer:
     def _prepared(self, group: dict[str, Any]) -> list[tuple[Tensor, dict[str, Any]]]:
         """Each parameter that has a gradient, and the state that its update needs."""
         keys = [key for key in self._state_keys if key not in OPTIONAL or group.get(OPTIONAL[key])]
-        due: Any = [(p, {}) for p in group["params"] if p._grad is not None]
-        for p, state in due:
+        due = []
+        for p in group["params"]:
+            if p._grad is None:
+                continue
             check_distinct("step", p._array)
             check_gradient("step", p._grad, p._array)
             old = self.state.get(p, {})
+            state = {}
             for key in keys:
-                state[key] = old[key] if key in old else 0 if key == "step" else zeros_like(p)
-                if key != "step":
+                if key == "step":
+                    state[key] = old.get(key, 0)
+                else:
+                    state[key] = old[key] if key in old else zeros_like(p)
                     check_gradient("step", state[key], p._array)
+            due.append((p, state))
         return due
 
     def _update(self, p: Tensor, state: dict[str, Any], group: dict[str, Any]) -> None:
@@ -103,18 +116,22 @@ class Optimizer:
         """Raise if a group's settings make no sense."""
 
     def __repr__(self) -> str:
-        groups = [
-            f"  {sum(p.numel() for p in g['params']):,} numbers in {len(g['params'])} tensors: "
-            + ", ".join(f"{key}={value}" for key, value in g.items() if key != "params")
-            for g in self.param_groups
-        ]
-        return "\n".join([f"{type(self).__name__}(", *groups, ")"])
+        lines = [f"{type(self).__name__}("]
+        for group in self.param_groups:
+            params = group["params"]
+            count = sum(p.numel() for p in params)
+            settings = [f"{key}={value}" for key, value in group.items() if key != "params"]
+            lines.append(f"  {count:,} numbers in {len(params)} tensors: {', '.join(settings)}")
+        return "\n".join([*lines, ")"])
 
     def state_dict(self) -> dict[str, Any]:
         """The settings and state, laid out as in PyTorch, with parameters replaced by numbers."""
         number = {p: i for i, p in enumerate(self._parameters())}
         state = {number[p]: dict(entries) for p, entries in self.state.items() if entries}
-        groups = [{**g, "params": [number[p] for p in g["params"]]} for g in self.param_groups]
+        groups = []
+        for group in self.param_groups:
+            numbers = [number[p] for p in group["params"]]
+            groups.append({**group, "params": numbers})
         return {"state": state, "param_groups": groups}
 
     def load_state_dict(self, state_dict: Mapping[str, Any]) -> None:
@@ -123,14 +140,17 @@ class Optimizer:
         if not isinstance(state_dict, Mapping) or not {"state", "param_groups"} <= set(state_dict):
             raise ValueError(f"{name}: expected a dict with the keys 'state' and 'param_groups'")
         saved = [self._completed(group) for group in state_dict["param_groups"]]
-        sizes = [[len(g["params"]) for g in groups] for groups in (saved, self.param_groups)]
-        if sizes[0] != sizes[1]:
-            raise ValueError(f"{name}: the groups have {sizes[0]} parameters, not {sizes[1]}")
+        sizes = [len(group["params"]) for group in saved]
+        expected = [len(group["params"]) for group in self.param_groups]
+        if sizes != expected:
+            raise ValueError(f"{name}: the groups have {sizes} parameters, not {expected}")
         for group in saved:
-            if missing := set(self.defaults) - set(group):
+            missing = set(self.defaults) - set(group)
+            if missing:
                 raise ValueError(f"{name}: {sorted(missing)} missing; is it another optimizer's?")
             self._check_settings(group)
-        owner = dict(zip([i for group in saved for i in group["params"]], self._parameters()))
+        numbers = [i for group in saved for i in group["params"]]
+        owner = dict(zip(numbers, self._parameters()))
         state: dict[Tensor, dict[str, Any]] = defaultdict(dict)
         for i, entries in state_dict["state"].items():
             if i not in owner:
@@ -151,13 +171,17 @@ class Optimizer:
         entries = dict(saved)
         for key, x in saved.items():
             if isinstance(x, Tensor):
-                entries[key] = x.detach().to(x if key == "step" else p).clone()
+                like = x if key == "step" else p
+                entries[key] = x.detach().to(like).clone()
         return entries
 
 
 def _tensors_held(optimizer: Optimizer) -> Iterable[tuple[str, Tensor]]:
-    states = [each for each in getattr(optimizer, "state", {}).values() if isinstance(each, dict)]
-    return [("optimizer state", x) for each in states for x in each.values() if type(x) is Tensor]
+    held = []
+    for state in getattr(optimizer, "state", {}).values():
+        if isinstance(state, dict):
+            held += [("optimizer state", x) for x in state.values() if type(x) is Tensor]
+    return held
 
 
 OWNERS[Optimizer] = _tensors_held

@@ -1,5 +1,9 @@
-"""The optimizers. Each step is a formula over elements: here in NumPy, and in
-cl_kernels/optimizers.cl in C."""
+"""The optimizers. Each step is one formula over elements, and so one kernel for a parameter.
+
+The formulas are here in NumPy, and in cl_kernels/optimizers.cl in C. Each takes the parameter `p`,
+its state, its gradient `g` and then numbers, and returns the new parameter and state. `l2` is the
+weight decay that joins the gradient.
+"""
 
 import functools
 import math
@@ -27,25 +31,49 @@ def sgd_step(p: Any, g: Any, lr: Any, l2: Any) -> Any:
     return p - lr * _decayed(g, p, l2)
 
 
-def momentum_step(p: Any, v: Any, g: Any, lr: Any, l2: Any, momentum: Any, look_ahead: Any) -> Any:
+def momentum_step(p: Any, v: Any, g: Any, lr: Any, l2: Any, momentum: Any, nesterov: Any) -> Any:
     g = _decayed(g, p, l2)
     v = momentum * v + g  # the velocity
-    return p - lr * (g + momentum * v if look_ahead else v), v
+    direction = g + momentum * v if nesterov else v
+    return p - lr * direction, v
 
 
 def adam_step(
-    p: Any, m: Any, v: Any, g: Any, lr: Any, l2: Any, shrink: Any, m_rate: Any, v_rate: Any,
-    unbias: Any, eps: Any,
-) -> Any:  # fmt: skip
+    p: Any,
+    m: Any,
+    v: Any,
+    g: Any,
+    lr: Any,
+    l2: Any,
+    shrink: Any,
+    m_rate: Any,
+    v_rate: Any,
+    unbias: Any,
+    eps: Any,
+) -> Any:
     g = _decayed(g, p, l2)
-    m, v = m + m_rate * (g - m), _mean_square(v, g, v_rate)
+    m = m + m_rate * (g - m)
+    v = _mean_square(v, g, v_rate)
     return shrink * p - lr * m / (np.sqrt(v) * unbias + eps), m, v
 
 
-def amsgrad_step(p: Any, m: Any, v: Any, most: Any, g: Any, lr: Any, l2: Any, *rest: Any) -> Any:
-    (shrink, *_, unbias, eps), (_, m, v) = rest, adam_step(p, m, v, g, lr, l2, *rest)
-    most = np.maximum(most, v)
-    return shrink * p - lr * m / (np.sqrt(most) * unbias + eps), m, v, most
+def amsgrad_step(
+    p: Any,
+    m: Any,
+    v: Any,
+    max_v: Any,
+    g: Any,
+    lr: Any,
+    l2: Any,
+    shrink: Any,
+    m_rate: Any,
+    v_rate: Any,
+    unbias: Any,
+    eps: Any,
+) -> Any:
+    _, m, v = adam_step(p, m, v, g, lr, l2, shrink, m_rate, v_rate, unbias, eps)
+    max_v = np.maximum(max_v, v)
+    return shrink * p - lr * m / (np.sqrt(max_v) * unbias + eps), m, v, max_v
 
 
 def scaled_step(p: Any, v: Any, g: Any, lr: Any, l2: Any, keep: Any, rate: Any, eps: Any) -> Any:
@@ -55,11 +83,20 @@ def scaled_step(p: Any, v: Any, g: Any, lr: Any, l2: Any, keep: Any, rate: Any, 
 
 
 def rmsprop_step(
-    p: Any, v: Any, velocity: Any, g: Any, lr: Any, l2: Any, keep: Any, rate: Any, eps: Any,
+    p: Any,
+    v: Any,
+    velocity: Any,
+    g: Any,
+    lr: Any,
+    l2: Any,
+    keep: Any,
+    rate: Any,
+    eps: Any,
     momentum: Any,
-) -> Any:  # fmt: skip
-    downhill, v = scaled_step(0, v, _decayed(g, p, l2), 1, 0, keep, rate, eps)
-    velocity = momentum * velocity - downhill
+) -> Any:
+    g = _decayed(g, p, l2)
+    v = keep * v + rate * g * g
+    velocity = momentum * velocity + g / (np.sqrt(v) + eps)
     return p - lr * velocity, v, velocity
 
 
@@ -67,7 +104,8 @@ def adadelta_step(p: Any, v: Any, u: Any, g: Any, lr: Any, l2: Any, rate: Any, e
     g = _decayed(g, p, l2)
     v = _mean_square(v, g, rate)
     delta = np.sqrt(u + eps) / np.sqrt(v + eps) * g
-    return p - lr * delta, v, _mean_square(u, delta, rate)
+    u = _mean_square(u, delta, rate)
+    return p - lr * delta, v, u
 
 
 @functools.cache
@@ -112,7 +150,8 @@ class _Rule(Optimizer):
         name = f"{type(self).__name__}.load_state_dict"
         entries = {key: x for key, x in saved.items() if x is not None}  # None: not yet needed
         allowed = set(self._state_keys)
-        if entries and not allowed - set(OPTIONAL) <= set(entries) <= allowed:
+        required = allowed - set(OPTIONAL)
+        if entries and not required <= set(entries) <= allowed:
             raise ValueError(f"{name}: unexpected state {list(entries)}")
         for key, x in entries.items():
             if key == "step":
@@ -129,32 +168,47 @@ class _Rule(Optimizer):
         step = 0
         if "step" in self._state_keys:
             state = self.state[p]
-            state["step"] = step = state["step"] + 1
+            step = state["step"] + 1
+            state["step"] = step
         return Arguments(map(float, self._numbers(group, step)))
 
     def _update(self, p: Tensor, state: dict[str, Any], group: dict[str, Any]) -> None:
         """Rewrite a parameter and its state in place, in one kernel."""
         if state:
             self.state[p] |= state
-        written = [p._array, *[x._array for key, x in state.items() if key != "step"]]
-        numbers, count = self._advance(p, group), len(written)
-        formula = _formula(self._steps[count - 1], count, 1 + len(numbers))
-        p.device.map(formula, p.dtype.wide, written, (p.grad._array, *numbers))
+        buffers = [x._array for key, x in state.items() if key != "step"]
+        written = [p._array, *buffers]
+        read = (p.grad._array, *self._advance(p, group))
+        formula = _formula(self._steps[len(buffers)], len(written), len(read))
+        p.device.map(formula, p.dtype.wide, written, read)
 
 
 class SGD(_Rule):
     """Gradient descent, with momentum and weight decay if asked for."""
 
-    _state_keys, _steps = ("momentum_buffer",), {0: sgd_step, 1: momentum_step}
+    _state_keys = ("momentum_buffer",)
+    _steps = {0: sgd_step, 1: momentum_step}
     _added_later = {"nesterov": False, "dampening": 0}
 
     def __init__(
-        self, params: Iterable[Any], lr: float = 1e-3, momentum: float = 0,
-        dampening: float = 0, weight_decay: float = 0, nesterov: bool = False,
-        *, foreach: Hint = None, fused: Hint = None,
-    ) -> None:  # fmt: skip
-        settings = {"lr": lr, "momentum": momentum, "weight_decay": weight_decay}
-        settings |= {"nesterov": nesterov, "dampening": dampening}
+        self,
+        params: Iterable[Any],
+        lr: float = 1e-3,
+        momentum: float = 0,
+        dampening: float = 0,
+        weight_decay: float = 0,
+        nesterov: bool = False,
+        *,
+        foreach: Hint = None,
+        fused: Hint = None,
+    ) -> None:
+        settings = {
+            "lr": lr,
+            "momentum": momentum,
+            "weight_decay": weight_decay,
+            "nesterov": nesterov,
+            "dampening": dampening,
+        }
         super().__init__(params, settings, foreach, fused)
 
     def _check_settings(self, group: dict[str, Any]) -> None:
@@ -163,8 +217,10 @@ class SGD(_Rule):
             raise ValueError("SGD: nesterov needs a momentum")
 
     def _numbers(self, group: dict[str, Any], step: int) -> list[float]:
-        more = [group["momentum"], group["nesterov"]] if group["momentum"] else []
-        return [group["lr"], group["weight_decay"], *more]
+        numbers = [group["lr"], group["weight_decay"]]
+        if group["momentum"]:
+            numbers += [group["momentum"], group["nesterov"]]
+        return numbers
 
 
 class Adam(_Rule):
@@ -175,12 +231,26 @@ class Adam(_Rule):
     _added_later = {"amsgrad": False, "decoupled_weight_decay": False}
 
     def __init__(
-        self, params: Iterable[Any], lr: float = 1e-3, betas: tuple[float, float] = (0.9, 0.999),
-        eps: float = 1e-8, weight_decay: float = 0, amsgrad: bool = False,
-        *, foreach: Hint = None, fused: Hint = None, decoupled_weight_decay: bool = False,
-    ) -> None:  # fmt: skip
-        settings = {"lr": lr, "betas": betas, "eps": eps, "weight_decay": weight_decay}
-        settings |= {"amsgrad": amsgrad, "decoupled_weight_decay": decoupled_weight_decay}
+        self,
+        params: Iterable[Any],
+        lr: float = 1e-3,
+        betas: tuple[float, float] = (0.9, 0.999),
+        eps: float = 1e-8,
+        weight_decay: float = 0,
+        amsgrad: bool = False,
+        *,
+        foreach: Hint = None,
+        fused: Hint = None,
+        decoupled_weight_decay: bool = False,
+    ) -> None:
+        settings = {
+            "lr": lr,
+            "betas": betas,
+            "eps": eps,
+            "weight_decay": weight_decay,
+            "amsgrad": amsgrad,
+            "decoupled_weight_decay": decoupled_weight_decay,
+        }
         are_tensors = {isinstance(beta, Tensor) for beta in betas}
         if len(are_tensors) > 1:
             raise ValueError(f"Adam: betas must be two numbers or two tensors, got {betas}")
@@ -194,23 +264,44 @@ class Adam(_Rule):
             raise ValueError(f"Adam: betas must be two numbers in [0, 1), got {group['betas']}")
 
     def _numbers(self, group: dict[str, Any], step: int) -> list[float]:
-        lr, decay, (beta1, beta2) = group["lr"], group["weight_decay"], group["betas"]
-        l2, shrink = (0, 1 - lr * decay) if group["decoupled_weight_decay"] else (decay, 1)
+        lr = group["lr"]
+        beta1, beta2 = group["betas"]
+        l2 = group["weight_decay"]
+        shrink = 1
+        if group["decoupled_weight_decay"]:
+            shrink = 1 - lr * l2
+            l2 = 0
+        # Bias correction: both averages start at 0, and so are too small at first.
+        step_size = lr / (1 - beta1**step)
         unbias = 1 / math.sqrt(1 - beta2**step)
-        return [lr / (1 - beta1**step), l2, shrink, 1 - beta1, 1 - beta2, unbias, group["eps"]]
+        return [step_size, l2, shrink, 1 - beta1, 1 - beta2, unbias, group["eps"]]
 
 
 class AdamW(Adam):
     """Adam, with weight decay that shrinks the weights directly instead of joining the gradient."""
 
     def __init__(
-        self, params: Iterable[Any], lr: float = 1e-3, betas: tuple[float, float] = (0.9, 0.999),
-        eps: float = 1e-8, weight_decay: float = 1e-2, amsgrad: bool = False,
-        *, foreach: Hint = None, fused: Hint = None,
-    ) -> None:  # fmt: skip
-        settings = lr, betas, eps, weight_decay, amsgrad
+        self,
+        params: Iterable[Any],
+        lr: float = 1e-3,
+        betas: tuple[float, float] = (0.9, 0.999),
+        eps: float = 1e-8,
+        weight_decay: float = 1e-2,
+        amsgrad: bool = False,
+        *,
+        foreach: Hint = None,
+        fused: Hint = None,
+    ) -> None:
         super().__init__(
-            params, *settings, foreach=foreach, fused=fused, decoupled_weight_decay=True
+            params,
+            lr,
+            betas,
+            eps,
+            weight_decay,
+            amsgrad,
+            foreach=foreach,
+            fused=fused,
+            decoupled_weight_decay=True,
         )
 
     def _completed(self, saved: dict[str, Any]) -> dict[str, Any]:
@@ -220,13 +311,21 @@ class AdamW(Adam):
 class Adagrad(_Rule):
     """Scales by the root of the sum of all the squared gradients so far."""
 
-    _state_keys, _steps = ("step", "sum"), {1: scaled_step}
+    _state_keys = ("step", "sum")
+    _steps = {1: scaled_step}
     _added_later = {"eps": 1e-10}
 
     def __init__(
-        self, params: Iterable[Any], lr: float = 1e-2, lr_decay: float = 0, weight_decay: float = 0,
-        *, eps: float = 1e-10, foreach: Hint = None, fused: Hint = None,
-    ) -> None:  # fmt: skip
+        self,
+        params: Iterable[Any],
+        lr: float = 1e-2,
+        lr_decay: float = 0,
+        weight_decay: float = 0,
+        *,
+        eps: float = 1e-10,
+        foreach: Hint = None,
+        fused: Hint = None,
+    ) -> None:
         settings = {"lr": lr, "lr_decay": lr_decay, "weight_decay": weight_decay, "eps": eps}
         super().__init__(params, settings, foreach, fused)
 
@@ -243,26 +342,48 @@ class RMSprop(_Rule):
     _added_later = {"momentum": 0}
 
     def __init__(
-        self, params: Iterable[Any], lr: float = 1e-2, alpha: float = 0.99, eps: float = 1e-8,
-        weight_decay: float = 0, momentum: float = 0, *, foreach: Hint = None,
-    ) -> None:  # fmt: skip
-        settings = {"lr": lr, "alpha": alpha, "eps": eps, "weight_decay": weight_decay}
-        super().__init__(params, {**settings, "momentum": momentum}, foreach)
+        self,
+        params: Iterable[Any],
+        lr: float = 1e-2,
+        alpha: float = 0.99,
+        eps: float = 1e-8,
+        weight_decay: float = 0,
+        momentum: float = 0,
+        *,
+        foreach: Hint = None,
+    ) -> None:
+        settings = {
+            "lr": lr,
+            "alpha": alpha,
+            "eps": eps,
+            "weight_decay": weight_decay,
+            "momentum": momentum,
+        }
+        super().__init__(params, settings, foreach)
 
     def _numbers(self, group: dict[str, Any], step: int) -> list[float]:
-        alpha, more = group["alpha"], [group["momentum"]] if group["momentum"] else []
-        return [group["lr"], group["weight_decay"], alpha, 1 - alpha, group["eps"], *more]
+        alpha = group["alpha"]
+        numbers = [group["lr"], group["weight_decay"], alpha, 1 - alpha, group["eps"]]
+        if group["momentum"]:
+            numbers.append(group["momentum"])
+        return numbers
 
 
 class Adadelta(_Rule):
     """RMSprop whose step is also multiplied by the size of recent steps."""
 
-    _state_keys, _steps = ("step", "square_avg", "acc_delta"), {2: adadelta_step}
+    _state_keys = ("step", "square_avg", "acc_delta")
+    _steps = {2: adadelta_step}
 
     def __init__(
-        self, params: Iterable[Any], lr: float = 1.0, rho: float = 0.9, eps: float = 1e-6,
-        weight_decay: float = 0, foreach: Hint = None,
-    ) -> None:  # fmt: skip
+        self,
+        params: Iterable[Any],
+        lr: float = 1.0,
+        rho: float = 0.9,
+        eps: float = 1e-6,
+        weight_decay: float = 0,
+        foreach: Hint = None,
+    ) -> None:
         settings = {"lr": lr, "rho": rho, "eps": eps, "weight_decay": weight_decay}
         super().__init__(params, settings, foreach)
 
