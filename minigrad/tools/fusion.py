@@ -1,9 +1,9 @@
 """`fuse`: a whole function of elementwise operations as one kernel forward and one backward.
 
-The function is run on symbols, which note each operation instead of doing it. The notes become a
-list of calls to the C functions of cl_kernels/elementwise.cl, and that list reversed is the chain
-rule. Noting is cheap, so it is done on every call: numbers are kernel arguments, never part of
-the source, and so cannot go stale.
+The function is traced: it is run on symbols, which note each operation instead of doing it. The
+steps become a list of calls to the C functions of cl_kernels/elementwise.cl, and that list reversed
+is the chain rule. Tracing is cheap, so it is done on every call: numbers are kernel arguments,
+never part of the source, and so cannot go stale.
 """
 
 from __future__ import annotations
@@ -11,13 +11,15 @@ from __future__ import annotations
 import functools
 import re
 from collections.abc import Callable, Sequence
+from itertools import compress
 from typing import Any, NamedTuple
 
 from ..caller import caller
-from ..core import Array, Elementwise, Formula, Op, Tensor, as_number, layout, mode
+from ..core import Array, Elementwise, Formula, Op, Shape, Tensor, as_number, mode
 from ..core.dtypes import INTEGER, DType, boolean, float32, float64
 from ..core.elementwise import add, signature
 from ..core.kernels import map_source, read
+from ..core.layout import layout_of, memoize
 from ..ops.fused import Fused
 from ..scopes import changed
 from .formulas import Chain
@@ -44,11 +46,13 @@ def fuse(function: Callable[..., Tensor]) -> Any:
     def fused(*args: Any, **kwargs: Any) -> Tensor:
         if mode.interceptor is not None:  # such as another fused function: become part of it
             return function(*args, **kwargs)
-        op, inputs, result = _Notes(function).take(args, kwargs)
-        return op(*inputs, dtype=result.dtype, shape=result.shape) if op else inputs[0]
+        op, inputs, result = _Tracer(function).trace(args, kwargs)
+        if op is None:  # the function returns its input
+            return inputs[0]
+        return op(*inputs, dtype=result.dtype, shape=result.shape)
 
     def show(*args: Any, **kwargs: Any) -> str:
-        op, inputs, result = _Notes(function).take(args, kwargs)
+        op, inputs, result = _Tracer(function).trace(args, kwargs)
         return op.source(inputs, result.dtype) if op else ""
 
     fused.source = show  # type: ignore[attr-defined]
@@ -58,8 +62,10 @@ def fuse(function: Callable[..., Tensor]) -> Any:
 class _Symbol(Tensor):
     """Stands for a tensor. It has a shape and a dtype but no numbers."""
 
-    def __init__(self, notes: _Notes, name: str, dtype: DType, shape: layout.Shape) -> None:
-        self.notes, self.name, self.layout = notes, name, layout.layout_of(dtype, shape)
+    def __init__(self, tracer: _Tracer, name: str, dtype: DType, shape: Shape) -> None:
+        self.tracer = tracer
+        self.name = name
+        self.layout = layout_of(dtype, shape)
 
     dtype = property(lambda self: self.layout.dtype)
     shape = property(lambda self: self.layout.shape)
@@ -69,15 +75,18 @@ class _Symbol(Tensor):
     def _array(self) -> Array:  # type: ignore[override]
         why = f"`{caller()[1].strip('_')}` needs real numbers or is not elementwise"
         outside = "Reductions, matmul, views, casts, writes in place and `if` on a tensor"
-        raise self.notes.refusal(f"{why}. {outside} belong outside")
+        raise self.tracer.refusal(f"{why}. {outside} belong outside")
 
     def __repr__(self) -> str:
-        return f"<{self.name} of fuse({self.notes.name})>"
+        return f"<{self.name} of fuse({self.tracer.name})>"
 
 
-class _Notes:
+class _Tracer:
+    """One run of a function on symbols."""
+
     def __init__(self, function: Callable[..., Any]) -> None:
-        self.function, self.name = function, getattr(function, "__name__", "function")
+        self.function = function
+        self.name = getattr(function, "__name__", "function")
         self.inputs: dict[str, Any] = {}
         self.steps: list[Step] = []
         # The tensors among the inputs, by id: each one's name, array and version when first used.
@@ -86,7 +95,7 @@ class _Notes:
     def refusal(self, why: str) -> TypeError:
         return TypeError(f"cannot fuse {self.name}: {why}")
 
-    def take(self, args: Any, kwargs: Any) -> tuple[_Fusion | None, list[Any], Tensor]:
+    def trace(self, args: Any, kwargs: Any) -> tuple[_Fusion | None, list[Any], Tensor]:
         """Run the function on symbols. Returns the operation it amounts to, inputs and result."""
         named = {name: self.symbol(x) for name, x in kwargs.items()}
         with changed(interceptor=self.add, grad_enabled=True):
@@ -94,30 +103,46 @@ class _Notes:
         if not isinstance(result, Tensor):
             raise self.refusal(f"it must return one tensor, not a {type(result).__name__}")
         result = self.symbol(result)
-        used, steps = {result.name}, []
-        for step in reversed(self.steps):  # leave out what the result does not depend on
+        steps, used = self.leading_to(result.name)
+        inputs = {name: x for name, x in self.inputs.items() if name in used}
+        self.check(inputs)
+        op = _fusion(tuple(inputs), steps) if steps else None
+        return op, list(inputs.values()), result
+
+    def leading_to(self, result: str) -> tuple[tuple[Step, ...], set[str]]:
+        """Dead code elimination: the steps that the result depends on, and the names they use."""
+        used = {result}
+        steps = []
+        for step in reversed(self.steps):
             if step.result in used:
                 used.update(step.operands)
                 steps.append(step)
-        inputs = {name: x for name, x in self.inputs.items() if name in used}
+        return tuple(reversed(steps)), used
+
+    def check(self, inputs: dict[str, Any]) -> None:
+        count = 0
         for name, array, version in self.tensors.values():
-            if name in used and (inputs[name]._array, array.storage.version) != (array, version):
+            if name not in inputs:
+                continue
+            if inputs[name]._array is not array or array.storage.version != version:
                 raise self.refusal("it writes in place to a tensor that it reads; do that outside")
-        if sum(isinstance(x, Tensor) for x in inputs.values()) > MAX_TENSORS:
+            count += 1
+        if count > MAX_TENSORS:
             raise self.refusal(f"it uses more than {MAX_TENSORS} tensors")
-        op = _fusion(tuple(inputs), tuple(reversed(steps))) if steps else None
-        return op, list(inputs.values()), result
 
     def symbol(self, x: Any) -> Any:
         """A tensor, passed in or captured, becomes an input. Anything else is left as it is."""
-        if not isinstance(x, Tensor) or (type(x) is _Symbol and x.notes is self):
+        if not isinstance(x, Tensor) or (type(x) is _Symbol and x.tracer is self):
             return x
+        array = x._array
         if id(x) not in self.tensors:
-            self.tensors[id(x)] = self.input(x), x._array, x._array.storage.version
-        return _Symbol(self, self.tensors[id(x)][0], x._array.dtype, x.shape)
+            self.tensors[id(x)] = self.input(x), array, array.storage.version
+        name, _, _ = self.tensors[id(x)]
+        return _Symbol(self, name, array.dtype, x.shape)
 
     def input(self, x: Any) -> str:
-        self.inputs[name := f"u{len(self.inputs)}"] = x
+        name = f"u{len(self.inputs)}"
+        self.inputs[name] = x
         return name
 
     def add(self, op: Op, operands: Sequence[Any], settings: dict[str, Any]) -> Any:
@@ -127,15 +152,24 @@ class _Notes:
                 raise self.refusal(f"{op.name} is not elementwise; do it outside")
             with changed(interceptor=None):  # it has real tensors, or makes one
                 return op(*operands, **settings)
-        xs = [self.symbol(x) if isinstance(x, Tensor) else as_number(op.name, x) for x in operands]
-        forms: list[Any] = [x.layout if type(x) is _Symbol else type(x) for x in xs]
-        compute, dtype, shape = signature(op, *forms)
+        names = []
+        kinds: list[Any] = []
+        for x in operands:
+            if isinstance(x, Tensor):
+                symbol = self.symbol(x)
+                names.append(symbol.name)
+                kinds.append(symbol.layout)
+            else:
+                number = as_number(op.name, x)
+                names.append(self.input(number))
+                kinds.append(type(number))
+        compute, dtype, shape = signature(op, *kinds)
         if compute.kind == INTEGER or (compute is boolean and op.name == "add"):
             raise self.refusal(f"{op.name} would compute in {compute.name}; pass floats")
-        names = tuple([x.name if type(x) is _Symbol else self.input(x) for x in xs])
+        result = f"v{len(self.steps)}"
         is_recorded = mode.grad_enabled and dtype.is_floating_point
-        self.steps.append(Step(f"v{len(self.steps)}", op, names, is_recorded))
-        return _Symbol(self, self.steps[-1].result, dtype, shape)
+        self.steps.append(Step(result, op, tuple(names), is_recorded))
+        return _Symbol(self, result, dtype, shape)
 
 
 class _Fusion(Fused):
@@ -156,18 +190,24 @@ class _Fusion(Fused):
         chain = Chain()
         variables = {name: f"x{i}" for i, name in enumerate(self.inputs)}
         for result, op, operands, _ in self.steps:
-            (variables[result],) = chain.append(op.value, [variables[x] for x in operands])
+            arguments = [variables[x] for x in operands]
+            (variables[result],) = chain.append(op.value, arguments)
         return chain, variables
 
-    @layout.memoize
-    def derivative(self, needed: tuple[bool, ...]) -> tuple[Formula, list[int]]:
-        """Forward again, then the chain rule. Also returns which inputs that reaches."""
-        varies = {name for name, wanted in zip(self.inputs, needed) if wanted}
+    def varying(self, needed: tuple[bool, ...]) -> set[str]:
+        """The inputs that need gradients, and the results that depend on them."""
+        varies = set(compress(self.inputs, needed))
         for step in self.steps:
             if step.is_recorded and varies.intersection(step.operands):
                 varies.add(step.result)
+        return varies
+
+    @memoize
+    def derivative(self, needed: tuple[bool, ...]) -> tuple[Formula, list[int]]:
+        """Forward again, then the chain rule. Also returns which inputs that reaches."""
+        varies = self.varying(needed)
         chain, variables = self.chained()
-        grads = {self.last: f"x{len(self.inputs)}"}
+        grads = {self.last: f"x{len(self.inputs)}"}  # g comes after the inputs
         for result, op, operands, _ in reversed(self.steps):
             if result not in grads or result not in varies:
                 continue
@@ -183,9 +223,10 @@ class _Fusion(Fused):
                     (grad,) = chain.append(add.value, [grads[operand], grad])
                 grads[operand] = grad
         outputs = [i for i, name in enumerate(self.inputs) if name in grads]
-        return chain.formula("fused_backward", [grads[self.inputs[i]] for i in outputs]), outputs
+        results = [grads[name] for name in self.inputs if name in grads]
+        return chain.formula("fused_backward", results), outputs
 
-    def composite(self, *inputs: Any, **form: Any) -> Tensor:
+    def composite(self, *inputs: Any, **settings: Any) -> Tensor:
         values = dict(zip(self.inputs, inputs))
         for result, op, operands, is_recorded in self.steps:
             with changed(grad_enabled=mode.grad_enabled and is_recorded):
@@ -194,32 +235,46 @@ class _Fusion(Fused):
 
     def fast_path(self, values: list[Any], settings: dict[str, Any]) -> Any:
         arrays = [x for x in values if type(x) is Array]
-        fits = arrays[0].device.can_map(self.value, 2 * len(arrays) + 1, len(values) - len(arrays))
+        pointers = 2 * len(arrays) + 1  # in backward: the inputs, their gradients, and g
+        numbers = len(values) - len(arrays)
+        fits = arrays[0].device.can_map(self.value, pointers, numbers)
         return self if fits else None
 
-    def forward(self, *values: Any, dtype: DType, shape: layout.Shape, **_: Any) -> Any:  # type: ignore[override]
-        out = next(x for x in values if type(x) is Array).new(shape, dtype)
+    def forward(self, *values: Any, dtype: DType, shape: Shape, **_: Any) -> Any:  # type: ignore[override]
+        first = next(x for x in values if type(x) is Array)
+        out = first.new(shape, dtype)
         out.device.map(self.value, _widest([*values, out]), [out], values)
         return (out,)
 
     def gradients(self, g: Array, needed: list[bool], *values: Any, **_: Any) -> list[Array | None]:
         formula, outputs = self.derivative(tuple(needed))
-        grads = {i: g.reused_or_new() if i == outputs[0] else g.new() for i in outputs}
-        if grads:
-            g.device.map(formula, _widest([*values, g]), list(grads.values()), [*values, g])
-        return [grads.get(i) for i in range(len(values))]
+        grads: list[Any] = [None] * len(values)
+        if not outputs:
+            return grads
+        outs = [g.reused_or_new()] + [g.new() for _ in outputs[1:]]
+        operands = [*values, g]
+        g.device.map(formula, _widest(operands), outs, operands)
+        for i, out in zip(outputs, outs):
+            grads[i] = out
+        return grads
 
     def source(self, inputs: Sequence[Any], dtype: DType) -> str:
         types = [getattr(x, "dtype", None) for x in inputs]
-        backward, outputs = self.derivative(tuple(bool(t and t.is_floating_point) for t in types))
+        needed = tuple(bool(each and each.is_floating_point) for each in types)
+        backward, outputs = self.derivative(needed)
         text = map_source(read("map"), self.value, [dtype], types)
         if outputs:
             text += map_source(read("map"), backward, [dtype] * len(outputs), [*types, dtype])
-        return "\n".join(re.findall(r"^kernel void.*?^}\n", text, re.DOTALL | re.MULTILINE))
+        kernels = re.findall(r"^kernel void.*?^}\n", text, re.DOTALL | re.MULTILINE)
+        return "\n".join(kernels)
 
 
 def _widest(values: Sequence[Any]) -> DType:
-    return float64 if any(getattr(x, "dtype", None) is float64 for x in values) else float32
+    """The type to compute in."""
+    for x in values:
+        if getattr(x, "dtype", None) is float64:
+            return float64
+    return float32
 
 
-_fusion = layout.memoize(_Fusion)
+_fusion = memoize(_Fusion)

@@ -3,7 +3,6 @@
 import linecache
 import math
 import re
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,6 +15,8 @@ from ..devices import get_device
 from ..opencl.drivers import DriverError
 from ..opencl.runtime import Runtime
 from ..scopes import is_observed
+
+EXTRA_MARGIN = 64  # elements in a guard band, beyond one for each work-item
 
 
 class WrongPointer(TypeError):
@@ -35,8 +36,10 @@ class Kernel:
         if len(found) != 1:
             raise ValueError(f"Kernel: expected one `kernel void` function, found {list(found)}")
         ((self.name, self._parameters),) = found.items()
-        self._file, _, line = caller()[0].rpartition(":")
-        self._line = _first_line(source_text, frames()[-1].f_code.co_filename, int(line))
+        user_line, _ = caller()
+        self._file, _, number = user_line.rpartition(":")
+        path = frames()[-1].f_code.co_filename
+        self._line = _first_line(source_text, path, int(number))
         self._compiled: dict[Runtime, kernels.Kernel] = {}
 
     def __call__(self, *args: Any, size: Any, group: Any = None) -> None:
@@ -51,16 +54,16 @@ class Kernel:
             raise RuntimeError(f"{self.name}: needs tensors on one OpenCL device, got {devices}")
         if device not in self._compiled:
             self._compiled[device] = self._compile(device)
-        kernel, size = self._compiled[device], integers(self.name, size)
+        size = integers(self.name, size)
         if 0 in size:
             return
         try:
             sides = group and integers(self.name, group)
-            run = partial(device.run, Launch(kernel, size, sides, math.prod(size)))
+            launch = Launch(self._compiled[device], size, sides, math.prod(size))
             if is_observed("guards_kernels"):
-                self._guarded(run, values, size)
+                self._run_guarded(device, launch, values, math.prod(size) + EXTRA_MARGIN)
             else:
-                run(*values)
+                device.run(launch, *values)
         except (device.cl.Error, TypeError) as error:
             what = f"size {size}, group {group}"
             raise RuntimeError(f"{self.name}: cannot run {what}: {error}") from None
@@ -68,32 +71,32 @@ class Kernel:
             if p.is_pointer:
                 tell("escaped", x, "kernel")
 
-    def _guarded(self, run: Any, values: list[Any], size: Any) -> None:
+    def _run_guarded(self, device: Runtime, launch: Launch, values: list[Any], margin: int) -> None:
         """Run on copies that lie between bands of NaN, and see whether the bands survive."""
-        margin = math.prod(size) + 64
         copies: dict[Any, tuple[Array, Array]] = {}
-        for x in (x for x in values if type(x) is Array):
-            # Each band has bits of its own, so that a NaN copied from one to another shows too.
-            band = np.full(x.size + 2 * margin, -2 - len(copies), f"i{x.dtype.itemsize}")
-            whole = Array.empty(x.device, x.dtype, band.shape).upload(band.view(x.dtype.numpy))
-            copies[x.storage, x.offset] = whole, whole.view(x.shape, x.strides, margin).write(x)
-        run(*[copies[x.storage, x.offset][1] if type(x) is Array else x for x in values])
+        for x in values:
+            if type(x) is Array:
+                # Each band has bits of its own, so that a NaN copied from one to another shows too.
+                copies[x.storage, x.offset] = _between_bands(x, margin, bits=-2 - len(copies))
+        stand_ins = [copies[x.storage, x.offset][1] if type(x) is Array else x for x in values]
+        device.run(launch, *stand_ins)
         for p, x in zip(self._parameters, values):
-            if p.is_pointer and not p.is_const:
-                whole, inner = copies[x.storage, x.offset]
-                bits = whole.numpy().view(f"u{x.dtype.itemsize}")
-                changed = np.flatnonzero(bits != bits[0]) - margin
-                if (strays := changed[(changed < 0) | (changed >= x.size)]).size:
-                    fault = f"wrote `{p.name}[{strays[0]}]`, but that has {x.size} elements"
-                    where = f"{self.name}, defined at {self._file}:{self._line}"
-                    raise IndexError(f"{where}, {fault}. Is a guard such as `if (i < n)` missing?")
-                x.write(inner)
+            if not p.is_pointer or p.is_const:
+                continue
+            whole, inner = copies[x.storage, x.offset]
+            strays = _stray_writes(whole, margin)
+            if strays.size:
+                fault = f"wrote `{p.name}[{strays[0]}]`, but that has {x.size} elements"
+                where = f"{self.name}, defined at {self._file}:{self._line}"
+                raise IndexError(f"{where}, {fault}. Is a guard such as `if (i < n)` missing?")
+            x.write(inner)
 
     def _argument(self, p: kernels.Parameter, x: Any) -> Any:
         name = f"{self.name}: `{p.name}`"
         if not p.is_pointer:
             number = as_number(name, x)
-            if p.type not in NUMBERS or (isinstance(number, float) and NUMBERS[p.type] not in "fd"):
+            code = NUMBERS.get(p.type)  # for struct.pack, in which "f" and "d" are the floats
+            if code is None or (isinstance(number, float) and code not in "fd"):
                 raise TypeError(f"{name} is declared {p.type}, but got {number!r}")
             return number
         if not isinstance(x, Tensor) or x.dtype.c != p.type:
@@ -107,11 +110,28 @@ class Kernel:
         return x._array
 
     def _compile(self, device: Runtime) -> kernels.Kernel:
-        file, where = re.sub(r'["\\]|/(?=[/*])', "_", self._file), f"{self._file}:{self._line}"
+        file = re.sub(r'["\\]|/(?=[/*])', "_", self._file)  # what C would misread in a string
+        where = f"{self._file}:{self._line}"
         try:
             return device.compile(f'#line {self._line} "{file}"\n{self.source}')[self.name]
         except DriverError as error:
             raise RuntimeError(f"{self.name}, defined at {where}: {error}") from None
+
+
+def _between_bands(x: Array, margin: int, bits: int) -> tuple[Array, Array]:
+    """An array filled with these bits, and a view of its middle that holds a copy of `x`."""
+    band = np.full(x.size + 2 * margin, bits, f"i{x.dtype.itemsize}")
+    whole = x.new(band.shape).upload(band.view(x.dtype.numpy))
+    inner = whole.view(x.shape, x.strides, margin)
+    return whole, inner.write(x)
+
+
+def _stray_writes(whole: Array, margin: int) -> np.ndarray:
+    """The places in the bands that have changed, as indices into the middle."""
+    bits = whole.numpy().view(f"u{whole.dtype.itemsize}")
+    changed = np.flatnonzero(bits != bits[0]) - margin
+    size = whole.size - 2 * margin
+    return changed[(changed < 0) | (changed >= size)]
 
 
 def _first_line(text: str, file: str, near: int) -> int:

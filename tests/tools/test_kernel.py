@@ -66,3 +66,12 @@ def test_explain_shows_the_rule_what_is_saved_and_both_directions():
     assert all("Saved for backward" in mg.explain(name) for name in REGISTRY)
     with pytest.raises(ValueError, match="did you mean tan or tanh"):
         mg.explain("tahn")
+
+
+def test_explain_shows_the_plain_kernel_before_the_tuned_one_and_says_what_total_is():
+    for name, file in ("matmul", "matmul"), ("sum", "reduce"), ("take", "index"), ("flip", "map"):
+        text = mg.explain(name)
+        assert text.index(f"cl_kernels/{file}.cl:") < text.index(f"cl_kernels/tuned/{file}.cl:")
+    assert "`total` is that input's gradient so far" in mg.explain("linear")
+    assert "`total`" not in mg.explain("mul")
+    assert all("= def " not in mg.explain(name) for name in REGISTRY)

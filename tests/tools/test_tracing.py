@@ -2,6 +2,7 @@
 
 import copy
 import gc
+import re
 import sys
 
 import pytest
@@ -9,6 +10,7 @@ from helpers import allocated, leaf
 
 import minigrad as mg
 from minigrad import viz
+from minigrad.utils.checkpoint import checkpoint
 
 
 def two_layers(x):
@@ -130,3 +132,15 @@ def test_looking_for_holders_keeps_nothing_alive(no_collector):
 
 def test_a_notebook_shows_a_trace_as_its_picture(traced):
     assert traced[0]._repr_png_().startswith(b"\x89PNG")
+
+
+def test_what_was_given_up_for_a_recipe_is_shown_as_recomputed():
+    x = mg.randn(4, 8, requires_grad=True)
+    with mg.trace() as t:
+        y = checkpoint(lambda x: x.exp().sin(), x).sum()
+        assert r"sin\nfloat32[4, 8]\nrecomputes x" in viz.graph(y).source
+        y.backward()
+    assert re.search(r"1  sin at test_tracing.py:\d+ recomputes x", repr(t))
+    with mg.trace() as t:
+        two_layers(x).backward()
+    assert "recomputes" not in repr(t)
