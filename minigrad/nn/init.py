@@ -10,8 +10,8 @@ from ..core import Tensor
 from ..ops.generator import Rng
 from ..ops.sampling import rand_like, randn
 
-# With a smaller share of the bell between its limits, trunc_normal_ proposes uniform draws.
-LEAST_SHARE = 0.3
+# With less of the probability between its limits, trunc_normal_ proposes uniform draws.
+LEAST_PROBABILITY = 0.3
 TAIL = 10  # so many standard deviations further out, no draw will ever fall
 
 
@@ -64,7 +64,7 @@ def trunc_normal_(
         log_density = ((peak - mean) ** 2 - (draws - mean) ** 2) / (2 * std**2)  # 0 at the peak
         return rand_like(draws, generator=generator).log() > log_density
 
-    is_wide = bell.cdf(b) - bell.cdf(a) > LEAST_SHARE
+    is_wide = bell.cdf(b) - bell.cdf(a) > LEAST_PROBABILITY
     _rejection_sample(tensor.detach(), from_bell if is_wide else from_range)
     return tensor
 

@@ -1,4 +1,4 @@
-"""The largest and smallest elements. The device folds with max or min; the rest is composed."""
+"""The largest and smallest elements. The device reduces with max or min; the rest is composed."""
 
 import math
 from typing import Any, NamedTuple
@@ -21,7 +21,7 @@ class Selection(NamedTuple):
 
 
 def _extreme(op: Elementwise, worst: int) -> Any:
-    """Folding starts from the lowest value of the type (`worst` is 0) or from the highest (1)."""
+    """Reducing starts from the type's lowest value (`worst` is 0) or from its highest (1)."""
 
     def forward(x: Array, *, dims: Shape, keepdim: bool) -> Array:
         ends: Any = (-math.inf, math.inf) if x.dtype.is_floating_point else (False, True)
@@ -41,7 +41,7 @@ def _shared_by_ties(g: Any, x: Any, out: Any, dims: Shape) -> Any:
 
 _amax = Primitive("amax", _extreme(ew.maximum, worst=0), x=_shared_by_ties)
 _amin = Primitive("amin", _extreme(ew.minimum, worst=1), x=_shared_by_ties)
-_FOLDS = {ew.maximum: _amax, ew.minimum: _amin}
+_REDUCTIONS = {ew.maximum: _amax, ew.minimum: _amin}
 
 
 def _filled_dims(name: str, x: Tensor, dim: Any) -> Shape:
@@ -68,7 +68,7 @@ class FirstExtreme(Fused):
     inputs = ("x",)
 
     def composite(self, x: Tensor, *, op: Elementwise, dim: int, keepdim: bool) -> Tensor:
-        won = (x == _FOLDS[op](x, dims=(dim,), keepdim=True)) | x.isnan()
+        won = (x == _REDUCTIONS[op](x, dims=(dim,), keepdim=True)) | x.isnan()
         candidates = ew.where(won, positions(x, dim), x.shape[dim] - 1)
         return _amin(candidates, dims=(dim,), keepdim=keepdim)
 
@@ -98,7 +98,7 @@ def _select(name: str, op: Elementwise, x: Tensor, dim: Any, keepdim: bool) -> A
     if isinstance(dim, Tensor):
         return op(x, dim)
     if dim is None:
-        return _FOLDS[op](x, dims=_filled_dims(name, x, None), keepdim=keepdim)
+        return _REDUCTIONS[op](x, dims=_filled_dims(name, x, None), keepdim=keepdim)
     index = _first(name, op, x, dim, keepdim=True)
     both = along(x, dim_of(name, dim, x.ndim), index), index
     return Selection(*(each if keepdim else each.squeeze(dim) for each in both))

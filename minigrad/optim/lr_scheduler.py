@@ -138,8 +138,8 @@ def _cosine(progress: float) -> float:
     return (1 + math.cos(math.pi * progress)) / 2
 
 
-def _between(start: float, end: float, share: float) -> float:
-    return start + (end - start) * share
+def _between(start: float, end: float, fraction: float) -> float:
+    return start + (end - start) * fraction
 
 
 # Schedules that the user writes as a function
@@ -298,7 +298,7 @@ class LinearLR(LRScheduler):
 
 
 class PolynomialLR(LRScheduler):
-    """Scales the rate by the share of `total_iters` that is left, raised to `power`."""
+    """Scales the rate by the fraction of `total_iters` that is left, raised to `power`."""
 
     def __init__(
         self, optimizer: Any, total_iters: int = 5, power: float = 1.0, last_epoch: int = -1
@@ -423,7 +423,7 @@ class OneCycleLR(LRScheduler):
         super().__init__(optimizer, last_epoch)
 
     def _phase(self) -> tuple[State, float]:
-        """The phase that `last_epoch` is in, and the share of its change that is done."""
+        """The phase that `last_epoch` is in, and the fraction of its change that is done."""
         start = 0
         for phase in self._schedule_phases:
             if self.last_epoch <= phase["end_step"] or phase is self._schedule_phases[-1]:
@@ -438,12 +438,14 @@ class OneCycleLR(LRScheduler):
     def get_lr(self) -> list[float]:
         """The rates on the way to the peak or from it. It also sets the momentum."""
         _need(self.last_epoch <= self.total_steps, f"to stop after {self.total_steps} total_steps")
-        phase, share = self._phase()
+        phase, fraction = self._phase()
         rates = []
         for group in self.optimizer.param_groups:
             ends = older_states.ONE_CYCLE_MOMENTA | group
-            rates.append(_between(ends[phase["start_lr"]], ends[phase["end_lr"]], share))
-            momentum = _between(ends[phase["start_momentum"]], ends[phase["end_momentum"]], share)
+            rates.append(_between(ends[phase["start_lr"]], ends[phase["end_lr"]], fraction))
+            momentum = _between(
+                ends[phase["start_momentum"]], ends[phase["end_momentum"]], fraction
+            )
             if self.cycle_momentum and "betas" in group:
                 group["betas"] = (momentum, *group["betas"][1:])
             elif self.cycle_momentum:

@@ -54,13 +54,15 @@ def _from_labels(
     if reduction == "mean" and weight is None and not smoothing:
         return op(scores, target.long(), ignored=ignored, is_mean=True)
     counts = target != ignored
-    shares = counts if weight is None else weight[target.clamp(0, classes - 1)].where(counts, 0)
+    weights = counts if weight is None else weight[target.clamp(0, classes - 1)].where(counts, 0)
     losses = op(scores, target.long(), ignored=ignored, is_mean=False)
-    losses = losses if weight is None else losses * shares
+    losses = losses if weight is None else losses * weights
     if smoothing:
         spread = (scores if weight is None else scores * weight).mean(-1)
         losses = (1 - smoothing) * losses - smoothing * spread.where(counts, 0)
-    return losses.sum() / shares.sum() if reduction == "mean" else _reduced(name, losses, reduction)
+    return (
+        losses.sum() / weights.sum() if reduction == "mean" else _reduced(name, losses, reduction)
+    )
 
 
 def nll_loss(
@@ -88,9 +90,9 @@ def cross_entropy(
     if target.is_floating_point() and target.shape == input.shape:
         if ignore_index >= 0:
             raise RuntimeError(f"{name}: ignore_index needs class numbers as the target")
-        shares = _by_class(name, target, None) * (1 - smoothing) + smoothing / scores.shape[-1]
-        shares = shares if weight is None else shares * weight
-        return _reduced(name, -(shares * scores.log_softmax(-1)).sum(-1), reduction)
+        weights = _by_class(name, target, None) * (1 - smoothing) + smoothing / scores.shape[-1]
+        weights = weights if weight is None else weights * weight
+        return _reduced(name, -(weights * scores.log_softmax(-1)).sum(-1), reduction)
     op = softmax.cross_entropy
     if smoothing:
         op, scores = softmax.nll_loss, scores.log_softmax(-1)

@@ -95,7 +95,7 @@ def _phases(
     """The padding that g needs before and after, and the phases."""
     befores = []
     afters = []
-    phases = []
+    phases: list[list[Any]] = []
     for way, g_pixels in zip(sliding.directions(size, window), g_size):
         first_read = (way.padding - way.reach) // way.stride
         last_read = (way.size - 1 + way.padding) // way.stride

@@ -206,7 +206,7 @@ class Variance(Path):
         **settings: Any,
     ) -> Gradients:
         firsts = x.view(means.shape, x.strides)
-        inputs = [g.reshape(means.shape), x, firsts, means, freedom]
+        inputs: list[Any] = [g.reshape(means.shape), x, firsts, means, freedom]
         formula = self.variance_dx
         if std:
             inputs.append(std.reshape(means.shape))

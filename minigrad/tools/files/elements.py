@@ -56,8 +56,8 @@ def as_bytes(values: Tensor | np.ndarray) -> memoryview:
     element = BY_NAME[values.dtype.name]
     if isinstance(values, Tensor):
         values = values.dtype.encode(values._download())
-    dense = np.asarray(values, element.layout, order="C")
-    return dense.ravel().view("u1").data
+    contiguous = np.asarray(values, element.layout, order="C")
+    return contiguous.ravel().view("u1").data
 
 
 def read_tensor(file: Any, element: Element, shape: tuple[int, ...], device: Device) -> Tensor:

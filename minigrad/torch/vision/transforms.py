@@ -213,7 +213,7 @@ def _corner(spare: Any) -> list[int]:
 
 
 def random_resized_crop(x: Any, size: Any, scale: Any = (0.08, 1), ratio: Any = RATIOS) -> Any:
-    """Cuts out a random share `scale` of the area, of a random width / height, and resizes it."""
+    """Cuts out a random fraction `scale` of the area, in a random aspect ratio, and resizes it."""
     (rows, columns), size = _size(x), np.broadcast_to(size, 2)
     for _ in range(10):
         area = rows * columns * _between(*scale)
