@@ -60,9 +60,9 @@ def _from_labels(
     if smoothing:
         spread = (scores if weight is None else scores * weight).mean(-1)
         losses = (1 - smoothing) * losses - smoothing * spread.where(counts, 0)
-    return (
-        losses.sum() / weights.sum() if reduction == "mean" else _reduced(name, losses, reduction)
-    )
+    if reduction == "mean":
+        return losses.sum() / weights.sum()
+    return _reduced(name, losses, reduction)
 
 
 def nll_loss(

@@ -1,4 +1,4 @@
-"""Which launches have to wait for which. Two clash if one writes bytes that the other uses.
+"""Which launches have to wait for which. Two conflict if one writes bytes that the other uses.
 
 A set of launches is an integer here, with bit i standing for launch i.
 """
@@ -6,37 +6,46 @@ A set of launches is an integer here, with bit i standing for launch i.
 from collections.abc import Iterator, Sequence
 
 Access = tuple[int, int, bool]  # the addresses from a start up to a stop, and whether it writes
+FIRST = 1  # the set that holds only launch 0
 
 
 def waits(launches: Sequence[Sequence[Access]]) -> list[list[int]]:
-    """For each launch, the fewest earlier ones to wait for so that it follows all it clashes with.
+    """For each launch, the fewest earlier ones to wait for so that it follows its conflicts.
 
     Every launch follows the first, and the last follows every launch.
     """
     follows: list[int] = []  # for each launch, all that is done once it is done
     found = []
-    for i, clashes in enumerate(_clashes(launches)):
+    for i, conflicts in enumerate(_conflicts(launches)):
         earlier = (1 << i) - 1
-        left = earlier if i == len(launches) - 1 else earlier & (clashes | 1)
-        after, done = [], 0
-        while left := left & ~done:
-            after.append(left.bit_length() - 1)  # the latest, which may well follow the rest
-            done |= follows[after[-1]]
+        is_last = i == len(launches) - 1
+        left = earlier if is_last else earlier & (conflicts | FIRST)
+        after = []
+        done = 0
+        while left:
+            latest = left.bit_length() - 1  # which may well follow the rest
+            after.append(latest)
+            done |= follows[latest]
+            left &= ~done
         follows.append(done | 1 << i)
         found.append(after)
     return found
 
 
-def _clashes(launches: Sequence[Sequence[Access]]) -> Iterator[int]:
-    """Memory is cut wherever an access starts or stops, and each piece remembers its users."""
-    cuts = sorted({cut for accesses in launches for each in accesses for cut in each[:2]})
-    number = {cut: k for k, cut in enumerate(cuts)}
-    users, writers = [0] * len(cuts), [0] * len(cuts)
+def _conflicts(launches: Sequence[Sequence[Access]]) -> Iterator[int]:
+    """Memory is cut wherever an access starts or stops, and each piece notes its users."""
+    cuts = set()
+    for accesses in launches:
+        for start, stop, _ in accesses:
+            cuts.update((start, stop))
+    piece_at = {cut: k for k, cut in enumerate(sorted(cuts))}
+    users = [0] * len(cuts)
+    writers = [0] * len(cuts)
     for i, accesses in enumerate(launches):
-        clashes = 0
+        conflicts = 0
         for start, stop, writes in accesses:
-            for k in range(number[start], number[stop]):
-                clashes |= users[k] if writes else writers[k]
+            for k in range(piece_at[start], piece_at[stop]):
+                conflicts |= users[k] if writes else writers[k]
                 users[k] |= 1 << i
                 writers[k] |= writes << i
-        yield clashes
+        yield conflicts

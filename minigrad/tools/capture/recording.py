@@ -11,7 +11,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from itertools import count, zip_longest
-from operator import attrgetter, is_
+from operator import attrgetter
 from types import FunctionType
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary, ref
@@ -51,9 +51,9 @@ class Watched:
 
 @dataclass
 class Command:
-    """A kernel with its work sizes, or a repeated function. Two are equal if their `gist` is."""
+    """A kernel with its work sizes, or a repeated function. Two are equal if their `key` is."""
 
-    gist: list[Any]
+    key: list[Any]
     action: Any = field(compare=False)
     args: list[Any] = field(compare=False)
     line: str = field(compare=False)
@@ -88,6 +88,14 @@ class Made:
 class Result:
     use: Use
     requires_grad: bool
+
+
+class Exit(NamedTuple):
+    """How the step leaves a tensor that it changes. The data and the flag are None if unchanged."""
+
+    data: Use | None
+    grad: Use | None
+    requires_grad: bool | None
 
 
 def inputs(tensors: Sequence[Tensor]) -> list[Any]:
@@ -126,7 +134,8 @@ class Recording(Observer):
         self.watched = watched
         self.refusal: str | None = None  # the first thing done that a replay cannot do
         self.before_repeat: Callable[[Sequence[Any]], None] | None = None
-        self.device, self.start = device, tick()
+        self.device = device
+        self.start = tick()
         self.commands: list[Command] = []
         self.made: dict[int, Made] = {}  # by slot: these count down from -1
         self.used: dict[Any, ref[Storage]] = {}
@@ -144,14 +153,18 @@ class Recording(Observer):
         before = [(x._array, x._grad, x._node, x.grad_fn) for x in tensors]
         with self, changed(recorder=self):
             result = call()
-        self.exits: dict[int, Any] = {}  # for each changed tensor: new data, gradient, flag
-        for i, (x, old) in enumerate(zip(tensors, before)):
-            if x.grad_fn is not old[3] or (x.grad is not None and x.grad.requires_grad):
+        self.exits: dict[int, Exit] = {}  # by the number of the tensor
+        for i, (x, (array, grad, node, grad_fn)) in enumerate(zip(tensors, before)):
+            if x.grad_fn is not grad_fn or (x.grad is not None and x.grad.requires_grad):
                 self.refuse(f"{caller()[0]} calls a step that changes an outside tensor's graph")
-            if not all(map(is_, old, [x._array, x._grad, x._node])):
-                data = None if x._array is old[0] else x._array
-                flag = None if x._node is old[2] else x.requires_grad
-                self.exits[i] = (*map(self.noted, (data, inputs([x])[1])), flag)
+            if x._array is array and x._grad is grad and x._node is node:
+                continue
+            new_data, new_grad = inputs([x])
+            self.exits[i] = Exit(
+                data=None if new_data is array else self.noted(new_data),
+                grad=self.noted(new_grad),
+                requires_grad=None if x._node is node else x.requires_grad,
+            )
         return result
 
     def conclude(self, result: Any, tensors: Sequence[Tensor]) -> Any:
@@ -163,10 +176,15 @@ class Recording(Observer):
         self.result = mapped(self.noted, result)
         uses = [x.use for x in leaves(self.result) if type(x) is Result]
         self.result_slots = {use.slot for use in uses if use.slot in self.made}
-        uses += [use for each in self.exits.values() for use in each[:2] if use]
+        for each in self.exits.values():
+            uses += filter(None, [each.data, each.grad])
+        # The blocks that outlive the step, in order.
         self.kept = dict.fromkeys(use.slot for use in uses if use.slot in self.made).keys()
-        alive = {slot: storage for slot, weak in self.used.items() if (storage := weak())}
-        self.written = {slot for slot, storage in alive.items() if storage.version > self.start}
+        self.written = set()
+        for slot, weak in self.used.items():
+            storage = weak()
+            if storage and storage.version > self.start:
+                self.written.add(slot)
         self.written -= self.made.keys() - self.kept  # the step's own result is still alive
         return result
 
@@ -176,12 +194,14 @@ class Recording(Observer):
             return x
         if holders[x._array.storage] > 1:  # what shares memory in the eager step must do so here
             return returned(x._array, x.requires_grad)
-        copy, slot = x._array.copy(), self.noted(x._array).slot
-        users = [
-            i for i, each in enumerate(self.commands) for use in each.uses() if use.slot == slot
-        ]
+        copy = x._array.copy()
+        slot = self.noted(x._array).slot
+        users = []  # the commands that use it, of which the last is that copy
+        for i, command in enumerate(self.commands):
+            users += [i for use in command.uses() if use.slot == slot]
         if copy.size and len(users) > 1:
-            self.commands.insert(users[-2] + 1, self.commands.pop())
+            copying = self.commands.pop()
+            self.commands.insert(users[-2] + 1, copying)
         return returned(copy, x.requires_grad)
 
     def difference(self, other: "Recording") -> str | None:
@@ -189,21 +209,23 @@ class Recording(Observer):
         for ours, theirs in zip_longest(self.commands, other.commands):
             if ours != theirs:
                 return f"{(ours or theirs).line} did not do the same with the same tensors twice"
-        is_same = mapped(_gist, self.result) == mapped(_gist, other.result)
+        is_same = mapped(_key, self.result) == mapped(_key, other.result)
         if is_same and self.exits == other.exits:
             return None
         return f"{caller()[0]} got different results from the same state"
 
     def leak(self) -> str | None:
         """What has outlived the step, though a replay would take it for a temporary block."""
-        if any(self.used[slot]() for slot in self.made.keys() & self.used.keys() - self.kept):
+        temporary = self.made.keys() & self.used.keys() - self.kept
+        if any(self.used[slot]() for slot in temporary):
             gc.collect()
-        for slot in self.made.keys() & self.used.keys() - self.kept:
+        for slot in temporary:
             if self.used[slot]():
                 return f"a tensor made at {self.made[slot].line} is kept beyond the step"
         return None
 
     def noted(self, x: Any) -> Any:
+        """What stands for `x` in the recording."""
         if id(x) in self.watched:
             return Watched(self.watched[id(x)])
         if isinstance(x, Tensor):
@@ -214,23 +236,28 @@ class Recording(Observer):
             self.allocated(x.device, x.storage, (0, 0))
         slot, origin = self.slots.get(x.storage) or (ref(x.storage), x.storage.start)
         self.used[slot] = ref(x.storage)
-        return Use(slot, (x.offset - origin) * x.dtype.itemsize, x.dtype, x.shape, x.strides)
+        skip = (x.offset - origin) * x.dtype.itemsize
+        return Use(slot, skip, x.dtype, x.shape, x.strides)
 
     # What the library tells it.
 
     def allocated(self, device: Device, storage: Storage, block: Any) -> None:
-        self.slots[storage] = (slot := -1 - len(self.made)), storage.start
+        slot = -1 - len(self.made)
+        self.slots[storage] = slot, storage.start
+        size, address = block[:2]
         contents = storage.layout.dtype, storage.layout.shape
-        self.made[slot] = Made(block[0], block[1], contents, caller()[0])
+        self.made[slot] = Made(size, address, contents, caller()[0])
 
     def queued(self, action: Launch, args: Sequence[Any]) -> None:
         numbers = self.offered
+        self.offered = None
         supplier = None
-        if numbers and numbers == [*args[-len(numbers) :]]:
-            args, supplier = args[: -len(numbers)], self.commands.pop()
-        fixed, self.offered = [*map(self.noted, args)], None
-        gist = [*action, *map(_gist, fixed)]
-        self.commands.append(Command(gist, action, fixed, caller()[0], supplier))
+        if numbers and numbers == list(args[-len(numbers) :]):
+            args = args[: -len(numbers)]
+            supplier = self.commands.pop()
+        fixed = list(map(self.noted, args))
+        key = [*action, *map(_key, fixed)]
+        self.commands.append(Command(key, action, fixed, caller()[0], supplier))
 
     def repeat(self, function: Callable[..., Any], args: Sequence[Any]) -> Any:
         if self.before_repeat:
@@ -238,7 +265,8 @@ class Recording(Observer):
         noted = [*map(self.noted, args)]
         if Result in map(type, noted):
             not_captured("hands Python a tensor that the step made")
-        self.commands.append(Command([function, *map(_gist, noted)], function, noted, caller()[0]))
+        key = [function, *map(_key, noted)]
+        self.commands.append(Command(key, function, noted, caller()[0]))
         with changed(recorder=None):
             result = function(*args)
         self.offered = result if type(result) is Arguments else None
@@ -260,10 +288,11 @@ class Recording(Observer):
             not_captured(f"goes back through a {node.name} from outside the step")
 
 
-def _gist(x: Any) -> Any:
+def _key(x: Any) -> Any:
     """Something that is equal in two calls if `x` means the same in both."""
     if isinstance(x, (float, np.ndarray)):  # NaN is not equal to itself, but its bytes are
         return np.asarray(x).tobytes()
     if isinstance(x, FunctionType):
-        return x.__code__, [mark(cell.cell_contents) for cell in x.__closure__ or ()]
+        cells = x.__closure__ or ()
+        return x.__code__, [mark(cell.cell_contents) for cell in cells]
     return x

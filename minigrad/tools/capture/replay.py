@@ -12,9 +12,10 @@ from typing import Any
 from weakref import ref
 
 from ...autograd.trees import leaves, mapped
-from ...core import Array, Tensor, from_array, layout
+from ...core import Array, Tensor, from_array
 from ...core.allocator import ALIGNMENT
 from ...core.engine import tick
+from ...core.layout import layout_of
 from ...sharing import is_exposed
 from . import ordering, planning
 from .merging import merged
@@ -33,7 +34,8 @@ def _placed(command: Command, planned: Planned) -> Command:
     args = command.args.copy()
     for i, x in enumerate(args):
         if type(x) is Use and x.slot in planned:
-            args[i] = x._replace(slot=REGION, skip=planned[x.slot][0] + x.skip)
+            start, _ = planned[x.slot]
+            args[i] = x._replace(slot=REGION, skip=start + x.skip)
     return replace(command, args=args)
 
 
@@ -54,19 +56,36 @@ class Launch:
     """
 
     def __init__(self, command: Command) -> None:
-        kernel, self.supplier = command.action.kernel, command.supplier
-        self.handle, self.slots = kernel.new_handle(), {use.slot for use in command.uses()}
-        self.flat = [*kernel.offsets, *command.args]
-        self.keys = [x.slot if type(x) is Use else None for x in self.flat]
-        self.gaps = [(start, self.flat[i]) for start, i, _ in kernel.arrays if self.flat[i]]
+        kernel = command.action.kernel
+        self.supplier = command.supplier
+        self.handle = kernel.new_handle()
+        self.slots = {use.slot for use in command.uses()}
+        self.arguments = [*kernel.offsets, *command.args]
+        self.keys = [x.slot if type(x) is Use else None for x in self.arguments]
+        self.offsets = []  # for each array, which argument is its offset, and its Use
+        for position, i, _ in kernel.arrays:
+            if self.arguments[i]:
+                self.offsets.append((position, self.arguments[i]))
         given = self.supplier.args if self.supplier else []
         self.positions = [x.position if type(x) is Watched else None for x in given]
 
     def fill(self, places: Places, buffers: dict[Any, Any]) -> None:
-        for start, use in self.gaps:
-            self.flat[start] = _offset(places[use.slot], use)
+        for position, use in self.offsets:
+            self.arguments[position] = _offset(places[use.slot], use)
         if not self.supplier:
-            self.handle.set_args(*map(buffers.get, self.keys, self.flat))
+            self.handle.set_args(*map(buffers.get, self.keys, self.arguments))
+
+
+def _waits(touched: list[list[tuple[Any, bool]]], planned: Planned) -> list[list[int]]:
+    """For each launch, the earlier ones that it must wait for."""
+    slots = {slot for each in touched for slot, _ in each}
+    # A slot outside the region overlaps no other, so it gets an address of its own below zero.
+    spans = {slot: (-1 - i, -i) for i, slot in enumerate(slots)}
+    spans |= planned
+    accesses = []
+    for each in touched:
+        accesses.append([(*spans[slot], writes) for slot, writes in each])
+    return ordering.waits(accesses)
 
 
 class Stretch:
@@ -76,20 +95,24 @@ class Stretch:
         self.launches = [Launch(_placed(command, planned)) for command in commands]
         self.supplied = [(launch, launch.supplier) for launch in self.launches if launch.supplier]
         touched = [command.touched() for command in commands]
-        slots = {slot for each in touched for slot, _ in each}
-        spans = {slot: (-1 - i, -i) for i, slot in enumerate(slots)} | planned  # the rest lie apart
-        waits = ordering.waits([[(*spans[x], writes) for x, writes in each] for each in touched])
-        parts = zip(self.launches, commands, waits)
-        self.table = [(x.handle, *command.action[1:4], after) for x, command, after in parts]
-        self.last = {x: i for i, each in enumerate(touched) for x, _ in each if x in results}
+        self.table = []  # what the device queues
+        for launch, command, after in zip(self.launches, commands, _waits(touched, planned)):
+            sizes = command.action[1:4]  # of the launch, of a work-group, and of its work
+            self.table.append((launch.handle, *sizes, after))
+        self.last = {}  # for each result, the last launch that uses it
+        for i, slots in enumerate(touched):
+            for slot, _ in slots:
+                if slot in results:
+                    self.last[slot] = i
 
     def run(self, device: Any, places: Places, moved: set[Any], buffers: Any, watched: Any) -> None:
-        for launch in self.launches if moved else ():
-            if not moved.isdisjoint(launch.slots):
-                launch.fill(places, buffers)
+        if moved:
+            for launch in self.launches:
+                if not moved.isdisjoint(launch.slots):
+                    launch.fill(places, buffers)
         for launch, supplier in self.supplied:
             numbers = supplier.action(*map(watched.get, launch.positions, supplier.args))
-            launch.handle.set_args(*map(buffers.get, launch.keys, launch.flat), *numbers)
+            launch.handle.set_args(*map(buffers.get, launch.keys, launch.arguments), *numbers)
         events = device.replay(self.table)
         for slot, i in self.last.items():  # so that a loss can be read before the rest is done
             places[slot].storage.ticket = [events[i]]
@@ -97,7 +120,9 @@ class Stretch:
 
 class Replay:
     def __init__(self, recording: Recording) -> None:
-        self.recording, self.device, commands = recording, recording.device, [*merged(recording)]
+        self.recording = recording
+        self.device = recording.device
+        commands = list(merged(recording))
         planned = self.plan(commands)
         self.steps: list[Any] = []
         for is_launch, group in groupby(commands, lambda command: command.is_launch):
@@ -117,30 +142,45 @@ class Replay:
 
     def plan(self, commands: Sequence[Command]) -> Planned:
         """Where in the region each temporary block goes."""
-        made, temporary = self.recording.made, {}
+        made = self.recording.made
+        temporary = {}
         for i, command in enumerate(commands):
-            for slot in (use.slot for use in command.uses()):
-                if slot in made and slot not in self.recording.kept:
-                    temporary[slot] = block = made[slot]
-                    block.first, block.last = min(block.first, i), i
-        self.blocks = [*temporary.values()]
-        lifetimes = [(a.size + -a.size % ALIGNMENT, a.first, a.last) for a in self.blocks]
+            for use in command.uses():
+                if use.slot in made and use.slot not in self.recording.kept:
+                    block = made[use.slot]
+                    block.first = min(block.first, i)
+                    block.last = i
+                    temporary[use.slot] = block
+        self.blocks = list(temporary.values())
+        lifetimes = []
+        for block in self.blocks:
+            padding = -block.size % ALIGNMENT
+            lifetimes.append((block.size + padding, block.first, block.last))
         self.offsets, self.bytes = planning.plan(lifetimes)
         self.lower_bound = planning.lower_bound(lifetimes)
-        return {x: (at, at + made[x].size) for x, at in zip(temporary, self.offsets)}
+        starts = zip(temporary, self.offsets)
+        return {slot: (start, start + made[slot].size) for slot, start in starts}
 
     def fits(self, tensors: Sequence[Tensor]) -> bool:
         """Whether the other storages are still there, and none of them is now an input as well."""
         found = {slot() for slot in self.others}
-        return not found or found.isdisjoint([None, *(x and x.storage for x in inputs(tensors))])
+        if not found:
+            return True
+        storages = [x.storage for x in inputs(tensors) if x]
+        return None not in found and found.isdisjoint(storages)
 
     def __call__(self, tensors: Sequence[Tensor], objects: list[Any], region: Array) -> Any:
         """`objects` is all that the guard has just read."""
-        recording, places = self.recording, self.settle(tensors, region)
+        recording = self.recording
+        places = self.settle(tensors, region)
         buffers = dict(zip(places, map(_BUFFER, places.values())))
         watched = dict(zip(self.positions, map(objects.__getitem__, self.positions)))
-        bound, known = [*map(_WHERE, places.values())], self.bound
-        moved = set(compress(places, map(ne, bound, known)) if known else places)
+        bound = [*map(_WHERE, places.values())]
+        if self.bound:
+            has_moved = map(ne, bound, self.bound)
+            moved = set(compress(places, has_moved))
+        else:
+            moved = set(places)
         self.bound = []  # and so it stays, if an error cuts this call short
         for slot in (REGION, *recording.written):
             _date(places[slot].storage)
@@ -161,7 +201,7 @@ class Replay:
             if requires_grad is not None:
                 x.requires_grad = requires_grad
             x._grad = grad and from_array(self.array(grad, places))
-        if type(recording.result) is Result:  # the usual case, and the walk takes a while
+        if type(recording.result) is Result:  # the usual case, and quicker than `mapped`
             return self.value(recording.result, places, watched)
         return mapped(lambda x: self.value(x, places, watched), recording.result)
 
@@ -170,7 +210,8 @@ class Replay:
         recording = self.recording
         places: Places = {}
         for slot in self.inputs:  # even ones are data, and odd ones gradients
-            places[slot] = (tensors[slot // 2].grad if slot % 2 else tensors[slot // 2])._array
+            x = tensors[slot // 2]
+            places[slot] = x.grad._array if slot % 2 else x._array
         for i in self.cleared:  # the new gradients may then take the old ones' memory
             tensors[i]._grad = None
         for other in self.others:
@@ -203,4 +244,5 @@ class Replay:
         origin = places[x.slot]
         if x[1:] == (0, origin.dtype, origin.shape, origin.strides):
             return origin
-        return Array(origin.storage, layout.layout_of(*x[2:]), _offset(origin, x))
+        layout = layout_of(x.dtype, x.shape, x.strides)
+        return Array(origin.storage, layout, _offset(origin, x))
