@@ -1,6 +1,7 @@
 """The whole of an autograd. It imports nothing else of minigrad, and trains a network on OpenCL.
 
-    x, y = Tensor([[1, 2], [3, 4]]), Tensor([[1], [0]])
+    x = Tensor([[1, 0], [1, 1]])
+    y = Tensor([[0.5], [-0.5]])
     w = Tensor([[0], [0]], requires_grad=True)
     for _ in range(100):
         error = (x @ w).tanh() - y

@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from .. import sharing
 from ..caller import caller
 from ..core import Array, Device, Leaf, Op, Operation, Saved, Storage, Tensor, mode
 from ..core.allocator import Block
@@ -73,6 +74,7 @@ class Trace:
     """What `trace()` recorded. Print it for a summary, or pass it to `viz.memory`."""
 
     _recomputed: Mapping[str, int] = {}  # how many nodes gave up what they saved, by description
+    shared_bytes = 0  # the most of NumPy's memory that tensors showed at once
 
     def __init__(self) -> None:
         self.launches: list[Launch] = []
@@ -98,6 +100,8 @@ class Trace:
         if self._recomputed:
             lines += ["", "Not kept for backward:"]
             lines += [f"{count:>19}  {what}" for what, count in self._recomputed.items()]
+        if self.shared_bytes:
+            lines += ["", f"Outside the pool, {in_units(self.shared_bytes)} shared with NumPy."]
         left = [block for block in self.allocations if not block.freed]
         if left:
             lines += ["", "Made in the trace, and still live at its end:"]
@@ -188,6 +192,10 @@ class _Recorder(Observer):
             for storage, block in device.pool.live()
         ]
         self.name_holders()
+        self.borrowed: dict[weakref.ref[Storage], int] = {}  # the bytes of each that is NumPy's
+        self.borrowed_bytes = 0
+        for storage in sharing.borrowed(device):
+            self.shared(device, storage)
 
     def finish(self) -> None:
         self.name_holders()
@@ -196,6 +204,7 @@ class _Recorder(Observer):
         in_order = [self.recomputing[born] for born in sorted(self.recomputing)]
         self.record._recomputed = dict(Counter(in_order))
         self.live.clear()
+        self.borrowed.clear()
         self.savings.clear()
 
     def name_holders(self) -> None:
@@ -279,6 +288,16 @@ class _Recorder(Observer):
         self.bytes -= old.bytes
         self.vacant.append(old)
         self.record.frees.append(old.freed)
+
+    def shared(self, device: Device, storage: Storage) -> None:
+        if device is self.device:
+            size = storage.layout.size * storage.layout.dtype.itemsize
+            self.borrowed[weakref.ref(storage, self.unshared)] = size
+            self.borrowed_bytes += size
+            self.record.shared_bytes = max(self.record.shared_bytes, self.borrowed_bytes)
+
+    def unshared(self, storage: weakref.ref[Storage]) -> None:
+        self.borrowed_bytes -= self.borrowed.pop(storage, 0)
 
     def launched(self, device: Device, kernel: str, args: Sequence[Any], seconds: float) -> None:
         if device is not self.device:

@@ -50,7 +50,7 @@ class _Step(Recipe):
 class _Tape(Observer):
     def __init__(self) -> None:
         self.steps: list[_Step] = []
-        self.running: _Step | None = None
+        self.running: dict[Op, _Step] = {}  # one operation may call another before it has run
         # A version names one state of one storage. For each, the step and result that gave it.
         self.makers: dict[int, tuple[_Step, int]] = {}
         self.nodes: WeakSet[Operation] = WeakSet()
@@ -69,17 +69,16 @@ class _Tape(Observer):
         values, _ = op.unwrap(operands)
         given = [x for x in (*values, *settings.values()) if isinstance(x, Array)]
         if any(x.storage.was_exposed for x in given):  # NumPy may have changed it, or may yet
-            self.running = None
+            self.running.pop(op, None)
             return
         noted = {name: self.note(x) for name, x in settings.items()}
-        self.running = _Step(op, [self.note(x) for x in values], noted)
+        self.running[op] = _Step(op, [self.note(x) for x in values], noted)
 
     def ran(self, op: Op, results: Sequence[Array], node: Operation | None) -> None:
-        step = self.running
-        self.running = None
+        step = self.running.pop(op, None)
         if node is not None:
             self.nodes.add(node)
-        if step is None or step.op is not op:
+        if step is None:
             return
         out = step.settings.get("out")
         if out and out.array:  # a write to something outside, such as a running mean, happens once
@@ -99,7 +98,7 @@ class _Tape(Observer):
             for saved in node.saved.values():
                 if not isinstance(saved, Saved) or saved.array is None or is_overwritten(saved):
                     continue
-                if saved.version in self.makers:
+                if saved.version in self.makers and not saved.array.storage.was_exposed:
                     step, result = self.makers[saved.version]
                     if step not in stale:
                         step.stand_in_for(saved, result)

@@ -116,3 +116,25 @@ def test_anomalies_point_to_the_forward_line(device):
         y.grad_fn.edges[0].array("out").write(0)
         with pytest.raises(RuntimeError, match=f"sqrt.*inplace.*{line}"):
             y.backward()
+
+
+def test_a_generator_under_no_grad_can_be_sent_to_thrown_into_and_closed():
+    seen = []
+
+    @mg.no_grad()
+    def echo():
+        try:
+            yield (yield)
+        except KeyError:
+            yield "caught"
+        finally:
+            seen.append(mg.is_grad_enabled())
+        return "done"
+
+    running = echo()
+    assert [next(running), running.send(5), running.throw(KeyError())] == [None, 5, "caught"]
+    with pytest.raises(StopIteration, match="done"):
+        next(running)
+    next(running := echo())
+    running.close()
+    assert seen == [False, False] and mg.is_grad_enabled()

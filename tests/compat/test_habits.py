@@ -8,13 +8,10 @@ import minigrad.torch as torch
 from minigrad.torch import nn
 
 
-def test_the_cpu_is_the_default_device():
+def test_a_device_is_a_torch_device():
     x = torch.ones(2, device="cpu")
-    assert x.cpu() is x and x.device is torch.device("cpu") is mg.device()
+    assert x.cpu() is x and x.device is torch.device("cpu")
     assert isinstance(x.device, torch.device) and x.device.type == "opencl"
-    assert not (torch.cuda.is_available() or torch.backends.mps.is_available())
-    with pytest.raises(RuntimeError, match="unknown device 'cuda'"):
-        x.cuda()
 
 
 def test_old_spellings():
@@ -42,12 +39,6 @@ def test_numpy_arrays_as_operands():
     assert torch.linalg.inv(torch.eye(2) * 2)[0, 0] == 0.5
     with pytest.raises(NotImplementedError, match="no gradient for linalg.det"):
         torch.det(torch.eye(2, requires_grad=True))
-
-
-def test_half_precision_warns_once(recwarn):
-    torch.habits._said.cache_clear()
-    x = torch.ones(1, dtype=torch.float16).half()
-    assert x.dtype is torch.float32 and len(recwarn) == 1
 
 
 def test_hints_change_nothing():

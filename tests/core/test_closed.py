@@ -2,13 +2,16 @@
 
 import re
 import shutil
+import textwrap
 
 import numpy as np
 import pytest
 from helpers import ROOT, leaf, output_of
 
 import minigrad as mg
+from minigrad import core
 from minigrad.core import REGISTRY, Elementwise, kernels
+from minigrad.core.elementwise import identity
 from minigrad.devices import open_hardware
 from minigrad.nn import functional as F
 
@@ -49,7 +52,7 @@ REPLACED = """
         for name, module in [*sys.modules.items()]:
             if name.startswith("minigrad."):
                 things = [*vars(module).values(), *getattr(module, "REGISTRY", {}).values()]
-                ours = [x for x in things if getattr(x, "__module__", "").startswith("minigrad")]
+                ours = [x for x in things if "minigrad" in str(getattr(x, "__module__", ""))]
                 for owner in [module, *ours]:
                     for member in dir(owner):
                         value = inspect.getattr_static(owner, member, None)
@@ -69,10 +72,11 @@ REPLACED = """
     package = sys.modules["minigrad"] = importlib.util.module_from_spec(spec)
     importlib.import_module("minigrad.core")
     replaced_by(lambda: spec.loader.exec_module(package))
+    replaced_by(lambda: importlib.import_module("minigrad.torch"))
 """
 
 
-def test_the_library_replaces_nothing_in_the_core():
+def test_neither_the_library_nor_minigrad_torch_replaces_anything():
     assert output_of(REPLACED) == ""
 
 
@@ -158,6 +162,26 @@ def test_a_fault_in_each_c_derivative_changes_a_gradient(monkeypatch):
             for site, name in sites.items():
                 if site.endswith("_db") == last:
                     assert not np.allclose(gradients(name), right[name]), site
+
+
+def test_a_c_derivative_has_the_parameters_of_its_rule():
+    found = re.findall(r"static real (\w+)_d([a-z]+)\(real g(.*?)\)", kernels.read("elementwise"))
+    in_c = {(name, input): tuple(re.findall(r"real (\w+)", rest)) for name, input, rest in found}
+    in_python = {
+        (op.name, input): reads
+        for op in REGISTRY.values()
+        if isinstance(op, Elementwise)
+        for input, rule, reads in zip(op.inputs, op.rules, op.reads)
+        if rule not in (None, identity)
+    }
+    assert in_python.items() <= in_c.items() and len(in_python) > 60
+
+
+def test_the_example_at_the_top_of_the_core_learns():
+    example = re.search(r"\n\n(    .*?)\n\n", core.__doc__, re.DOTALL)[1]
+    names = {"Tensor": core.Tensor}
+    exec(textwrap.dedent(example), names)
+    assert (names["error"] * names["error"]).mean().item() < 0.01
 
 
 def test_a_new_elementwise_operation_is_its_c_functions_and_one_entry(tmp_path):

@@ -1,5 +1,6 @@
 """The backward pass: what runs and in which order, what it refuses, and who owns a gradient."""
 
+import math
 import weakref
 
 import pytest
@@ -244,3 +245,63 @@ def test_sums_of_gradients_stay_in_the_graph_under_create_graph(device):
     (first,) = grad(x * x * x, x, create_graph=True)
     assert (first.item(), grad(first, x)[0].item()) == (12, 12)
     assert not grad(x * x, x)[0].requires_grad
+
+
+def test_a_grad_that_was_once_a_seed_still_adds_in_place(device):
+    w, flat = leaf([1, 1]), mg.zeros(4)
+    w.grad = flat[:2]
+    grad(w * w, w, w.grad)
+    w.sum().backward()
+    assert flat.tolist() == [1, 1, 0, 0]
+
+
+def test_a_grad_may_be_the_seed_of_the_pass_that_adds_to_it(device):
+    late, w, flat = leaf([1, 1]), leaf([1, 1]), mg.ones(4)
+    w.grad = flat[:2]
+    (late.unbind()[0] * 1 + w).backward(w.grad)
+    assert flat.tolist() == [2, 2, 1, 1] and late.grad.tolist() == [2, 0]
+
+
+def test_an_expanded_grad_is_not_written_to(device):
+    w, one = leaf([1, 2]), mg.ones(1)
+    w.grad = one.expand(2)
+    (w * w).sum().backward()
+    assert w.grad.tolist() == [3, 5] and one.item() == 1
+
+
+def test_a_second_backward_after_running_out_of_memory_works_or_says_why(device):
+    outcomes = set()
+    for room in range(0, 1 << 20, 1 << 17):
+        x, w = (mg.ones(256, 256, requires_grad=True) for _ in range(2))
+        loss = (x @ w / 256).sin().sum()
+        mg.memory.empty_cache()
+        mg.memory.set_limit(mg.memory.stats().reserved + room)
+        try:
+            grad(loss, [x, w])
+            continue
+        except mg.memory.OutOfMemoryError:
+            mg.memory.set_limit(None)
+        try:
+            close(grad(loss, x)[0].mean(), math.cos(1))
+            outcomes.add("works")
+        except RuntimeError as error:
+            assert "even one that failed" in str(error)
+            outcomes.add("says why")
+    assert outcomes
+
+
+@pytest.mark.parametrize("create_graph", [False, True])
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x: mg.nn.Conv2d(1, 1, 4, 2, 1)(x),
+        lambda x: x.mT * 2,
+        lambda x: mg.cat([x, x], 3),
+        lambda x: x,
+    ],
+    ids=["conv", "transposed", "cat", "identity"],
+)
+def test_the_gradient_of_a_contiguous_tensor_is_contiguous(function, create_graph):
+    x = mg.ones(2, 1, 4, 4, requires_grad=True)
+    (g,) = grad(function(x).sum(), x, create_graph=create_graph)
+    assert g.view(2, -1).shape == (2, 16)

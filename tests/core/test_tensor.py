@@ -1,7 +1,9 @@
 """A tensor as a Python object."""
 
 import copy
+import itertools
 import pickle
+import sys
 
 import numpy as np
 import pytest
@@ -32,9 +34,10 @@ def test_python_habits(device):
         ([1, 2.5], mg.float32),
         (True, mg.bool),
         ([], mg.float32),
-        (np.array([255], "u1"), mg.int64),
+        (np.array([255], "u1"), mg.uint8),
+        (np.array([65535], "u2"), mg.int64),
         (np.array([1], ">i4"), mg.int32),
-        (np.array([0.5], "f2"), mg.float32),
+        (np.array([0.5], "f2"), mg.float16),
     ],
 )
 def test_data_keeps_its_values_and_finds_its_dtype(data, dtype, device):
@@ -70,3 +73,54 @@ def test_sampling_follows_the_weights():
     assert set(draws[0]) == {0, 2} and abs(draws[0].mean() - 1.5) < 0.06 and set(draws[1]) == {1}
     kept = mg.nn.functional.dropout(mg.ones(100_000), 0.3)
     assert abs((kept == 0).float().mean() - 0.3) < 0.01 and abs(kept.mean() - 1) < 0.01
+
+
+def test_the_constructor():
+    assert mg.Tensor([[1, 2]], requires_grad=True).tolist() == [[1, 2]]
+    assert mg.Tensor((2, 3)).tolist() == [2, 3]
+    assert mg.Tensor(2, 1).tolist() == mg.Tensor(mg.ones(2, 1).shape).tolist() == [[0], [0]]
+    assert mg.Tensor().shape == (0,) and mg.Tensor(np.ones(2)).dtype is mg.float32
+    with pytest.raises(TypeError, match="real numbers"):
+        mg.Tensor(["1"])
+
+
+def test_a_shape_is_a_size_and_numpy_s_keywords_work():
+    x = mg.ones(2, 3, 4)
+    assert x.shape[1:].numel() == 12 and str(x.shape) == "(2, 3, 4)"
+    assert x.sum(axis=1, keepdims=True).shape == (2, 1, 4) and x.cumsum(axis=2).max() == 4
+
+
+def test_numpy_arrays_are_operands(device):
+    w, array = mg.ones(2, requires_grad=True), np.array([2, 3], "f4")
+    (array * w + w / array + w @ array + array @ w).sum().backward()
+    np.testing.assert_allclose(w.grad.numpy(), 5 * array + 1 / array)
+    x = mg.ones(2)
+    x += array
+    assert (x == array + 1).all()
+
+
+def test_any_byte_but_zero_is_true(device):
+    mask = mg.tensor(np.array([255, 0, 2], "u1").view(bool))
+    assert mask.float().tolist() == [1, 0, 1] and (~mask).sum() == 1
+
+
+def test_every_kernel_gives_what_it_writes_a_new_version(device):
+    """Wherever Ctrl-C strikes, the number that the host believes is still the device's."""
+    n = mg.tensor(0)
+    for victim in itertools.count():
+        lines = itertools.count()
+
+        def strike(frame, event, _, lines=lines, victim=victim):
+            if event == "line" and "minigrad" in frame.f_code.co_filename and next(lines) == victim:
+                raise KeyboardInterrupt
+            return strike
+
+        try:
+            sys.settrace(strike)
+            n += 1
+            break
+        except KeyboardInterrupt:
+            assert n.item() == n.float().item()
+        finally:
+            sys.settrace(None)
+    assert victim > 20

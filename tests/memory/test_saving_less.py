@@ -281,3 +281,13 @@ def test_cross_entropy_holds_only_the_scores_and_their_gradient(shape):
     mg.memory.reset_peak()
     F.cross_entropy(x * 2, labels).backward()
     assert mg.memory.stats().peak_allocated - before < 2.5 * 4 * x.numel()
+
+
+def test_a_function_may_have_the_name_of_an_activation():
+    class gelu(mg.autograd.Function):
+        forward = staticmethod(lambda ctx, x: (ctx.save_for_backward(x), 2 * x)[1])
+        backward = staticmethod(lambda ctx, g: 2 * g)
+
+    x, w = mg.ones(3, 2, requires_grad=True), mg.ones(1, 2, requires_grad=True)
+    F.linear(gelu.apply(x), w).sum().backward()
+    assert w.grad.tolist() == [[6, 6]]

@@ -216,3 +216,40 @@ def test_under_no_grad_it_is_a_plain_call():
 def test_the_reentrant_form_is_refused():
     with pytest.raises(ValueError, match="use_reentrant"):
         checkpoint(chain, leaf(1), use_reentrant=True)
+
+
+def test_a_gradient_that_is_taken_inside(device):
+    def block(x, w):
+        z = x.detach().requires_grad_()
+        return (w * mg.autograd.grad(z.tanh().max(), z)[0]).sum()
+
+    w = leaf([1, 1])
+    checkpoint(block, mg.tensor([0.0, 1.0]), w).backward()
+    close(w.grad, [0, 0.419974])
+
+
+def test_what_was_read_before_a_write_is_made_again_as_it_was(device):
+    def function(x):
+        h = x * 2
+        early = (h + 1).sin()
+        h[0] = 5
+        return early.sum() + (h + 1).cos().sum()
+
+    x = leaf([1, 2, 3])
+    expected = mg.autograd.grad(function(x), x)[0]
+    assert mg.autograd.grad(checkpoint(function, x), x)[0].equal(expected)
+
+
+def test_a_loop_of_writes_is_made_again_in_place_and_without_recursion():
+    def function(x):
+        rows = mg.zeros(1200, 2, device="numpy")
+        for i in range(len(rows)):
+            rows[i] = i
+        return (rows * x).sum()
+
+    x = mg.ones(2, device="numpy", requires_grad=True)
+    loss = checkpoint(function, x)
+    before = x.device.pool.stats().allocations
+    loss.backward()
+    assert x.grad.tolist() == [1199 * 600] * 2
+    assert x.device.pool.stats().allocations - before < 10
