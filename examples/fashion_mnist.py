@@ -38,7 +38,7 @@ def read(folder, part):
         return np.frombuffer(data, np.uint8, offset=header)
 
     images = numbers("images-idx3", 16).reshape(-1, 1, 28, 28) / np.float32(255)
-    return TensorDataset(mg.tensor(images), mg.tensor(numbers("labels-idx1", 8)))
+    return TensorDataset(mg.tensor(images), mg.tensor(numbers("labels-idx1", 8)).long())
 
 
 parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])

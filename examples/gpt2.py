@@ -36,7 +36,7 @@ class GPT2:
         self.config = json.loads((folder / "config.json").read_text("utf-8"))
         weights = torch.load(folder / "model.safetensors")
         self.weights = {  # older files also hold the causal masks, which are not needed
-            name.removeprefix("transformer."): x
+            name.removeprefix("transformer."): x.float()  # some files are in half precision
             for name, x in weights.items()
             if not name.endswith((".attn.bias", ".masked_bias"))
         }

@@ -7,7 +7,7 @@ from .core import Tensor, integers
 from .nn import functional as F
 from .ops.checks import check_between
 from .ops.creation import as_tensor
-from .ops.pointwise import finfo
+from .ops.limits import finfo
 from .ops.sampling import randn
 
 __all__ = ["Categorical", "Multinomial", "Normal", "kl_divergence"]

@@ -8,13 +8,14 @@ from .core import Tensor, tensors
 from .methods import FUNCTIONS
 from .ops.algebra import einsum
 from .ops.joining import cat, column_stack, hstack, stack, vstack
-from .ops.pointwise import finfo, pow, where
+from .ops.limits import finfo, iinfo, promote_types, result_type
+from .ops.pointwise import pow, where
 from .ops.printing import set_printoptions
 from .ops.scattering import meshgrid
 
 __all__ = [
-    "cat", "column_stack", "einsum", "finfo", "hstack", "meshgrid", "pow", "set_printoptions",
-    "stack", "vstack", "where",
+    "cat", "column_stack", "einsum", "finfo", "hstack", "iinfo", "meshgrid", "pow",
+    "promote_types", "result_type", "set_printoptions", "stack", "vstack", "where",
 ]  # fmt: skip
 
 

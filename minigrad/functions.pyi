@@ -4,6 +4,7 @@ import builtins
 from collections.abc import Sequence
 from typing import Any
 
+from .core.dtypes import DType
 from .core.tensor import Tensor
 
 __all__ = [
@@ -63,6 +64,7 @@ __all__ = [
     "gt",
     "histogram",
     "hstack",
+    "iinfo",
     "index_add",
     "index_select",
     "is_floating_point",
@@ -109,12 +111,14 @@ __all__ = [
     "permute",
     "pow",
     "prod",
+    "promote_types",
     "reciprocal",
     "relu",
     "relu_",
     "remainder",
     "repeat_interleave",
     "reshape",
+    "result_type",
     "roll",
     "round",
     "rsqrt",
@@ -305,8 +309,8 @@ def exp(input: Tensor) -> Tensor:
 def expm1(input: Tensor) -> Tensor:
     """`expm1`, element by element."""
 
-def finfo(dtype: Any = ...) -> Any:
-    """The `eps`, `min`, `max`, `tiny` and `bits` of a floating dtype."""
+def finfo(dtype: Any = ...) -> None:
+    """The `eps`, `min`, `max`, `tiny`, `resolution` and `bits` of a floating dtype."""
 
 def flatten(input: Tensor, start_dim: builtins.int = ..., end_dim: builtins.int = ...) -> Tensor:
     """The dimensions from `start_dim` to `end_dim` as one."""
@@ -336,6 +340,9 @@ def histogram(
 
 def hstack(tensors: Sequence[Tensor]) -> Tensor:
     """Join side by side."""
+
+def iinfo(dtype: Any) -> None:
+    """The `min`, `max` and `bits` of an integer dtype."""
 
 def index_add(
     input: Tensor, dim: builtins.int, index: Tensor, source: Tensor, *, alpha: builtins.float = ...
@@ -493,6 +500,9 @@ def pow(input: Tensor, exponent: Any) -> Tensor:
 def prod(input: Tensor, dim: Any = ..., keepdim: builtins.bool = ...) -> Tensor:
     """Multiplies halves together. That needs no division, so the gradient is right at zeros."""
 
+def promote_types(type1: DType, type2: DType) -> DType:
+    """The dtype of the sum of two tensors of these dtypes."""
+
 def reciprocal(input: Tensor) -> Tensor:
     """1 / x."""
 
@@ -510,6 +520,9 @@ def repeat_interleave(input: Tensor, repeats: Any, dim: builtins.int | None = ..
 
 def reshape(input: Tensor, shape: Any, *more: builtins.int) -> Tensor:
     """The same elements in another shape: a view if possible, else a copy. A size may be -1."""
+
+def result_type(tensor: Any, other: Any) -> DType:
+    """The dtype of `tensor + other`. Either may be a number."""
 
 def roll(input: Tensor, shifts: builtins.int | Sequence[builtins.int], dims: Any = ...) -> Tensor:
     """Shift elements along `dims`. Those that fall off the end come back at the start."""

@@ -10,11 +10,22 @@ from typing import Any
 
 import numpy as np
 
-from .core import Array, DType
-from .core.dtypes import FLOATING, INTEGER, float32, int32
+from .core import Array, DType, Operand
+from .core.dtypes import FLOATING, INTEGER, boolean, float32, int32
 
 
-class SmallInteger(DType):
+class Narrow(DType):
+    def operands(self, values: Any, is_compared: bool) -> Any:
+        """As in PyTorch, they first become what this dtype would store: in uint8, 300 is 44."""
+        return [self._as_stored(x) for x in values]
+
+    def _as_stored(self, x: Operand) -> Operand:
+        if not isinstance(x, Array):
+            return self.decode(self.encode(np.array(x))).item()
+        return x if x.dtype in (self, boolean) else x.copy(self)
+
+
+class SmallInteger(Narrow):
     """Arithmetic wraps around, since storing keeps only the low bits."""
 
     def __init__(self, name: str, c: str) -> None:
@@ -30,13 +41,22 @@ class SmallInteger(DType):
             return int(value) % 256
         return super().number(value)
 
+    def encode(self, data: np.ndarray) -> np.ndarray:
+        if data.dtype.kind == "f":  # in C, a float that is out of range need not wrap around
+            data = data.astype(np.int64)
+        return super().encode(data)
 
-class Half(DType):
+
+class Half(Narrow):
     """A float of 16 bits. To C it is a `ushort`, since `half` itself would need an extension."""
 
     def __init__(self, name: str, load: str, store: str, numpy_name: str = "") -> None:
         super().__init__(name, FLOATING, "ushort", "float", load, store, numpy_name)
         self.wide = float32
+
+    def operands(self, values: Any, is_compared: bool) -> Any:
+        """A factor keeps its digits and its range. But 0.1 equals the half that was made of it."""
+        return super().operands(values, is_compared) if is_compared else values
 
     def number(self, value: Any) -> float:
         return float(self.decode(self.encode(np.array(float(value)))))

@@ -74,7 +74,7 @@ def test_a_file_of_torch_save_loads():
     views = [[[0, 3], [1, 4], [2, 5]], [3, 4, 5], [[1, 4], [1, 4]]]
     assert [x.tolist() for x in saved["views"]] == views
     assert [x.tolist() for x in saved["narrow"]] == [[0, 1, 2]] * 3 + [[False, True, True]]
-    assert [x.dtype for x in saved["narrow"]] == [mg.float32, mg.float32, mg.int64, mg.bool]
+    assert [x.dtype for x in saved["narrow"]] == [mg.bfloat16, mg.float16, mg.int64, mg.bool]
     assert type(saved["parameter"]) is mg.nn.Parameter and saved["parameter"].requires_grad
     assert saved["plain"] == [(2, 3), "cpu", mg.float32, {1, 2}, b"\xff", {(1, "é"): None}, 2**70]
 
@@ -133,13 +133,13 @@ def test_archives_in_a_row():
     assert file.read() == b"after"
 
 
-def test_bfloat16_widens_and_booleans_become_0_or_1():
+def test_bfloat16_is_kept_and_booleans_become_0_or_1():
     header = {
         "half": {"dtype": "BF16", "shape": [2], "data_offsets": [0, 4]},
         "flag": {"dtype": "BOOL", "shape": [2], "data_offsets": [4, 6]},
     }
     loaded = load(container(header, b"\xc0\x3f\x80\xff\x07\x01"))
-    assert loaded["half"].tolist() == [1.5, -np.inf] and loaded["half"].dtype is mg.float32
+    assert loaded["half"].tolist() == [1.5, -np.inf] and loaded["half"].dtype is mg.bfloat16
     assert loaded["flag"].sum().item() == 2
 
 

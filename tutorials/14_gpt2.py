@@ -56,7 +56,7 @@ if missing := [name for name in FILES if not (folder / name).is_file()]:
 config = json.loads((folder / "config.json").read_text(encoding="utf-8"))
 LAYERS, HEADS, WIDTH = config["n_layer"], config["n_head"], config["n_embd"]
 weights = {
-    name.removeprefix("transformer."): tensor
+    name.removeprefix("transformer."): tensor.float()  # some files are in half precision
     for name, tensor in mg.load(folder / "model.safetensors").items()
     if not name.endswith(".attn.bias")  # these are causal masks, and we make our own
 }

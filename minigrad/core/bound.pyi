@@ -377,6 +377,9 @@ class Bound:
         """`x` with finite numbers in place of the others: by default 0 and the dtype's extremes."""
     def narrow(self, dim: builtins.int, start: builtins.int, length: builtins.int) -> Tensor:
         """A view of `length` elements along `dim`."""
+    @property
+    def nbytes(self) -> Tensor:
+        """The size of the elements."""
     def ne(self, other: Any) -> Tensor:
         """`ne`, element by element."""
     def ne_(self, other: Any) -> Tensor:

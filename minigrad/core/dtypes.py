@@ -53,6 +53,10 @@ class DType:
             raise RuntimeError(f"{value} does not fit in {self.name}")
         return int(value)
 
+    def operands(self, values: Any, is_compared: bool) -> Any:
+        """What an operation that promotes `values` to this dtype computes with."""
+        return values
+
     def holds(self, *integers: int) -> bool:
         limit = 2 ** (8 * self.itemsize - 1)
         return -limit <= min(integers) and max(integers) < limit

@@ -51,6 +51,9 @@ class Elementwise(Primitive):
     def compute(self, *values: Operand, out: Any = None) -> Array:
         """The forward: make room for the result, and queue one kernel."""
         compute, dtype, shape = self.signature(values)
+        if compute.wide is not compute:
+            values = compute.operands(values, is_compared=self.domain is TEST)
+            compute = compute.wide
         for x in values:
             if out is None and type(x) is Array:
                 out = Array.empty(x.device, dtype, shape)
@@ -116,7 +119,7 @@ def signature(op: Elementwise, *operands: Any) -> Signature:
         raise RuntimeError(f"{op.name}: not defined for {dtype.name} tensors")
     if op.domain is TEST:
         return Signature(dtype, dtypes.boolean, shape)
-    return Signature(dtype.wide, dtype, shape)
+    return Signature(dtype, dtype, shape)
 
 
 def identity(g: Tensor) -> Tensor:

@@ -26,13 +26,16 @@ def reduce(
     shape, passes = plan_reduce(x.shape, dims, keepdim)
     if not x.size:
         return total or x.new(shape).write(identity if over else math.nan)
-    x = x.contiguous()
+    dtype = x.dtype
     *earlier, last = passes
+    if earlier and dtype.wide is not dtype:  # a partial sum may not fit a narrow dtype
+        x = x.copy(dtype.wide)
+    x = x.contiguous()
     for outer, n, inner in earlier:
         partial = x.new((outer, inner))
         x.device.reduce(op.value, identity, partial, x, (outer, n, inner), 1, False)
         x = partial
-    out = total.reused_or_copied() if total else x.new(shape)
+    out = total.reused_or_copied() if total else x.new(shape, dtype)
     x.device.reduce(op.value, identity, out, x, last, over, bool(total))
     return out
 

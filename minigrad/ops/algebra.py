@@ -9,6 +9,7 @@ from ..core.matmul import affine, check_types
 from . import inplace
 from .elementary import root
 from .fused import Fused
+from .widening import rounded_once
 
 Labelled = tuple[Tensor, str]  # with a letter for each dimension
 
@@ -75,6 +76,7 @@ class Distances(Fused):
 _distances = Distances("distances")
 
 
+@rounded_once
 def cdist(x: Tensor, x2: Tensor, p: float = 2.0) -> Tensor:
     """The distance from each row of one matrix to each row of another."""
     tensors("cdist", x, x2)

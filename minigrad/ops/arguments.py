@@ -1,6 +1,5 @@
 """Reading arguments, beyond what the core needs."""
 
-from collections.abc import Callable
 from typing import Any
 
 from .. import narrow_dtypes
@@ -17,25 +16,6 @@ def floats(name: str, *xs: Tensor | None) -> None:
         tensors(name, *given or xs)
         found = ", ".join(x.dtype.name for x in given)
         raise RuntimeError(f"{name}: expected one floating dtype, got {found}")
-
-
-def computed_wide(function: Callable[..., Any], *args: Any, **named: Any) -> Any:
-    """Load wide, compute, store narrow: for a whole function whose first argument is narrow.
-
-    Its result is then rounded once, and nothing on the way overflows.
-    """
-    dtype = args[0].dtype
-
-    def widen(x: Any) -> Any:
-        return x._cast(x.dtype.wide) if isinstance(x, Tensor) else x
-
-    def narrow_again(y: Tensor) -> Tensor:
-        return y._cast(dtype) if y.dtype is dtype.wide else y
-
-    result = function(*map(widen, args), **{name: widen(x) for name, x in named.items()})
-    if isinstance(result, tuple):
-        return tuple(map(narrow_again, result))
-    return narrow_again(result)
 
 
 def pair(name: str, given: Any, least: int = 1) -> Shape:

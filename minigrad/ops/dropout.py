@@ -38,6 +38,9 @@ class DropoutMask:
 
 def _drop(x: Array, shape: Shape, mask: DropoutMask, out: Array | None = None) -> Array:
     """The mask has this `shape`, which broadcasts to that of `x`."""
+    if x.dtype.wide is not x.dtype:
+        dropped = _drop(x.copy(x.dtype.wide), shape, mask)
+        return (out or x.new()).write(dropped)
     if shape != x.shape:
         return mul.forward(x, _drop(x.new(shape).write(1), shape, mask), out=out)
     if path := x.device.fast_path("dropout", x):

@@ -17,7 +17,9 @@ class Division(Elementwise):
     """Refuses an integer zero on the right: integers have no NaN to show the mistake."""
 
     def compute(self, *values: Operand, out: Array | None = None) -> Array:
-        if self.signature(values).compute.kind == INTEGER:
+        dtype = self.signature(values).compute
+        if dtype.kind == INTEGER:
+            values = dtype.operands(values, is_compared=False)
             self._check(values[1])
         return super().compute(*values, out=out)
 

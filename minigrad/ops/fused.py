@@ -10,9 +10,9 @@ opencl/fast/ says what a fast path must do.
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from ..core import Array, Op, Operation, Tensor, backward, from_array, mode, observers, tell
-from .arguments import computed_wide
+from ..core import Op, Operation, Tensor, backward, from_array, mode, observers, tell
 from .results import Pieces, as_tensors
+from .widening import computed_wide
 
 
 class Fused(Op):
@@ -21,13 +21,15 @@ class Fused(Op):
     composite: Callable[..., Any]
     outputs = 1  # how many results it has. What a fast path returns after those is its workspace
     composed: Sequence[int] = ()  # the inputs to which only the composite gives a gradient
+    takes_narrow = False  # whether it can do without wide copies of narrow inputs
 
     def __call__(self, *operands: Any, **settings: Any) -> Any:
+        dtype = None if self.takes_narrow else operands[0].dtype
+        if dtype and dtype.wide is not dtype:
+            return computed_wide(self, *operands, **settings)
         if mode.interceptor:
             return self.composite(*operands, **settings)
         values, edges = self.unwrap(operands)
-        if isinstance(values[0], Array) and values[0].dtype.wide is not values[0].dtype:
-            return computed_wide(self, *operands, **settings)
         path = self.fast_path(values, settings)
         if path is None or any(edges[i] for i in self.composed):
             return self.composite(*operands, **settings)

@@ -10,6 +10,7 @@ import numpy as np
 from .. import sharing
 from ..caller import frames, warn
 from ..core import Tensor, from_array, mode, tell
+from ..narrow_dtypes import bfloat16
 from .creation import tensor
 
 
@@ -30,7 +31,7 @@ def as_array(x: Tensor, dtype: Any = None, copy: Any = None) -> np.ndarray:
             "NumPy cannot take a tensor that requires grad: no gradient would flow through its "
             "result. Use the tensor's own methods, such as x.exp(), or pass x.detach()"
         )
-    values = x._download() if copy else x.numpy()
+    values = x._download() if copy or x.dtype is bfloat16 else x.numpy()
     return np.asarray(values, dtype)
 
 
@@ -41,6 +42,8 @@ def shared_with_numpy(x: Tensor, force: bool) -> np.ndarray:
             "Can't call numpy() on a tensor that requires grad, as no gradient would flow through "
             "the array. Use tensor.detach().numpy() instead"
         )
+    if x.dtype is bfloat16:
+        raise TypeError("numpy: NumPy has no bfloat16. Use tensor.float().numpy() instead")
     tell("escaped", x._array, "host")
     return sharing.as_ndarray(x._array)
 

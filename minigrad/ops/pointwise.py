@@ -1,34 +1,48 @@
 """Elementwise functions that are a line or two on top of the table in elementary.py."""
 
 import math
-from types import SimpleNamespace
 from typing import Any
 
-import numpy as np
-
-from ..core import Tensor, as_number, dtypes, elementwise, tensors
+from ..core import Elementwise, Tensor, as_number, dtypes, elementwise, tensors
+from ..narrow_dtypes import uint8
 from . import elementary as ew
 from . import inplace
+from .limits import finfo
+from .widening import rounded_once
+
+
+def _wide(x: Any) -> Any:
+    """A tensor of 16-bit floats as float32, for a step on the way that might not fit them."""
+    return x._cast(x.dtype.wide) if isinstance(x, Tensor) and x.is_floating_point() else x
+
+
+@rounded_once
+def _add_scaled(x: Tensor, op: Elementwise, other: Any, alpha: float) -> Tensor:
+    return op(x, other * alpha)
 
 
 def add(x: Tensor, other: Any, *, alpha: float = 1) -> Tensor:
     """x + alpha * other."""
-    return elementwise.add(x, other if alpha == 1 else other * alpha)
+    if alpha == 1:
+        return elementwise.add(x, other)
+    return _add_scaled(x, elementwise.add, other, alpha)
 
 
 def add_(x: Tensor, other: Any, *, alpha: float = 1) -> Tensor:
     """`add`, in place."""
-    return inplace.apply(elementwise.add, x, x, other if alpha == 1 else other * alpha)
+    return inplace.apply(elementwise.add, x, x, other if alpha == 1 else _wide(other) * alpha)
 
 
 def sub(x: Tensor, other: Any, *, alpha: float = 1) -> Tensor:
     """x - alpha * other."""
-    return elementwise.sub(x, other if alpha == 1 else other * alpha)
+    if alpha == 1:
+        return elementwise.sub(x, other)
+    return _add_scaled(x, elementwise.sub, other, alpha)
 
 
 def sub_(x: Tensor, other: Any, *, alpha: float = 1) -> Tensor:
     """`sub`, in place."""
-    return inplace.apply(elementwise.sub, x, x, other if alpha == 1 else other * alpha)
+    return inplace.apply(elementwise.sub, x, x, other if alpha == 1 else _wide(other) * alpha)
 
 
 def is_equal_to(x: Tensor, other: Any) -> Any:
@@ -65,6 +79,8 @@ def where(condition: Tensor, input: Any = None, other: Any = None) -> Any:
     """`input` where `condition` holds, else `other`. Given neither, the indices where it holds."""
     if input is None and other is None:
         return condition.nonzero(as_tuple=True)
+    if isinstance(condition, Tensor) and condition.dtype is uint8:
+        condition = condition.bool()
     return ew.where(_mask("where", condition), input, other)
 
 
@@ -122,18 +138,6 @@ def nan_to_num(x: Tensor, nan: float = 0.0, posinf: Any = None, neginf: Any = No
     return masked_fill(out, x == -math.inf, -most if neginf is None else neginf)
 
 
-def finfo(dtype: Any = None) -> Any:
-    """The `eps`, `min`, `max`, `tiny` and `bits` of a floating dtype."""
-    dtype = dtypes.checked(dtype or dtypes.OF_PYTHON[float])
-    known = np.finfo(dtype.numpy)
-    names = ("eps", "min", "max", "tiny", "smallest_normal", "resolution")
-    facts = {name: float(getattr(known, name)) for name in names}
-    if dtype.name == "bfloat16":  # float32's exponents, with 7 bits after the point
-        largest = (2 - 2.0**-7) * 2.0**127
-        facts.update(eps=2.0**-7, min=-largest, max=largest, resolution=0.01)
-    return SimpleNamespace(bits=8 * dtype.itemsize, **facts)
-
-
 def logical_not(x: Tensor) -> Tensor:
     """Where `x` is zero."""
     return x == 0
@@ -171,7 +175,12 @@ def div(x: Tensor, other: Any, *, rounding_mode: str | None = None) -> Tensor:
 
 def round(x: Tensor, *, decimals: int = 0) -> Tensor:
     """The nearest number with so many decimals. A half goes to the even side."""
-    return ew.round(x * 10.0**decimals) / 10.0**decimals if decimals else ew.round(x)
+    return _round_to(x, 10.0**decimals) if decimals else ew.round(x)
+
+
+@rounded_once
+def _round_to(x: Tensor, parts: float) -> Tensor:
+    return ew.round(x * parts) / parts
 
 
 def reciprocal(x: Tensor) -> Tensor:
@@ -191,12 +200,12 @@ def lerp_(x: Tensor, end: Tensor, weight: Any) -> Tensor:
 
 def addcmul_(x: Tensor, tensor1: Tensor, tensor2: Tensor, *, value: float = 1) -> Tensor:
     """Add value * tensor1 * tensor2, in place."""
-    return x.add_(value * tensor1 * tensor2)
+    return x.add_(value * _wide(tensor1) * tensor2)
 
 
 def addcdiv_(x: Tensor, tensor1: Tensor, tensor2: Tensor, *, value: float = 1) -> Tensor:
     """Add value * tensor1 / tensor2, in place."""
-    return x.add_(value * tensor1 / tensor2)
+    return x.add_(value * _wide(tensor1) / tensor2)
 
 
 def equal(x: Tensor, other: Tensor) -> bool:
@@ -219,7 +228,8 @@ def isclose(
     tensors("isclose", other)
     if rtol < 0 or atol < 0:
         raise RuntimeError(f"isclose: rtol and atol must be at least 0, got {rtol} and {atol}")
-    x, other = x.detach() * 1, other.detach() * 1  # booleans become numbers
+    x = x.detach()._cast(x.dtype.wide) * 1  # booleans become numbers, and bytes cannot wrap around
+    other = other.detach()._cast(other.dtype.wide) * 1
     close = (x == other) | (((x - other).abs() <= atol + rtol * other.abs()) & isfinite(other))
     return close | (isnan(x) & isnan(other)) if equal_nan else close
 
@@ -245,6 +255,9 @@ def _limited(x: Tensor, low: Any, high: Any) -> tuple[Any, ...]:
     """The operation for clamp, and its operands. For floats, a missing limit is infinite."""
     if low is None and high is None:
         raise RuntimeError("clamp: give min, max or both")
+    for limit in (low, high):
+        if type(limit) is int and x.dtype.kind == dtypes.INTEGER:
+            x.dtype.number(limit)  # raises, where the limit would wrap around
     if not x.is_floating_point() and (low is None or high is None):
         return (ew.minimum, x, high) if low is None else (ew.maximum, x, low)
     return ew.clamp, x, -math.inf if low is None else low, math.inf if high is None else high

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..core import Array, Elementwise, Primitive, Shape, Tensor, dim_of, dims_of, dtypes, sums
 from ..core.sums import reduce, unreduce
+from ..narrow_dtypes import uint8
 from . import elementary as ew
 from .creation import positions
 from .fused import Fused
@@ -114,16 +115,18 @@ def min(x: Tensor, dim: Any = None, keepdim: bool = False) -> Any:
     return _select("min", ew.minimum, x, dim, keepdim)
 
 
-def _tested_dims(name: str, x: Tensor, dim: Any) -> Shape:
+def _tested(name: str, fold: Primitive, x: Tensor, dim: Any, keepdim: bool) -> Tensor:
     """For `all` and `any`, unlike the other reductions, an empty list names no dimension."""
-    return () if dim in ((), []) else dims_of(name, dim, x.ndim)
+    dims = () if dim in ((), []) else dims_of(name, dim, x.ndim)
+    result = fold(x.bool(), dims=dims, keepdim=keepdim)
+    return result.byte() if x.dtype is uint8 else result  # as in PyTorch, bytes are a mask
 
 
 def all(x: Tensor, dim: Any = None, keepdim: bool = False) -> Tensor:
     """Whether every element is true."""
-    return _amin(x.bool(), dims=_tested_dims("all", x, dim), keepdim=keepdim)
+    return _tested("all", _amin, x, dim, keepdim)
 
 
 def any(x: Tensor, dim: Any = None, keepdim: bool = False) -> Tensor:
     """Whether some element is true."""
-    return _amax(x.bool(), dims=_tested_dims("any", x, dim), keepdim=keepdim)
+    return _tested("any", _amax, x, dim, keepdim)

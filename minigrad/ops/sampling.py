@@ -15,7 +15,7 @@ from .arguments import floats
 from .checks import check_between
 from .creation import Blank, blank, finished
 from .generator import Generator, Rng, stream  # noqa: F401 (stored pickles find Generator here)
-from .pointwise import finfo
+from .limits import finfo
 
 __all__ = ["normal", "rand", "rand_like", "randn", "randn_like"]
 __all__ += ["randint", "randint_like", "randperm"]

@@ -60,7 +60,7 @@ def meshgrid(*tensors: Any, indexing: str | None = None) -> tuple[Tensor, ...]:
 def index_select(x: Tensor, dim: int, index: Tensor) -> Tensor:
     """The slices along `dim` that the vector `index` names."""
     indexing.check_range("index_select", index, 0, x.size(dim))
-    return x[(*[slice(None)] * (dim % x.ndim), _vector("index_select", index))]
+    return x[(*[slice(None)] * (dim % x.ndim), _vector("index_select", index).long())]
 
 
 def _vector(name: str, index: Tensor) -> Tensor:

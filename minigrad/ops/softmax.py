@@ -9,6 +9,7 @@ from . import elementary as ew
 from .arguments import floats
 from .creation import positions
 from .fused import Fused
+from .widening import rounded_once
 
 
 def _shifted(x: Tensor, dim: int) -> Tensor:
@@ -81,12 +82,18 @@ _softmax, _log_softmax = Softmax("softmax"), LogSoftmax("log_softmax")
 cross_entropy, nll_loss = CrossEntropy("cross_entropy"), NllLoss("nll_loss")
 
 
+@rounded_once
+def _along(x: Tensor, op: Fused, dim: int) -> Tensor:
+    """The fast paths are for the last dimension."""
+    return op.composite(x, dim)
+
+
 @numpy_names
 def softmax(input: Tensor, dim: int) -> Tensor:
     """exp(input), scaled to sum to 1 along `dim`."""
     floats("softmax", input)
     is_last = dim_of("softmax", dim, input.ndim) == input.ndim - 1
-    return _softmax(input) if is_last else _softmax.composite(input, dim)
+    return _softmax(input) if is_last else _along(input, _softmax, dim)
 
 
 @numpy_names
@@ -94,4 +101,4 @@ def log_softmax(input: Tensor, dim: int) -> Tensor:
     """log(softmax(input)), without the underflow."""
     floats("log_softmax", input)
     is_last = dim_of("log_softmax", dim, input.ndim) == input.ndim - 1
-    return _log_softmax(input) if is_last else _log_softmax.composite(input, dim)
+    return _log_softmax(input) if is_last else _along(input, _log_softmax, dim)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..core import Tensor, dim_of, integer
+from ..core import Tensor, dim_of, dtypes, integer
 from .creation import constant
 from .indexing import check_range
 from .reductions import Selection
@@ -83,8 +83,11 @@ def unique(
     """The distinct values in order and, if asked, which each element is, and their counts."""
     values, inverse, counts = np.unique(x._array.numpy(), False, True, True, dim, equal_nan=False)
     inverse = inverse.reshape(x.shape if dim is None else -1)
+    distinct = constant(values, x).to(x.dtype)
     more = [inverse] * return_inverse + [counts] * return_counts
-    return tuple(constant(each, x) for each in (values, *more)) if more else constant(values, x)
+    if not more:
+        return distinct
+    return distinct, *(constant(each, x) for each in more)
 
 
 def bincount(x: Tensor, weights: Tensor | None = None, minlength: int = 0) -> Tensor:
@@ -92,7 +95,7 @@ def bincount(x: Tensor, weights: Tensor | None = None, minlength: int = 0) -> Te
     check_range("bincount", x, 0, 2**31)
     if weights is None:
         weights = x.new_ones(x.shape).long()
-    elif not weights.is_floating_point():
+    elif weights.dtype is not dtypes.float32:
         weights = weights.double()
     count = max(int(x.max()) + 1 if x.numel() else 0, minlength)
     return weights.new_zeros(count).index_add_(0, x, weights)

@@ -11,9 +11,9 @@ from ..core import Operation, Shape, Tensor, dim_of, dims_of
 from ..core.aliasing import part
 from . import elementary as ew
 from .arguments import floats, named
-from .creation import constant
 from .fused import Fused
 from .joining import cat
+from .widening import rounded_once
 
 
 class Histogram(NamedTuple):
@@ -21,6 +21,7 @@ class Histogram(NamedTuple):
     bin_edges: Tensor
 
 
+@rounded_once
 def prod(x: Tensor, dim: Any = None, keepdim: bool = False) -> Tensor:
     """Multiplies halves together. That needs no division, so the gradient is right at zeros."""
     dims = dims_of("prod", dim, x.ndim)
@@ -76,6 +77,7 @@ var = _spread(
 std = _spread("std", "The square root of `var`.")
 
 
+@rounded_once
 def norm(x: Tensor, p: Any = 2, dim: Any = None, keepdim: bool = False) -> Tensor:
     """The vector p-norm, for any p > 0 or infinity."""
     floats("norm", x)
@@ -94,6 +96,7 @@ def _flat_at_zero(x: Tensor, exponent: float) -> Tensor:
     return ew.where(zero := x == 0, 0, ew.where(zero, 1, x) ** exponent)
 
 
+@rounded_once
 def logsumexp(x: Tensor, dim: Any, keepdim: bool = False) -> Tensor:
     """log(sum(exp(x))), without overflow."""
     x = x if x.dtype.is_floating_point else x * 1.0
@@ -104,6 +107,7 @@ def logsumexp(x: Tensor, dim: Any, keepdim: bool = False) -> Tensor:
     return total + top.reshape(total.shape)
 
 
+@rounded_once
 def _scan(x: Tensor, dim: int, combine: Any) -> Tensor:
     """Each round joins elements twice as far apart as the last, so there are log n rounds."""
     x, apart = x.clone() if x.is_floating_point() else x.long().clone(), 1
@@ -150,5 +154,6 @@ def count_nonzero(x: Tensor, dim: Any = None) -> Tensor:
 def histogram(x: Tensor, bins: Any = 100, *, range: Any = None, density: bool = False) -> Histogram:
     """(hist, bin_edges) of all the elements. Counts on the host."""
     floats("histogram", x)
-    counts, edges = np.histogram(x._array.numpy(), np.asarray(bins), range, density)
-    return Histogram(*(constant(part.astype(x.dtype.numpy), x) for part in (counts, edges)))
+    values = x.to(x.dtype.wide)._array.numpy()
+    counts, edges = np.histogram(values, np.asarray(bins), range, density)
+    return Histogram(x.new_tensor(counts), x.new_tensor(edges))

@@ -166,6 +166,10 @@ class _Tracer:
         compute, dtype, shape = signature(op, *kinds)
         if compute.kind == INTEGER or (compute is boolean and op.name == "add"):
             raise self.refusal(f"{op.name} would compute in {compute.name}; pass floats")
+        if dtype is boolean and compute.is_floating_point:  # 0.1 equals the half made of it
+            for name, kind in zip(names, kinds):
+                if kind in (int, float):
+                    self.inputs[name] = compute.number(self.inputs[name])
         result = f"v{len(self.steps)}"
         is_recorded = mode.grad_enabled and dtype.is_floating_point
         self.steps.append(Step(result, op, tuple(names), is_recorded))
@@ -176,6 +180,7 @@ class _Fusion(Fused):
     """The operation that a list of steps amounts to. It is its own fast path."""
 
     adds_into = ()
+    takes_narrow = True
 
     def __init__(self, inputs: tuple[str, ...], steps: tuple[Step, ...]) -> None:
         super().__init__("fused", register=False)

@@ -17,6 +17,7 @@ from ..opencl.runtime import Runtime
 from ..scopes import is_observed
 
 EXTRA_MARGIN = 64  # elements in a guard band, beyond one for each work-item
+ALSO_DECLARED = {"float16": "half"}  # for vload_half and vstore_half, which need no extension
 
 
 class WrongPointer(TypeError):
@@ -99,7 +100,7 @@ class Kernel:
             if code is None or (isinstance(number, float) and code not in "fd"):
                 raise TypeError(f"{name} is declared {p.type}, but got {number!r}")
             return number
-        if not isinstance(x, Tensor) or x.dtype.c != p.type:
+        if not isinstance(x, Tensor) or p.type not in (x.dtype.c, ALSO_DECLARED.get(x.dtype.name)):
             found = x.dtype.name if isinstance(x, Tensor) else type(x).__name__
             raise WrongPointer(f"{name} must be a Tensor whose C type is {p.type}, got {found}")
         if not x.is_contiguous():
@@ -121,14 +122,14 @@ class Kernel:
 def _between_bands(x: Array, margin: int, bits: int) -> tuple[Array, Array]:
     """An array filled with these bits, and a view of its middle that holds a copy of `x`."""
     band = np.full(x.size + 2 * margin, bits, f"i{x.dtype.itemsize}")
-    whole = x.new(band.shape).upload(band.view(x.dtype.numpy))
+    whole = x.new(band.shape).upload(x.dtype.decode(band.view(x.dtype.stored)))
     inner = whole.view(x.shape, x.strides, margin)
     return whole, inner.write(x)
 
 
 def _stray_writes(whole: Array, margin: int) -> np.ndarray:
     """The places in the bands that have changed, as indices into the middle."""
-    bits = whole.numpy().view(f"u{whole.dtype.itemsize}")
+    bits = whole.numpy().view(f"u{whole.dtype.numpy.itemsize}")
     changed = np.flatnonzero(bits != bits[0]) - margin
     size = whole.size - 2 * margin
     return changed[(changed < 0) | (changed >= size)]

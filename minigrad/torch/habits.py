@@ -81,8 +81,13 @@ def log_softmax(input: Tensor, dim: int | None = None, dtype: Any = None) -> Ten
     return input.to(dtype).log_softmax(int(input.ndim not in (0, 1, 3)) if dim is None else dim)
 
 
-def assert_close(actual: Any, expected: Any, *, rtol: float = 1.3e-6, atol: float = 1e-5) -> None:
-    both = (creation.as_tensor(x)._download() for x in (actual, expected))
+def assert_close(actual: Any, expected: Any, *, rtol: Any = None, atol: float = 1e-5) -> None:
+    actual, expected = map(creation.as_tensor, (actual, expected))
+    if actual.dtype is not expected.dtype:
+        raise AssertionError(f"the dtypes differ: {actual.dtype} and {expected.dtype}")
+    if rtol is None:
+        rtol = {"float16": 1e-3, "bfloat16": 1.6e-2}.get(actual.dtype.name, 1.3e-6)
+    both = (x.to(x.dtype.wide)._download() for x in (actual, expected))
     np.testing.assert_allclose(next(both), next(both), rtol, atol, equal_nan=False, strict=True)
 
 

@@ -10,7 +10,7 @@ from ..core import Tensor
 from ..core.arguments import numpy_names
 from ..ops.arguments import floats
 from ..ops.creation import tensor
-from ..ops.pointwise import finfo
+from ..ops.limits import finfo
 
 __all__ = ["LinAlgError", "det", "eigh", "inv", "norm", "pinv", "solve", "svd"]
 

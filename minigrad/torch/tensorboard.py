@@ -19,7 +19,7 @@ class SummaryWriter:
 
     def __getattr__(self, name: str) -> Any:
         method = getattr(object.__getattribute__(self, "_writer"), name)  # this cannot recurse
-        return lambda *args, **named: method(*[_host(x, name) for x in args], **_host(named, name))
+        return lambda *args, **named: method(*map(_host, args), **_host(named))
 
     def add_graph(self, *args: Any, **named: Any) -> None:
         """Warns, and writes nothing. `minigrad.viz.graph` draws a graph."""
@@ -32,10 +32,8 @@ class SummaryWriter:
         self.close()
 
 
-def _host(value: Any, method: str) -> Any:
-    """`value` with arrays in place of tensors. An image of integers counts as one of bytes."""
+def _host(value: Any) -> Any:
+    """`value` with arrays in place of tensors."""
     if isinstance(value, dict):
-        return {key: _host(item, method) for key, item in value.items()}
-    if isinstance(value, Tensor) and "image" in method and value.dtype.name == "int64":
-        return value._download().astype("u1")
+        return {key: _host(item) for key, item in value.items()}
     return value._download() if isinstance(value, Tensor) else value

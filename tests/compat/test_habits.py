@@ -41,6 +41,16 @@ def test_numpy_arrays_as_operands():
         torch.det(torch.eye(2, requires_grad=True))
 
 
+def test_half_precision():
+    x = torch.ones(1, dtype=torch.float16)
+    assert (x.type(), x.numpy().dtype.name) == ("torch.HalfTensor", "float16")
+    torch.testing.assert_close(x, x + 2**-10)
+    with pytest.raises(AssertionError, match="dtypes differ"):
+        torch.testing.assert_close(x.bfloat16(), x.float())
+    with pytest.raises(TypeError, match="NumPy has no bfloat16"):
+        x.bfloat16().numpy()
+
+
 def test_hints_change_nothing():
     model = nn.Linear(1, 1)
     torch.backends.cudnn.benchmark = True

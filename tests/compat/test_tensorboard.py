@@ -33,7 +33,7 @@ def test_tensors_reach_the_event_file(tmp_path):
         writer.add_scalar("loss", x.sum(), 3)
         writer.add_scalars("both", {"train": x[1], "test": 0.5}, global_step=4)
         writer.add_histogram("weights", values=x)
-        writer.add_image("bytes", mg.full((3, 2, 5), 7))
+        writer.add_image("bytes", mg.full((3, 2, 5), 7, dtype=mg.uint8))
         writer.add_images("floats", mg.ones(2, 3, 2, 5))
         writer.add_text("note", "hello")
         writer.flush()

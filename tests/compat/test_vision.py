@@ -73,7 +73,7 @@ def test_a_transform_of_a_picture_and_of_tensors(transform, expected):
         return
     planes = np.asarray(expected).transpose(2, 0, 1)
     floats, integers = transform(T.ToTensor()(PICTURE)), transform(T.ToImage()(PICTURE))
-    assert (floats.dtype, integers.dtype) == (mg.float32, mg.int64)
+    assert (floats.dtype, integers.dtype) == (mg.float32, mg.uint8)
     close(floats, planes / 255, atol=1.01 / 255)  # Pillow rounds a picture to bytes
     close(integers, planes, atol=1)
 
@@ -108,7 +108,33 @@ def test_between_pictures_and_tensors(device):
     assert T.ToPILImage()(mg.zeros(2, 3)).mode == "L"
     scaled = T.v2.Compose([T.v2.ToImage(), T.v2.ToDtype(mg.float32, scale=True)])(PICTURE)
     close(scaled, PLANES)
-    same(T.ToDtype(mg.int64, scale=True)(scaled), RGB.transpose(2, 0, 1))
+    same(T.ToDtype(mg.uint8, scale=True)(scaled), RGB.transpose(2, 0, 1))
+
+
+def test_bytes_stay_bytes(tmp_path):
+    picture = T.PILToTensor()(PICTURE)
+    same(picture, RGB.transpose(2, 0, 1), strict=True)
+    same(T.ToPILImage()(picture), RGB)
+    assert utils.make_grid([picture, picture]).dtype is mg.uint8
+    assert utils.make_grid([picture.bfloat16()] * 2).dtype is mg.bfloat16
+    with pytest.raises(TypeError, match="expected uint8 or floats, got int64"):
+        T.ToPILImage()(picture.long())
+    with pytest.raises(RuntimeError, match="expected floats from 0 to 1, got uint8"):
+        utils.save_image(picture, tmp_path / "picture.png")
+
+
+def test_white_stays_white():
+    levels = mg.tensor([0, 1, 255], dtype=mg.uint8, device="numpy")
+    assert T.ConvertImageDtype(mg.int16)(levels).tolist() == [0, 128, 32640]
+    for dtype in (mg.int16, mg.int64, mg.float16, mg.float32):
+        there = T.ConvertImageDtype(dtype)(levels)
+        assert T.ConvertImageDtype(mg.uint8)(there).equal(levels)
+
+
+def test_a_filter_that_overshoots_does_not_wrap_around():
+    edge = mg.tensor([[[0, 0, 255, 255]]], dtype=mg.uint8)
+    (row,) = T.Resize((1, 16), T.InterpolationMode.BICUBIC)(edge)[0].tolist()
+    assert row == sorted(row)
 
 
 def test_normalize(device):

@@ -69,7 +69,7 @@ def test_plain_data():
     plain = [Counter([3, 3]), b"", set(), -(2**40), 1e-3, "", (), {n: [n] for n in range(2500)}]
     assert minigrad.load(saved(plain)) == plain
     named = [torch.device("cuda", 1), torch.float16, torch.int64]
-    assert minigrad.load(saved(named)) == ["cuda", "float16", minigrad.int64]
+    assert minigrad.load(saved(named)) == ["cuda", minigrad.float16, minigrad.int64]
 
 
 def test_requires_grad_and_parameters_are_kept():

@@ -8,6 +8,10 @@ from ...ops import recompute
 from ...ops.arguments import floats
 from ...ops.dropout import DropoutMask
 from ...ops.dropout import dropout as drop
+from ...ops.widening import rounded_once
+
+SELU_ALPHA = 1.6732632423543772
+SELU_SCALE = 1.0507009873554805
 
 
 def _applied(function: Callable[[Tensor], Tensor], x: Tensor, inplace: bool) -> Tensor:
@@ -64,7 +68,12 @@ def elu(input: Tensor, alpha: float = 1.0, inplace: bool = False) -> Tensor:
 
 def selu(input: Tensor, inplace: bool = False) -> Tensor:
     """`elu`, with the constants that keep mean 0 and variance 1 from layer to layer."""
-    return _applied(lambda x: 1.0507009873554805 * elu(x, 1.6732632423543772), input, inplace)
+    return _applied(_selu, input, inplace)
+
+
+@rounded_once
+def _selu(x: Tensor) -> Tensor:
+    return SELU_SCALE * elu(x, SELU_ALPHA)
 
 
 def silu(input: Tensor, inplace: bool = False) -> Tensor:
@@ -74,9 +83,15 @@ def silu(input: Tensor, inplace: bool = False) -> Tensor:
 
 def mish(input: Tensor, inplace: bool = False) -> Tensor:
     """input * tanh(softplus(input))."""
-    return _applied(lambda x: x * ew.softplus(x).tanh(), input, inplace)
+    return _applied(_mish, input, inplace)
 
 
+@rounded_once
+def _mish(x: Tensor) -> Tensor:
+    return x * ew.softplus(x).tanh()
+
+
+@rounded_once
 def softplus(input: Tensor, beta: float = 1.0, threshold: float = 20.0) -> Tensor:
     """log(1 + exp(beta input)) / beta, or the input itself where beta input passes `threshold`."""
     scaled = input * beta

@@ -6,10 +6,12 @@ from typing import Any
 
 from ...core import Shape, Tensor, integer, integers
 from ...core.aliasing import paste
+from ...narrow_dtypes import uint8
 from ...ops import convolution
 from ...ops.arguments import floats, pair
 from ...ops.creation import arange
 from ...ops.joining import cat, stack
+from ...ops.widening import rounded_once
 
 
 def _check_window(name: str, x: Tensor, window: Shape, padding: Shape) -> None:
@@ -68,6 +70,7 @@ def conv1d(
     return conv2d(input.unsqueeze(-2), weight.unsqueeze(-2), bias, *how).squeeze(-2)
 
 
+@rounded_once
 def conv_transpose2d(
     input: Tensor, weight: Tensor, bias: Tensor | None = None, stride: Any = 1, padding: Any = 0,
     output_padding: Any = 0, groups: int = 1, dilation: Any = 1,
@@ -129,6 +132,7 @@ def max_pool2d(
     return convolution.max_pool2d(padded, window=window, stride=stride)
 
 
+@rounded_once
 def avg_pool2d(input: Tensor, kernel_size: Any, stride: Any = None, padding: Any = 0) -> Tensor:
     """The mean of each window, padding included: a convolution of each channel by itself."""
     window, stride, padding = _pooling("avg_pool2d", input, kernel_size, stride, padding)
@@ -165,6 +169,7 @@ def _adaptive(x: Tensor, output_size: Any, reduce: Callable[[Tensor, int], Tenso
     return x
 
 
+@rounded_once
 def adaptive_avg_pool2d(input: Tensor, output_size: Any) -> Tensor:
     """The mean of windows that are sized to give `output_size`."""
     _check_images("adaptive_avg_pool2d", input)
@@ -215,11 +220,15 @@ def _borders(x: Tensor, dim: int, before: int, after: int, mode: str) -> list[Te
     return [x.narrow(dim, end, 1).repeat_interleave(count, dim) for end, count in ends.items()]
 
 
+@rounded_once
 def interpolate(
     input: Tensor, size: Any = None, scale_factor: Any = None, mode: str = "nearest",
     align_corners: bool | None = None,
 ) -> Tensor:  # fmt: skip
     """Resize all but the first two dimensions, by the "nearest" pixel or ("bi"-)"linear"ly."""
+    if isinstance(input, Tensor) and input.dtype is uint8:  # a picture of bytes stays one
+        resized = interpolate(input.float(), size, scale_factor, mode, align_corners)
+        return (resized + 0.5).byte()
     floats("interpolate", input)
     if input.ndim < 3:
         raise ValueError(f"interpolate: expected (batch, channel, ...), got shape {input.shape}")

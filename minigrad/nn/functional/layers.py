@@ -8,7 +8,8 @@ from ...ops import attention, indexing, normalization
 from ...ops.arguments import floats
 from ...ops.creation import arange
 from ...ops.dropout import DropoutMask
-from ...ops.pointwise import finfo
+from ...ops.limits import finfo
+from ...ops.widening import computed_wide, rounded_once
 
 
 def embedding(input: Tensor, weight: Tensor, padding_idx: int | None = None) -> Tensor:
@@ -17,7 +18,8 @@ def embedding(input: Tensor, weight: Tensor, padding_idx: int | None = None) -> 
     if weight.ndim != 2:
         raise RuntimeError(f"embedding: the weight must be a matrix, got shape {weight.shape}")
     indexing.check_range("embedding", input, 0, len(weight))
-    rows = indexing.take(weight, input.long(), lead=1)
+    input = input.long()
+    rows = indexing.take(weight, input, lead=1)
     if padding_idx is None:
         return rows
     return rows.where(input[..., None] != range(len(weight))[padding_idx], rows.detach())
@@ -31,11 +33,13 @@ def one_hot(tensor: Tensor, num_classes: int = -1) -> Tensor:
     return (tensor.unsqueeze(-1) == arange(count, device=tensor.device)).long()
 
 
+@rounded_once
 def normalize(input: Tensor, p: float = 2.0, dim: int = 1, eps: float = 1e-12) -> Tensor:
     """Scale to length 1 along `dim`."""
     return input / input.norm(p, dim, keepdim=True).clamp(min=eps)
 
 
+@rounded_once
 def cosine_similarity(x1: Tensor, x2: Tensor, dim: int = 1, eps: float = 1e-8) -> Tensor:
     """The cosine of the angle between vectors along `dim`."""
     shape = layout.broadcast("cosine_similarity", x1.shape, x2.shape)
@@ -43,10 +47,19 @@ def cosine_similarity(x1: Tensor, x2: Tensor, dim: int = 1, eps: float = 1e-8) -
     return (normalize(x1, 2, dim, eps) * normalize(x2, 2, dim, eps)).sum(dim)
 
 
+def _check_dtypes(name: str, x: Tensor, *parameters: Tensor | None) -> None:
+    """The parameters have the dtype of the input, or stay float32 beside 16-bit floats."""
+    floats(name, x)
+    for each in parameters:
+        if each is not None and not (isinstance(each, Tensor) and each.dtype is x.dtype.wide):
+            floats(name, x, *parameters)
+
+
 def _over_last_dims(op: Op, x: Tensor, shape: Any, *parameters: Tensor | None, eps: Any) -> Tensor:
     """The input and the parameters must end in `shape`, which `op` sees as one dimension."""
-    floats(op.name, x, *parameters)
-    shape, eps = integers(op.name, shape), float(finfo(x.dtype).eps if eps is None else eps)
+    _check_dtypes(op.name, x, *parameters)
+    shape = integers(op.name, shape)
+    eps = float(finfo(x.dtype.wide).eps if eps is None else eps)
     found = [x.shape[-len(shape) :], *[p._array.shape for p in parameters if p is not None]]
     if not shape or any(each != shape for each in found):
         raise RuntimeError(f"{op.name}: input, weight and bias must end in {shape}, got {found}")
@@ -72,7 +85,7 @@ def rms_norm(
 
 
 def _check_features(name: str, x: Tensor, *per_feature: Tensor | None) -> None:
-    floats(name, x, *per_feature)
+    _check_dtypes(name, x, *per_feature)
     shapes = [each.shape for each in per_feature if each is not None]
     if x.ndim < 2 or any(shape != x.shape[1:2] for shape in shapes):
         raise RuntimeError(f"{name}: input {x.shape} does not fit features {shapes}")
@@ -101,20 +114,29 @@ def batch_norm(
     if not training:
         if running_mean is None or running_var is None:
             raise RuntimeError("batch_norm: evaluating needs running_mean and running_var")
-        scale = (running_var + eps).rsqrt() * (1 if weight is None else weight)
-        x, mean = input, running_mean
-        if scale.requires_grad:  # then both are kept, and either may be written before backward
-            x, mean = x.clone(), mean.clone()
-        return normalization.affine(x, mean, scale, bias)
+        return computed_wide(_with_moments, input, running_mean, running_var, weight, bias, eps)
     if len(input) * math.prod(input.shape[2:]) < 2:
         raise ValueError(f"batch_norm: training needs 2 or more values a feature: {input.shape}")
-    out, moments = normalization.batch_norm(input, weight, bias, eps=float(eps))
+    wide = input._cast(input.dtype.wide)  # so that the moments are not rounded
+    weight, bias = (each if each is None else each._cast(wide.dtype) for each in (weight, bias))
+    out, moments = normalization.batch_norm(wide, weight, bias, eps=float(eps))
     moments = moments.detach()
     if running_mean is not None:
         running_mean.detach().lerp_(moments[0], momentum)
     if running_var is not None:
         running_var.detach().lerp_(moments[1], momentum)
-    return out
+    return out._cast(input.dtype)
+
+
+def _with_moments(
+    x: Tensor, mean: Tensor, variance: Tensor, weight: Tensor | None, bias: Tensor | None,
+    eps: float,
+) -> Tensor:  # fmt: skip
+    scale = (variance + eps).rsqrt() * (1 if weight is None else weight)
+    if scale.requires_grad:  # then both are kept, and either may be written before backward
+        x = x.clone()
+        mean = mean.clone()
+    return normalization.affine(x, mean, scale, bias)
 
 
 def as_bias(mask: Tensor | None, hidden: bool, like: Tensor) -> Tensor | None:
@@ -131,7 +153,8 @@ def scaled_dot_product_attention(
 ) -> Tensor:  # fmt: skip
     """softmax(query key^T scale + mask) value. A boolean mask is true where a key may be seen."""
     bias = as_bias(attn_mask, False, query)
-    floats("attention", query, key, value, bias)
+    floats("attention", query, key, value)
+    _check_dtypes("attention", query, bias)
     q, k, v = query.shape, key.shape, value.shape
     if min(map(len, (q, k, v))) < 2 or k[-2:] != (v[-2], q[-1]):
         raise RuntimeError(f"attention: shapes {q}, {k} and {v} do not fit")

@@ -9,6 +9,7 @@ from ...ops import elementary as ew
 from ...ops import indexing, softmax
 from ...ops.arguments import floats
 from ...ops.checks import check_between
+from ...ops.widening import rounded_once
 
 
 def _reduced(name: str, losses: Tensor, reduction: str, weight: Tensor | None = None) -> Tensor:
@@ -51,11 +52,12 @@ def _from_labels(
         raise ValueError(f"{name}: input {scores.shape} does not fit target {target.shape}")
     classes, ignored = scores.shape[-1], int64.number(integer(name, ignored))
     indexing.check_range(name, target, 0, classes, ignored)
+    target = target.long()
     if reduction == "mean" and weight is None and not smoothing:
-        return op(scores, target.long(), ignored=ignored, is_mean=True)
+        return op(scores, target, ignored=ignored, is_mean=True)
     counts = target != ignored
     weights = counts if weight is None else weight[target.clamp(0, classes - 1)].where(counts, 0)
-    losses = op(scores, target.long(), ignored=ignored, is_mean=False)
+    losses = op(scores, target, ignored=ignored, is_mean=False)
     losses = losses if weight is None else losses * weights
     if smoothing:
         spread = (scores if weight is None else scores * weight).mean(-1)
@@ -65,6 +67,7 @@ def _from_labels(
     return _reduced(name, losses, reduction)
 
 
+@rounded_once
 def nll_loss(
     input: Tensor, target: Tensor, weight: Tensor | None = None, *, ignore_index: int = -100,
     reduction: str = "mean",
@@ -74,6 +77,7 @@ def nll_loss(
     return _from_labels(softmax.nll_loss, "nll_loss", logs, target, weight, ignore_index, reduction)
 
 
+@rounded_once
 def cross_entropy(
     input: Tensor, target: Tensor, weight: Tensor | None = None, *, ignore_index: int = -100,
     reduction: str = "mean", label_smoothing: float = 0.0,
@@ -108,16 +112,19 @@ def _errors(name: str, input: Tensor, target: Tensor) -> Tensor:
     return errors
 
 
+@rounded_once
 def mse_loss(input: Tensor, target: Tensor, *, reduction: str = "mean") -> Tensor:
     """(input - target)^2."""
     return _reduced("mse_loss", _errors("mse_loss", input, target) ** 2, reduction)
 
 
+@rounded_once
 def l1_loss(input: Tensor, target: Tensor, *, reduction: str = "mean") -> Tensor:
     """|input - target|."""
     return _reduced("l1_loss", _errors("l1_loss", input, target).abs(), reduction)
 
 
+@rounded_once
 def smooth_l1_loss(
     input: Tensor, target: Tensor, *, reduction: str = "mean", beta: float = 1.0
 ) -> Tensor:
@@ -129,6 +136,7 @@ def smooth_l1_loss(
     return _reduced("smooth_l1_loss", losses, reduction)
 
 
+@rounded_once
 def huber_loss(
     input: Tensor, target: Tensor, reduction: str = "mean", delta: float = 1.0
 ) -> Tensor:
@@ -138,6 +146,7 @@ def huber_loss(
     return delta * smooth_l1_loss(input, target, reduction=reduction, beta=delta)
 
 
+@rounded_once
 def kl_div(
     input: Tensor, target: Tensor, *, reduction: str = "mean", log_target: bool = False
 ) -> Tensor:
@@ -156,6 +165,7 @@ def _check_pair(name: str, input: Tensor, target: Tensor) -> None:
         raise ValueError(f"{name}: input {input.shape} does not fit target {target.shape}")
 
 
+@rounded_once
 def binary_cross_entropy(
     input: Tensor, target: Tensor, weight: Tensor | None = None, *, reduction: str = "mean"
 ) -> Tensor:
@@ -166,6 +176,7 @@ def binary_cross_entropy(
     return _reduced("binary_cross_entropy", ew.log_loss(input, target), reduction, weight)
 
 
+@rounded_once
 def binary_cross_entropy_with_logits(
     input: Tensor, target: Tensor, weight: Tensor | None = None, *, reduction: str = "mean",
     pos_weight: Tensor | None = None,

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from ...autograd.gradients import listed
 from ...autograd.modes import no_grad
-from ...core import Tensor, from_array, mode
+from ...core import Tensor, dtypes, from_array, mode
 from ...ops.creation import tensor
 from ...ops.joining import cat, stack
 
@@ -16,7 +16,7 @@ def _joint_norm(xs: list[Tensor], p: float) -> Tensor:
     path = xs[0].device.fast_path("sum_of_squares", *arrays)
     if path and p == 2 and not mode.interceptor:
         return from_array(path.forward(*arrays)).sqrt()
-    return stack([x.norm(p) for x in xs]).norm(p)
+    return stack([x.to(x.dtype.wide).norm(p) for x in xs]).norm(p)
 
 
 @no_grad()
@@ -32,7 +32,7 @@ def clip_grad_norm_(parameters: Tensors, max_norm: float, norm_type: float = 2.0
     scale = (max_norm / (total + 1e-6)).clamp(max=1.0)
     for g in grads:
         g *= scale
-    return total
+    return total.to(dtypes.promote({(g.dtype, 1) for g in grads}))
 
 
 @no_grad()

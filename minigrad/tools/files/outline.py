@@ -61,7 +61,7 @@ class _Encoder:
             return self.sequence(obj, path)
         if kind is bytes:
             return {"bytes": obj.hex()}
-        if kind is DType:
+        if isinstance(obj, DType):
             return {"dtype": obj.name}
         raise _refusal(obj, path)
 

@@ -13,6 +13,7 @@ from pkgutil import resolve_name
 from typing import Any
 
 from ...core.dtypes import DType
+from ...narrow_dtypes import BFloat16, Half, SmallInteger
 
 PUBLIC_NAMES: dict[Any, str] = {}  # of classes and functions, such as "minigrad.nn:Linear"
 
@@ -49,3 +50,7 @@ def _reduce(obj: Any) -> Any:
 
 def _reduce_dtype(dtype: Any) -> Any:
     return resolve_name, (f"minigrad:{dtype.name}",)
+
+
+for _kind in (SmallInteger, Half, BFloat16):  # copyreg goes by the exact class
+    copyreg.pickle(_kind, _reduce_dtype)

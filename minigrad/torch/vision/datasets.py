@@ -114,13 +114,13 @@ class MNIST(_Pictures):
 
     @cached_property
     def data(self) -> Tensor:
-        """All the pixels, as int64. It is made when first read: 376 MB for 60,000 images."""
+        """All the pixels, as uint8."""
         return tensor(self._pixels)
 
     @cached_property
     def targets(self) -> Tensor:
         """The class of each image."""
-        return tensor(self._labels)
+        return tensor(self._labels, dtype=int)
 
 
 class FashionMNIST(MNIST):

@@ -1,7 +1,7 @@
 """Steps that turn a picture into a network's input, and vary it so that training sees more.
 
 A picture is a PIL image, or a tensor of shape (..., channels, height, width): floats from 0 to 1,
-or integers from 0 to 255. Pillow moves the pixels of both kinds, so a tensor makes a round trip to
+or uint8 from 0 to 255. Pillow moves the pixels of both kinds, so a tensor makes a round trip to
 the host: crop and resize before ToTensor where you can. Grayscale and ColorJitter must come there.
 
 A transform is written as a function of the picture and some settings. At the end `_class` makes a
@@ -16,16 +16,19 @@ from typing import Any
 
 import numpy as np
 
+from ...core.dtypes import INTEGER, float32
 from ...nn.functional import interpolate
 from ...ops import variates
 from ...ops.creation import Tensor, tensor
 from ...ops.generator import stream
+from ...ops.limits import finfo, iinfo
 from ...tools.extras import require
 
 functional = v2 = sys.modules[__name__]  # one module serves for torchvision's three
 # The numbers are Pillow's.
 InterpolationMode = IntEnum("InterpolationMode", "NEAREST LANCZOS BILINEAR BICUBIC BOX", start=0)
 BILINEAR, RATIOS = InterpolationMode.BILINEAR, (3 / 4, 4 / 3)
+JUST_UNDER = 1e-3  # scaling by 255.999 gives each of the 256 levels an equal part of [0, 1]
 
 
 def _pillow(module: str = "Image") -> Any:
@@ -73,7 +76,10 @@ def _redraw(img: Any, change: Any) -> Any:
 
 
 def _as_pixels(x: Tensor, like: Tensor) -> Tensor:
-    return (x if like.is_floating_point() else x.round()).to(like)
+    if like.dtype.kind == INTEGER:  # a bicubic filter overshoots, which must not wrap around
+        limits = iinfo(like.dtype)
+        x = x.round().clamp(limits.min, limits.max)
+    return x.to(like)
 
 
 def _crop(img: Any, top: int, left: int, height: int, width: int) -> Any:
@@ -120,23 +126,48 @@ def to_tensor(pic: Any) -> Tensor:
     return tensor(_scaled(pic))
 
 
+def pil_to_tensor(pic: Any) -> Tensor:
+    """Like ToTensor, but bytes stay bytes."""
+    return tensor(_planes(_picture(pic)))
+
+
 def to_image(pic: Any) -> Tensor:
-    """Like ToTensor, but pixels stay integers from 0 to 255, and a tensor passes through."""
+    """Like PILToTensor, but it also takes a NumPy array, and a tensor passes through."""
     return pic if isinstance(pic, Tensor) else tensor(_planes(pic))
 
 
+def convert_image_dtype(img: Tensor, dtype: Any = float32) -> Tensor:
+    """Converts a tensor so that white stays white: 1 in floats, and the largest integer."""
+    if img.is_floating_point() and dtype.is_floating_point:
+        return img.to(dtype)
+    if dtype.is_floating_point:
+        return img.to(dtype.wide).div(iinfo(img.dtype).max).to(dtype)
+    levels = iinfo(dtype).max + 1
+    if img.is_floating_point():
+        img = img.to(img.dtype.wide)
+        if levels * finfo(img.dtype).eps > 1:
+            raise RuntimeError(f"a picture of {img.dtype.name} cannot be scaled to {dtype.name}")
+        return (img * (levels - JUST_UNDER)).clamp(max=levels - 1).to(dtype)
+    old_levels = iinfo(img.dtype).max + 1
+    if levels < old_levels:
+        return (img // (old_levels // levels)).to(dtype)
+    return img.to(dtype) * (levels // old_levels)
+
+
 def to_dtype(img: Tensor, dtype: Any, scale: bool = False) -> Tensor:
-    """Converts a tensor. With `scale`, integers from 0 to 255 match floats from 0 to 1."""
-    if scale and img.is_floating_point() != dtype.is_floating_point:
-        img = img * 255.999 if img.is_floating_point() else img / 255
-    return img.to(dtype)
+    """Converts a tensor. With `scale`, as ConvertImageDtype does."""
+    return convert_image_dtype(img, dtype) if scale else img.to(dtype)
 
 
 def to_pil_image(pic: Any) -> Any:
     """A (channels, height, width) tensor or (height, width, channels) array as a PIL image."""
     planes = np.array(pic.detach(), ndmin=3) if isinstance(pic, Tensor) else _planes(pic)
-    pixels = (planes * 255 if planes.dtype.kind == "f" else planes).astype("u1").transpose(1, 2, 0)
-    return _pillow().fromarray(pixels[..., 0] if len(planes) == 1 else pixels)
+    if planes.dtype.kind == "f":
+        planes = (planes * 255).astype(np.uint8)
+    is_grey = len(planes) == 1
+    if planes.dtype != np.uint8 and not (is_grey and planes.dtype in (np.int16, np.int32)):
+        raise TypeError(f"ToPILImage: expected uint8 or floats, got {planes.dtype}")
+    return _pillow().fromarray(planes[0] if is_grey else planes.transpose(1, 2, 0))
 
 
 class Normalize:
@@ -286,6 +317,7 @@ def hflip(img: Any) -> Any:
 
 Compose, Lambda, Grayscale, ColorJitter = map(_class, [compose, lambda_, grayscale, color_jitter])
 ToTensor, ToImage, ToDtype, ToPILImage = map(_class, [to_tensor, to_image, to_dtype, to_pil_image])
+PILToTensor, ConvertImageDtype = map(_class, [pil_to_tensor, convert_image_dtype])
 Resize, Pad, CenterCrop, RandomRotation = map(_class, [resize, pad, center_crop, random_rotation])
 RandomCrop, RandomResizedCrop = map(_class, [random_crop, random_resized_crop])
 RandomHorizontalFlip = _class(random_horizontal_flip)

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from ...core import dtypes
 from ...ops import creation
 from .transforms import to_pil_image
 
@@ -13,22 +14,30 @@ def make_grid(
     *, pad_value: float = 0.0,
 ) -> creation.Tensor:  # fmt: skip
     """A batch or list of images as one colour image, with `nrow` of them in each row."""
-    images = np.array(creation.tensor(tensor), ndmin=4)  # a copy, which has no history
+    batch = creation.tensor(tensor)  # a copy, which has no history
+    images = np.array(batch, ndmin=4)
     if images.ndim != 4 or not len(images) or nrow < 1:
         raise ValueError(f"make_grid: cannot lay out shape {images.shape} in rows of {nrow}")
     if normalize:
+        images = images.astype(np.result_type(images, "f4"))
         low, high = value_range or (images.min(), images.max())
-        images = ((images.clip(low, high) - low) / max(high - low, 1e-5)).astype("f4")
+        images = (images.clip(low, high) - low) / max(high - low, 1e-5)
     gap, columns = padding if len(images) > 1 else 0, min(nrow, len(images))
     # Blank images fill the last row. Each image gets a gap above it and to its left.
     sides = (0, -len(images) % columns), (0, 0), (gap, 0), (gap, 0)
     cells = np.pad(images, sides, constant_values=pad_value)
     grid = np.block([list(row) for row in cells.reshape(-1, columns, *cells.shape[1:])])
     grid = np.pad(grid, [(0, 0), (0, gap), (0, gap)], constant_values=pad_value)
-    return creation.tensor(grid.repeat(3, 0) if len(grid) == 1 else grid, device=tensor[0].device)
+    if len(grid) == 1:
+        grid = grid.repeat(3, 0)
+    dtype = dtypes.float32 if normalize and not batch.is_floating_point() else batch.dtype
+    return creation.tensor(grid, dtype=dtype, device=tensor[0].device)
 
 
 def save_image(tensor: Any, fp: Any, format: str | None = None, **kwargs: Any) -> None:
     """Write `make_grid(tensor, **kwargs)` to a path or file. 0 is black, and 1 is white."""
-    pixels = make_grid(tensor, **kwargs)._download().transpose(1, 2, 0) * 255 + 0.5
+    grid = make_grid(tensor, **kwargs)
+    if not grid.is_floating_point():
+        raise RuntimeError(f"save_image: expected floats from 0 to 1, got {grid.dtype.name}")
+    pixels = grid.float()._download().transpose(1, 2, 0) * 255 + 0.5
     to_pil_image(pixels.clip(0, 255).astype("u1")).save(fp, format=format)
