@@ -170,9 +170,9 @@ def fast_paths():
     for path in files("minigrad/opencl/fast/*.py"):
         classes = nodes(path, ast.ClassDef)
         for node in nodes(path, ast.FunctionDef):
-            if re.search("gradients|backward|^by_", node.name):
-                owners = [c for c in classes if c.lineno < node.lineno <= c.end_lineno] or classes
-                names = operations(*(owner.name for owner in owners))
+            if re.search("gradients|backward|^(weight|image)_gradient", node.name):
+                owners = [c.name for c in classes if c.lineno < node.lineno <= c.end_lineno]
+                names = operations(*owners or ["Conv2d"])  # depthwise.py has plain functions
                 yield from statements(path, node, tests_of(names, KERNEL_TESTS))
 
 

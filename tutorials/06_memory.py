@@ -382,7 +382,7 @@ else:
 # - [minigrad/core/engine.py](../minigrad/core/engine.py) runs the youngest ready node first, which
 #   is why backward comes down the staircase in order.
 # - [minigrad/tools/tracing.py](../minigrad/tools/tracing.py) keeps the records, and
-#   [minigrad/viz.py](../minigrad/viz.py) draws them.
+#   [minigrad/tools/timeline.py](../minigrad/tools/timeline.py) draws them.
 #
 # ## Exercises
 #

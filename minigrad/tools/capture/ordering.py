@@ -34,7 +34,7 @@ def waits(launches: Sequence[Sequence[Access]]) -> list[list[int]]:
 
 def _conflicts(launches: Sequence[Sequence[Access]]) -> Iterator[int]:
     """Memory is cut wherever an access starts or stops, and each piece notes its users."""
-    cuts = set()
+    cuts: set[int] = set()
     for accesses in launches:
         for start, stop, _ in accesses:
             cuts.update((start, stop))
