@@ -47,13 +47,19 @@ class BitStream:
 
     def floats(self, n: int) -> np.ndarray:
         """float32 in [0, 1), from the low 24 bits of a word: all that its significand holds."""
-        bits = self.words(n).astype(np.int32) & FLOAT_BITS
-        return bits.astype(np.float32) * FLOAT_STEP
+        bits = self.words(n).astype(np.int32)
+        bits &= FLOAT_BITS
+        draws = bits.astype(np.float32)
+        draws *= FLOAT_STEP
+        return draws
 
     def doubles(self, n: int) -> np.ndarray:
         """float64 in [0, 1), from the low 53 bits of a long word."""
-        bits = self.long_words(n) & DOUBLE_BITS
-        return bits.view(np.int64).astype(np.float64) * DOUBLE_STEP
+        bits = self.long_words(n)
+        bits &= DOUBLE_BITS
+        draws = bits.view(np.int64).astype(np.float64)
+        draws *= DOUBLE_STEP
+        return draws
 
     def few_doubles(self, n: int) -> list[float]:
         """The same as `doubles`, and sooner done if there are only a few."""

@@ -64,16 +64,22 @@ def _constants(dtype: np.dtype[Any]) -> list[np.ndarray]:
 def _box_muller(u: np.ndarray, v: np.ndarray) -> None:
     """Write the two coordinates over `u` and `v`."""
     one, minus_two, tau = _constants(u.dtype)
-    radius = np.sqrt(minus_two * np.log(one - u))
+    radius = one - u
+    np.log(radius, radius)
+    radius *= minus_two
+    np.sqrt(radius, radius)
     if u.itemsize == 4:
-        angle = tau * v
-        np.multiply(radius, np.cos(angle), u)
-        np.multiply(radius, np.sin(angle), v)
+        v *= tau
+        np.cos(v, u)
+        np.sin(v, v)
+        u *= radius
+        v *= radius
     else:  # in float64 these are slow, and the tangent of half the angle gives both
-        tangent = np.tan(math.pi * v)
+        v *= math.pi
+        tangent = np.tan(v, v)
         diameter = (radius + radius) / (one + tangent * tangent)
         np.subtract(diameter, radius, u)
-        np.multiply(diameter, tangent, v)
+        v *= diameter
 
 
 def _scaled(draws: np.ndarray, mean: float, std: float) -> np.ndarray:
