@@ -218,6 +218,22 @@ def test_random_draws_follow_the_eager_stream(same):
     same(story)
 
 
+def test_spare_normals_and_draws_in_memory_order_follow_the_eager_stream(same):
+    def story(wrap):
+        weights = mg.rand(5, 4).T
+
+        @wrap
+        def step():
+            filled = [mg.zeros(3, 7).T.normal_(), mg.zeros(9).random_(), mg.zeros(9).bernoulli_()]
+            alike = [mg.randn_like(weights), mg.randint_like(weights, 9)]
+            chosen = [weights.multinomial(3), weights.multinomial(3, True)]
+            return mg.randn(1), *filled, *alike, *chosen
+
+        return [x for _ in range(6) for x in (*step(), mg.randn(1))]
+
+    same(story)
+
+
 def test_labels_that_first_appear_later(same):
     def story(wrap):
         t, table = trainer(), mg.randn(5, 4)
