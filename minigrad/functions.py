@@ -6,7 +6,7 @@ from typing import Any
 
 from .core import Tensor, tensors
 from .methods import FUNCTIONS
-from .ops.algebra import einsum
+from .ops.einsum import einsum
 from .ops.joining import cat, column_stack, hstack, stack, vstack
 from .ops.limits import finfo, iinfo, promote_types, result_type
 from .ops.pointwise import pow, where

@@ -27,7 +27,8 @@ class _Container(Module):
 
     def __setattr__(self, name: str, value: Any) -> None:
         old = vars(self).get(name)
-        names, keys = self._names, self._keys
+        names = self._names
+        keys = self._keys
         super().__setattr__(name, value)
         is_member = self._is_member(name)
         if is_member and old is None:  # it has gone to the end

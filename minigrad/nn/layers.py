@@ -32,7 +32,8 @@ class Linear(Module):
         self, in_features: int, out_features: int, bias: bool = True, device: Any = None,
         dtype: Any = None,
     ) -> None:  # fmt: skip
-        self.in_features, self.out_features = in_features, out_features
+        self.in_features = in_features
+        self.out_features = out_features
         self.weight = uniform(in_features, (out_features, in_features), device, dtype)
         self.bias = uniform(in_features, (out_features,), device, dtype) if bias else None
 
@@ -62,7 +63,8 @@ class Embedding(Module):
         self, num_embeddings: int, embedding_dim: int, padding_idx: int | None = None, *,
         sparse: bool = False, device: Any = None, dtype: Any = None,
     ) -> None:  # fmt: skip
-        self.num_embeddings, self.embedding_dim = num_embeddings, embedding_dim
+        self.num_embeddings = num_embeddings
+        self.embedding_dim = embedding_dim
         self.sparse = sparse
         self.weight = Parameter(randn(num_embeddings, embedding_dim, device=device, dtype=dtype))
         if padding_idx is not None:
@@ -73,7 +75,8 @@ class Embedding(Module):
     def from_pretrained(cls, embeddings: Any, freeze: bool = True, padding_idx: Any = None) -> Any:
         """A table with these rows."""
         table = cls(0, embeddings.shape[1])
-        table.num_embeddings, table.padding_idx = len(embeddings), padding_idx
+        table.num_embeddings = len(embeddings)
+        table.padding_idx = padding_idx
         table.weight = Parameter(embeddings, not freeze)
         return table
 
@@ -102,9 +105,11 @@ class PReLU(Module):
 
 class _Conv(Module):
     _shown = ("in_channels", "out_channels", "kernel_size", "stride", "padding")
-    _dims, _function = 2, staticmethod(F.conv2d)
+    _dims = 2
+    _function = staticmethod(F.conv2d)
     dilation: Any = (1, 1)
-    groups, padding_mode = 1, "zeros"
+    groups = 1
+    padding_mode = "zeros"
 
     def __init__(
         self, in_channels: int, out_channels: int, kernel_size: Any, stride: Any = 1,
@@ -113,14 +118,18 @@ class _Conv(Module):
     ) -> None:  # fmt: skip
         if groups < 1 or in_channels % groups or out_channels % groups:
             raise ValueError(f"{type(self).__name__}: {groups} groups do not divide the channels")
-        self.in_channels, self.out_channels, self.groups = in_channels, out_channels, groups
-        self.kernel_size, self.stride = self._each(kernel_size), self._each(stride)
+        self.in_channels = in_channels
+        self.out_channels = out_channels
+        self.groups = groups
+        self.kernel_size = self._each(kernel_size)
+        self.stride = self._each(stride)
         self.padding = padding if isinstance(padding, str) else self._each(padding, 0)
         if padding_mode not in ("zeros", "reflect", "replicate", "circular"):
             raise ValueError(f"{type(self).__name__}: unknown padding_mode {padding_mode!r}")
         if padding == "same" and max(self.stride) > 1:
             raise ValueError(f"{type(self).__name__}: padding='same' needs stride 1")
-        self.dilation, self.padding_mode = self._each(dilation), padding_mode
+        self.dilation = self._each(dilation)
+        self.padding_mode = padding_mode
         shape = (out_channels, in_channels // groups, *self.kernel_size)
         if isinstance(self, ConvTranspose2d):
             shape = (in_channels, out_channels // groups, *self.kernel_size)
@@ -143,7 +152,8 @@ class _Conv(Module):
             same = [d * (k - 1) for k, d in zip(self.kernel_size, self.dilation)]
             totals = same if padding == "same" else [2 * p for p in padding]
             sides = [side for n in reversed(totals) for side in (n // 2, n - n // 2)]
-            input, padding = F.pad(input, sides, self.padding_mode), 0
+            input = F.pad(input, sides, self.padding_mode)
+            padding = 0
         how = self.stride, padding, self.dilation, self.groups
         return self._function(input, self.weight, self.bias, *how)
 
@@ -155,7 +165,8 @@ class Conv2d(_Conv):
 class Conv1d(_Conv):
     """Slides `out_channels` learnt filters along (batch, channel, length) signals."""
 
-    _dims, _function = 1, staticmethod(F.conv1d)
+    _dims = 1
+    _function = staticmethod(F.conv1d)
 
 
 class ConvTranspose2d(_Conv):

@@ -16,6 +16,7 @@ from ..ops import host
 
 M = TypeVar("M", bound="Module")
 Named = Iterator[tuple[str, Any]]
+State = dict[str, Tensor]
 
 
 class Parameter(Tensor):
@@ -53,11 +54,13 @@ class Module:
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         for hook in [*self._hooks_before.values()]:
-            if (changed := hook(self, args)) is not None:
+            changed = hook(self, args)
+            if changed is not None:
                 args = changed if isinstance(changed, tuple) else (changed,)
         output = self.forward(*args, **kwargs)
         for hook in [*self._hooks_after.values()]:
-            if (changed := hook(self, args, output)) is not None:
+            changed = hook(self, args, output)
+            if changed is not None:
                 output = changed
         return output
 
@@ -79,7 +82,8 @@ class Module:
 
     def register_buffer(self, name: str, tensor: Tensor | None, persistent: bool = True) -> None:
         """Add a tensor that is saved and moved with the module, but not trained."""
-        tensors("register_buffer", *[tensor] * (tensor is not None))
+        if tensor is not None:
+            tensors("register_buffer", tensor)
         if "_buffers" not in vars(self):  # those of the class are shared
             self._buffers = dict(self._buffers)
         vars(self)["_buffers"][name] = persistent
@@ -110,7 +114,9 @@ class Module:
     def _tensors(self, chosen: Callable[[Module, str, Tensor], Any]) -> Named:
         for prefix, module in self._tree():
             own = module._own(Parameter) | module._own(Tensor)  # parameters first
-            yield from ((prefix + name, x) for name, x in own.items() if chosen(module, name, x))
+            for name, x in own.items():
+                if chosen(module, name, x):
+                    yield prefix + name, x
 
     def named_children(self) -> Iterator[tuple[str, Module]]:
         """`children()`, each with its name."""
@@ -228,27 +234,19 @@ class Module:
         own = self.state_dict()
         missing = [name for name in own if name not in state_dict]
         missing = [name for name in missing if not _is_newer_than(state_dict, name)]
-        keys = Mismatch(missing, [name for name in state_dict if name not in own])
-        faults = [f"{kind}: {names}" for kind, names in keys._asdict().items() if names and strict]
-        shared = {name: state_dict[name] for name in own if name in state_dict}
-        for name, x in shared.items():
-            if isinstance(x, Tensor) and x.shape == (1,) and own[name].ndim == 0:
-                x = shared[name] = x.detach()[0]  # PyTorch before 0.4 had no 0-d tensors
-            if not isinstance(x, Tensor) or x.shape != own[name].shape:
-                found = f"shape {x.shape}" if isinstance(x, Tensor) else type(x).__name__
-                faults.append(f"{name}: expected a tensor of shape {own[name].shape}, got {found}")
+        unexpected = [name for name in state_dict if name not in own]
+        keys = Mismatch(missing, unexpected)
+        values, faults = _matched(own, state_dict)
+        if strict:
+            wrong_keys = [f"{kind}: {names}" for kind, names in keys._asdict().items() if names]
+            faults = wrong_keys + faults
         if faults:
             raise RuntimeError("load_state_dict: " + "; ".join(faults))
         if assign:
             for name, x in self._tensors(lambda module, name, x: True):
-                x.data = shared.get(name, x)
-            return keys
-        # What could fail, or be overwritten before it is read, is copied first.
-        ours = {x._array.storage for x in own.values()}
-        staged = {name: x.detach().to(own[name].device) for name, x in shared.items()}
-        staged = {name: x.clone() if x._array.storage in ours else x for name, x in staged.items()}
-        for name, x in staged.items():
-            own[name].copy_(x)
+                x.data = values.get(name, x)
+        else:
+            _copy_in(own, values)
         return keys
 
     def _before_loading(self, state_dict: Mapping[str, Tensor], prefix: str) -> None:
@@ -260,10 +258,39 @@ class Module:
 
     def __repr__(self) -> str:
         inside = self.extra_repr()
-        if children := [f"({name}): {child!r}" for name, child in self._own(Module).items()]:
+        children = [f"({name}): {child!r}" for name, child in self._own(Module).items()]
+        if children:
             lines = "\n".join(filter(None, [inside, *children]))
             inside = f"\n{textwrap.indent(lines, '  ')}\n"
         return f"{type(self).__name__}({inside})"
+
+
+def _matched(own: State, state_dict: Mapping[str, Tensor]) -> tuple[State, list[str]]:
+    """The values that `state_dict` has for `own`, and a message for each that does not fit."""
+    values = {}
+    faults = []
+    for name, target in own.items():
+        if name not in state_dict:
+            continue
+        x = state_dict[name]
+        if isinstance(x, Tensor) and x.shape == (1,) and target.ndim == 0:
+            x = x.detach()[0]  # PyTorch before 0.4 had no 0-d tensors
+        if not isinstance(x, Tensor) or x.shape != target.shape:
+            found = f"shape {x.shape}" if isinstance(x, Tensor) else type(x).__name__
+            faults.append(f"{name}: expected a tensor of shape {target.shape}, got {found}")
+        values[name] = x
+    return values, faults
+
+
+def _copy_in(own: State, values: State) -> None:
+    """What could fail, or be overwritten before it is read, is copied first."""
+    ours = {x._array.storage for x in own.values()}
+    staged = {}
+    for name, x in values.items():
+        x = x.detach().to(own[name].device)
+        staged[name] = x.clone() if x._array.storage in ours else x
+    for name, x in staged.items():
+        own[name].copy_(x)
 
 
 def _is_newer_than(state_dict: Mapping[str, Tensor], name: str) -> bool:
@@ -282,7 +309,10 @@ def _once(pairs: Iterable[tuple[str, Any]]) -> Named:
 
 def clear_gradients(parameters: Iterable[Tensor], set_to_none: bool) -> None:
     for p in parameters:
-        p.grad = None if set_to_none or p.grad is None else p.grad.zero_()
+        if set_to_none or p.grad is None:
+            p.grad = None
+        else:
+            p.grad.zero_()
 
 
 def _tensors_held(module: Module) -> Iterator[tuple[str, Tensor]]:

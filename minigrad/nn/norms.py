@@ -55,7 +55,8 @@ class GroupNorm(_Norm):
             raise ValueError(
                 f"GroupNorm: {num_groups} groups do not divide {num_channels} channels"
             )
-        self.num_groups, self.num_channels = num_groups, num_channels
+        self.num_groups = num_groups
+        self.num_channels = num_channels
         self._start(num_channels, eps, affine, True)
 
     def forward(self, input: Tensor) -> Tensor:
@@ -88,7 +89,8 @@ class _BatchNorm(_Norm):
         affine: bool = True, track_running_stats: bool = True, device: Any = None,
         dtype: Any = None,
     ) -> None:  # fmt: skip
-        self.num_features, self.momentum = num_features, momentum
+        self.num_features = num_features
+        self.momentum = momentum
         self._start(num_features, eps, affine, True, device=device, dtype=dtype)
         self.track_running_stats = track_running_stats
         if track_running_stats:
@@ -104,10 +106,13 @@ class _BatchNorm(_Norm):
             return F.batch_norm(input, None, None, self.weight, self.bias, True, 0, self.eps)
         count = self.num_batches_tracked
         rate: Any = self.momentum
-        if rate is None:  # a plain average of all the batches so far
-            rate = 1 / (count + 1).to(input.dtype) if self.training and count is not None else 0
+        if rate is None and self.training and count is not None:
+            rate = 1 / (count + 1).to(input.dtype.wide)  # a plain average of the batches so far
+        elif rate is None:
+            rate = 0
         tensors = input, self.running_mean, self.running_var, self.weight, self.bias
-        out = F.batch_norm(*tensors, self.training or self.running_mean is None, rate, self.eps)
+        uses_batch = self.training or self.running_mean is None
+        out = F.batch_norm(*tensors, uses_batch, rate, self.eps)
         if self.training and count is not None:
             count.add_(1)
         return out

@@ -18,7 +18,8 @@ Parts = list[Tensor]  # stretches of time, (time, batch, feature), in each of wh
 
 class _Recurrent(Module):
     _shown: tuple[str, ...] = ("input_size", "hidden_size")
-    _gates, _states = 1, 1
+    _gates = 1
+    _states = 1
     hidden_size: int
 
     def _add_weights(self, suffix: str, inputs: int, bias: bool, device: Any, dtype: Any) -> None:
@@ -53,8 +54,10 @@ class _Recurrent(Module):
             raise TypeError(f"{type(self).__name__}: the state must be a pair (h, c)")
         state = [*given] if self._states == 2 else [given]
         floats(type(self).__name__, x, *state)
-        if wrong := [each.shape for each in state if each.shape != shape]:
-            raise RuntimeError(f"{self!r}: input {x.shape} needs a state {shape}, got {wrong[0]}")
+        for each in state:
+            if each.shape != shape:
+                wanted = f"input {x.shape} needs a state {shape}"
+                raise RuntimeError(f"{self!r}: {wanted}, got {each.shape}")
         return state
 
 
@@ -65,18 +68,26 @@ class _Cell(_Recurrent):
         self, input_size: int, hidden_size: int, bias: bool = True, device: Any = None,
         dtype: Any = None,
     ) -> None:  # fmt: skip
-        self.input_size, self.hidden_size = input_size, hidden_size
+        self.input_size = input_size
+        self.hidden_size = hidden_size
         self._add_weights("", input_size, bias, device, dtype)
 
     def forward(self, input: Tensor, hx: Any = None) -> Any:
         floats(type(self).__name__, input)
-        if len(shape := input.shape) not in (1, 2):
+        shape = input.shape
+        if len(shape) not in (1, 2):
             raise RuntimeError(f"{self!r}: expected 1 or 2 dimensions, got shape {shape}")
         state = self._state(hx, input, (*shape[:-1], self.hidden_size))
-        is_batch = len(shape) == 2
-        x, h, *c = (input, *state) if is_batch else [each[None] for each in (input, *state)]
-        new = self._step(x, h, *self._weights("", x), *c)
-        return new if is_batch else (new[0][0], new[1][0]) if c else new[0]
+        if len(shape) == 2:
+            return self._batch_step(input, state)
+        new = self._batch_step(input[None], [each[None] for each in state])
+        if self._states == 2:
+            return tuple(each[0] for each in new)
+        return new[0]
+
+    def _batch_step(self, x: Tensor, state: State) -> Any:
+        h, *c = state
+        return self._step(x, h, *self._weights("", x), *c)
 
 
 class RNNCell(_Cell):
@@ -102,13 +113,16 @@ def _checked(name: str, nonlinearity: str) -> str:
 class GRUCell(_Cell):
     """One step of a gated recurrent unit: `h = cell(x, h)`."""
 
-    _gates, _step = 3, recurrent.gru_cell
+    _gates = 3
+    _step = recurrent.gru_cell
 
 
 class LSTMCell(_Cell):
     """One step of a long short-term memory: `h, c = cell(x, (h, c))`."""
 
-    _gates, _states, _step = 4, 2, recurrent.lstm_cell
+    _gates = 4
+    _states = 2
+    _step = recurrent.lstm_cell
 
 
 def _check_sizes(layer: str, **sizes: int) -> None:
@@ -138,8 +152,12 @@ class _Stack(_Recurrent):
         _check_switches(name, bias=bias, batch_first=batch_first)
         if isinstance(dropout, bool) or not 0 <= dropout <= 1:
             raise ValueError(f"{name}: dropout must be a number between 0 and 1, got {dropout}")
-        self.input_size, self.hidden_size, self.num_layers = input_size, hidden_size, num_layers
-        self.batch_first, self.dropout, self.bidirectional = batch_first, dropout, bidirectional
+        self.input_size = input_size
+        self.hidden_size = hidden_size
+        self.num_layers = num_layers
+        self.batch_first = batch_first
+        self.dropout = dropout
+        self.bidirectional = bidirectional
         self._ways = ["", "_reverse"] if bidirectional else [""]
         for layer in range(num_layers):
             for way in self._ways:
@@ -150,29 +168,48 @@ class _Stack(_Recurrent):
         """A hint, which is not needed here."""
 
     def forward(self, input: Any, hx: Any = None) -> tuple[Any, Any]:
-        count, size = self.num_layers * len(self._ways), self.hidden_size
+        output: Any
         if isinstance(input, PackedSequence):
-            runs = [(len([*steps]), batch) for batch, steps in groupby(input.batch_sizes.tolist())]
-            pieces = input.data.split([steps * batch for steps, batch in runs])
-            parts = [piece.unflatten(0, run) for piece, run in zip(pieces, runs)]
-            state = self._state(hx, parts[0], (count, runs[0][1], size))
-            parts, state = self._layers(parts, _in_order(state, input.sorted_indices))
-            output: Any = input._replace(data=cat([part.flatten(0, 1) for part in parts]))
-            state = _in_order(state, input.unsorted_indices)
+            output, state = self._run_packed(input, hx)
         elif getattr(input, "ndim", 0) not in (2, 3) or not input.numel():
             raise RuntimeError(f"{self!r}: expected 2 or 3 dimensions, none empty, or packed input")
-        elif input.ndim == 2:  # one sequence is a batch of one
-            state = [each[:, None] for each in self._state(hx, input, (count, size))]
-            parts, state = self._layers([input[:, None]], state)
-            output, *state = (each[:, 0] for each in parts + state)
+        elif input.ndim == 2:
+            output, state = self._run_single(input, hx)
         else:
-            xs = input.transpose(0, int(self.batch_first))
-            parts, state = self._layers([xs], self._state(hx, xs, (count, xs.shape[1], size)))
-            output = parts[0].transpose(0, int(self.batch_first))
-        return output, tuple(state) if self._states == 2 else state[0]
+            output, state = self._run_batch(input, hx)
+        if self._states == 2:
+            return output, tuple(state)
+        return output, state[0]
+
+    def _first_state(self, hx: Any, x: Tensor, *batch: int) -> State:
+        count = self.num_layers * len(self._ways)
+        return self._state(hx, x, (count, *batch, self.hidden_size))
+
+    def _run_batch(self, input: Tensor, hx: Any) -> tuple[Tensor, State]:
+        time = int(self.batch_first)
+        xs = input.transpose(0, time)
+        (output,), state = self._layers([xs], self._first_state(hx, xs, xs.shape[1]))
+        return output.transpose(0, time), state
+
+    def _run_single(self, input: Tensor, hx: Any) -> tuple[Tensor, State]:
+        """One sequence is a batch of one."""
+        state = [each[:, None] for each in self._first_state(hx, input)]
+        (output,), state = self._layers([input[:, None]], state)
+        return output[:, 0], [each[:, 0] for each in state]
+
+    def _run_packed(self, input: PackedSequence, hx: Any) -> tuple[PackedSequence, State]:
+        batch_sizes = input.batch_sizes.tolist()
+        runs = [(len(list(steps)), batch) for batch, steps in groupby(batch_sizes)]
+        pieces = input.data.split([steps * batch for steps, batch in runs])
+        parts = [piece.unflatten(0, run) for piece, run in zip(pieces, runs)]
+        state = self._first_state(hx, parts[0], batch_sizes[0])
+        parts, state = self._layers(parts, _in_order(state, input.sorted_indices))
+        data = cat([part.flatten(0, 1) for part in parts])
+        return input._replace(data=data), _in_order(state, input.unsorted_indices)
 
     def _layers(self, parts: Parts, state: State) -> tuple[Parts, State]:
-        starts, ends = zip(*state), []
+        starts = zip(*state)
+        ends = []
         for layer in range(self.num_layers):
             parts = [F.dropout(x, self.dropout if layer else 0, self.training) for x in parts]
             outputs = []
@@ -224,10 +261,13 @@ class RNN(_Stack):
 class GRU(_Stack):
     """Gated recurrent units along sequences: `outputs, h = gru(xs, h)`."""
 
-    _gates, _scan = 3, recurrent.gru
+    _gates = 3
+    _scan = recurrent.gru
 
 
 class LSTM(_Stack):
     """Long short-term memory along sequences: `outputs, (h, c) = lstm(xs, (h, c))`."""
 
-    _gates, _states, _scan = 4, 2, recurrent.lstm
+    _gates = 4
+    _states = 2
+    _scan = recurrent.lstm

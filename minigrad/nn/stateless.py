@@ -33,7 +33,8 @@ class _Applies(Module):
         members = {p.name: p.default for p in taken if p.default is not p.empty}
         for name, member in (members | {"__init__": __init__}).items():
             setattr(cls, name, member)
-        cls._function, cls._settings = staticmethod(of), [p.name for p in settings]
+        cls._function = staticmethod(of)
+        cls._settings = [p.name for p in settings]
         cls._shown = tuple([p.name for p in taken] if shown is None else shown.split())
         cls.__doc__ = f"`{of.__name__}` as a layer."
 

@@ -29,8 +29,11 @@ class MultiheadAttention(Module):
     ) -> None:  # fmt: skip
         if min(embed_dim, num_heads) < 1 or embed_dim % num_heads:
             raise ValueError(f"MultiheadAttention: {num_heads} heads do not divide {embed_dim}")
-        self.embed_dim, self.num_heads, self.head_dim = embed_dim, num_heads, embed_dim // num_heads
-        self.dropout, self.batch_first = dropout, batch_first
+        self.embed_dim = embed_dim
+        self.num_heads = num_heads
+        self.head_dim = embed_dim // num_heads
+        self.dropout = dropout
+        self.batch_first = batch_first
         self.in_proj_weight = Parameter(zeros(3 * embed_dim, embed_dim))
         self.in_proj_bias = Parameter(zeros(3 * embed_dim)) if bias else None
         self.out_proj = Linear(embed_dim, embed_dim, bias)
@@ -38,7 +41,8 @@ class MultiheadAttention(Module):
         init.xavier_uniform_(self.in_proj_weight)  # last, which is the order of PyTorch's draws
 
     def _projected(self, query: Tensor, key: Tensor, value: Tensor) -> Iterable[Tensor]:
-        weight, bias = self.in_proj_weight, self.in_proj_bias
+        weight = self.in_proj_weight
+        bias = self.in_proj_bias
         if query is key is value:  # then one product gives all three
             return F.linear(query, weight, bias).chunk(3, -1)
         biases = [None] * 3 if bias is None else bias.chunk(3)
@@ -54,18 +58,30 @@ class MultiheadAttention(Module):
         # Each becomes (batch, head, time, feature).
         q, k, v = (x.unflatten(-1, (self.num_heads, -1)).movedim(time, -2) for x in projected)
         _check_shapes(q, k, v, attn_mask, key_padding_mask)
-        bias, padding = as_bias(attn_mask, True, q), as_bias(key_padding_mask, True, q)
-        if bias is not None and bias.ndim == 3:
-            bias = bias.unflatten(0, q.shape[:-2])
-        if padding is not None:
-            bias = padding[..., None, None, :] + (0 if bias is None else bias)
-        is_causal, rate = bool(is_causal) and attn_mask is None, self.dropout * self.training
+        bias = _joint_bias(q, attn_mask, key_padding_mask)
+        is_causal = bool(is_causal) and attn_mask is None
+        rate = self.dropout * self.training
+        weights = None
         if need_weights:
-            weights = F.dropout(attention.weights(q, k, bias, self.head_dim**-0.5, is_causal), rate)
-            mixed, shown = weights @ v, weights.mean(-3) if average_attn_weights else weights
+            scale = self.head_dim**-0.5
+            weights = F.dropout(attention.weights(q, k, bias, scale, is_causal), rate)
+            mixed = weights @ v
+            if average_attn_weights:
+                weights = weights.mean(-3)
         else:
-            mixed, shown = F.scaled_dot_product_attention(q, k, v, bias, rate, is_causal), None
-        return self.out_proj(mixed.movedim(-2, time).flatten(-2)), shown
+            mixed = F.scaled_dot_product_attention(q, k, v, bias, rate, is_causal)
+        return self.out_proj(mixed.movedim(-2, time).flatten(-2)), weights
+
+
+def _joint_bias(q: Tensor, mask: Mask, padding: Mask) -> Tensor | None:
+    """Both masks as one tensor to add to the scores, which are (batch, head, query, key)."""
+    bias = as_bias(mask, True, q)
+    padding = as_bias(padding, True, q)
+    if bias is not None and bias.ndim == 3:
+        bias = bias.unflatten(0, q.shape[:-2])
+    if padding is None:
+        return bias
+    return padding[..., None, None, :] + (0 if bias is None else bias)
 
 
 def _check_shapes(q: Tensor, k: Tensor, v: Tensor, mask: Mask, padding: Mask) -> None:
@@ -94,8 +110,10 @@ class _Block(Module):
         for name in self._attentions:
             heads = MultiheadAttention(d_model, nhead, dropout, bias, batch_first=batch_first)
             self.add_module(name, heads)
-        self.linear1, self.dropout = Linear(d_model, dim_feedforward, bias), Dropout(dropout)
-        self.linear2, self.norm_first = Linear(dim_feedforward, d_model, bias), norm_first
+        self.linear1 = Linear(d_model, dim_feedforward, bias)
+        self.dropout = Dropout(dropout)
+        self.linear2 = Linear(dim_feedforward, d_model, bias)
+        self.norm_first = norm_first
         for n in range(1, len(self._attentions) + 2):
             self.add_module(f"norm{n}", LayerNorm(d_model, layer_norm_eps, bias=bias))
             self.add_module(f"dropout{n}", Dropout(dropout))
@@ -103,10 +121,13 @@ class _Block(Module):
             raise RuntimeError(f"activation must be 'relu', 'gelu' or a function: {activation!r}")
         self.activation = getattr(F, activation) if activation in ("relu", "gelu") else activation
 
-    def _add(self, n: int, x: Tensor, part: Callable[[Tensor], Tensor]) -> Tensor:
+    def _residual(self, n: int, x: Tensor, part: Callable[[Tensor], Tensor]) -> Tensor:
         """Part number `n` adds its result to x, and is normalised before or after."""
-        norm, drop = vars(self)[f"norm{n}"], vars(self)[f"dropout{n}"]
-        return x + drop(part(norm(x))) if self.norm_first else norm(x + drop(part(x)))
+        norm = vars(self)[f"norm{n}"]
+        drop = vars(self)[f"dropout{n}"]
+        if self.norm_first:
+            return x + drop(part(norm(x)))
+        return norm(x + drop(part(x)))
 
     def _feed_forward(self, x: Tensor) -> Tensor:
         return self.linear2(self.dropout(self.activation(self.linear1(x))))
@@ -122,8 +143,8 @@ class TransformerEncoderLayer(_Block):
         is_causal: bool = False,
     ) -> Tensor:  # fmt: skip
         how = src_key_padding_mask, False, src_mask, True, is_causal
-        src = self._add(1, src, lambda x: self.self_attn(x, x, x, *how)[0])
-        return self._add(2, src, self._feed_forward)
+        src = self._residual(1, src, lambda x: self.self_attn(x, x, x, *how)[0])
+        return self._residual(2, src, self._feed_forward)
 
 
 class TransformerDecoderLayer(_Block):
@@ -138,15 +159,16 @@ class TransformerDecoderLayer(_Block):
     ) -> Tensor:  # fmt: skip
         own = tgt_key_padding_mask, False, tgt_mask, True, tgt_is_causal
         across = memory, memory, memory_key_padding_mask, False, memory_mask
-        tgt = self._add(1, tgt, lambda x: self.self_attn(x, x, x, *own)[0])
-        tgt = self._add(2, tgt, lambda x: self.multihead_attn(x, *across)[0])
-        return self._add(3, tgt, self._feed_forward)
+        tgt = self._residual(1, tgt, lambda x: self.self_attn(x, x, x, *own)[0])
+        tgt = self._residual(2, tgt, lambda x: self.multihead_attn(x, *across)[0])
+        return self._residual(3, tgt, self._feed_forward)
 
 
 class _Copies(Module):
     def __init__(self, layer: Module, num_layers: int, norm: Module | None) -> None:
         self.layers = ModuleList(copy.deepcopy(layer) for _ in range(num_layers))
-        self.num_layers, self.norm = num_layers, norm
+        self.num_layers = num_layers
+        self.norm = norm
 
     def forward(self, tgt: Tensor, *args: Any, **named: Any) -> Tensor:
         for layer in self.layers:
@@ -189,7 +211,8 @@ class Transformer(Module):
         # The layers are only copied, so the originals' norms are free to be the final ones.
         self.encoder = TransformerEncoder(encoder, num_encoder_layers, vars(encoder)["norm1"])
         self.decoder = TransformerDecoder(decoder, num_decoder_layers, vars(decoder)["norm1"])
-        self.d_model, self.nhead = d_model, nhead
+        self.d_model = d_model
+        self.nhead = nhead
         for matrix in (p for p in self.parameters() if p.ndim > 1):
             init.xavier_uniform_(matrix)
 

@@ -74,7 +74,8 @@ def _sigmoid(x: np.ndarray) -> np.ndarray:
 
 
 _erf: Callable[..., np.ndarray] = np.vectorize(math.erf, otypes=[float])
-_GELU_A, _GELU_B = math.sqrt(8 / math.pi), 0.044715 * math.sqrt(8 / math.pi)
+_GELU_A = math.sqrt(8 / math.pi)
+_GELU_B = 0.044715 * math.sqrt(8 / math.pi)
 
 
 def _gelu_by_x(g: Tensor, x: Tensor) -> Tensor:

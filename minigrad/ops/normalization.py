@@ -17,15 +17,20 @@ def centred(x: Tensor, dims: Shape) -> Tensor:
 class LayerNorm(Fused):
     """Over the last dimension."""
 
-    inputs, is_centred = ("x", "weight", "bias"), True
+    inputs = ("x", "weight", "bias")
+    is_centred = True
 
     def composite(
         self, x: Tensor, weight: Tensor | None, bias: Tensor | None, *, eps: float
     ) -> Tensor:
-        x = centred(x, (x.ndim - 1,)) if self.is_centred else x
+        if self.is_centred:
+            x = centred(x, (x.ndim - 1,))
         out = x * ((x**2).mean(-1, keepdim=True) + eps).rsqrt()
-        out = out if weight is None else out * weight
-        return out if bias is None else out + bias
+        if weight is not None:
+            out = out * weight
+        if bias is not None:
+            out = out + bias
+        return out
 
 
 class RMSNorm(LayerNorm):
@@ -34,8 +39,12 @@ class RMSNorm(LayerNorm):
 
 def affine(x: Tensor, mean: Tensor | None, weight: Tensor | None, bias: Tensor | None) -> Tensor:
     """(x - mean) * weight + bias, with one of each for every channel (dimension 1)."""
-    across, given = (-1, *[1] * (x.ndim - 2)), zip((mean, weight, bias), (0, 1, 0))
-    return rescale(x, *(default if each is None else each.view(across) for each, default in given))
+    shape = (-1, *[1] * (x.ndim - 2))
+
+    def by_channel(values: Tensor | None, default: int) -> Tensor | int:
+        return default if values is None else values.view(shape)
+
+    return rescale(x, by_channel(mean, 0), by_channel(weight, 1), by_channel(bias, 0))
 
 
 class GroupNorm(Fused):
@@ -53,7 +62,8 @@ class GroupNorm(Fused):
 class BatchNorm(Fused):
     """Over all but dimension 1. Also gives the mean and the unbiased variance, as constants."""
 
-    inputs, outputs = ("x", "weight", "bias"), 2
+    inputs = ("x", "weight", "bias")
+    outputs = 2
 
     def composite(
         self, x: Tensor, weight: Tensor | None, bias: Tensor | None, *, eps: float
@@ -67,5 +77,7 @@ class BatchNorm(Fused):
         return affine(deviations, None, scale, bias), moments
 
 
-layer_norm, rms_norm = LayerNorm("layer_norm"), RMSNorm("rms_norm")
-group_norm, batch_norm = GroupNorm("group_norm"), BatchNorm("batch_norm")
+layer_norm = LayerNorm("layer_norm")
+rms_norm = RMSNorm("rms_norm")
+group_norm = GroupNorm("group_norm")
+batch_norm = BatchNorm("batch_norm")

@@ -7,6 +7,10 @@ import numpy as np
 from ..core import Tensor, dtypes
 from ..devices import get_device
 
+# PyTorch turns to scientific notation beyond these sizes.
+LARGE = 1e8
+SMALL = 1e-4
+
 _USUAL = {"precision": 4, "threshold": 1000, "edgeitems": 3, "linewidth": 80, "sci_mode": None}
 _PROFILES = {"default": {}, "short": {"precision": 2, "edgeitems": 2}, "full": {"threshold": 2**62}}
 _options: dict[str, Any] = dict(_USUAL)
@@ -16,8 +20,11 @@ def set_printoptions(precision: int | None = None, *, profile: Any = None, **mor
     """Change `precision`, `threshold`, `edgeitems`, `linewidth` or `sci_mode`; or all by name."""
     if set(more) - set(_USUAL) or profile not in (None, *_PROFILES):
         raise TypeError(f"set_printoptions: knows {list(_USUAL)} and profiles {list(_PROFILES)}")
-    _options.update(_USUAL | _PROFILES[profile] if profile else {})
-    _options.update({k: v for k, v in {"precision": precision, **more}.items() if v is not None})
+    if profile:
+        _options.update(_USUAL | _PROFILES[profile])
+    for name, value in {"precision": precision, **more}.items():
+        if value is not None:
+            _options[name] = value
 
 
 def formatted(x: Tensor, spec: str) -> str:
@@ -27,9 +34,7 @@ def formatted(x: Tensor, spec: str) -> str:
 def describe(x: Tensor) -> str:
     """Like PyTorch's: the values, then whatever is not the default."""
     values = x._array.numpy()
-    style = {name: _options[name] for name in ("threshold", "edgeitems")} | _style(values)
-    style |= {"max_line_width": _options["linewidth"], "separator": ", ", "prefix": "tensor("}
-    parts = [np.array2string(values, **style)]
+    parts = [_elements(values)]
     if not values.size and x.ndim != 1:
         parts.append(f"size={x.shape}")
     if x.device is not get_device():
@@ -41,14 +46,39 @@ def describe(x: Tensor) -> str:
     return f"tensor({', '.join(parts)})"
 
 
-def _style(values: np.ndarray) -> dict[str, Any]:
+def _elements(values: np.ndarray) -> str:
+    spec = _format_spec(values)
+    width = _width(values, spec)
+    return np.array2string(
+        values,
+        max_line_width=_options["linewidth"],
+        threshold=_options["threshold"],
+        edgeitems=_options["edgeitems"],
+        separator=", ",
+        prefix="tensor(",
+        formatter={"float_kind": lambda value: format(value, spec).rjust(width)},
+    )
+
+
+def _format_spec(values: np.ndarray) -> str:
     """Four decimals, unless all are whole, or that would hide a very small or large number."""
     sizes = np.abs(values[np.isfinite(values) & (values != 0)].astype(float))
-    digits, is_scientific = _options["precision"], _options["sci_mode"]
+    digits = _options["precision"]
+    is_scientific = _options["sci_mode"]
     if is_scientific is None:
-        is_scientific = sizes.max(initial=0) >= 1e8 or sizes.min(initial=1) < 1e-4
-    spec = f".{digits}e" if is_scientific else f"#.{digits if (sizes % 1).any() else 0}f"
-    ends = values[np.isfinite(values)].astype(float)
-    width = max(len(format(end, spec)) for end in (ends.min(initial=0), ends.max(initial=0)))
-    width = max(width, *(len(str(each)) for each in {0, *values[~np.isfinite(values)][:99]}))
-    return {"formatter": {"float_kind": lambda value: format(value, spec).rjust(width)}}
+        is_scientific = sizes.max(initial=0) >= LARGE or sizes.min(initial=1) < SMALL
+    if is_scientific:
+        return f".{digits}e"
+    if (sizes % 1).any():
+        return f"#.{digits}f"
+    return "#.0f"
+
+
+def _width(values: np.ndarray, spec: str) -> int:
+    """The length of the longest number, so that the columns line up."""
+    is_finite = np.isfinite(values)
+    finite = values[is_finite].astype(float)
+    ends = finite.min(initial=0), finite.max(initial=0)
+    texts = [format(end, spec) for end in ends]
+    texts += map(str, np.unique(values[~is_finite]))
+    return max(map(len, texts))

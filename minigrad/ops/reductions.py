@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..core import Array, Elementwise, Primitive, Shape, Tensor, dim_of, dims_of, dtypes, sums
+from ..core.dtypes import DType
 from ..core.sums import reduce, unreduce
 from ..narrow_dtypes import uint8
 from . import elementary as ew
@@ -25,12 +26,18 @@ def _extreme(op: Elementwise, worst: int) -> Any:
     """Reducing starts from the type's lowest value (`worst` is 0) or from its highest (1)."""
 
     def forward(x: Array, *, dims: Shape, keepdim: bool) -> Array:
-        ends: Any = (-math.inf, math.inf) if x.dtype.is_floating_point else (False, True)
-        if x.dtype.kind == dtypes.INTEGER:
-            ends = np.iinfo(x.dtype.numpy).min, np.iinfo(x.dtype.numpy).max
-        return reduce(op, ends[worst], x, dims, keepdim)
+        return reduce(op, _ends(x.dtype)[worst], x, dims, keepdim)
 
     return forward
+
+
+def _ends(dtype: DType) -> tuple[float, float]:
+    if dtype.is_floating_point:
+        return -math.inf, math.inf
+    if dtype is dtypes.boolean:
+        return False, True
+    limits = np.iinfo(dtype.numpy)
+    return limits.min, limits.max
 
 
 def _shared_by_ties(g: Any, x: Any, out: Any, dims: Shape) -> Any:
@@ -80,7 +87,8 @@ _first_extreme = FirstExtreme("first_extreme")
 def _first(name: str, op: Elementwise, x: Tensor, dim: int | None, keepdim: bool) -> Tensor:
     if dim is None or not x.ndim:
         dim_of(name, dim or 0, x.ndim)
-        return _first(name, op, x.detach().flatten(), 0, False).reshape([1] * x.ndim * keepdim)
+        index = _first(name, op, x.detach().flatten(), 0, keepdim=False)
+        return index.reshape([1] * x.ndim if keepdim else [])
     (dim,) = _filled_dims(name, x, dim_of(name, dim, x.ndim))
     return _first_extreme(x.detach(), op=op, dim=dim, keepdim=keepdim)
 
@@ -101,8 +109,10 @@ def _select(name: str, op: Elementwise, x: Tensor, dim: Any, keepdim: bool) -> A
     if dim is None:
         return _REDUCTIONS[op](x, dims=_filled_dims(name, x, None), keepdim=keepdim)
     index = _first(name, op, x, dim, keepdim=True)
-    both = along(x, dim_of(name, dim, x.ndim), index), index
-    return Selection(*(each if keepdim else each.squeeze(dim) for each in both))
+    values = along(x, dim_of(name, dim, x.ndim), index)
+    if keepdim:
+        return Selection(values, index)
+    return Selection(values.squeeze(dim), index.squeeze(dim))
 
 
 def max(x: Tensor, dim: Any = None, keepdim: bool = False) -> Any:
@@ -115,10 +125,10 @@ def min(x: Tensor, dim: Any = None, keepdim: bool = False) -> Any:
     return _select("min", ew.minimum, x, dim, keepdim)
 
 
-def _tested(name: str, fold: Primitive, x: Tensor, dim: Any, keepdim: bool) -> Tensor:
+def _tested(name: str, reduction: Primitive, x: Tensor, dim: Any, keepdim: bool) -> Tensor:
     """For `all` and `any`, unlike the other reductions, an empty list names no dimension."""
     dims = () if dim in ((), []) else dims_of(name, dim, x.ndim)
-    result = fold(x.bool(), dims=dims, keepdim=keepdim)
+    result = reduction(x.bool(), dims=dims, keepdim=keepdim)
     return result.byte() if x.dtype is uint8 else result  # as in PyTorch, bytes are a mask
 
 

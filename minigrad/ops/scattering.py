@@ -16,17 +16,24 @@ def repeat(x: Tensor, *sizes: Any) -> Tensor:
     if len(counts) < x.ndim or min(counts, default=0) < 0:
         raise RuntimeError(f"repeat: cannot repeat shape {x.shape} {counts} times")
     x = x.reshape((1,) * (len(counts) - x.ndim) + x.shape)
-    for dim in (d for d, count in enumerate(counts) if count != 1):
-        x = _repeated(x, dim, counts[dim], whole=True)
-    return x.clone() if set(counts) <= {1} else x
+    if set(counts) <= {1}:
+        return x.clone()
+    for dim, count in enumerate(counts):
+        if count != 1:
+            x = _repeated(x, dim, count, whole=True)
+    return x
 
 
 def _repeated(x: Tensor, dim: int, count: int, whole: bool) -> Tensor:
     """A new dimension of stride 0, before `dim` or after it, is merged with it."""
-    rows = x.reshape(math.prod(x.shape[:dim]), x.shape[dim], math.prod(x.shape[dim + 1 :]))
+    before = x.shape[:dim]
+    n = x.shape[dim]
+    after = x.shape[dim + 1 :]
+    shape = [math.prod(before), n, math.prod(after)]
     new = 1 if whole else 2
-    rows = rows.unsqueeze(new).expand(*rows.shape[:new], count, *rows.shape[new:])
-    out = rows.clone().view(*x.shape[:dim], x.shape[dim] * count, *x.shape[dim + 1 :])
+    copies = x.reshape(shape).unsqueeze(new)
+    shape.insert(new, count)
+    out = copies.expand(shape).clone().view(*before, n * count, *after)
     out._view = None  # nobody else has the copy, so there is no base to keep in step
     return out
 
@@ -39,9 +46,13 @@ def tile(x: Tensor, *dims: Any) -> Tensor:
 
 def repeat_interleave(x: Tensor, repeats: Any, dim: int | None = None) -> Tensor:
     """Each element along `dim` so many times. `repeats` may have a count for each."""
-    x, dim = (x.flatten(), 0) if dim is None else (x, dim_of("repeat_interleave", dim, x.ndim))
+    if dim is None:
+        x = x.flatten()
+        dim = 0
+    dim = dim_of("repeat_interleave", dim, x.ndim)
     if isinstance(repeats, Tensor):
-        return index_select(x, dim, constant(np.arange(x.size(dim)).repeat(repeats._download()), x))
+        sources = np.arange(x.size(dim)).repeat(repeats._download())
+        return index_select(x, dim, constant(sources, x))
     if integer("repeat_interleave", repeats) < 0:
         raise RuntimeError(f"repeat_interleave: repeats must be at least 0, got {repeats}")
     return _repeated(x, dim, repeats, whole=False)
@@ -53,14 +64,21 @@ def meshgrid(*tensors: Any, indexing: str | None = None) -> tuple[Tensor, ...]:
     if indexing not in (None, "ij", "xy") or any(x.ndim > 1 for x in vectors):
         raise RuntimeError("meshgrid: expected vectors, and the indexing 'ij' or 'xy'")
     shape = [x.numel() for x in vectors]
-    grids = [x.reshape(-1, *[1] * len(shape[d + 1 :])).expand(shape) for d, x in enumerate(vectors)]
-    return tuple(g.transpose(0, 1) if indexing == "xy" and g.ndim > 1 else g for g in grids)
+    grids = []
+    for d, x in enumerate(vectors):
+        later = len(shape) - d - 1
+        grid = x.reshape(-1, *[1] * later).expand(shape)
+        if indexing == "xy" and grid.ndim > 1:
+            grid = grid.transpose(0, 1)
+        grids.append(grid)
+    return tuple(grids)
 
 
 def index_select(x: Tensor, dim: int, index: Tensor) -> Tensor:
     """The slices along `dim` that the vector `index` names."""
     indexing.check_range("index_select", index, 0, x.size(dim))
-    return x[(*[slice(None)] * (dim % x.ndim), _vector("index_select", index).long())]
+    before = [slice(None)] * (dim % x.ndim)
+    return x[(*before, _vector("index_select", index).long())]
 
 
 def _vector(name: str, index: Tensor) -> Tensor:
@@ -73,7 +91,8 @@ def index_add_(x: Tensor, dim: int, index: Tensor, source: Tensor, *, alpha: flo
     """Add the slices of `source` along `dim` to those that `index` names."""
     indexing.check_range("index_add", index, 0, x.size(dim))
     rows = _vector("index_add", index).long()
-    whole, source = x.movedim(dim, 0), source.movedim(dim, 0)
+    whole = x.movedim(dim, 0)
+    source = source.movedim(dim, 0)
     if source.shape != rows.shape + whole.shape[1:] or source.dtype is not x.dtype:
         raise RuntimeError(f"index_add: {source._array} is not {len(rows)} slices of {x._array}")
     total = indexing.scatter_add(source, rows, lead=1, shape=whole.shape)
@@ -85,26 +104,34 @@ def index_add(x: Tensor, dim: int, index: Tensor, source: Tensor, *, alpha: floa
     return index_add_(x.clone(), dim, index, source, alpha=alpha)
 
 
-def _aimed(name: str, x: Tensor, dim: int, index: Tensor, src: Any) -> tuple[Tensor, Any]:
+def _destinations(name: str, x: Tensor, dim: int, index: Tensor, src: Any) -> tuple[Tensor, Any]:
     """Where `index` points, as rows for `take` and `put`, and the values that go there."""
     tensors(name, index)
     index = index.reshape(index.shape or 1)
-    src = src.reshape(src.shape or 1) if isinstance(src, Tensor) else src
-    dim, source = dim_of(name, dim, x.ndim), src if isinstance(src, Tensor) else index
-    sizes = enumerate(zip(index.shape, source.shape, x.shape))
-    fits = all(n <= given and (n <= room or d == dim) for d, (n, given, room) in sizes)
-    fits = fits and 0 < x.ndim == index.ndim == source.ndim
-    if not fits or (source is src and src.dtype is not x.dtype):
+    dim = dim_of(name, dim, x.ndim)
+    fits = _lies_within(index, x, except_along=dim)
+    source = index
+    if isinstance(src, Tensor):
+        source = src.reshape(src.shape or 1)
+        fits = fits and _lies_within(index, source) and src.dtype is x.dtype
+    if not fits:
         raise RuntimeError(f"{name}: index {index.shape} and {source._array} do not fit {x._array}")
-    values = src[tuple(map(slice, index.shape))] if source is src else src
+    if isinstance(src, Tensor):
+        src = source[tuple(map(slice, index.shape))]
     index = indexing.unexpanded(x.shape, dim, index)
     indexing.check_range(name, index, 0, x.shape[dim])
-    return indexing.places(x.shape, dim, index), values
+    return indexing.places(x.shape, dim, index), src
+
+
+def _lies_within(index: Tensor, x: Tensor, except_along: int | None = None) -> bool:
+    if index.ndim != x.ndim:
+        return False
+    return all(index.shape[d] <= x.shape[d] for d in range(x.ndim) if d != except_along)
 
 
 def scatter(x: Tensor, dim: int, index: Tensor, src: Any = None, *, value: Any = None) -> Tensor:
     """`x` with out[index[i][j]][j] = src[i][j] for dim 0, and likewise for the others."""
-    places, values = _aimed("scatter", x, dim, index, value if src is None else src)
+    places, values = _destinations("scatter", x, dim, index, value if src is None else src)
     out = x.clone()
     out.flatten(0, places.ndim - 1)[places] = values
     return out
@@ -112,7 +139,7 @@ def scatter(x: Tensor, dim: int, index: Tensor, src: Any = None, *, value: Any =
 
 def scatter_add(x: Tensor, dim: int, index: Tensor, src: Tensor) -> Tensor:
     """`scatter` with += in place of =."""
-    places, values = _aimed("scatter_add", x, dim, index, src)
+    places, values = _destinations("scatter_add", x, dim, index, src)
     return x + indexing.scatter_add(values, places, lead=places.ndim, shape=x.shape)
 
 

@@ -47,7 +47,8 @@ def is_floating_point(x: Tensor) -> bool:
 
 def view(x: Tensor, *shape: Any) -> Tensor:
     """Like `reshape`, but never a copy."""
-    array, new = x._array, resolve_shape("view", x.shape, integers("view", shape))
+    array = x._array
+    new = resolve_shape("view", x.shape, integers("view", shape))
     if layout.reshaped(array.layout, new) is None:
         old = f"shape {array.shape} with strides {array.strides}"
         raise RuntimeError(f"view: {old} cannot be seen as {new} without a copy; use reshape()")
@@ -66,10 +67,13 @@ def expand_as(x: Tensor, other: Tensor) -> Tensor:
 
 def flatten(x: Tensor, start_dim: int = 0, end_dim: int = -1) -> Tensor:
     """The dimensions from `start_dim` to `end_dim` as one."""
-    first, last = dim_of("flatten", start_dim, x.ndim), dim_of("flatten", end_dim, x.ndim)
+    shape = x.shape
+    first = dim_of("flatten", start_dim, len(shape))
+    last = dim_of("flatten", end_dim, len(shape))
     if first > last:
         raise RuntimeError(f"flatten: start_dim {start_dim} comes after end_dim {end_dim}")
-    return x.reshape(*x.shape[:first], math.prod(x.shape[first : last + 1]), *x.shape[last + 1 :])
+    merged = math.prod(shape[first : last + 1])
+    return x.reshape(*shape[:first], merged, *shape[last + 1 :])
 
 
 def squeeze(x: Tensor, dim: Any = None) -> Tensor:
@@ -120,9 +124,12 @@ def movedim(x: Tensor, source: int, destination: int) -> Tensor:
 def narrow(x: Tensor, dim: int, start: int, length: int) -> Tensor:
     """A view of `length` elements along `dim`."""
     n = x.size(dim)
-    if not -n <= start <= n or not 0 <= length <= n - (start := start + n * (start < 0)):
+    if -n <= start < 0:
+        start = start + n
+    if not 0 <= start <= start + length <= n:
         raise RuntimeError(f"narrow: {length} elements from {start} do not fit size {n}")
-    return x[(*[slice(None)] * (dim % x.ndim), slice(start, start + length))]
+    before = [slice(None)] * (dim % x.ndim)
+    return x[(*before, slice(start, start + length))]
 
 
 def t(x: Tensor) -> Tensor:

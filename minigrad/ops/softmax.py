@@ -78,8 +78,10 @@ class NllLoss(CrossEntropy):
         return super().record([x.new(()).expand(x.shape), labels.copy()], *rest)
 
 
-_softmax, _log_softmax = Softmax("softmax"), LogSoftmax("log_softmax")
-cross_entropy, nll_loss = CrossEntropy("cross_entropy"), NllLoss("nll_loss")
+_softmax = Softmax("softmax")
+_log_softmax = LogSoftmax("log_softmax")
+cross_entropy = CrossEntropy("cross_entropy")
+nll_loss = NllLoss("nll_loss")
 
 
 @rounded_once

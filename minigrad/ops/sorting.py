@@ -21,22 +21,26 @@ def _order(host: np.ndarray, dim: int, descending: bool) -> np.ndarray:
     if not descending:
         return host.argsort(dim, "stable")
     # Sorting the mirror image keeps equal elements in their order, and NaN first.
-    return host.shape[dim] - 1 - np.flip(np.flip(host, dim).argsort(dim, "stable"), dim)
+    mirrored = np.flip(host, dim).argsort(dim, "stable")
+    last = host.shape[dim] - 1
+    return last - np.flip(mirrored, dim)
 
 
-def _contenders(host: np.ndarray, k: int, dim: int, largest: bool) -> np.ndarray:
+def _candidates(host: np.ndarray, k: int, dim: int, largest: bool) -> np.ndarray:
     """Where the elements are that the k-th does not beat, so that only those need sorting."""
     if not k or not host.size:
         return np.zeros(host.shape, int).take(range(k), dim)
     place = host.shape[dim] - k if largest else k - 1
-    last = np.partition(host, place, dim).take([place], dim)
-    is_beaten = host < last if largest else host > last
-    return is_beaten.argsort(dim, "stable").take(range((~is_beaten).sum(dim).max()), dim)
+    kth = np.partition(host, place, dim).take([place], dim)
+    is_beaten = host < kth if largest else host > kth
+    count = (~is_beaten).sum(dim).max()  # more than k if there are ties
+    return is_beaten.argsort(dim, "stable").take(range(count), dim)
 
 
 def argsort(x: Tensor, dim: int = -1, descending: bool = False, stable: bool = False) -> Tensor:
     """The indices that would sort `x`. Equal elements always keep their order."""
-    return constant(_order(_host(x), dim_of("sort", dim, x.ndim), descending).reshape(x.shape), x)
+    order = _order(_host(x), dim_of("sort", dim, x.ndim), descending)
+    return constant(order.reshape(x.shape), x)
 
 
 def sort(x: Tensor, dim: int = -1, descending: bool = False, stable: bool = False) -> Selection:
@@ -47,12 +51,14 @@ def sort(x: Tensor, dim: int = -1, descending: bool = False, stable: bool = Fals
 
 def topk(x: Tensor, k: int, dim: int = -1, largest: bool = True, sorted: bool = True) -> Selection:
     """The `k` largest elements along `dim`, in order, and their indices."""
-    host, dim = _host(x), dim_of("topk", dim, x.ndim)
+    host = _host(x)
+    dim = dim_of("topk", dim, x.ndim)
     if not 0 <= integer("topk", k) <= host.shape[dim]:
         raise RuntimeError(f"topk: k = {k} is out of range for dim {dim} of shape {x.shape}")
-    few = _contenders(host, k, dim, largest)
-    order = _order(np.take_along_axis(host, few, dim), dim, largest).take(range(k), dim)
-    order = np.take_along_axis(few, order, dim)
+    candidates = _candidates(host, k, dim, largest)
+    values = np.take_along_axis(host, candidates, dim)
+    best = _order(values, dim, largest).take(range(k), dim)
+    order = np.take_along_axis(candidates, best, dim)
     indices = constant(order if x.ndim else order.reshape(()), x)
     return Selection(x.gather(dim, indices), indices)
 
@@ -66,8 +72,12 @@ def median(x: Tensor, dim: int | None = None, keepdim: bool = False) -> Any:
     order = argsort(x, dim)
     middle = order.narrow(dim, (x.size(dim) - 1) // 2, 1)
     is_nan = x.isnan()
-    index = is_nan.argmax(dim, True).where(is_nan.any(dim, True), middle)
-    return Selection(*(y if keepdim else y.squeeze(dim) for y in (x.gather(dim, index), index)))
+    first_nan = is_nan.argmax(dim, keepdim=True)
+    index = first_nan.where(is_nan.any(dim, keepdim=True), middle)
+    values = x.gather(dim, index)
+    if keepdim:
+        return Selection(values, index)
+    return Selection(values.squeeze(dim), index.squeeze(dim))
 
 
 def nonzero(x: Tensor, *, as_tuple: bool = False) -> Any:

@@ -25,13 +25,15 @@ class Histogram(NamedTuple):
 def prod(x: Tensor, dim: Any = None, keepdim: bool = False) -> Tensor:
     """Multiplies halves together. That needs no division, so the gradient is right at zeros."""
     dims = dims_of("prod", dim, x.ndim)
-    x = x if x.dtype.is_floating_point else x.long()
+    if not x.dtype.is_floating_point:
+        x = x.long()
     for d in dims:
         if x.shape[d] == 0:
             x = x.sum(d, keepdim=True) + 1
-        while (n := x.shape[d]) > 1:
-            front, back, odd = x.split([n // 2, n // 2, n % 2], d)
-            x = cat([front * back, odd], d)
+        while x.shape[d] > 1:
+            half, odd = divmod(x.shape[d], 2)
+            front, back, rest = x.split([half, half, odd], d)
+            x = cat([front * back, rest], d)
     return x.sum(dims, keepdim)  # drops the dimensions, now of size 1
 
 
@@ -60,12 +62,15 @@ def _spread(name: str, doc: str) -> Any:
         x: Tensor, dim: Any = None, unbiased: bool = True, keepdim: bool = False, *,
         correction: float | None = None,
     ) -> Tensor:  # fmt: skip
-        if isinstance(dim, bool):
-            dim, unbiased = None, dim
+        if isinstance(dim, bool):  # x.var(False)
+            unbiased = dim
+            dim = None
+        if correction is None:
+            correction = unbiased
         floats(name, x)
         dims = dims_of(name, dim, x.ndim)
-        lost = unbiased if correction is None else correction
-        freedom = max(math.prod([x.shape[d] for d in dims]) - float(lost), 0)
+        terms = math.prod([x.shape[d] for d in dims])
+        freedom = max(terms - float(correction), 0)  # the degrees of freedom
         return _variance(x, dims=dims, keepdim=keepdim, freedom=freedom, is_root=name == "std")
 
     return named(name, doc, spread)
@@ -81,27 +86,37 @@ std = _spread("std", "The square root of `var`.")
 def norm(x: Tensor, p: Any = 2, dim: Any = None, keepdim: bool = False) -> Tensor:
     """The vector p-norm, for any p > 0 or infinity."""
     floats("norm", x)
-    p = 2 if p in ("fro", None) else p
+    if p in ("fro", None):
+        p = 2
     if not isinstance(p, (int, float)) or not p > 0:
         raise ValueError(f"norm: p must be a positive number, inf or 'fro', got {p!r}")
-    if p in (1, math.inf):
-        return x.abs().sum(dim, keepdim) if p == 1 else x.abs().amax(dim, keepdim)
-    return _flat_at_zero((x**2 if p == 2 else _flat_at_zero(x.abs(), p)).sum(dim, keepdim), 1 / p)
+    if p == 1:
+        return x.abs().sum(dim, keepdim)
+    if p == 2:
+        return ew.root((x**2).sum(dim, keepdim))
+    if p == math.inf:
+        return x.abs().amax(dim, keepdim)
+    total = _flat_at_zero(x.abs(), p).sum(dim, keepdim)
+    return _flat_at_zero(total, 1 / p)
 
 
 def _flat_at_zero(x: Tensor, exponent: float) -> Tensor:
     """x ** exponent, with slope 0 at zero, where a root's true slope would spread NaN."""
     if exponent == 0.5:
         return ew.root(x)
-    return ew.where(zero := x == 0, 0, ew.where(zero, 1, x) ** exponent)
+    is_zero = x == 0
+    powers = ew.where(is_zero, 1, x) ** exponent
+    return ew.where(is_zero, 0, powers)
 
 
 @rounded_once
 def logsumexp(x: Tensor, dim: Any, keepdim: bool = False) -> Tensor:
     """log(sum(exp(x))), without overflow."""
-    x = x if x.dtype.is_floating_point else x * 1.0
+    if not x.dtype.is_floating_point:
+        x = x * 1.0
     dims = dims_of("logsumexp", dim, x.ndim)
-    top = x.detach().amax(dims, True) if x.numel() else x.detach().sum(dims, True)
+    reduce = Tensor.amax if x.numel() else Tensor.sum  # an empty tensor has no maximum
+    top = reduce(x.detach(), dims, True)
     top = ew.where(top.isfinite(), top, 0)
     total = (x - top).exp().sum(dims, keepdim).log()
     return total + top.reshape(total.shape)
@@ -109,12 +124,17 @@ def logsumexp(x: Tensor, dim: Any, keepdim: bool = False) -> Tensor:
 
 @rounded_once
 def _scan(x: Tensor, dim: int, combine: Any) -> Tensor:
-    """Each round joins elements twice as far apart as the last, so there are log n rounds."""
-    x, apart = x.clone() if x.is_floating_point() else x.long().clone(), 1
+    """A prefix scan. Each round joins elements twice as far apart, so there are log n rounds."""
+    if not x.is_floating_point():
+        x = x.long()
+    x = x.clone()
     n = x.shape[dim_of("cumsum", dim, x.ndim)] if x.ndim else 1
+    apart = 1
     while apart < n:
         done, rest = x.split([apart, n - apart], dim)
-        x, apart = cat([done, combine(x.narrow(dim, 0, n - apart), rest)], dim), 2 * apart
+        earlier = x.narrow(dim, 0, n - apart)
+        x = cat([done, combine(earlier, rest)], dim)
+        apart *= 2
     return x
 
 
@@ -130,7 +150,8 @@ class Cumsum(Fused):
         return ()
 
     def differentiable_gradients(self, node: Operation, g: Tensor, _: Any, how: Any) -> list[Any]:
-        return [self(g.flip(how["dim"]), **how).flip(how["dim"])]
+        dim = how["dim"]
+        return [self(g.flip(dim), dim=dim).flip(dim)]
 
 
 _cumsum = Cumsum("cumsum")

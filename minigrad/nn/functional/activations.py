@@ -52,7 +52,8 @@ def hardtanh(
     if min_val > max_val:
         raise ValueError(f"hardtanh: min_val {min_val} is above max_val {max_val}")
     if not input.dtype.is_floating_point:  # integers stay integers
-        min_val, max_val = input.dtype.number(min_val), input.dtype.number(max_val)
+        min_val = input.dtype.number(min_val)
+        max_val = input.dtype.number(max_val)
     return _activated(ew.hardtanh, input, inplace, min_val, max_val)
 
 

@@ -43,7 +43,8 @@ def normalize(input: Tensor, p: float = 2.0, dim: int = 1, eps: float = 1e-12) -
 def cosine_similarity(x1: Tensor, x2: Tensor, dim: int = 1, eps: float = 1e-8) -> Tensor:
     """The cosine of the angle between vectors along `dim`."""
     shape = layout.broadcast("cosine_similarity", x1.shape, x2.shape)
-    x1, x2 = x1.expand(shape), x2.expand(shape)
+    x1 = x1.expand(shape)
+    x2 = x2.expand(shape)
     return (normalize(x1, 2, dim, eps) * normalize(x2, 2, dim, eps)).sum(dim)
 
 
@@ -97,7 +98,8 @@ def group_norm(
 ) -> Tensor:  # fmt: skip
     """Normalise each example's channels, in `num_groups` groups."""
     _check_features("group_norm", input, weight, bias)
-    if (groups := integer("group_norm", num_groups)) < 1 or input.shape[1] % groups:
+    groups = integer("group_norm", num_groups)
+    if groups < 1 or input.shape[1] % groups:
         raise RuntimeError(f"group_norm: {groups} groups do not divide the channels: {input.shape}")
     return normalization.group_norm(input, weight, bias, groups=groups, eps=float(eps))
 
@@ -155,11 +157,14 @@ def scaled_dot_product_attention(
     bias = as_bias(attn_mask, False, query)
     floats("attention", query, key, value)
     _check_dtypes("attention", query, bias)
-    q, k, v = query.shape, key.shape, value.shape
+    q = query.shape
+    k = key.shape
+    v = value.shape
     if min(map(len, (q, k, v))) < 2 or k[-2:] != (v[-2], q[-1]):
         raise RuntimeError(f"attention: shapes {q}, {k} and {v} do not fit")
     if enable_gqa:  # several heads of the query share one of the key and value
-        key, value = (x.repeat_interleave(query.shape[-3] // x.shape[-3], -3) for x in (key, value))
+        key = key.repeat_interleave(q[-3] // k[-3], -3)
+        value = value.repeat_interleave(q[-3] // v[-3], -3)
     scale = query.shape[-1] ** -0.5 if scale is None else float(scale)
     how = {"scale": scale, "is_causal": bool(is_causal)}
     dropout_mask = DropoutMask(dropout_p).draw_seed() if dropout_p else None

@@ -11,13 +11,22 @@ from ...ops.arguments import floats
 from ...ops.checks import check_between
 from ...ops.widening import rounded_once
 
+# With more classes than this, it pays to copy the scores of each pixel side by side.
+MOST_PLANES = 256
+PLANES_A_PIXEL = 4
+
 
 def _reduced(name: str, losses: Tensor, reduction: str, weight: Tensor | None = None) -> Tensor:
     if reduction not in ("mean", "sum", "none"):
         raise ValueError(f"{name}: reduction must be 'mean', 'sum' or 'none', got {reduction!r}")
     _check_weight(name, weight, losses)
-    losses = losses if weight is None else losses * weight
-    return losses if reduction == "none" else getattr(losses, reduction)()
+    if weight is not None:
+        losses = losses * weight
+    if reduction == "mean":
+        return losses.mean()
+    if reduction == "sum":
+        return losses.sum()
+    return losses
 
 
 def _check_weight(name: str, weight: Tensor | None, losses: Tensor) -> None:
@@ -33,13 +42,19 @@ def _by_class(name: str, input: Tensor, weight: Tensor | None) -> Tensor:
     """The input with its classes moved from dimension 1 to the end."""
     floats(name, input, weight)
     scores = input
-    if input.ndim > 2:  # a few planes of many pixels are read fastest as they lie
-        scores, classes, pixels = input.movedim(1, -1), input.shape[1], math.prod(input.shape[2:])
-        if not input.is_contiguous() or classes > min(256, 4 * pixels):
+    if input.ndim > 2:
+        scores = input.movedim(1, -1)
+        if not _is_read_as_planes(input):
             scores = scores.contiguous()
     if not input.ndim or (weight is not None and weight.shape != scores.shape[-1:]):
         raise ValueError(f"{name}: input {input.shape} needs classes, and one weight for each")
     return scores
+
+
+def _is_read_as_planes(input: Tensor) -> bool:
+    """A few planes of many pixels, one for each class, are read fastest as they lie."""
+    pixels = math.prod(input.shape[2:])
+    return input.is_contiguous() and input.shape[1] <= min(MOST_PLANES, PLANES_A_PIXEL * pixels)
 
 
 def _from_labels(
@@ -50,15 +65,18 @@ def _from_labels(
     tensors(name, target)
     if target.shape != scores.shape[:-1]:
         raise ValueError(f"{name}: input {scores.shape} does not fit target {target.shape}")
-    classes, ignored = scores.shape[-1], int64.number(integer(name, ignored))
+    classes = scores.shape[-1]
+    ignored = int64.number(integer(name, ignored))
     indexing.check_range(name, target, 0, classes, ignored)
     target = target.long()
     if reduction == "mean" and weight is None and not smoothing:
         return op(scores, target, ignored=ignored, is_mean=True)
     counts = target != ignored
-    weights = counts if weight is None else weight[target.clamp(0, classes - 1)].where(counts, 0)
+    weights = counts
     losses = op(scores, target, ignored=ignored, is_mean=False)
-    losses = losses if weight is None else losses * weights
+    if weight is not None:
+        weights = weight[target.clamp(0, classes - 1)].where(counts, 0)
+        losses = losses * weights
     if smoothing:
         spread = (scores if weight is None else scores * weight).mean(-1)
         losses = (1 - smoothing) * losses - smoothing * spread.where(counts, 0)
@@ -86,7 +104,8 @@ def cross_entropy(
 
     The target holds class numbers, or is a distribution over classes in the shape of the input.
     """
-    name, smoothing = "cross_entropy", label_smoothing
+    name = "cross_entropy"
+    smoothing = label_smoothing
     scores = _by_class(name, input, weight)
     tensors(name, target)
     if not 0 <= smoothing <= 1:
@@ -99,7 +118,8 @@ def cross_entropy(
         return _reduced(name, -(weights * scores.log_softmax(-1)).sum(-1), reduction)
     op = softmax.cross_entropy
     if smoothing:
-        op, scores = softmax.nll_loss, scores.log_softmax(-1)
+        op = softmax.nll_loss
+        scores = scores.log_softmax(-1)
     return _from_labels(op, name, scores, target, weight, ignore_index, reduction, smoothing)
 
 
@@ -182,7 +202,8 @@ def binary_cross_entropy_with_logits(
     pos_weight: Tensor | None = None,
 ) -> Tensor:  # fmt: skip
     """`binary_cross_entropy` of sigmoid(input), without overflow."""
-    _check_pair(name := "binary_cross_entropy_with_logits", input, target)
+    name = "binary_cross_entropy_with_logits"
+    _check_pair(name, input, target)
     losses = ew.logit_loss(input, target)
     _check_weight(name, pos_weight, losses)
     if pos_weight is not None:

@@ -33,15 +33,21 @@ def pack_padded_sequence(
     input: Tensor, lengths: Any, batch_first: bool = False, enforce_sorted: bool = True
 ) -> PackedSequence:
     """Leave the padding out, so that a recurrent layer stops at each sequence's own end."""
-    input, lengths = input.transpose(0, int(batch_first)), np.asarray(lengths, int)
+    input = input.transpose(0, int(batch_first))
+    lengths = np.asarray(lengths, int)
     if lengths.shape != input.shape[1:2] or not 0 < lengths.min() <= lengths.max() <= len(input):
         raise RuntimeError(f"pack: lengths {lengths} do not fit (time, batch) {input.shape[:2]}")
     if enforce_sorted and (np.diff(lengths) > 0).any():
         raise RuntimeError("pack: put the longest sequence first, or pass enforce_sorted=False")
     order = (-lengths).argsort(kind="stable")
-    steps, places = np.nonzero(np.arange(len(input))[:, None] < lengths[order])
-    facts = [np.bincount(steps)] if enforce_sorted else [np.bincount(steps), order, order.argsort()]
-    return PackedSequence(input[steps, order[places]], *(constant(each, input) for each in facts))
+    is_running = np.arange(len(input))[:, None] < lengths[order]
+    steps, places = np.nonzero(is_running)
+    data = input[steps, order[places]]
+    batch_sizes = constant(np.bincount(steps), input)
+    if enforce_sorted:
+        return PackedSequence(data, batch_sizes)
+    inverse = order.argsort()
+    return PackedSequence(data, batch_sizes, constant(order, input), constant(inverse, input))
 
 
 def pack_sequence(sequences: Sequence[Tensor], enforce_sorted: bool = True) -> PackedSequence:
@@ -55,9 +61,15 @@ def pad_packed_sequence(
     total_length: int | None = None,
 ) -> tuple[Tensor, Tensor]:  # fmt: skip
     """The reverse of `pack_padded_sequence`: the padded batch, and the lengths."""
-    data, sizes, order = sequence.data, sequence.batch_sizes._download(), sequence.sorted_indices
-    steps, places = np.nonzero(np.arange(sizes[0]) < sizes[:, None])
-    places = places if order is None else order._download()[places]
-    out = data.new_full((total_length or len(sizes), int(sizes[0]), *data.shape[1:]), padding_value)
+    data = sequence.data
+    sizes = sequence.batch_sizes._download()
+    batch = int(sizes[0])
+    is_running = np.arange(batch) < sizes[:, None]
+    steps, places = np.nonzero(is_running)
+    if sequence.sorted_indices is not None:
+        places = sequence.sorted_indices._download()[places]
+    time = total_length or len(sizes)
+    out = data.new_full((time, batch, *data.shape[1:]), padding_value)
     out[steps, places] = data
-    return out.transpose(0, int(batch_first)), constant(np.bincount(places), data)
+    lengths = constant(np.bincount(places), data)
+    return out.transpose(0, int(batch_first)), lengths
