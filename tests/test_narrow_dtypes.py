@@ -5,6 +5,7 @@ import io
 import math
 import pickle
 import struct
+from operator import attrgetter
 
 import numpy as np
 import pytest
@@ -15,11 +16,12 @@ import minigrad as mg
 import minigrad.nn.functional as F
 from minigrad import nn
 
+NAME = attrgetter("name")
 HALVES = [mg.float16, mg.bfloat16]
 SMALL = [mg.uint8, mg.int8, mg.int16]
 NARROW = SMALL + HALVES
-halves = pytest.mark.parametrize("dtype", HALVES, ids=str)
-narrow = pytest.mark.parametrize("dtype", NARROW, ids=str)
+halves = pytest.mark.parametrize("dtype", HALVES, ids=NAME)
+narrow = pytest.mark.parametrize("dtype", NARROW, ids=NAME)
 
 
 @pytest.fixture
@@ -60,7 +62,7 @@ def test_floats_go_to_the_nearest(dtype, values):
         np.testing.assert_array_equal(x.float().numpy(), stored(values, dtype))
 
 
-@pytest.mark.parametrize("dtype", SMALL, ids=str)
+@pytest.mark.parametrize("dtype", SMALL, ids=NAME)
 @given(values=st.lists(st.floats(-1e6, 1e6, width=32), min_size=1, max_size=40))
 def test_floats_lose_their_fraction_and_wrap_around(dtype, values):
     for device in ("numpy", None):
@@ -293,3 +295,32 @@ def test_a_kernel_that_writes_too_far_is_caught(dtype):
         fill(out, size=3)
         with pytest.raises(IndexError, match=r"out\[3\]"):
             fill(out, size=4)
+
+
+def test_a_captured_training_step_equals_the_eager_one():
+    def trained(wrap):
+        mg.manual_seed(0)
+        model = nn.Sequential(nn.Linear(4, 8), nn.Dropout(0.2), nn.ReLU()).bfloat16()
+        optimizer = mg.optim.Adam(model.parameters(), lr=0.1)
+
+        @wrap
+        def step(x):
+            optimizer.zero_grad()
+            y = model(x).clamp(max=mg.finfo(x.dtype).max)
+            F.mse_loss(y, mg.ones_like(y)).backward()
+            optimizer.step()
+
+        for _ in range(5):
+            step(mg.randn(3, 4).bfloat16())
+        return model[0].weight.tolist()
+
+    assert trained(mg.capture) == trained(lambda step: step)
+
+
+@halves
+def test_checkpoint_and_forward_mode(reference, dtype):
+    x = mg.tensor([300, 400], dtype=dtype, requires_grad=True)
+    mg.utils.checkpoint.checkpoint(mg.norm, x).backward()
+    assert x.grad.equal(x.new_tensor([0.6, 0.8]))
+    value, slope = mg.func.jvp(mg.norm, (x.detach(),), (x.new_tensor([3, 4]),))
+    assert (value.item(), slope.item(), slope.dtype) == (500, 5, dtype)

@@ -6,7 +6,7 @@ import pytest
 import minigrad as mg
 
 
-@pytest.mark.parametrize("dtype", [mg.uint8, mg.float16, mg.bfloat16], ids=str)
+@pytest.mark.parametrize("dtype", [mg.uint8, mg.float16, mg.bfloat16])
 def test_loading_storing_and_moving(styled, dtype):
     data = np.random.default_rng(0).uniform(0, 255, (5, 37))
 
