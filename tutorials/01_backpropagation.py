@@ -347,10 +347,10 @@ show(fig, "01_backpropagation")
 #
 # ## In the library
 #
-# - [minigrad/scalar.py](../minigrad/scalar.py) has `Value`, with each slope beside its operation,
-#   and `Neuron`, `Layer` and `MLP`.
+# - [minigrad/core/value.py](../minigrad/core/value.py) is `Value`, with each slope beside its
+#   operation. [minigrad/scalar.py](../minigrad/scalar.py) has `Neuron`, `Layer` and `MLP`.
 # - [minigrad/core/engine.py](../minigrad/core/engine.py) is our `backward`: look for `waiting` and
-#   `ready` in `Walk.run`. The same walk serves every model in this course, up to the transformer.
+#   `ready` in `BackwardPass`. It serves every model in this course, up to the transformer.
 #
 # ## Exercises
 #

@@ -338,10 +338,10 @@ show(fig, "03_two_levels")
 #
 # - [minigrad/core/array.py](../minigrad/core/array.py) is the storage and the recipe, and
 #   [minigrad/core/layout.py](../minigrad/core/layout.py) the arithmetic on strides.
-# - [minigrad/core/views.py](../minigrad/core/views.py) has each view beside its gradient.
-# - `sum_to` in [minigrad/core/sums.py](../minigrad/core/sums.py) undoes a broadcast. Read
+# - [minigrad/core/views.py](../minigrad/core/views.py) has the basic views and their gradients.
+# - `unbroadcast` in [minigrad/core/sums.py](../minigrad/core/sums.py) undoes a broadcast. Read
 #   it after you have tried the second exercise.
-# - [minigrad/methods.py](../minigrad/methods.py) gives a tensor its methods.
+# - [minigrad/core/tensor.py](../minigrad/core/tensor.py) is `Tensor`, with its operators.
 #
 # ## Exercises
 #

@@ -341,10 +341,11 @@ print(mg.explain("tanh"))
 
 # %% [markdown]
 # - [cl_kernels/elementwise.cl](../cl_kernels/elementwise.cl) has those lines for every elementwise
-#   operation, and [minigrad/core/elementwise.py](../minigrad/core/elementwise.py) lists them.
-# - [cl_kernels/map.cl](../cl_kernels/map.cl) is the one kernel that goes around them all. Unlike
-#   ours it follows strides, so it needs no `contiguous()`.
-# - [minigrad/tools/kernel.py](../minigrad/tools/kernel.py) is `Kernel`.
+#   operation, and [minigrad/core/elementwise.py](../minigrad/core/elementwise.py) the basic rules.
+# - [cl_kernels/map.cl](../cl_kernels/map.cl) is the kernel that goes around them all. Unlike ours
+#   it follows strides. A CPU runs a [tuned version](../cl_kernels/tuned/map.cl) of it.
+# - [minigrad/core/opencl.py](../minigrad/core/opencl.py) compiles and launches kernels, and
+#   [minigrad/tools/kernel.py](../minigrad/tools/kernel.py) is `Kernel`.
 #
 # ## Exercises
 #

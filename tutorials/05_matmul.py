@@ -200,7 +200,7 @@ assert sums["a tree of parts"][1] < 1e-5
 # has types for this. A `float8` is a *vector*: eight floats side by side, each in its own *lane*.
 # Think of a tiny NumPy array whose length is part of its type. There are also `float2`, `float4`
 # and `float16`. **The number counts lanes, not bits**: `float16` is sixteen ordinary floats, and
-# nothing to do with NumPy's half-precision `float16`.
+# nothing to do with the half-precision dtype `mg.float16`.
 #
 # | OpenCL C | NumPy |
 # |---|---|
@@ -614,8 +614,10 @@ assert difference < 1e-4
 # %% [markdown]
 # ## In the library
 #
-# - [cl_kernels/tuned/reduce.cl](../cl_kernels/tuned/reduce.cl) is our tree of parts, with lanes and
-#   teams, for sums, maxima and minima along any dimension.
+# - [cl_kernels/reduce.cl](../cl_kernels/reduce.cl) is our tree of parts, and
+#   [cl_kernels/matmul.cl](../cl_kernels/matmul.cl) our naive product. The library runs those with
+#   `MINIGRAD_KERNELS=plain`, and otherwise the tuned ones below.
+# - [cl_kernels/tuned/reduce.cl](../cl_kernels/tuned/reduce.cl) adds lanes and teams.
 # - [cl_kernels/tuned/tile.cl](../cl_kernels/tuned/tile.cl) is step 4 with a $6 \times 16$ tile, or
 #   $8 \times 48$ on a processor with wider vectors. Start at `TILE_OF`.
 #   [packing.cl](../cl_kernels/tuned/packing.cl) and [matmul.cl](../cl_kernels/tuned/matmul.cl) deal

@@ -344,7 +344,7 @@ show(figure, "06_uncached")
 # > So forward may work in place, and a warm step asks the driver for no memory.
 #
 # Here is the case that needs care: a *skip connection*, which adds an earlier value to a later one.
-# The gradient of `h + skip` goes to both `h` and `skip`, and writing over either's would spoil the
+# The gradient of `h + skip` goes to both `h` and `skip`, and writing over either's would change the
 # other's. So it is marked as shared, and no kernel writes over it. The addition and the ReLU may
 # work in place, as the `_` at the end of their names asks, and they allocate nothing.
 
@@ -360,8 +360,8 @@ assert not trace.allocations
 np.testing.assert_allclose(x.grad.numpy(), 3 + 5 * (x.detach().numpy() > 0))
 
 # %% [markdown]
-# One thing is still forbidden: changing an array that backward is going to read. Each array counts
-# the writes made to it, so you get an error and not a wrong gradient.
+# One thing is still forbidden: changing an array that backward is going to read. Every write gives
+# its storage a new *version*, so you get an error and not a wrong gradient.
 
 # %%
 h = x.tanh()  # keeps h, for 1 - h * h
@@ -376,9 +376,10 @@ else:
 # %% [markdown]
 # ## In the library
 #
-# - [minigrad/core/pool.py](../minigrad/core/pool.py) is the pool: best fit and split in `_cut`,
-#   merge in `_merge`. It also rounds sizes up to 64 bytes, and keeps small blocks apart from
-#   large ones so that one long-lived scalar cannot pin a large segment.
+# - [minigrad/core/allocator.py](../minigrad/core/allocator.py) has the three rules, in `best_fit`,
+#   `take` and `release`. It rounds sizes up to 64 bytes.
+# - [minigrad/memory/pool.py](../minigrad/memory/pool.py) adds when to grow and when to shrink. It
+#   keeps small blocks apart, so that one long-lived scalar cannot pin a large segment.
 # - [minigrad/core/engine.py](../minigrad/core/engine.py) runs the youngest ready node first, which
 #   is why backward comes down the staircase in order.
 # - [minigrad/tools/tracing.py](../minigrad/tools/tracing.py) keeps the records, and

@@ -366,10 +366,10 @@ show(figure, "07_leaks")
 # ## In the library
 #
 # - [minigrad/core/engine.py](../minigrad/core/engine.py) counts in `_count_users`, prunes in
-#   `_count_useful`, and lets go of each gradient in `Walk.run`.
-# - [minigrad/core/tensor.py](../minigrad/core/tensor.py) has the leaves, which hold their tensors
-#   weakly so as to make no cycle, and [minigrad/core/graph.py](../minigrad/core/graph.py) has
-#   `backward`, which records no history unless asked to.
+#   `_prune`, and lets go of each gradient in `BackwardPass.run`.
+# - In [minigrad/core/graph.py](../minigrad/core/graph.py), a node drops what it saved in `vjp`, and
+#   a `Leaf` holds its tensor weakly so as to make no cycle.
+# - [minigrad/core/backward.py](../minigrad/core/backward.py) records no history unless asked to.
 # - [minigrad/core/views.py](../minigrad/core/views.py) has the views, and
 #   [minigrad/autograd/graph.py](../minigrad/autograd/graph.py) the hook that needs no clone.
 #

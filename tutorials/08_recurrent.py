@@ -200,15 +200,15 @@ def blend(z, h, n):
 
 
 source = blend.source(mg.zeros(4), mg.zeros(4), mg.zeros(4))
-for line in source.splitlines():  # leave out the loops and the addressing
-    if re.match(r"kernel| +(real [vd]|d_|y\d)", line):
+for line in source.splitlines():  # leave out the loads and the stores
+    if re.match(r"kernel| +(real v|y\d)", line):
         print(line.partition("(")[0] if line.startswith("kernel") else "    " + line.strip())
-assert "sigmoid_value(u0)" in source and "sub_value(u1, u2)" in source
+assert "sigmoid_value(x0)" in source and "sub_value(x1, x2)" in source
 
 # %% [markdown]
-# Our `z`, `h` and `n` are called `u0`, `u1` and `u2`. The `v` lines are our formula, one operation
-# each, and a `y` is a result. The second kernel computes them again, which is cheaper than fetching
-# them, and then its `d_` lines go through them in reverse, from the incoming gradient `x3`:
+# Our `z`, `h` and `n` are called `x0`, `x1` and `x2`. The lines `v0` to `v3` are our formula, and a
+# `y` is a result. The second kernel computes them again, which is cheaper than fetching them. Then
+# it goes through their derivatives, such as `mul_da`, in reverse, from the incoming gradient `x3`:
 # backpropagation as in chapter 1, inside one work-item. Now for the cell.
 
 # %%
@@ -275,7 +275,7 @@ assert first == 3 and second == 9
 # The first answer is right, so most tests pass. The second is wrong without a word, and a second
 # pass is nothing exotic: two losses may share a network. PyTorch's fused cells once could not be
 # run backward twice. The [quick cure](https://github.com/pytorch/pytorch/pull/1540) was to clone
-# what backward would spoil, and the [lasting one](https://github.com/pytorch/pytorch/pull/1683) was
+# what backward overwrote, and the [lasting one](https://github.com/pytorch/pytorch/pull/1683) was
 # a workspace. Chapter 6 showed why nothing is lost by it: the pool finds gradients a place anyway.
 #
 # > **Law 2.** A fused recurrent cell keeps one small read-only workspace and clones nothing.
@@ -445,9 +445,9 @@ show(figure, "08_recurrent")
 #   and [minigrad/opencl/fast/recurrent.py](../minigrad/opencl/fast/recurrent.py) has them fused.
 #   Their kernels are in [cl_kernels/tuned/recurrent.cl](../cl_kernels/tuned/recurrent.cl); see how
 #   backward takes the workspace as `const`.
-# - [minigrad/utils/checkpoint.py](../minigrad/utils/checkpoint.py) is `checkpoint`. It replays a
-#   tape of the operations, not your function, so any random choices come out the same the second
-#   time.
+# - [minigrad/utils/checkpoint.py](../minigrad/utils/checkpoint.py) is `checkpoint`. It runs the
+#   [recorded operations](../minigrad/memory/recompute.py) again, and not your function, so any
+#   random choices come out the same the second time.
 #
 # ## Exercises
 #

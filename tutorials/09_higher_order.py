@@ -35,8 +35,8 @@ assert np.isclose(slope.item(), 3 * 2**2) and not slope.requires_grad
 
 # %% [markdown]
 # The slope is a bare number, with no record of how it was made. That is law 5, and chapter 7
-# showed the leak that follows without it. But the backward pass got the number by multiplying
-# tensors, as any forward pass does. With `create_graph=True` those multiplications are recorded,
+# showed the leak that follows without it. But the backward pass got the number by multiplying,
+# as any forward pass does. With `create_graph=True` it multiplies tensors, which keep a record,
 # and what is recorded can be differentiated: $x^3 \to 3x^2 \to 6x \to 6$.
 
 # %%

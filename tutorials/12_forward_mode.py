@@ -362,13 +362,13 @@ assert math.isclose(curvature, np.linalg.eigvalsh([[802, -400], [-400, 200]])[-1
 # shared.
 #
 # `backward` gives the gradient of a whole batch. These give *per-sample gradients*, which show how
-# hard each example pulls. We train on two clouds of points, with one label spoilt on purpose.
+# hard each example pulls. We train on two clouds of points, with one label flipped on purpose.
 
 # %%
 labels = mg.arange(16) % 2
 points = mg.randn(16, 2) / 2 + (2.0 * labels[:, None] - 1)
-spoilt = 11
-labels[spoilt] = 1 - labels[spoilt]
+flipped = 11
+labels[flipped] = 1 - labels[flipped]
 
 model = nn.Linear(2, 2)
 optimizer = mg.optim.SGD(model.parameters(), lr=0.5)
@@ -388,13 +388,13 @@ pulls = each["weight"].flatten(1).norm(dim=1).numpy()
 print(
     f"Example {pulls.argmax()} pulls with {pulls.max():.2f}; the median is {np.median(pulls):.2f}."
 )
-assert each["weight"].shape == (16, 2, 2) and pulls.argmax() == spoilt
+assert each["weight"].shape == (16, 2, 2) and pulls.argmax() == flipped
 
 (of_the_batch,) = mg.autograd.grad(F.cross_entropy(model(points), labels), model.weight)
 assert mg.allclose(each["weight"].mean(0), of_the_batch, atol=1e-5)
 
 # %% [markdown]
-# The spoilt example gives itself away, and the mean of them all is the usual gradient. minigrad's
+# The wrong label gives itself away, and the mean of them all is the usual gradient. minigrad's
 # `vmap` is a plain loop, so this took 16 backward passes. PyTorch's turns them into one on a batch.
 #
 # ## In the library

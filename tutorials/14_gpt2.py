@@ -433,7 +433,7 @@ assert write(question, 12) == untaught
 # - [minigrad/ops/attention.py](../minigrad/ops/attention.py) is attention as a composite, and
 #   [cl_kernels/tuned/attention.cl](../cl_kernels/tuned/attention.cl) is the kernel. For backward it
 #   keeps one number for each query, from which the softmax can be made again.
-# - [minigrad/tools/safetensors_files.py](../minigrad/tools/safetensors_files.py) reads the weights.
+# - [minigrad/tools/files/safetensors.py](../minigrad/tools/files/safetensors.py) reads the weights.
 #
 # ## Exercises
 #

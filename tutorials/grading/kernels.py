@@ -33,7 +33,7 @@ class Case(NamedTuple):
         """Tensors for the arguments, and those in whose middle they lie."""
         wholes = []
         for i, x in enumerate(self.at_first()):
-            edge = RUBBISH if i == self.output else np.nan  # which spoils any sum that it is in
+            edge = RUBBISH if i == self.output else np.nan  # which shows in any sum that it is in
             wholes.append(mg.tensor(np.pad(x, SLACK, constant_values=edge), dtype=mg.float32))
         return [whole[SLACK:-SLACK] for whole in wholes], wholes
 
@@ -96,10 +96,10 @@ class Trial:
     def conclude(self, *cases):
         """Let Oclgrind try `cases`, and say who has looked at the kernel."""
         launches = [([x.tolist() for x in c.at_first()], c.numbers, c.size, c.group) for c in cases]
-        excuse = oclgrind.examine(self.kernel.source, launches)
+        reason = oclgrind.examine(self.kernel.source, launches)
         if self.watcher is None:
-            second = f"Oclgrind {excuse}" if excuse else "Oclgrind found no race or stray access"
+            second = f"Oclgrind {reason}" if reason else "Oclgrind found no race or stray access"
             return f"The built-in watcher could not follow this kernel; {second}."
-        if excuse:
-            return f"The built-in watcher found no race or stray access. Oclgrind {excuse}."
+        if reason:
+            return f"The built-in watcher found no race or stray access. Oclgrind {reason}."
         return "The built-in watcher and Oclgrind found no race or stray access."

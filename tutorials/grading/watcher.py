@@ -1,6 +1,6 @@
 """Find races, stray accesses and skipped barriers in a kernel, on any OpenCL device.
 
-A CPU runs a group's work-items one after another, so a race seldom spoils the result there. We do
+A CPU runs a group's work-items one after another, so a race seldom alters the result there. We do
 not wait for it to. The kernel logs what it touches, and two accesses race if nothing orders them.
 """
 

@@ -76,11 +76,11 @@ def notes(folder):
     """
     path = folder / NOTES
     try:
-        remembered = defaultdict(dict, json.loads(path.read_text("utf-8")))
+        noted = defaultdict(dict, json.loads(path.read_text("utf-8")))
     except (OSError, ValueError, TypeError):
-        remembered = defaultdict(dict)
-    yield remembered
-    path.write_text(json.dumps(remembered, indent=1), "utf-8")
+        noted = defaultdict(dict)
+    yield noted
+    path.write_text(json.dumps(noted, indent=1), "utf-8")
 
 
 def _same(one, other):

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from shortcuts import DIFFERENTIATING
 
 import minigrad as mg
+from minigrad.core import sums
 
 SEARCH = settings(
     derandomize=True, deadline=None, database=None, report_multiple_bugs=False,
@@ -59,7 +60,7 @@ def check_broadcast_strides(broadcast_strides):
     finds_the_same_elements()
 
 
-@forbids(*DIFFERENTIATING, mg.Tensor._sum_to, advice="Add up the copies with `g.sum`.")
+@forbids(*DIFFERENTIATING, sums.unbroadcast, advice="Add up the copies with `g.sum`.")
 def check_unbroadcast(unbroadcast):
     @SEARCH
     @given(case=broadcasts())
