@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 
 import minigrad as mg
 from minigrad import memory, nn
+from minigrad.core.opencl import OpenCLDevice
 from minigrad.nn import functional as F
 
 
@@ -61,8 +62,8 @@ def test_fuse_of_a_gate_under_create_graph():
 
 
 def test_fuse_with_more_numbers_than_a_kernel_takes(monkeypatch):
-    monkeypatch.setattr(mg.device(), "argument_bytes", 1024)
     x = leaf([1])
+    monkeypatch.setattr(type(x.device.hardware), "max_parameter_size", 1024)
     with mg.trace() as t:
         y = mg.fuse(lambda x: sum(x * n for n in range(200)))(x)
         y.backward()
@@ -206,14 +207,15 @@ def test_the_limit_is_met_before_anything_is_drawn(draw):
     assert mg.rand(1).equal(mg.rand(1, generator=mg.Generator().manual_seed(0)))
 
 
-def test_a_driver_that_runs_out_only_at_a_launch():
-    device = mg.device()
+def test_a_driver_that_runs_out_only_at_a_launch(monkeypatch):
+    x = mg.ones(1 << 20)  # so large that no device holds its launch back
 
-    def late(queue, *args):
+    def late(device, *args):
         raise device.cl.MemoryError("clEnqueueNDRangeKernel failed")
 
-    with pytest.raises(memory.OutOfMemoryError, match="could not run tanh"):
-        device._enqueue("tanh", [], late, ())
+    monkeypatch.setattr(OpenCLDevice, "enqueue", late)
+    with pytest.raises(memory.OutOfMemoryError, match="could not run map_tanh"):
+        x.tanh()
 
 
 @pytest.mark.skipif(sys.version_info < (3, 11) or sys.platform == "win32", reason="needs setitimer")

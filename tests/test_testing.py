@@ -12,7 +12,7 @@ from minigrad.core.device import Formula
 
 def test_a_wrong_derivative_in_c_is_caught_and_shrunk(monkeypatch):
     wrong = Formula("planted", "y0 = x0 * (1 - x1);", None)
-    monkeypatch.setattr(elementwise, "derivative", lambda op, *needed: (wrong, [0], ["out"]))
+    monkeypatch.setattr(elementwise.tanh, "derivative", lambda *needed: (wrong, [0], ["out"]))
     with pytest.raises((mg.autograd.GradcheckError, AssertionError)) as caught:
         testing.check_gradients(mg.tanh)
     if mg.device().has_float64:

@@ -67,9 +67,9 @@ def test_gradients_against_finite_differences(case, data):
 
 def test_a_cpu_makes_no_padded_copy(styled, monkeypatch):
     x, w = (mg.ones(n, device=styled, requires_grad=True) for n in [(4, 8, 9, 9), (8, 1, 3, 3)])
-    monkeypatch.setattr(styled, "launch", launch := Mock(wraps=styled.launch))
+    monkeypatch.setattr(styled, "run", run := Mock(wraps=styled.run))
     F.conv2d(x, w, padding=1, groups=8).sum().backward()
-    kernels = [call.args[0].name for call in launch.call_args_list]
+    kernels = [call.args[0].kernel.name for call in run.call_args_list]
     assert not is_tuned(styled) or ("pad" in kernels) == styled.gpu_style != (
         "depthwise_weights" in kernels
     )

@@ -80,14 +80,16 @@ def test_intels_runtime_joins_the_other_drivers_once(tmp_path, others):
 
 
 def test_a_build_log_is_no_warning(monkeypatch):
+    device, build = mg.device(), cl.Program.build
+
     def chatty(program, options):
         cl.compiler_output("Compilation started")
+        return build(program, options)
 
-    context = cl.Context([mg.device().hardware])
     monkeypatch.setattr(cl.Program, "build", chatty)
     with warnings.catch_warnings():
         warnings.simplefilter("error")
-        drivers.build(context, "")
+        assert "idle" in device.compile("kernel void idle(global float *x) {}")
         with pytest.raises(cl.CompilerWarning):  # the user's own programs still warn
             chatty(None, [])
 

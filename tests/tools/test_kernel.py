@@ -38,7 +38,7 @@ def test_what_a_kernel_writes_counts_as_overwritten():
         (lambda x: (x, x.long(), 1), TypeError, "`x`.*float, got int64"),
         (lambda x: (x, x.T, 1), RuntimeError, "`x` is not contiguous"),
         (lambda x: (x, x, "2"), TypeError, "`by`.*str"),
-        (lambda x: (x, x.cpu(), 1), RuntimeError, "one OpenCL device"),
+        (lambda x: (x, x.to("numpy"), 1), RuntimeError, "one OpenCL device"),
         (lambda x: (x, leaf([1]), 1), RuntimeError, "`x` requires grad"),
     ],
 )
