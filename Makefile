@@ -5,7 +5,7 @@ BIN := .venv/bin
 PYTEST := $(BIN)/python -m pytest -q -n 2
 
 .PHONY: demo test tutorials gpt2-chapter lab test-course
-.PHONY: lint reference bench conditions drivers oclgrind
+.PHONY: lint reference bench conditions plain drivers oclgrind
 .PHONY: thorough mutants interrupts soak dist
 .PRECIOUS: .venv/extra-%
 
@@ -53,6 +53,9 @@ conditions: .venv/extra-test
 	$(PYTEST) $(TESTS) --no-float64
 	MINIGRAD_KERNELS=gpu $(PYTEST) $(or $(TESTS),tests/ops tests/test_programs.py)
 	$(BIN)/python scripts/on_driver.py pypi-pocl -m pytest -q -n 2 $(TESTS)
+
+plain: .venv/extra-test  # the whole library on the core's kernels
+	MINIGRAD_KERNELS=plain $(PYTEST) $(or $(TESTS),tests/ops tests/test_programs.py)
 
 # Two more compilers. They live in .drivers/, so that .venv keeps the driver it has.
 DRIVER_TESTS := tests/opencl/test_kernels.py tests/opencl/test_products.py tests/ops/test_edges.py tests/opencl/test_accuracy.py
