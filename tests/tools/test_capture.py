@@ -257,6 +257,36 @@ def test_a_bad_label_moves_no_weight(replays, via):
     assert all((p.numpy() == old).all() for p, old in zip(t.model.parameters(), before))
 
 
+def written_through_slices(x):
+    y = x.clone()
+    y[1:3] += x[::2]
+    return y[None, 1:]
+
+
+def seeded_inside(x):
+    mg.manual_seed(3)
+    return x * mg.rand(4)
+
+
+STEPS = {
+    "float16": lambda x: (x.half() + 0.1).sum() * mg.finfo(mg.float16).eps,
+    "bfloat16": lambda x: x.to(mg.bfloat16) * mg.bfloat16.itemsize,
+    "uint8": lambda x: (x.byte() * 77 + 200) / mg.iinfo(mg.uint8).max,
+    "slices": written_through_slices,
+    "a seed": seeded_inside,
+    "draws": lambda x: x * mg.randn(4) + mg.randperm(4),
+}
+
+
+@pytest.mark.parametrize("name", STEPS)
+def test_narrow_dtypes_slices_and_seeds_are_replayed(same, name):
+    def story(wrap):
+        step = wrap(STEPS[name])
+        return [step(mg.arange(4.0) + n) for n in range(6)]
+
+    same(story)
+
+
 def test_a_late_integer_zero_divisor(replays):
     step = mg.capture(lambda n: 6 // n)
     assert [step(mg.tensor([n])).item() for n in (1, 2, 3, 6)] == [6, 3, 2, 1]
