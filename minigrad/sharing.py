@@ -17,7 +17,7 @@ import numpy as np
 
 from .core import Array, Saved, Storage, dtypes, tell
 from .core.aliasing import unexpanded
-from .core.layout import layout_of
+from .core.layout import layout_of, row_major
 from .repeating import not_captured
 
 WeakSet = set[weakref.ref[Any]]  # weakref.WeakSet is written in Python, and too slow for this
@@ -98,6 +98,7 @@ def can_share(data: np.ndarray) -> bool:
 def as_array(data: np.ndarray, device: Any) -> Array:
     """The array that shares memory with `data`. Its bytes are NumPy's, and not the pool's."""
     dtype = dtypes.from_numpy(data.dtype)
+    row_major(data.shape)  # refuses more elements than a kernel can count
     strides = tuple(step // data.itemsize for step in data.strides)
     layout = layout_of(dtype, data.shape, strides)
     span = 1 + sum((n - 1) * step for n, step in zip(data.shape, strides))

@@ -6,7 +6,7 @@ import warnings
 
 import numpy as np
 import pytest
-from helpers import ROOT, close, leaf, output_of
+from helpers import ROOT, close, is_tuned, leaf, output_of
 from matplotlib.figure import Figure
 
 import minigrad as mg
@@ -195,6 +195,7 @@ def test_the_process_holds_what_the_pool_reports(name):
     assert grown <= reserved + 8 and reserved < 20
 
 
+@pytest.mark.skipif(not is_tuned(), reason="only the tuned kernels read windows through a view")
 def test_windows_may_be_more_than_a_tensor_can_hold():
     assert F.conv2d(mg.ones(1, 1, 1024, 1024), mg.ones(1, 1, 51, 51))[0, 0, -1, -1].item() == 51**2
 

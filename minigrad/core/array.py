@@ -135,6 +135,7 @@ class Array:
         return self.permute((*batch, -1, -2))
 
     def expand(self, shape: Shape) -> Array:
+        layout_of(self.dtype, shape)  # refuses more elements than a kernel can count
         return self.view(shape, broadcast_strides(self.shape, self.strides, len(shape)))
 
     index: Any  # slicing is one more view. minigrad/slicing.py adds it

@@ -46,8 +46,6 @@ class Layout:
             raise RuntimeError(f"sizes cannot be negative, got shape {self.shape}")
         if len(shape) > MAX_DIMS:
             raise RuntimeError(f"a tensor has at most {MAX_DIMS} dimensions, got shape {shape}")
-        if math.prod(n for n in shape if n) > MAX_ELEMENTS:
-            raise RuntimeError(f"a tensor has at most {MAX_ELEMENTS:,} elements, got shape {shape}")
         self.strides = strides or row_major(self.shape)
         self.size = math.prod(self.shape)
         one_run = [(self.size, (1,))]
@@ -59,6 +57,8 @@ layout_of = memoize(Layout)  # like arrays share one Layout, which makes it a qu
 
 def row_major(shape: Shape) -> Shape:
     """The strides of a contiguous array: the last dimension's neighbours lie side by side."""
+    if math.prod(n for n in shape if n) > MAX_ELEMENTS:
+        raise RuntimeError(f"a tensor has at most {MAX_ELEMENTS:,} elements, got shape {shape}")
     return tuple(math.prod(shape[d + 1 :]) for d in range(len(shape)))
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from .. import sharing
 from ..caller import frames, warn
 from ..core import Tensor, from_array, mode, tell
+from ..core.layout import row_major
 from ..narrow_dtypes import bfloat16
 from .creation import tensor
 
@@ -101,6 +102,7 @@ def storage_of(x: Tensor) -> tuple[object, Tensor, int]:
 
 def view_of(flat: Tensor, offset: int, shape: Sequence[int], strides: Sequence[int]) -> Tensor:
     """The reverse of `storage_of`. The caller sees to it that the view lies within `flat`."""
+    row_major(tuple(shape))  # refuses more elements than a kernel can count
     # The stride of a dimension of size 1 leads nowhere, so a file may say anything for it.
     steps = tuple(min(stride, flat.numel()) for stride in strides)
     return from_array(flat._array.view(tuple(shape), steps, offset))

@@ -217,3 +217,9 @@ def test_plain_minigrad_goes_on_copying():
         print(x.tolist(), x.shape, x.dtype)
     """
     assert output_of(code) == "[1.0, 1.0] (2,) minigrad.float32\n"
+
+
+def test_an_array_with_more_elements_than_a_kernel_can_count_is_refused():
+    repeated = np.lib.stride_tricks.as_strided(np.ones(1, "f4"), (2**31,), (0,))
+    with pytest.raises(RuntimeError, match="at most .* elements"):
+        torch.from_numpy(repeated)
