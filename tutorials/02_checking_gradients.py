@@ -196,7 +196,8 @@ def wire_up(steps):
 
 
 any_step = st.tuples(st.sampled_from(list(RULES)), st.integers(0, 9), st.integers(0, 9))
-programs = st.lists(any_step, min_size=1, max_size=10).map(wire_up)
+LONGEST = 5  # more steps can make a sine that swings too fast for a nudge to follow
+programs = st.lists(any_step, min_size=1, max_size=LONGEST).map(wire_up)
 
 
 def hunt(gradient):
@@ -233,8 +234,8 @@ print("lengths on the way:", [len(program) for program, _ in failures])
 assert any(i == j for _, i, j in failures[-1][0])
 
 # %% [markdown]
-# The shrunk program is as good as a diagnosis: $x + x$ has slope 2, and we said 1. It takes one
-# step *whose two inputs are the same value*. Then `i` equals `j`, both halves of the assignment
+# The shrunk program is as good as a diagnosis. It has a step *whose two inputs are the same value*,
+# as in $x + x$, whose slope of 2 we give as 1. Then `i` equals `j`, both halves of the assignment
 # start from the old `grads[i]`, and the second overwrites the first. Adding one at a time mends it.
 
 
@@ -300,7 +301,7 @@ else:
     raise AssertionError("the bug should have been found")
 
 # %% [markdown]
-# One number, just below $-1$, and a gradient of the right size but the wrong sign: on the far left
+# One number, below $-1$, and a gradient of the right size but the wrong sign: on the far left
 # the slope is $-1$, not $1$. So the slope is simply $x$, clamped between $-1$ and $1$.
 #
 # You may wonder why the gradients in that table are not exactly $\pm 1$. The checker feeds backward

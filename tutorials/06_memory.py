@@ -177,8 +177,8 @@ show(figure, "06_pool")
 # Now for a real network: five layers $h_k = \tanh(h_{k-1} W_k^\top + b_k)$ and a last one that
 # gives ten scores. (`nn.Sequential` feeds each of its Modules into the next.) The batch is as large
 # as a layer is wide, so that weights, activations and their gradients are all the same size, which
-# makes the picture easy to read. We take two steps to let the pool fill, and trace the third, a
-# *warm* step.
+# makes the picture easy to read. So does starting from one free segment, as above: blocks are then
+# cut in order, where a pool that has been in use would hand them out shuffled.
 
 # %%
 mg.memory.empty_cache()
@@ -196,8 +196,9 @@ def step():
     optimizer.zero_grad()
 
 
-step()
-step()
+step()  # the first compiles the kernels
+mg.memory.empty_cache()
+mg.empty((depth + 2) * block // 4)
 with mg.trace() as trace:
     step()
 print(trace)
@@ -258,8 +259,8 @@ show(figure, "06_memory")
 # - **Forward climbs a staircase.** Each $h_k$ stays, because backward will need it. Each $z_k$ goes
 #   at once, since $\tanh' = 1 - h^2$ has no use for it, so all five take turns in one place.
 # - **Backward comes down it.** As soon as $\nabla z_5$ is known, $h_5$ is freed. The next request
-#   is for $\nabla h_4$, and the pool hands it the place that $h_5$ has just left. So it goes on,
-#   layer after layer, and the weights' gradients $\nabla W$ settle in the places that come free.
+#   is for $\nabla W_5$, and the pool hands it the place that $h_5$ has just left. So it goes on,
+#   layer after layer: the gradients settle in the places that come free.
 # - **No $\nabla z$ has a block of its own.** Nothing else needs $\nabla h_k$, so the kernel writes
 #   $\nabla z_k$ over it. That lives only until the layer's two products are made.
 #
@@ -279,6 +280,7 @@ extra = (stats().peak_allocated - after_forward) / block
 optimizer.zero_grad()
 print(f"Backward made {len(gradients)} large gradients in {extra:.1f} blocks of extra memory.")
 assert extra < 3.5  # the NumPy device takes more, as it works out tanh's slope in steps
+assert [a.address for a in families["h"]] == sorted(a.address for a in families["h"])
 assert len(heirs) >= depth and any(a.reused is families["h"][-1] for a in heirs)
 
 # %% [markdown]
@@ -288,7 +290,7 @@ assert len(heirs) >= depth and any(a.reused is families["h"][-1] for a in heirs)
 # ## With caching off
 #
 # `set_caching(False)` takes the pool away: each array comes straight from the driver, and goes
-# straight back.
+# straight back. We compare *warm* steps: those after the first few, when the pool has filled.
 
 
 # %%
