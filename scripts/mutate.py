@@ -146,8 +146,9 @@ def kernels():
     assignment = re.compile(r"(?:vec \w+ =|real \w+ =|SET|STORE|include|\] \+=).*")
     for path in files("cl_kernels/**/*.cl"):
         for body in re.finditer(r"void (\w+)_backward\(.*?\{(.*?)^\}", read(path), re.S | re.M):
+            names = operations(body[1].removesuffix("_of_pixels"))
             for line in assignment.finditer(read(path), *body.span(2)):
-                yield from fault(path, *line.span(), tests_of(operations(body[1]), KERNEL_TESTS))
+                yield from fault(path, *line.span(), tests_of(names, KERNEL_TESTS))
 
 
 def rules():
