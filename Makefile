@@ -74,11 +74,15 @@ OCLGRIND := PYOPENCL_NO_CACHE=1 oclgrind --build-options -cl-opt-disable --data-
 KERNEL_TESTS := $(BIN)/python -m pytest -q --no-cache tests/opencl/test_kernels.py
 # In the GPU form these only launch kernels that others do, and are slow to simulate.
 SAME := thin or groups or attention or sequences or 20-9-150 or 390-2-33 or 4096- or teams
+# The plain kernels are few, and these launch them all.
+PLAIN := test_map and not short_rows or test_reduce_integers or with_broadcast or take_and_put or counting
 
 oclgrind: .venv/extra-test
 	$(OCLGRIND) --log .venv/cpu.log $(KERNEL_TESTS) -k cpu
 	$(OCLGRIND) --log .venv/gpu.log --uninitialized $(KERNEL_TESTS) -k "gpu and not ($(SAME))"
-	@cat .venv/cpu.log .venv/gpu.log && test ! -s .venv/cpu.log -a ! -s .venv/gpu.log
+	$(OCLGRIND) --log .venv/plain.log --uninitialized $(KERNEL_TESTS) -k "plain and ($(PLAIN))"
+	@cat .venv/cpu.log .venv/gpu.log .venv/plain.log
+	@test ! -s .venv/cpu.log -a ! -s .venv/gpu.log -a ! -s .venv/plain.log
 
 thorough: .venv/extra-test
 	$(PYTEST) --hypothesis-profile=thorough -m hypothesis

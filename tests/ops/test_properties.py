@@ -3,12 +3,14 @@
 import numpy as np
 import pytest
 from cases import COMPOSED, REGISTERED
+from helpers import is_tuned
 from hypothesis import given
 from hypothesis import strategies as st
 
 import minigrad as mg
 from minigrad import testing
 from minigrad.core import REGISTRY
+from minigrad.ops.fused import Fused
 from minigrad.scopes import Observer
 
 CASES = {**REGISTERED, **{f"composed: {name}": case for name, case in COMPOSED.items()}}
@@ -16,6 +18,8 @@ CASES = {**REGISTERED, **{f"composed: {name}": case for name, case in COMPOSED.i
 
 @pytest.mark.parametrize("name", sorted(REGISTRY))
 def test_every_registered_operation_has_a_case_that_runs_it(name):
+    if isinstance(REGISTRY[name], Fused) and not is_tuned():
+        pytest.skip("without a fast path, the operations that it is composed of run in its place")
     ran = set()
 
     class Witness(Observer):
