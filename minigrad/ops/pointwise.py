@@ -81,6 +81,8 @@ def where(condition: Tensor, input: Any = None, other: Any = None) -> Any:
         return condition.nonzero(as_tuple=True)
     if isinstance(condition, Tensor) and condition.dtype is uint8:
         condition = condition.bool()
+    _check_fits(input, other)
+    _check_fits(other, input)
     return ew.where(_mask("where", condition), input, other)
 
 
@@ -251,13 +253,18 @@ def _as_type_of(x: Tensor, value: Any) -> Any:
     return x.dtype.number(as_number("masked_fill", value))
 
 
+def _check_fits(number: Any, x: Any) -> None:
+    """Raise if `number` is an integer that would wrap around among the elements of `x`."""
+    if type(number) is int and isinstance(x, Tensor) and x.dtype.kind == dtypes.INTEGER:
+        x.dtype.number(number)
+
+
 def _limited(x: Tensor, low: Any, high: Any) -> tuple[Any, ...]:
     """The operation for clamp, and its operands. For floats, a missing limit is infinite."""
     if low is None and high is None:
         raise RuntimeError("clamp: give min, max or both")
-    for limit in (low, high):
-        if type(limit) is int and x.dtype.kind == dtypes.INTEGER:
-            x.dtype.number(limit)  # raises, where the limit would wrap around
+    _check_fits(low, x)
+    _check_fits(high, x)
     if not x.is_floating_point() and (low is None or high is None):
         return (ew.minimum, x, high) if low is None else (ew.maximum, x, low)
     return ew.clamp, x, -math.inf if low is None else low, math.inf if high is None else high

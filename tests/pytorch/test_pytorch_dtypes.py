@@ -60,6 +60,7 @@ def test_agrees(program):
 @table("""
     u // 256
     u.clamp(0, 300)
+    T.where(u > 3, u, 300)
     u.mean()
     u.clone().mul_(0.5)
     v.masked_fill(u, 0)
