@@ -49,7 +49,7 @@ from .tools.fusion import fuse
 from .tools.kernel import Kernel
 from .tools.tracing import trace
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 half, float, double = float16, float32, float64
 short, int, long = int16, int32, int64

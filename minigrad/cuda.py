@@ -1,12 +1,16 @@
-"""minigrad does not use CUDA. This is here because PyTorch programs ask before they start."""
+"""minigrad does not use CUDA: its GPU is the OpenCL device "gpu".
+
+This is here because PyTorch programs ask before they start. `minigrad.torch` has a `cuda` of its
+own, in which "cuda" names that GPU.
+"""
 
 __all__ = ["is_available", "manual_seed_all"]
 
 
 def is_available() -> bool:
-    """False."""
+    """False, since "cuda" is no device here. Under minigrad.torch, whether there is a GPU."""
     return False
 
 
 def manual_seed_all(seed: int) -> None:
-    """Seeds every CUDA device, of which there are none. `minigrad.manual_seed` covers ours."""
+    """Does nothing: `minigrad.manual_seed` seeds every device."""
