@@ -14,7 +14,7 @@ from pkgutil import resolve_name
 
 import numpy as np
 import pytest
-from helpers import ROOT
+from helpers import ROOT, output_of
 
 import minigrad as mg
 import minigrad.torch
@@ -101,6 +101,8 @@ def test_every_name_that_an_old_pickle_can_hold(release):
     for old, public in recorded(release, "names").items():
         module, name = old.split()
         found = trusted(io.BytesIO(f"c{module}\n{name}\n.".encode()))
+        if name == "Tensor.numpy":  # it was also `to_numpy`, which now differs: that never shares
+            public = "minigrad.Tensor.numpy"
         now = [resolve_name(public)]
         if public.startswith("minigrad.Tensor."):  # the function will do for the method
             now.append(getattr(mg, name, None))
@@ -184,7 +186,8 @@ def test_the_stub_declares_every_bound_method():
         for node in ast.walk(ast.parse((ROOT / "minigrad/core" / file).read_text("utf-8")))
         if isinstance(node, ast.FunctionDef)
     }
-    assert {name for name in vars(mg.Tensor) if not name.startswith("_")} <= declared
+    bound = output_of("import minigrad; print(*vars(minigrad.Tensor))")  # without minigrad.torch's
+    assert {name for name in bound.split() if not name.startswith("_")} <= declared
 
 
 def test_a_pickle_from_the_first_release_carries_on_as_it_did():
