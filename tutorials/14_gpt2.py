@@ -12,7 +12,7 @@
 #
 # Chapter 11's transformer had a hundred thousand parameters, and memory was no worry. This one is
 # the same design, 700 times as large. We will run it, make its attention fit a long text, and then
-# train it inside a budget that ordinary training would break nearly four times over.
+# train it inside a budget that ordinary training would break three times over.
 #
 # *You need chapters 6, 8 and 11. New words are in the [glossary](glossary.md).*
 #

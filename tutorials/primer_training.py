@@ -291,8 +291,8 @@ right.plot(range(1, 101), on_training, color=BLUE, label="training")
 right.plot(range(1, 101), on_unseen, color=RED, label="validation")
 right.axvline(best + 1, color=GREY, linestyle="--", label="time to stop")
 right.set(title="Overfitting", xlabel="epoch", ylabel="loss", ylim=(0, 3.4))
-for axes in (left, middle, right):
-    axes.legend(frameon=False)
+for axes, place in [(left, "best"), (middle, "lower left"), (right, "best")]:
+    axes.legend(frameon=False, loc=place)
 plain(left, middle, right)
 show(figure, "primer_training")
 
