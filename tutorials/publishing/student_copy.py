@@ -12,7 +12,8 @@ from .contents import COURSE, ROOT
 
 # Only what is named here is copied. So the history in .git, which has the solutions, is not.
 COPIED = (
-    "LICENSE", "MANIFEST.in", "Makefile", "README.md", "pyproject.toml", "setup.cfg", ".gitignore",
+    "CHANGELOG.md", "CONTRIBUTING.md", "LICENSE", "README.md",
+    "MANIFEST.in", "Makefile", "pyproject.toml", "setup.cfg", ".gitignore",
     "benchmarks", "cl_kernels", "docs", "examples", "minigrad", "scripts", "tests", "tutorials",
 )  # fmt: skip
 LINK = re.compile(r"\[([^\]]*)\]\(([^)#\s]+)[^)\s]*\)")
