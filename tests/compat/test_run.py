@@ -149,7 +149,7 @@ def test_importing_claims_no_name_but_the_notebook_extension_does():
     assert output_of(code).split() == ["False", "True"]
 
 
-def test_without_it_the_first_large_product_on_the_cpu_is_pointed_out():
-    code = "import minigrad as mg\nfor n in (9, 300, 300): x = mg.ones(n, n, device={!r}); x @ x"
-    assert run_python(code.format("cpu")).stderr.count("python -m minigrad run") == 1
-    assert not run_python(code.format("numpy")).stderr
+def test_without_it_too_the_cpu_runs_the_kernels_and_nothing_is_said():
+    code = "import minigrad as mg; x = mg.ones(300, 300, device='cpu'); print((x @ x).device.type)"
+    done = run_python(code)
+    assert (done.stdout, done.stderr) == ("opencl\n", "")
