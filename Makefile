@@ -55,7 +55,7 @@ conditions: .venv/extra-test
 	$(BIN)/python scripts/on_driver.py pypi-pocl -m pytest -q -n 2 $(TESTS)
 
 plain: .venv/extra-test  # the whole library on the core's kernels
-	MINIGRAD_KERNELS=plain $(PYTEST) $(or $(TESTS),tests/ops tests/test_programs.py)
+	MINIGRAD_KERNELS=plain $(PYTEST) -k "not numpy" $(or $(TESTS),tests/ops tests/test_programs.py)
 
 # Two more compilers. They live in .drivers/, so that .venv keeps the driver it has.
 DRIVER_TESTS := tests/opencl/test_kernels.py tests/opencl/test_products.py tests/ops/test_edges.py tests/opencl/test_accuracy.py

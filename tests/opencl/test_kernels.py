@@ -7,7 +7,7 @@ from unittest.mock import Mock
 
 import numpy as np
 import pytest
-from helpers import close, is_cpu_form
+from helpers import close, is_cpu_form, is_tuned
 
 import minigrad as mg
 from minigrad import nn
@@ -17,6 +17,16 @@ from minigrad.nn import functional as F
 from minigrad.opencl import kernels
 from minigrad.opencl.fast import convolution
 from minigrad.ops import recurrent
+
+# The tests of what the plain device has kernels for. `make plain` tests what it composes of them.
+PRIMITIVES = "map every_elementwise reduce copies matmul a_product take_and_put counting"
+
+
+@pytest.fixture(autouse=True)
+def _only_primitives_on_plain_kernels(styled, request):
+    is_primitive = request.node.name.removeprefix("test_").startswith(tuple(PRIMITIVES.split()))
+    if not is_primitive and not is_tuned(styled):
+        pytest.skip("no plain kernel does this")
 
 
 @pytest.fixture
