@@ -43,6 +43,7 @@ reference: .venv/extra-dev .venv/extra-test  # after adding a name: docs/api.md 
 
 bench: .venv/extra-bench
 	$(BIN)/python benchmarks/run.py
+	$(BIN)/python benchmarks/limit.py
 	$(BIN)/python benchmarks/laws.py
 
 # The rest is described in docs/testing.md.

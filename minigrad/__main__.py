@@ -13,11 +13,13 @@ from importlib import import_module
 from pathlib import Path
 
 from . import __version__
+from .memory.sizes import from_units
 from .opencl.doctor import examine
 from .tools.extras import require
 
 PURPOSE = "Checks the device. With `run train.py`, it runs a PyTorch script."
-USAGE = "%(prog)s [--trace] [--picture FILE] (script | -m module | -c code | -) [argument ...]"
+USAGE = "%(prog)s [option ...] (script | -m module | -c code | -) [argument ...]"
+TAKE_A_VALUE = "--picture", "--memory-limit"
 
 
 def main(words: list[str]) -> int:
@@ -26,6 +28,7 @@ def main(words: list[str]) -> int:
     command = commands.add_parser("run", usage=USAGE, help="run a PyTorch script, as python would")
     command.add_argument("--trace", action="store_true", help="then print where its bytes went")
     command.add_argument("--picture", type=Path, metavar="FILE", help="or draw that")
+    command.add_argument("--memory-limit", type=_size, metavar="SIZE", help="such as 200MiB")
     ours, program = _split(words)
     given = parser.parse_args(ours)
     if not given.command:
@@ -36,7 +39,17 @@ def main(words: list[str]) -> int:
         command.error(objection)
     if given.picture:
         require("matplotlib", "viz")  # better to hear of it before the training than after
-    return _become_python(program, _environment(given.trace, given.picture))
+    environment = _environment(given.trace, given.picture)
+    if given.memory_limit is not None:
+        environment["MINIGRAD_MEMORY_LIMIT"] = str(given.memory_limit)
+    return _become_python(program, environment)
+
+
+def _size(text: str) -> int:
+    try:
+        return from_units(text)
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
 
 
 def _split(words: list[str]) -> tuple[list[str], list[str]]:
@@ -48,7 +61,8 @@ def _split(words: list[str]) -> tuple[list[str], list[str]]:
             return words[:end], words[end + 1 :]
         if option == "-" or option.startswith(("-m", "-c")):
             break
-        end += 2 if "--picture".startswith(option) else 1
+        takes_a_value = any(name.startswith(option) for name in TAKE_A_VALUE)
+        end += 2 if takes_a_value else 1
     return words[:end], words[end:]
 
 

@@ -11,6 +11,7 @@ from .core import Array, Device
 from .core.context import process
 from .core.dtypes import float32
 from .memory.pool import Pool
+from .memory.sizes import from_units
 from .opencl import drivers, pocl
 from .opencl.drivers import DriverError
 from .opencl.kernels import FORMS
@@ -74,7 +75,7 @@ def _choose_default() -> Device:
 
 def _open(name: str) -> Device:
     if name == "numpy":
-        return NumpyDevice(allocator=Pool)
+        return NumpyDevice(allocator=_new_pool)
     if name != "cpu":
         return _open_opencl(name)
     named = os.environ.get("MINIGRAD_DEVICE", "")
@@ -120,13 +121,24 @@ def open_hardware(name: str, hardware: Any) -> Device:
         raise ValueError(f"MINIGRAD_KERNELS must be one of {choices}, got {form!r}")
     device: Device
     if form == "plain":
-        device = PlainDevice(name, hardware, allocator=Pool)
+        device = PlainDevice(name, hardware, allocator=_new_pool)
     elif pocl.suits(hardware):
-        device = pocl.PoCLDevice(name, hardware, form=form, allocator=Pool)
+        device = pocl.PoCLDevice(name, hardware, form=form, allocator=_new_pool)
     else:
-        device = TunedDevice(name, hardware, form=form, allocator=Pool)
+        device = TunedDevice(name, hardware, form=form, allocator=_new_pool)
     Array.empty(device, float32, ()).write(0)  # a driver that cannot compile fails here
     return device
+
+
+def _new_pool(device: Device) -> Pool:
+    pool = Pool(device)
+    limit = os.environ.get("MINIGRAD_MEMORY_LIMIT")
+    if limit:
+        try:
+            pool.limit = from_units(limit)
+        except ValueError as error:
+            raise ValueError(f"MINIGRAD_MEMORY_LIMIT: {error}") from None
+    return pool
 
 
 def _pickled(device: Device) -> tuple[Any, ...]:

@@ -43,6 +43,9 @@ class Observer(Scope):
     ran(op, results, node)                  it made these arrays, and a node if it was recorded
     differentiated(node, grads)             backward passed through a node
     allocated(device, storage, block)       the pool handed out a block
+    writing(arrays)                         something other than an operation will write to these
+    evicted(device)                         the block that was freed last was given up for the limit
+    remade(device, arrays)                  these were computed again, after an eviction
     shared(device, storage)                 a storage was made over a NumPy array's memory
     launched(device, name, args, seconds)   a kernel or a transfer ran, and was timed
     detached(array)                         in forward mode, this array is to have no tangent

@@ -9,7 +9,8 @@ from typing import Any
 from .autograd.hooks import node_of
 from .core import Leaf, Tensor, Value
 from .core.engine import BackwardPass
-from .memory.holders import in_units, saved_arrays
+from .memory.holders import saved_arrays
+from .memory.sizes import in_units
 from .tools import timeline
 from .tools.capture import capture
 from .tools.extras import require

@@ -328,7 +328,7 @@ assert accuracy > 0.9
 #
 # Now make the sequence 400 steps long. Five states a step make 2,000 states. We first work out the
 # gradient with all the memory we like, to have something to compare with. Then we pretend to own a
-# small device: `set_limit` caps what the pool may reserve.
+# small device, with only 12 MiB.
 
 # %%
 length, limit = 400, 12 * MiB
@@ -342,15 +342,8 @@ def gradients(run):
 
 with mg.trace() as plain:
     wanted = gradients(lambda: scan(gru, xs, h0))
-print(f"With no limit, the peak is {plain.peak_bytes / MiB:.1f} MiB.\n")
-
-mg.memory.set_limit(limit)
-try:
-    gradients(lambda: scan(gru, xs, h0))
-except mg.memory.OutOfMemoryError as error:
-    print(error)
-else:
-    raise AssertionError("that should not have fitted")
+print(f"The peak is {plain.peak_bytes / MiB:.1f} MiB.")
+assert plain.peak_bytes > 2 * limit
 
 # %% [markdown]
 # ## Checkpointing
@@ -372,8 +365,7 @@ def scan_in_segments(cell, xs, h, segment):
 
 with mg.trace() as rescued:
     found = gradients(lambda: scan_in_segments(gru, xs, h0, 20))
-assert stats().reserved <= limit
-mg.memory.set_limit(None)
+assert rescued.peak_bytes < limit
 
 for ours, theirs in zip(found, wanted):
     np.testing.assert_array_equal(ours, theirs)
@@ -437,6 +429,23 @@ show(figure, "08_recurrent")
 # run and forgotten; on the way back it is replayed and used up. On the right, the measured peaks
 # sit a little above the formula, which leaves out the gradients themselves.
 #
+# ## Let the pool do it
+#
+# We had to rewrite the loop, and to choose $k$. But the pool knows when memory is short, and the
+# graph knows how each array was made. Give it a limit, and when a request does not fit it *evicts*
+# a saved array: one that is large, cheap to make again, and long unused. Here is the plain loop.
+
+# %%
+mg.memory.set_limit(limit)
+found = gradients(lambda: scan(gru, xs, h0))
+assert stats().reserved <= limit
+mg.memory.set_limit(None)
+
+for ours, theirs in zip(found, wanted):
+    np.testing.assert_array_equal(ours, theirs)
+print(f"The same bits, after {stats().evictions} evictions and {stats().recomputations} replays.")
+
+# %% [markdown]
 # ## In the library
 #
 # - [minigrad/tools/fusion.py](../minigrad/tools/fusion.py) is `fuse`. It runs your function on
@@ -448,6 +457,7 @@ show(figure, "08_recurrent")
 # - [minigrad/utils/checkpoint.py](../minigrad/utils/checkpoint.py) is `checkpoint`. It runs the
 #   [recorded operations](../minigrad/memory/recompute.py) again, and not your function, so any
 #   random choices come out the same the second time.
+# - [minigrad/memory/policy.py](../minigrad/memory/policy.py) chooses what to evict.
 #
 # ## Exercises
 #

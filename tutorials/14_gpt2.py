@@ -288,18 +288,19 @@ def plain_loss(tokens):
 
 # %% [markdown]
 # With Adam, each parameter needs four numbers: itself, its gradient and two running means. We allow
-# ourselves the weights and just 24 MiB more, and have the pool enforce it. The gradients alone
+# ourselves the weights and just 32 MiB more, and have the pool enforce it. The gradients alone
 # break that, even for a lesson of three tokens.
 
 # %%
-SPARE = 24
+SPARE = 32
 mg.memory.empty_cache()
-budget = stats().reserved + SPARE * MiB
+budget = stats().allocated + SPARE * MiB
 print(f"The budget is {budget / MiB:.0f} MiB. Adam on everything needs {16 * count / MiB:.0f}.")
 
 
 def fits(tokens, parameters):
-    """Whether the gradients can be worked out inside the budget."""
+    """Whether the gradients can be worked out inside the budget, with nothing evicted."""
+    evictions = stats().evictions
     mg.memory.empty_cache()
     mg.memory.set_limit(budget)
     try:
@@ -309,7 +310,7 @@ def fits(tokens, parameters):
         return False
     finally:
         mg.memory.set_limit(None)
-    return True
+    return stats().evictions == evictions
 
 
 everything = [tensor.requires_grad_() for tensor in weights.values()]
@@ -347,7 +348,8 @@ assert fits(lesson[:3], parameters) and not fits(lesson, parameters)
 # not on activations: the gradient must travel back through every block to reach the first adapter.
 # And the largest activation of all is the last, with 50,257 scores for every token.
 #
-# We know the cure. Checkpoint each block, and work out the loss a few tokens at a time.
+# We know a cure for the blocks: the pool can evict, or we can checkpoint each. But the scores and
+# their gradient are needed all at once, unless we work out the loss a few tokens at a time.
 
 
 # %%

@@ -101,7 +101,7 @@ class Operation(TensorNode):
         value = self.saved[name]
         if type(value) is not Saved:
             return value
-        if value.array is None:
+        while value.array is None:
             value.recipe.run()
         return value.array
 

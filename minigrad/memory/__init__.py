@@ -2,9 +2,14 @@
 
 pool.py         the core's allocator, with a policy: growth, trimming, the limit, statistics
 holders.py      who holds a block, for reports
+sizes.py        numbers of bytes, as people write them
 recompute.py    saved arrays that are given up, and made again when backward asks
 activations.py  doing that for the operations that are cheap
+eviction.py     doing it to meet a limit, with policy.py's choice of victims
+lineage.py      where each array came from, as tracking.py notes it
 """
+
+from numbers import Real
 
 from ..core.allocator import OutOfMemoryError
 from ..core.opencl import find_device
@@ -36,8 +41,9 @@ def empty_cache() -> None:
 
 
 def set_limit(limit: int | None) -> None:
-    """Let reserved bytes grow no further than `limit`. None lifts the limit."""
-    if limit is not None and not (isinstance(limit, (int, float)) and limit >= 0):
+    """Let reserved bytes grow no further than `limit`, recomputing if need be. None lifts it."""
+    is_size = isinstance(limit, Real) and not isinstance(limit, bool) and limit >= 0
+    if limit is not None and not is_size:
         raise ValueError(f"set_limit: expected a number of bytes or None, got {limit!r}")
     _pool().limit = limit
     if limit is not None and stats().reserved > limit:

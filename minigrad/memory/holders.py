@@ -11,6 +11,7 @@ from ..caller import frames
 from ..core import Saved, Storage, Tensor
 from ..core.allocator import Block
 from ..core.graph import Operation
+from .sizes import in_units
 
 SHOWN = 5  # holders in an error message
 
@@ -68,14 +69,6 @@ def largest_holders(live: Sequence[tuple[Any, Block]]) -> str:
             line += f" {known[owner].role}, held by {known[owner].name}"
         lines.append(line)
     return "\n".join(lines)
-
-
-def in_units(size: float) -> str:
-    """A number of bytes, for people."""
-    for power, unit in ((30, "GiB"), (20, "MiB"), (10, "KiB")):
-        if size >= 2**power:
-            return f"{size / 2**power:.1f} {unit}"
-    return f"{size} B"
 
 
 def _with_subclasses(*classes: type) -> set[type]:

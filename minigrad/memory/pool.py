@@ -1,7 +1,8 @@
 """The pool: the core's allocator (core/allocator.py), with a policy around it.
 
 The allocator says where a block goes. The pool decides how large a new segment is, when an idle one
-goes back to the driver, and what happens at the limit. It also counts, and serves several threads.
+goes back to the driver, and what happens at the limit (eviction.py). It also counts, and serves
+several threads.
 
 Small blocks have segments of their own, so that one long-lived scalar cannot pin a large segment.
 
@@ -10,8 +11,10 @@ training loop soon comes. Large blocks merge as soon as a request finds its bin 
 ones only before the pool would grow.
 """
 
+import math
 import sys
 import threading
+from bisect import bisect_left
 from collections import defaultdict, deque
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -19,7 +22,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..core.allocator import ALIGNMENT, Allocator, Block, OutOfMemoryError, Segment
-from .holders import in_units, largest_holders
+from .eviction import Evictor
+from .holders import largest_holders
+from .sizes import in_units
 
 SMALL = 1 << 14  # bytes. Splitting and merging a smaller block costs more than the kernel on it
 SPARE = 8  # a new segment has an eighth to spare, so the driver is asked O(log n) times
@@ -46,6 +51,8 @@ class Stats:
     peak_reserved: int
     allocations: int  # requests served
     driver_allocations: int  # those that needed a new segment
+    evictions: int = 0  # arrays that were given up to meet the limit
+    recomputations: int = 0  # operations that were run again to bring them back
 
 
 class Pool(Allocator):
@@ -53,7 +60,9 @@ class Pool(Allocator):
 
     def __init__(self, device: Any) -> None:
         super().__init__(device)
-        self.limit: int | None = None
+        self._limit: float | None = None
+        self.evictor: Evictor | None = None  # only while there is a limit
+        self.is_evicting = False  # it has come to that, under this limit
         self.nan_fill = False
         self.segments: dict[int, Segment] = {}  # by address
         self.small_bins: Bins = defaultdict(list)
@@ -63,8 +72,23 @@ class Pool(Allocator):
         self.allocated = self.peak_allocated = 0
         self.reserved = self.peak_reserved = 0
         self.allocations = self.driver_allocations = 0
+        self.evictions = self.recomputations = 0
         self.lock = threading.RLock()
         self.is_updating = False  # if it is true between calls, Ctrl-C cut the last one short
+
+    @property
+    def limit(self) -> float | None:
+        return self._limit
+
+    @limit.setter
+    def limit(self, limit: float | None) -> None:
+        self._limit = limit
+        self.is_evicting = False
+        if limit is not None and not self.evictor:
+            self.evictor = Evictor(self).__enter__()
+        elif limit is None and self.evictor:
+            self.evictor.retire()
+            self.evictor = None
 
     @property
     def caching(self) -> bool:
@@ -130,25 +154,91 @@ class Pool(Allocator):
     # Growing and trimming.
 
     def grow(self, size: int) -> Block:
-        """No free block fits. Try the bins, then a segment with room to spare, then a tight one."""
+        """No free block fits. Try the bins, then the driver, and then evicting."""
         self.empty_bins()
-        hole = self.best_fit(size)
-        if hole and self.caching:
-            return hole
+        hole = self.caching and self.best_fit(size)
+        hole = hole or self.add_segment(size)
+        if not hole and self.evictor and size <= self.reserved + self.room():
+            hole = self.evict_for(size)
+        if not hole:
+            self.trim()
+            self.most_needed = 0
+            if self.evictor:
+                self.evictor.running.clear()
+            raise OutOfMemoryError(self.report(size))
+        return hole
+
+    def add_segment(self, size: int) -> Block | None:
+        """One with room to spare if possible, else a tight one."""
         wanted, serves = self.next_segment(size)
         self.most_needed = max(self.most_needed, self.peak_allocated, self.allocated + size)
         # When shapes keep changing, idle segments of the wrong size would pile up. But a step that
         # asks again for what was trimmed needs more room than that, and would ask for ever.
-        if wanted not in self.trimmed:
+        if wanted not in self.trimmed and not self.is_evicting:
             self.trim(down_to=self.most_needed * TRIM_ABOVE - wanted)
-        for attempt in wanted, size:
-            hole = self.try_to_grow(attempt)
-            if hole:
-                hole.segment.serves = serves
-                return hole
+        hole = self.try_to_grow(wanted)
+        if not hole and not self.is_evicting and size <= self.room() + self.idle():
             self.trim()
-        self.most_needed = 0
-        raise OutOfMemoryError(self.report(size))
+            hole = self.try_to_grow(wanted) or self.try_to_grow(size)
+        if hole:
+            hole.segment.serves = serves
+        return hole
+
+    def room(self) -> float:
+        """By how much the pool may still grow."""
+        return math.inf if self.limit is None else self.limit - self.reserved
+
+    def idle(self) -> int:
+        return sum(segment.size for segment in self.idle_segments())
+
+    def evict_for(self, size: int) -> Block | None:
+        """Evict neighbours that merge into a hole. Failing that, empty segments and trade them."""
+        evictor: Any = self.evictor
+        hole = None
+        if size < SMALL:  # in a large segment, it could pin a hole for good
+            hole = self.trade_idle(size)
+        hole = hole or self.any_hole(size)
+        while not hole and self.caching and evictor.make_room(size):
+            self.is_evicting = True
+            hole = self.any_hole(size)
+        hole = hole or self.trade_idle(size)
+        while not hole and evictor.evict_cheapest():
+            self.is_evicting = True
+            hole = self.any_hole(size) or self.trade_idle(size)
+        return hole
+
+    def any_hole(self, size: int) -> Block | None:
+        """At the limit, a hole will do whichever sizes its segment is meant for."""
+        self.collect()
+        self.empty_bins()
+        first = bisect_left(self.free, (size,))
+        return self.free[first] if first < len(self.free) else None
+
+    def trade_idle(self, size: int) -> Block | None:
+        """Give back just enough idle segments for a new one."""
+        if size > self.room() + self.idle():
+            return None
+        wanted, serves = self.next_segment(size)
+        if size >= SMALL:  # there is no room to spare
+            wanted = size
+        self.trim(down_to=self.reserved + self.room() - wanted)
+        hole = self.try_to_grow(wanted) or self.try_to_grow(size)
+        if hole:
+            hole.segment.serves = serves
+        return hole
+
+    def defragment(self) -> None:
+        """A hole cannot span two segments. In one large one, any neighbours may be evicted."""
+        with self.lock, self.updating():
+            self.empty_bins()
+            idle = [each for each in self.idle_segments() if each.serves is not ANY_SMALL]
+            size = int(min(self.room() + sum(each.size for each in idle), self.most_needed))
+            if len(idle) > 1:
+                for segment in idle:
+                    self.give_back(segment)
+                hole = self.try_to_grow(size - size % ALIGNMENT)
+                if hole:
+                    hole.segment.serves = ANY_LARGE
 
     def next_segment(self, size: int) -> tuple[int, range]:
         """How large a new segment for this request should be, and which ones it should serve."""
@@ -166,7 +256,7 @@ class Pool(Allocator):
         return size * max(1, self.allocated // SPARE // size), ANY_LARGE
 
     def try_to_grow(self, size: int) -> Block | None:
-        if self.limit is not None and self.reserved + size > self.limit:
+        if size > self.room():
             return None
         try:
             hole = super().grow(size)
@@ -178,9 +268,12 @@ class Pool(Allocator):
         self.peak_reserved = max(self.peak_reserved, self.reserved)
         return hole
 
+    def idle_segments(self) -> list[Segment]:
+        return [hole.segment for hole in self.free if hole.size == hole.segment.size]
+
     def trim(self, down_to: float = 0) -> None:
         """Give wholly free segments back, until only `down_to` bytes are reserved."""
-        idle = [hole.segment for hole in self.free if hole.size == hole.segment.size]
+        idle = self.idle_segments()
         idle.sort(key=lambda segment: segment.serves is ANY_SMALL)  # those are needed again soonest
         for segment in idle:
             if self.reserved > down_to:
@@ -197,7 +290,18 @@ class Pool(Allocator):
         cause = "the device refused" if self.limit is None else f"limit {in_units(self.limit)}"
         return (
             f"out of memory: asked for {in_units(size)} with {in_units(self.allocated)} allocated "
-            f"and {in_units(self.reserved)} reserved ({cause}). {largest_holders(self.live())}"
+            f"and {in_units(self.reserved)} reserved ({cause}). {self.holders()}"
+        )
+
+    def holders(self) -> str:
+        listed = largest_holders(self.live())
+        if not self.evictor:
+            return listed
+        return (
+            f"{listed}\nOnly what the graph alone holds can be evicted, and only if operations of "
+            "the graph made it: not weights, gradients, data, what a variable has, what a Function "
+            "or a Kernel made, or what was made from a tensor that has been written to since. "
+            "Those cannot be moved either, so the free bytes between them may make no hole."
         )
 
     # Staying consistent.
@@ -250,6 +354,8 @@ class Pool(Allocator):
                 self.peak_reserved,
                 self.allocations,
                 self.driver_allocations,
+                self.evictions,
+                self.recomputations,
             )
 
     def reset_peak(self) -> None:
@@ -262,4 +368,5 @@ class Pool(Allocator):
             self.empty_bins()
             self.trim()
             self.trimmed.clear()
+            self.is_evicting = False
             self.most_needed = 0

@@ -5,7 +5,7 @@ given up too, so recipes form a graph of their own. Running one fills in every S
 it, and lets go of its operands. So nothing is made twice, and reference counting drops each array
 after its last use, as it does in forward.
 
-`checkpoint` and the cheap activations both work this way.
+`checkpoint`, the cheap activations and the memory limit all work this way.
 """
 
 from __future__ import annotations
@@ -37,6 +37,7 @@ def is_overwritten(saved: Saved) -> bool:
 
 class Recipe:
     who = "backward"  # in errors
+    runs_once = True  # those of lineage.py do not, and each is run when it is asked for
 
     def __init__(self, op: Op, operands: Sequence[Any], settings: dict[str, Any]) -> None:
         self.born = tick()
@@ -65,7 +66,8 @@ class Recipe:
         while stack:
             for saved in stack.pop().inputs():
                 recipe = saved.recipe
-                if saved.array is None and recipe not in found and recipe.checked_in != checked_in:
+                is_waited_for = saved.array is None and recipe.runs_once
+                if is_waited_for and recipe not in found and recipe.checked_in != checked_in:
                     found.add(recipe)
                     stack.append(recipe)
         return sorted(found, key=lambda recipe: recipe.born)
@@ -105,9 +107,12 @@ class Recipe:
         if "out" in settings:
             settings["out"] = self.target()
         results = self.compute(values, settings)
-        for saved, place in self.users.items():
+        for saved, place in list(self.users.items()):
             saved.array = view_of(results[place.result].storage, place.layout, place.skip)
             saved.version = saved.array.storage.version
+        self.finish()
+
+    def finish(self) -> None:
         self.operands = ()
         self.settings = {}
 
@@ -123,10 +128,17 @@ class Recipe:
         others = [x for x in users if users[x].result == users[saved].result and x not in own]
         if not others:
             return saved.array
-        storage = saved.array.storage
-        copy = view_of(storage, storage.layout, 0).copy()
-        return view_of(copy.storage, saved.array.layout, users[saved].skip)
+        return self.copy_of_target()
+
+    def copy_of_target(self) -> Array:
+        out = self.settings["out"].array
+        copy = view_of(out.storage, out.storage.layout, 0).copy()
+        return view_of(copy.storage, out.layout, out.offset - out.storage.start)
 
 
 def _value(x: Any) -> Any:
-    return x.array if isinstance(x, Saved) else x
+    if not isinstance(x, Saved):
+        return x
+    while x.array is None:
+        x.recipe.run()
+    return x.array

@@ -18,12 +18,13 @@ from typing import Any
 
 import numpy as np
 
-from ..core import Array, observers
+from ..core import Array, mode, observers
 from ..core.allocator import OutOfMemoryError
 from ..core.engine import tick
 from ..core.kernels import Kernel
 from ..core.layout import memoize
 from ..core.opencl import Launch
+from ..scopes import is_observed
 from ..sharing import is_exposed
 from . import drivers
 from .kernels import ALONE
@@ -70,7 +71,8 @@ class PoCLDevice(TunedDevice):
                 args[i].storage.ticket = ticket
         # `is`, because a user's Kernel of size 1 must report its errors at once.
         is_small = launch.size is ALONE
-        may_wait = not observers and not (self.viewers and any(map(is_exposed, args)))
+        is_watched = observers and (mode.recorder or is_observed("launched"))
+        may_wait = not is_watched and not (self.viewers and any(map(is_exposed, args)))
         if is_small and may_wait and self._load < HELD and kernel.has_run:
             self._load += launch.work // LIGHT or 1
             self._held.append((kernel.handle, values, ticket))
@@ -140,7 +142,7 @@ class PoCLDevice(TunedDevice):
     def _memory_after(self, ticket: Ticket | None, x: Array) -> np.ndarray | None:
         """The memory of a contiguous `x` itself, once the launch with this ticket is done."""
         self.flush()
-        if not ticket or observers:  # a trace wants to time a command
+        if not ticket or (observers and is_observed("launched")):  # a trace wants to time a command
             return None
         self._wait(ticket[0])
         offset = x.offset * x.dtype.itemsize

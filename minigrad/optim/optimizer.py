@@ -7,7 +7,7 @@ from typing import Any
 
 from ..autograd.gradients import listed
 from ..autograd.modes import enable_grad
-from ..core import Tensor, mode
+from ..core import Tensor, mode, observers, tell
 from ..core.tensor import check_gradient
 from ..memory.holders import OWNERS
 from ..nn.module import clear_gradients
@@ -79,6 +79,8 @@ class Optimizer:
         if mode.interceptor is not None:
             raise RuntimeError("step: an optimizer's kernels would lose the tangents of a jvp")
         due = [self._prepared(group) for group in self.param_groups]
+        if observers:
+            tell("writing", [p._array for states in due for p, _ in states])
         for group, states in zip(self.param_groups, due):
             for p, state in states:
                 self._update(p, state, group)

@@ -58,6 +58,8 @@ class Kernel:
         size = integers(self.name, size)
         if 0 in size:
             return
+        pairs = zip(self._parameters, values)
+        tell("writing", [x for p, x in pairs if p.is_pointer and not p.is_const])
         try:
             sides = group and integers(self.name, group)
             launch = Launch(self._compiled[device], size, sides, math.prod(size))

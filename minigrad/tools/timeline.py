@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..memory.holders import in_units
+from ..memory.sizes import in_units
 from .extras import require
 
 COLOURS = {
@@ -16,6 +16,7 @@ COLOURS = {
     "gradient": "#cc3366",
     "scratch": "#aaaaaa",
     "data": "#44aa99",
+    "made again": "#885511",
 }
 INCHES = (9, 4.5)
 DPI = 110
@@ -35,14 +36,20 @@ def draw_trace(trace: Any) -> Any:
     unit, scale = _unit(top)
 
     boxes: dict[str, list[Box]] = {role: [] for role in COLOURS}
+    evictions = []
     for block, bottom in zip(blocks, bottoms):
         freed = block.freed.time if block.freed else end
-        boxes[block.role].append((block.time, freed, bottom, block.bytes))
+        role = "made again" if block.remade else block.role
+        boxes[role].append((block.time, freed, bottom, block.bytes))
+        if block.evicted:
+            evictions.append((freed, (bottom + block.bytes / 2) / scale))
 
     figure, axes = _pyplot().subplots(figsize=INCHES, layout="constrained")
     for role, colour in COLOURS.items():
         if boxes[role]:
             _draw_boxes(axes, boxes[role], scale, color=colour, label=role)
+    if evictions:
+        axes.scatter(*zip(*evictions), s=16, c="black", marker="x", linewidths=1, label="evicted")
     phases = groupby(events, key=lambda event: event.phase)
     starts = [next(run).time for phase, run in phases if phase == "backward"]
     label = "backward starts" if starts else None

@@ -16,7 +16,8 @@ from ..caller import caller
 from ..core import Array, Device, Leaf, Op, Operation, Saved, Storage, Tensor, mode
 from ..core.allocator import Block
 from ..devices import get_device
-from ..memory.holders import holders, in_units, saved_arrays
+from ..memory.holders import holders, saved_arrays
+from ..memory.sizes import in_units
 from ..scopes import Observer
 from . import timeline
 
@@ -68,6 +69,8 @@ class Allocation(Event):
     freed: Free | None = None
     holder: str = ""  # what held it when the trace began or, if it was still live, ended
     _nodes: tuple[_Saving, ...] = field(default=(), repr=False)
+    evicted: bool = False  # whether it was freed to meet the memory limit
+    remade: bool = False  # whether it was computed again, after an eviction
 
 
 class Trace:
@@ -100,6 +103,7 @@ class Trace:
         if self._recomputed:
             lines += ["", "Not kept for backward:"]
             lines += [f"{count:>19}  {what}" for what, count in self._recomputed.items()]
+        lines += _evictions(self.existing + self.allocations)
         if self.shared_bytes:
             lines += ["", f"Outside the pool, {in_units(self.shared_bytes)} shared with NumPy."]
         left = [block for block in self.allocations if not block.freed]
@@ -151,6 +155,17 @@ def _by_kind(blocks: list[Allocation], time: float) -> list[str]:
         groups[kind].append(block.bytes)
     ranked = sorted(groups.items(), key=lambda group: -sum(group[1]))
     return [f"{in_units(sum(sizes)):>12} in {len(sizes):>3}  {kind}" for kind, sizes in ranked]
+
+
+def _evictions(blocks: list[Allocation]) -> list[str]:
+    lines = []
+    for title, chosen in [
+        ("Evicted to meet the limit:", [block for block in blocks if block.evicted]),
+        ("Made again, for the backward of:", [block for block in blocks if block.remade]),
+    ]:
+        if chosen:
+            lines += ["", title, *_by_kind(chosen, math.inf)]
+    return lines
 
 
 def _saved_by(block: Allocation, time: float) -> str:
@@ -288,6 +303,17 @@ class _Recorder(Observer):
         self.bytes -= old.bytes
         self.vacant.append(old)
         self.record.frees.append(old.freed)
+
+    def evicted(self, device: Device) -> None:
+        if device is self.device and self.vacant:
+            self.vacant[-1].evicted = True
+
+    def remade(self, device: Device, arrays: Sequence[Array]) -> None:
+        for x in arrays:
+            allocation = self.live.get(weakref.ref(x.storage))
+            if allocation:
+                allocation.role = "activation"
+                allocation.remade = True
 
     def shared(self, device: Device, storage: Storage) -> None:
         if device is self.device:

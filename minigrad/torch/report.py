@@ -6,7 +6,7 @@ from contextlib import ExitStack
 from typing import Any
 
 from .. import memory, trace, viz
-from ..memory.holders import in_units
+from ..memory.sizes import in_units
 from ..scopes import Observer
 from ..tools.extras import require
 

@@ -223,3 +223,22 @@ def test_an_array_with_more_elements_than_a_kernel_can_count_is_refused():
     repeated = np.lib.stride_tricks.as_strided(np.ones(1, "f4"), (2**31,), (0,))
     with pytest.raises(RuntimeError, match="at most .* elements"):
         torch.from_numpy(repeated)
+
+
+def test_numpy_may_write_to_what_an_evicted_array_was_made_from():
+    def gradient():
+        a, b = np.ones((64, 256), "f4"), torch.ones(64, 256)
+        h = w = torch.ones(64, 256, requires_grad=True)
+        h = h + torch.from_numpy(a) + b
+        for _ in range(12):
+            h = h.sin()
+        a[:] = 7
+        b.numpy()[:] = 3
+        return torch.autograd.grad(h.sum(), w)[0].tolist()
+
+    expected = gradient()
+    mg.memory.empty_cache()
+    before = mg.memory.stats()
+    mg.memory.set_limit(before.reserved + 9 * 64 * 256 * 4)
+    assert gradient() == expected
+    assert mg.memory.stats().recomputations > before.recomputations

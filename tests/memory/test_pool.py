@@ -186,7 +186,7 @@ def test_out_of_memory_comes_only_after_the_cache_is_given_back(who_refuses):
     kept = [Owner(pool, 2 << 20), Owner(pool, 1 << 19)]
     with pytest.raises(OutOfMemoryError) as caught:
         Owner(pool, 1 << 20)
-    first, largest, second = str(caught.value).splitlines()
+    first, largest, second = str(caught.value).splitlines()[:3]
     assert "asked for 1.0 MiB with 2.5 MiB allocated" in first and who_refuses in first
     assert repr(kept[0]) in largest and "512.0 KiB" in second
 

@@ -28,7 +28,8 @@ from ...caller import caller, warn
 from ...core import Array, Tensor, dtypes, mode
 from ...core.context import observers
 from ...devices import get_device
-from ...memory.holders import in_units
+from ...memory.sizes import in_units
+from ...memory.tracking import Tracker
 from ...opencl.runtime import Runtime
 from .case import Case, settings
 from .footprint import Footprint
@@ -67,6 +68,8 @@ class capture:
 
     def __call__(self, *args: Any, **named: Any) -> Any:
         if observers or mode.interceptor or mode.backward:  # a watcher sees the eager step
+            if any(isinstance(each, Tracker) for each in list(observers.values())):
+                self._say("a memory limit is set, and a replay could not evict")
             return self._function(*args, **named)
         key: list[Any] = [settings(), *named]
         tensors, others = [], []
