@@ -114,7 +114,7 @@ bind(
     data=property(Tensor.detach, copying.set_data, doc="`detach()`. Assigning swaps the memory."),
     is_leaf=property(lambda x: x.grad_fn is None, doc="Whether no recorded operation made it."),
     matmul=named("matmul", matmul.matmul.__doc__ or "", lambda x, other: x @ other),
-    nbytes=property(lambda x: x.numel() * x.dtype.itemsize, doc="The size of the elements."),
+    nbytes=property(shapes.nbytes),
     nelement=shapes.numel,
     clip=pointwise.clamp,
     swapaxes=Tensor.transpose,

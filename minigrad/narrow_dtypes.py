@@ -32,9 +32,9 @@ class SmallInteger(Narrow):
         super().__init__(name, INTEGER, c, "int", store="{array}[{at}] = (long){value}")
         self.wide = int32
 
-    def holds(self, *integers: int) -> bool:
+    def holds(self, integer: int) -> bool:
         limits = np.iinfo(self.numpy)
-        return limits.min <= min(integers) and max(integers) <= limits.max
+        return limits.min <= integer <= limits.max
 
     def number(self, value: Any) -> Any:
         if self.numpy.kind == "u" and value < 0 and self.holds(-value):  # as in PyTorch, -1 is 255

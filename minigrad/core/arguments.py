@@ -19,8 +19,10 @@ def as_number(name: str, x: Any) -> float:
     for kind in bool, int, float:
         if isinstance(x, kind):
             return kind(x)
-    hint = "; make it one with minigrad.tensor()" if isinstance(x, (list, np.ndarray)) else ""
-    raise TypeError(f"{name}: expected a Tensor or a number, got {type(x).__name__}{hint}")
+    raise TypeError(
+        f"{name}: expected a Tensor or a number, got {type(x).__name__}. "
+        "minigrad.tensor() makes a Tensor of a list or an array"
+    )
 
 
 def integer(name: str, n: Any) -> int:
@@ -65,10 +67,9 @@ def numpy_names(function: Function) -> Function:
 
     @functools.wraps(function)
     def call(*args: Any, **named: Any) -> Any:
-        if "axis" in named and "dim" not in named:
-            named["dim"] = named.pop("axis")
-        if "keepdims" in named and "keepdim" not in named:
-            named["keepdim"] = named.pop("keepdims")
+        for theirs, ours in ("axis", "dim"), ("keepdims", "keepdim"):
+            if theirs in named and ours not in named:
+                named[ours] = named.pop(theirs)
         return function(*args, **named)
 
     return call  # type: ignore[return-value]

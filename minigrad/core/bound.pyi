@@ -379,7 +379,7 @@ class Bound:
         """A view of `length` elements along `dim`."""
     @property
     def nbytes(self) -> Tensor:
-        """The size of the elements."""
+        """The bytes in all the elements."""
     def ne(self, other: Any) -> Tensor:
         """`ne`, element by element."""
     def ne_(self, other: Any) -> Tensor:

@@ -60,4 +60,3 @@ class Device:
 
     def fast_path(self, name: str, *values: Any, **settings: Any) -> Any:
         """For the library: kernels that do a composite such as "softmax" at once, or None."""
-        return None

@@ -53,13 +53,9 @@ class DType:
             raise RuntimeError(f"{value} does not fit in {self.name}")
         return int(value)
 
-    def operands(self, values: Any, is_compared: bool) -> Any:
-        """What an operation that promotes `values` to this dtype computes with."""
-        return values
-
-    def holds(self, *integers: int) -> bool:
+    def holds(self, integer: int) -> bool:
         limit = 2 ** (8 * self.itemsize - 1)
-        return -limit <= min(integers) and max(integers) < limit
+        return -limit <= integer < limit
 
     def __repr__(self) -> str:
         library = "torch" if process.as_pytorch else "minigrad"
@@ -77,7 +73,7 @@ float64 = DType("float64", FLOATING, "double", "double")
 OF_PYTHON = {bool: boolean, int: int64, float: float32}  # set_default_dtype changes the last
 
 
-def from_numpy(dtype: np.dtype[Any]) -> DType:
+def from_numpy(dtype: np.dtype) -> DType:
     """The type for NumPy data. One that minigrad lacks, such as uint16, gets a wide one."""
     if dtype.kind not in "biuf":
         raise TypeError(f"a tensor holds real numbers or booleans, not {dtype}")

@@ -33,7 +33,7 @@ TEST = "test"  # gives booleans
 
 
 class Signature(NamedTuple):
-    compute: DType  # the type to compute in
+    compute: Any  # the DType to compute in
     dtype: DType  # of the result
     shape: Shape
 
@@ -51,7 +51,7 @@ class Elementwise(Primitive):
     def compute(self, *values: Operand, out: Any = None) -> Array:
         """The forward: make room for the result, and queue one kernel."""
         compute, dtype, shape = self.signature(values)
-        if compute.wide is not compute:
+        if compute.wide is not compute:  # for the library: minigrad/narrow_dtypes.py
             values = compute.operands(values, is_compared=self.domain is TEST)
             compute = compute.wide
         for x in values:
@@ -95,9 +95,7 @@ class Elementwise(Primitive):
         return Formula(name, " ".join(statements), None, "elementwise"), computed, reads
 
     def signature(self, values: Sequence[Any]) -> Signature:
-        kinds: list[Any] = []
-        for x in values:
-            kinds.append(x.layout if type(x) is Array else type(x))
+        kinds: Any = [x.layout if type(x) is Array else type(x) for x in values]
         return signature(self, *kinds)
 
 

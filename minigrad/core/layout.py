@@ -57,7 +57,7 @@ layout_of = memoize(Layout)  # like arrays share one Layout, which makes it a qu
 
 def row_major(shape: Shape) -> Shape:
     """The strides of a contiguous array: the last dimension's neighbours lie side by side."""
-    if math.prod(n for n in shape if n) > MAX_ELEMENTS:
+    if math.prod(filter(None, shape)) > MAX_ELEMENTS:
         raise RuntimeError(f"a tensor has at most {MAX_ELEMENTS:,} elements, got shape {shape}")
     return tuple(math.prod(shape[d + 1 :]) for d in range(len(shape)))
 

@@ -154,7 +154,7 @@ class Tensor(Bound):
         if not x.dtype.is_floating_point:
             raise RuntimeError(f"mean: expected a floating dtype, got {x.dtype.name}")
         dims = dims_of("mean", dim, x.ndim)
-        terms = math.prod([x._array.shape[d] for d in dims])
+        terms = math.prod(x._array.shape[d] for d in dims)
         return sums.add_up(x, dims=dims, keepdim=bool(keepdim), over=terms)
 
     # Views and copies.
@@ -167,9 +167,8 @@ class Tensor(Bound):
 
     def permute(self, dims: Any, *more: int) -> Tensor:
         """A view with the dimensions in another order."""
-        ndim = self.ndim
-        order = [dim_of("permute", d, ndim) for d in integers("permute", (dims, *more))]
-        if sorted(order) != list(range(ndim)):
+        order = [dim_of("permute", d, self.ndim) for d in integers("permute", (dims, *more))]
+        if sorted(order) != list(range(self.ndim)):
             raise RuntimeError(f"permute: {order} is not an order of the dims of {self.shape}")
         return aliasing.link(views.permute(self, order=order), self)
 
@@ -191,7 +190,7 @@ class Tensor(Bound):
         asked = integers("expand", sizes)
         old = self._array.shape
         aligned = (-1,) * (len(asked) - len(old)) + old
-        shape = tuple([was if n == -1 else n for n, was in zip(asked, aligned)])
+        shape = tuple(was if n == -1 else n for n, was in zip(asked, aligned))
         if -1 in shape or not broadcasts_to(old, shape):
             raise RuntimeError(f"expand: shape {old} cannot be expanded to {asked}")
         return aliasing.link(views.expand(self, shape=shape), self)

@@ -47,7 +47,7 @@ def of(x: Any) -> Bounds:
 def note(x: Array, known: Bounds) -> None:
     """These are the bounds of the whole storage of `x`, as it is now."""
     storage: Any = x.storage
-    if known and x.dtype.kind == INTEGER and x.dtype.holds(*known):
+    if known and x.dtype.kind == INTEGER and all(map(x.dtype.holds, known)):
         storage.bounds = storage.version, known
 
 
@@ -88,7 +88,7 @@ def of_formula(f: Formula, dtype: DType, xs: Sequence[Operand]) -> Bounds:
     if f.name not in RULES or dtype.is_floating_point:
         return None
     known = RULES[f.name](*map(of, xs))
-    is_exact = known and (dtype is boolean or dtype.holds(*known))  # else it may wrap around
+    is_exact = known and (dtype is boolean or all(map(dtype.holds, known)))  # else it may wrap
     return known if is_exact else None
 
 

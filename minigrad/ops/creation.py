@@ -225,7 +225,8 @@ def arange(start: Any = 0, end: Any = None, step: Any = 1, **options: Any) -> Te
             raise RuntimeError(f"arange: integers cannot go in steps of {step}")
         end = int(end) if made[1] is int64 else int(start) + n * int(step)
         return arange(int(start), end, int(step), **options)
-    if start % 1 or step % 1 or not int64.holds(start, end) or made[1] is dtypes.boolean:
+    fits = int64.holds(start) and int64.holds(end)
+    if start % 1 or step % 1 or not fits or made[1] is dtypes.boolean:
         return finished(from_array(Array.empty(*made).upload(start + step * np.arange(n))), options)
     for extreme in (start, start + step * max(n - 1, 0)):
         made[1].number(extreme)  # raises if it does not fit

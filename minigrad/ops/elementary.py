@@ -19,7 +19,8 @@ class Division(Elementwise):
     def compute(self, *values: Operand, out: Array | None = None) -> Array:
         dtype = self.signature(values).compute
         if dtype.kind == INTEGER:
-            values = dtype.operands(values, is_compared=False)
+            if dtype.wide is not dtype:
+                values = dtype.operands(values, is_compared=False)
             self._check(values[1])
         return super().compute(*values, out=out)
 

@@ -207,7 +207,7 @@ def _range(name: str, dtype: DType, low: Any, high: Any) -> tuple[int, int]:
     """`low` and `high`, checked, and moved inwards where rounding would carry a draw past them."""
     low = integer(name, low)
     high = integer(name, high)
-    if not dtypes.int64.holds(low, high - 1):
+    if not (dtypes.int64.holds(low) and dtypes.int64.holds(high - 1)):
         raise RuntimeError(f"{name}: the range from {low} to {high} does not fit in int64")
     if dtype.is_floating_point:
         if max(-low, high - 1) > finfo(dtype).max:

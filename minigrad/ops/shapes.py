@@ -30,6 +30,11 @@ def numel(x: Tensor) -> int:
     return x._array.size
 
 
+def nbytes(x: Tensor) -> int:
+    """The bytes in all the elements."""
+    return numel(x) * x.dtype.itemsize
+
+
 def element_size(x: Tensor) -> int:
     """The bytes in one element."""
     return x.dtype.itemsize
