@@ -1,7 +1,7 @@
 """The narrow dtypes: ways of storing numbers in one or two bytes.
 
 No kernel computes in them. One rule serves: load wide, compute, store narrow. A map kernel does
-that in its registers. The other primitives are `widened`: they run on float32 or int32 copies.
+that in its registers. The other primitives run on float32 or int32 copies.
 """
 
 import functools
@@ -105,18 +105,23 @@ uint8.with_rival = int8.with_rival = int16
 float16.with_rival = bfloat16.with_rival = float32
 
 
+def on_wide_copies(primitive: Callable[..., None], written: int, *args: Any) -> None:
+    """Run a device's primitive for narrow arrays. It writes to its argument number `written`."""
+    wide = [x.copy(x.dtype.wide) if isinstance(x, Array) else x for x in args]
+    primitive(*wide)
+    args[written].write(wide[written])
+
+
 def widened(written: int) -> Callable[[Any], Any]:
-    """Let a device's primitive take narrow arrays. It writes to its argument number `written`."""
+    """Decorate a primitive, so that it runs `on_wide_copies` when its result is narrow."""
 
     def decorate(primitive: Callable[..., None]) -> Callable[..., None]:
         @functools.wraps(primitive)
         def run(device: Any, *args: Any) -> None:
-            out = args[written]
-            if out.dtype.wide is out.dtype:
+            dtype = args[written].dtype
+            if dtype.wide is dtype:
                 return primitive(device, *args)
-            wide = [x.copy(x.dtype.wide) if isinstance(x, Array) else x for x in args]
-            primitive(device, *wide)
-            out.write(wide[written])
+            on_wide_copies(functools.partial(primitive, device), written, *args)
 
         return run
 

@@ -28,6 +28,7 @@ jobs:
       - run: python -m pip install --editable ".[test]"
       - run: python -m minigrad
       - run: python -m pytest -q -n 2
+      - run: MINIGRAD_KERNELS=plain python -m pytest -q -n 2 tests/ops tests/test_programs.py
 
   macos:
     runs-on: macos-latest

@@ -14,7 +14,7 @@ from ..core.array import COPY
 from ..core.kernels import Kernel, read
 from ..core.layout import Layout, memoize
 from ..core.opencl import GROUP, Launch
-from ..narrow_dtypes import widened
+from ..narrow_dtypes import on_wide_copies, widened
 from . import drivers, plans, source, tiles
 from .plain import PlainDevice
 from .plans import ceil_div
@@ -107,11 +107,12 @@ class TunedKernels(PlainDevice):
         launch = self.share(self._map_kernel(f, dtype, outs, *types), tasks, size)
         return launch._replace(mapping=(f, dtype, outs)), plan
 
-    @widened(2)
     def reduce(
         self, f: Formula, identity: Any, out: Array, x: Array, sizes: Shape, over: int, adds: bool
     ) -> None:
         """A long reduction is cut into parts, whose results are reduced in turn."""
+        if out.dtype.wide is not out.dtype:
+            return on_wide_copies(self.reduce, 2, f, identity, out, x, sizes, over, adds)
         launch, part = self._plan_reduce(f, x.dtype, *sizes)
         outer, n, inner = sizes
         if n <= part:
@@ -137,8 +138,9 @@ class TunedKernels(PlainDevice):
             name = "reduce_rows"
         return self.share(self.reductions(f, dtype)[name], tasks, outer * n * inner), part
 
-    @widened(1)
     def contract(self, spec: str, out: Array, a: Array, b: Array, plus: Array | None) -> None:
+        if out.dtype.wide is not out.dtype:
+            return on_wide_copies(self.contract, 1, spec, out, a, b, plus)
         layouts = a.layout, b.layout, out.layout, (plus or out).layout
         launch, is_swapped, plan = self._plan_product(spec, *layouts)
         if is_swapped:
