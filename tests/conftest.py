@@ -2,6 +2,7 @@
 
 import gc
 import os
+import weakref
 
 import pytest
 from hypothesis import HealthCheck, Phase, settings
@@ -21,6 +22,10 @@ settings.register_profile(
 )
 settings.register_profile("first-failure", settings.get_profile("quick"), phases=[Phase.generate])
 settings.load_profile("quick")
+
+
+class _Plug:
+    pass
 
 
 def pytest_addoption(parser):
@@ -64,6 +69,19 @@ def device(request):
     if request.param == "numpy":
         mg.set_default_device("numpy")
     return mg.device()
+
+
+@pytest.fixture
+def no_holes():
+    """Fills the room that earlier tests left in the pools, which would add to any limit."""
+    plugs = []
+    for pool in (mg.device().pool, mg.device("numpy").pool):
+        pool.empty_cache()
+        for hole in list(pool.free):
+            plugs.append(_Plug())
+            pool.in_use[weakref.ref(plugs[-1], pool.dead_owners.append)] = hole
+        pool.repair()
+    yield
 
 
 @pytest.fixture

@@ -1,7 +1,7 @@
 """The docs are true: their code runs, their links lead somewhere, and the API is as listed."""
 
+import ast
 import re
-import runpy
 
 import pytest
 from helpers import ROOT, output_of
@@ -62,8 +62,10 @@ def test_the_reading_order_is_that_of_the_core_and_leaves_out_no_file():
 
 def test_public_names_and_signatures_are_those_of_the_reference():
     """Released names must keep working. Regenerate the page only to add to them."""
-    script = runpy.run_path(str(ROOT / "scripts/api_reference.py"))
-    assert script["page"]().splitlines() == script["PAGE"].read_text("utf-8").splitlines()
+    # In a process of its own, since importing minigrad.torch adds names to Tensor.
+    code = "import runpy, sys; print(ascii(runpy.run_path(sys.argv[1])['page']()))"
+    page = ast.literal_eval(output_of(code, str(ROOT / "scripts/api_reference.py")))
+    assert page.splitlines() == (ROOT / "docs/api.md").read_text("utf-8").splitlines()
 
 
 def test_the_kernel_that_the_docs_show_is_the_one_that_is_compiled():

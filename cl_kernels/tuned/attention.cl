@@ -10,7 +10,7 @@ typedef struct { global const real *start; int row, column; } Head;
 
 #define HEAD(x) {x ? x + locate(&p.x.batch, head) : 0, p.x.row, p.x.column}
 #define EVERY(i, count) for (int i = 0; i < (count); i++) UNROLLED(s, 2)
-#define COINS(query, key, step) coins(((ulong)head * p.queries + query) * p.keys + key, step, gain, seed, threshold)
+#define KEEP_MASK(query, key, step) keep_mask(((ulong)head * p.queries + query) * p.keys + key, step, gain, seed, threshold)
 
 OUT_OF_LINE int *steps(int *table, int first, int count, int step, int length) {
     for (int i = 0; i < length; i++) table[i] = (first + MIN(i, count - 1)) * step;
@@ -73,7 +73,7 @@ kernel void attention(global real *out, global real *logs, global const real *q,
             EVERY(i, count) top[s] = maximum_value(top[s], weights[i].side[s]);
             UNROLLED(s, 2) was[s] = exp(was[s] - top[s]), total[s] *= was[s];
             EVERY(i, count) total[s] += weights[i].side[s] = exp(weights[i].side[s] - top[s]);
-            if (threshold) EVERY(i, count) weights[i].side[s] *= COINS(first + s * WIDTH, key + i, p.keys);
+            if (threshold) EVERY(i, count) weights[i].side[s] *= KEEP_MASK(first + s * WIDTH, key + i, p.keys);
             EVERY(f, p.width) sums[f].side[s] *= was[s];
             mix(sums, &my_v, key, count, weights, p.width);
         }
@@ -125,8 +125,8 @@ kernel void attention_backward(global real *dq, global real *dk, global real *dv
                 finish(weights, scale, &my_bias, query, count, first, lanes, -p.is_causal);
                 EVERY(i, count) {
                     vec w = exp(weights[i].side[s] - logs[at + i]);
-                    vec coin = threshold ? COINS(query + i, first + s * WIDTH, 1) : ONE;
-                    weights[i].side[s] = w * coin, slopes[i].side[s] = w * (coin * slopes[i].side[s] - d[at + i]) * scale;
+                    vec kept = threshold ? KEEP_MASK(query + i, first + s * WIDTH, 1) : ONE;
+                    weights[i].side[s] = w * kept, slopes[i].side[s] = w * (kept * slopes[i].side[s] - d[at + i]) * scale;
                 }
                 mix(sums[0], &my_q, query, count, slopes, p.width), mix(sums[1], &my_g, query, count, weights, p.width);
                 spread(my_dq + query * step, step, slopes, count, keys, lanes);

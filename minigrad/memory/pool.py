@@ -87,8 +87,9 @@ class Pool(Allocator):
         if limit is not None and not self.evictor:
             self.evictor = Evictor(self).__enter__()
         elif limit is None and self.evictor:
-            self.evictor.retire()
+            evictor = self.evictor
             self.evictor = None
+            evictor.retire()
 
     @property
     def caching(self) -> bool:

@@ -11,7 +11,7 @@ import weakref
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from ..core import Array, Op, Operation, Saved, Storage, Tensor, mode, observers, tell
+from ..core import Array, Op, Operation, Saved, Storage, Tensor, mode, tell
 from ..core.allocator import OutOfMemoryError
 from ..core.engine import tick
 from ..scopes import Observer
@@ -36,18 +36,17 @@ class Tracker(Observer):
         self.sources: Any = weakref.WeakKeyDictionary()  # for a storage, the steps that keep it
 
     def retire(self) -> None:
-        """The limit is lifted. If something is still evicted, writes must go on being watched."""
+        """The limit is lifted. Whatever is evicted comes back, so that nothing need be watched."""
         self.is_retired = True
-        needed = self.needed_steps()
-        for step in list(self.steps):
-            if step not in needed:
+        try:
+            for step in sorted(self.steps, key=lambda step: step.born):
+                if step.users:
+                    step.run()
+            for step in list(self.steps):
                 step.forget()
-        self.running.clear()
-        self.close_if_done()
-
-    def close_if_done(self) -> None:
-        if not any(step.users for step in self.steps):
-            observers.pop(id(self), None)
+        finally:
+            self.running.clear()
+            self.close()
 
     def needed_steps(self) -> set[Step]:
         """Those that something evicted depends on."""
@@ -59,8 +58,6 @@ class Tracker(Observer):
     def began(self, op: Op, operands: Sequence[Any], settings: dict[str, Any]) -> None:
         if "out" in settings:
             self.writing([settings["out"]])
-        if self.is_retired:
-            return self.close_if_done()
         thread = threading.get_ident()
         self.running.pop(thread, None)  # that of an operation that raised
         if mode.interceptor or not mode.grad_enabled:

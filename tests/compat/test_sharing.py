@@ -225,7 +225,7 @@ def test_an_array_with_more_elements_than_a_kernel_can_count_is_refused():
         torch.from_numpy(repeated)
 
 
-def test_numpy_may_write_to_what_an_evicted_array_was_made_from():
+def test_numpy_may_write_to_what_an_evicted_array_was_made_from(no_holes):
     def gradient():
         a, b = np.ones((64, 256), "f4"), torch.ones(64, 256)
         h = w = torch.ones(64, 256, requires_grad=True)

@@ -19,6 +19,8 @@ from minigrad.memory import tracking
 from minigrad.nn import functional as F
 from minigrad.utils.checkpoint import checkpoint
 
+pytestmark = pytest.mark.usefixtures("no_holes")
+
 ARRAY = 64 * 256 * 4  # bytes of most arrays here
 
 
@@ -375,11 +377,9 @@ def test_backward_works_after_the_limit_is_lifted():
     with room_for(1 << 24):
         loss = chain(x + shift).sum()
         evict_all()
+    assert not mg.core.observers, "with no limit, nothing watches"
     shift.zero_()
     assert bits(mg.autograd.grad(loss, x)) == bits(expected)
-    del loss
-    x.sum()
-    assert not mg.core.observers, "with no limit, nothing watches"
 
 
 def test_random_programs_under_random_limits(device, no_collector):
