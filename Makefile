@@ -78,10 +78,20 @@ SAME := thin or groups or attention or sequences or 20-9-150 or 390-2-33 or 4096
 # The plain kernels are few, and these launch them all.
 PLAIN := test_map and not short_rows or test_reduce_integers or with_broadcast or take_and_put or counting
 
-oclgrind: .venv/extra-test
+OCLGRIND_RUNS := oclgrind-gpu oclgrind-cpu oclgrind-plain
+.PHONY: $(OCLGRIND_RUNS)
+
+oclgrind-cpu:
 	$(OCLGRIND) --log .venv/cpu.log $(KERNEL_TESTS) -k cpu
+
+oclgrind-gpu:
 	$(OCLGRIND) --log .venv/gpu.log --uninitialized $(KERNEL_TESTS) -k "gpu and not ($(SAME))"
+
+oclgrind-plain:
 	$(OCLGRIND) --log .venv/plain.log --uninitialized $(KERNEL_TESTS) -k "plain and ($(PLAIN))"
+
+oclgrind: .venv/extra-test  # each run uses one core
+	$(MAKE) -j 2 $(OCLGRIND_RUNS)
 	@cat .venv/cpu.log .venv/gpu.log .venv/plain.log
 	@test ! -s .venv/cpu.log -a ! -s .venv/gpu.log -a ! -s .venv/plain.log
 
