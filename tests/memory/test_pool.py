@@ -10,6 +10,7 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
 
+from minigrad.core import observers
 from minigrad.core.allocator import ALIGNMENT, Allocator, OutOfMemoryError
 from minigrad.memory.pool import SMALL, Pool
 
@@ -400,3 +401,11 @@ def test_a_step_that_repeats_stops_calling_the_driver_however_badly_its_blocks_f
                 dying.setdefault(time + life, []).append(Owner(pool, size))
                 dying.pop(time, None)
         assert pool.stats().driver_allocations == before
+
+
+@pytest.fixture(autouse=True)
+def _lift_limits():
+    """A pool with a limit watches every operation, until that is lifted."""
+    yield
+    for evictor in list(observers.values()):
+        evictor.pool.limit = None
