@@ -21,14 +21,25 @@ PURPOSE = "Checks the device. With `run train.py`, it runs a PyTorch script."
 USAGE = "%(prog)s [option ...] (script | -m module | -c code | -) [argument ...]"
 TAKE_A_VALUE = "--picture", "--memory-limit"
 
+# Each of these commands has a module of its own, whose `main` reads the rest of the command line.
+OTHER_COMMANDS = {
+    "check": ("torch.check", "list the names that a folder's programs use, and minigrad lacks"),
+    "bench": ("tools.bench", "check every device against NumPy, and time it"),
+}
+
 
 def main(words: list[str]) -> int:
+    if words and words[0] in OTHER_COMMANDS:
+        module, _ = OTHER_COMMANDS[words[0]]
+        return import_module(f"{__package__}.{module}").main(words[1:])
     parser = argparse.ArgumentParser("python -m minigrad", description=PURPOSE)
     commands = parser.add_subparsers(dest="command")
     command = commands.add_parser("run", usage=USAGE, help="run a PyTorch script, as python would")
     command.add_argument("--trace", action="store_true", help="then print where its bytes went")
     command.add_argument("--picture", type=Path, metavar="FILE", help="or draw that")
     command.add_argument("--memory-limit", type=_size, metavar="SIZE", help="such as 200MiB")
+    for name, (_, purpose) in OTHER_COMMANDS.items():
+        commands.add_parser(name, help=purpose)
     ours, program = _split(words)
     given = parser.parse_args(ours)
     if not given.command:
