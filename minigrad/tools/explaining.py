@@ -1,7 +1,6 @@
 """`explain`: an operation's gradient, what it saves, and its kernels, read from the source."""
 
 import ast
-import difflib
 import inspect
 import re
 import textwrap
@@ -10,6 +9,7 @@ from typing import Any
 from ..core import REGISTRY, Elementwise, Op, Primitive
 from ..core.kernels import read
 from ..ops.fused import Fused
+from .spelling import nearest
 
 _RECURRENT = ["rnn_cell", "gru_cell", "lstm_cell", "rnn", "gru", "lstm"]
 _NORMS = ["layer_norm", "rms_norm", "group_norm", "batch_norm"]
@@ -49,7 +49,7 @@ class _Text(str):
 def explain(name: str) -> str:
     """How the operation `name`, such as "tanh" or "matmul", works forwards and backwards."""
     if name not in REGISTRY:
-        close = difflib.get_close_matches(str(name), REGISTRY, 3)
+        close = nearest(str(name), REGISTRY, 3)
         hint = f"did you mean {' or '.join(close)}? " if close else ""
         others = f"Other functions are composed from these: {', '.join(sorted(REGISTRY))}"
         raise ValueError(f"explain: {name!r} is not a basic operation; {hint}{others}")

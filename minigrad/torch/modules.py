@@ -1,6 +1,5 @@
 """The modules under `torch`, and claiming their names."""
 
-import difflib
 import sys
 from collections.abc import Callable, Iterable
 from importlib.machinery import ModuleSpec
@@ -8,22 +7,34 @@ from types import ModuleType
 from typing import Any
 
 from ..caller import warn
+from ..tools.spelling import nearest
 
 _OURS = {"torchvision": f"{__package__}.vision", "torch": f"{__package__}"}
 
 
 def lacking(name: str, among: Iterable[str]) -> str:
-    """One line that says what is missing, and what comes nearest."""
+    """One line that says what is missing, and what is near it, if anything is."""
     owner, _, last = name.rpartition(".")
-    nearest = difflib.get_close_matches(last, [n for n in among if not n.startswith("_")], 1, 0)
-    return f"minigrad has no {name}" + "".join(f"; the nearest is {owner}.{n}" for n in nearest)
+    hints = [f"; the nearest is {owner}.{near}" for near in nearest(last, among)]
+    return f"minigrad has no {name}" + "".join(hints)
+
+
+def offered(names: dict[str, Any]) -> list[str]:
+    """A module's names, less this package's own source files and this file's functions."""
+
+    def is_plumbing(x: Any) -> bool:
+        if isinstance(x, ModuleType):
+            return "__file__" in vars(x) and "__getattr__" not in vars(x)
+        return getattr(x, "__module__", None) == __name__
+
+    return [name for name, x in names.items() if not is_plumbing(x)]
 
 
 def missing(owner: str, names: dict[str, Any]) -> Callable[[str], Any]:
     """A module's `__getattr__`."""
 
     def refuse(name: str) -> Any:
-        raise AttributeError(lacking(f"{owner}.{name}", names))
+        raise AttributeError(lacking(f"{owner}.{name}", offered(names)))
 
     return refuse
 
@@ -47,18 +58,32 @@ def module(path: str, *sources: ModuleType, parts: str = "", **more: Any) -> Any
     return made
 
 
-def absent(path: str, **more: Any) -> Any:
-    """A module from which anything can be imported, but nothing used."""
+class StandIn(type):
+    """The class of a name that can be imported, but not used."""
+
+    _message: str
+
+    def __call__(cls, *args: Any, **named: Any) -> None:
+        raise NotImplementedError(cls._message)
+
+    def __getattr__(cls, name: str) -> Any:
+        raise AttributeError(cls._message)
+
+
+def standing_in(owner: str, names: dict[str, Any]) -> Callable[[str], Any]:
+    """A module's `__getattr__`, under which a program may import what it never uses."""
 
     def stand_in(name: str) -> Any:
-        def refuse(*args: Any, **named: Any) -> None:
-            raise NotImplementedError(f"minigrad has no {_public(path)}.{name}")
-
         if name.startswith("__"):
             raise AttributeError(name)
-        return type(name, (), {"__new__": refuse})
+        return StandIn(name, (), {"_message": lacking(f"{owner}.{name}", offered(names))})
 
-    return module(path, __getattr__=stand_in, **more)
+    return stand_in
+
+
+def absent(path: str, **more: Any) -> Any:
+    """A module from which anything can be imported, but only `more` used."""
+    return module(path, __getattr__=standing_in(_public(path), more), **more)
 
 
 class _Finder:
@@ -69,7 +94,8 @@ class _Finder:
         for theirs, ours in _OURS.items():
             name = name.replace(ours, theirs)
         if name.startswith(("torch.", "torchvision.")):
-            raise ModuleNotFoundError(lacking(name, dir(sys.modules[name.rpartition(".")[0]])))
+            parent = sys.modules[name.rpartition(".")[0]]
+            raise ModuleNotFoundError(lacking(name, offered(vars(parent))))
 
 
 def install() -> None:

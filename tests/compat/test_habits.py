@@ -85,9 +85,10 @@ def test_lazy_layers_grow_under_an_optimizer_or_a_state_dict():
     ("use", "message"),
     [
         (lambda: torch.nn.Conv3d, "no torch.nn.Conv3d; the nearest is torch.nn.Conv.d$"),
-        (lambda: torch.cummax, "no torch.cummax; the nearest is torch.\\w+$"),
+        (lambda: torch.quantization, "no torch.quantization$"),
+        (lambda: torch.filed, "no torch.filed$"),  # `files` is a source file, and no name to use
         (lambda: torch.ones(1).arctan, "no Tensor.arctan; the nearest is Tensor.atan$"),
-        (lambda: torch.vision.datasets.CIFAR100, "nearest is torchvision.datasets.CIFAR10$"),
+        (lambda: torch.vision.datasets.Cifar10, "nearest is torchvision.datasets.CIFAR10$"),
         (lambda: torch.onnx.export(), "no torch.onnx.export$"),
     ],
 )
