@@ -55,7 +55,8 @@ def _launch(primitive: Callable[..., None]) -> Callable[..., None]:
                 formula, _, outs, xs = args
                 name = formula.name
                 args = (*outs, *xs)
-            tell("launched", device, name, args, time.perf_counter() - start)
+            seconds = time.perf_counter() - start
+            tell("launched", device, name, args, seconds, seconds)
 
     return run
 

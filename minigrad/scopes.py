@@ -41,13 +41,19 @@ class Observer(Scope):
 
     began(op, operands, settings)           an operation is about to run
     ran(op, results, node)                  it made these arrays, and a node if it was recorded
-    differentiated(node, grads)             backward passed through a node
+    computed(value)                         an operation on Values made this one
+    entered(module), left(module)           a Module is called, and that call is over
+    reached(backward, node, grad)           a pass came to a node, whose gradient is complete
+    differentiated(node, grads)             backward passed through an operation on tensors
     allocated(device, storage, block)       the pool handed out a block
     writing(arrays)                         something other than an operation will write to these
     evicted(device)                         the block that was freed last was given up for the limit
     remade(device, arrays)                  these were computed again, after an eviction
     shared(device, storage)                 a storage was made over a NumPy array's memory
-    launched(device, name, args, seconds)   a kernel or a transfer ran, and was timed
+    compiled(device, seconds)               the driver built a program
+    launched(device, what, args, seconds, waited)
+                                            a Launch, or something with only a name, ran and was
+                                            timed. Python `waited` for at least as long
     detached(array)                         in forward mode, this array is to have no tangent
     escaped(array, by)                      numbers went where no graph can follow them
     """

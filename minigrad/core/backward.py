@@ -59,7 +59,7 @@ class TensorPass(BackwardPass):
         super().__init__(roots, wanted)
         self.retain_graph = retain_graph
         self.began = tick()
-        self.notes: dict[Any, Any] = {}  # for the library's hooks: it ends with the pass
+        self.notes: Any = {}  # for the library's hooks: it ends with the pass
 
     def fit(self, node: Operation, grads: Sequence[Any]) -> list[Tensor | None]:
         """An operation's gradients, each in the shape and dtype of its input."""

@@ -9,10 +9,12 @@ that are ready, leaves go first and then the youngest, so memory is freed like a
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from heapq import heappop, heappush
 from itertools import count
 from typing import Any
+
+from .context import observers, tell
 
 tick = count(1).__next__  # a clock that moves when it is read. It dates nodes, and writes to memory
 
@@ -34,7 +36,7 @@ class Node:
 class BackwardPass:
     """One pass from `roots`: to every leaf, or only as far as the `wanted` nodes."""
 
-    def __init__(self, roots: Sequence[Node], wanted: Collection[Node] = ()) -> None:
+    def __init__(self, roots: Sequence[Node], wanted: Iterable[Node] = ()) -> None:
         self.roots = roots
         self.wanted = set(wanted)
         self.waiting = _count_users(roots, self.wanted)  # how many gradients each node still awaits
@@ -52,6 +54,8 @@ class BackwardPass:
             node = heappop(self.ready)[-1]
             self.current = node
             grad = node.receive(self.totals.pop(node, None), self)
+            if observers:  # such as the inspector
+                tell("reached", self, node, grad)
             if node in self.wanted:
                 found[node] = grad
             if grad is None or node in self.ends:

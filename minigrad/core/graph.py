@@ -1,7 +1,5 @@
 """The nodes of a computational graph of tensors: operations, what they save, and leaves."""
 
-from __future__ import annotations
-
 import weakref
 from collections.abc import Sequence
 from typing import Any
@@ -48,7 +46,7 @@ class Leaf(TensorNode):
     def __init__(self, tensor: Tensor) -> None:
         super().__init__("accumulate", (), tensor._array)
         self.tensor = weakref.ref(tensor)
-        self.afterwards: dict[object, Any] = {}  # hooks that run once `grad` is updated
+        self.afterwards: Any = {}  # hooks that run once `grad` is updated
 
     def vjp(self, grad: Tensor, backward: Any) -> list[Tensor]:
         tensor = self.tensor()

@@ -23,7 +23,7 @@ from .device import Device, Formula
 from .dtypes import DType
 from .engine import tick
 from .kernels import Kernel, grid, map_source, prelude, read, with_offsets
-from .layout import Layout, Shape, broadcast_strides, memoize, merge_dims
+from .layout import Shape, broadcast_strides, memoize, merge_dims
 
 GROUP = 64  # work-items in a work-group. Fixed, because a driver compiles again for each new size
 RUN = 64  # terms that one work-item combines. A long float32 sum would lose its last digits
@@ -79,7 +79,7 @@ class OpenCLDevice(Device):
     def map(self, f: Formula, dtype: DType, outs: Sequence[Array], xs: Sequence[Operand]) -> None:
         """Apply `f` in `dtype` at each element. Inputs are numbers or arrays that broadcast."""
         args: list[Any] = []
-        layouts: list[Layout | None] = []
+        layouts: list[Any] = []
         for x in (*outs, *xs):
             if isinstance(x, Array):
                 args.append(x)

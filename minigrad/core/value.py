@@ -11,6 +11,7 @@ import math
 from numbers import Real
 from typing import Any
 
+from .context import tell
 from .engine import BackwardPass, Node, tick
 
 
@@ -22,7 +23,7 @@ class Value(Node):
     edges: tuple[Value, ...]
 
     def __init__(self, data: float, *, label: str = "") -> None:
-        if not isinstance(data, (float, int, Real)):
+        if not isinstance(data, (float, Real)):
             raise TypeError(f"Value: expected a real number, got {type(data).__name__} {data!r}")
         self.data = float(data)
         self.grad = 0.0
@@ -30,7 +31,7 @@ class Value(Node):
         self.born = tick()
         self.edges = ()
         self._op = ""
-        self._slopes: tuple[float, ...] = ()
+        self._slopes: Any = ()
 
     def __add__(self, other: Any) -> Value:
         other = _as_value(other, "+")
@@ -144,13 +145,14 @@ def _result(data: float, op: str, inputs: tuple[Value, ...], slopes: tuple[float
     out._op = op
     out.edges = inputs
     out._slopes = slopes
+    tell("computed", out)  # to the inspector, if it is watching
     return out
 
 
 def _as_value(x: Any, op: str) -> Value:
     if isinstance(x, Value):
         return x
-    if not isinstance(x, (float, int, Real)):
+    if not isinstance(x, Real):
         raise TypeError(f"{op}: cannot combine a Value with {type(x).__name__} {x!r}")
     return Value(x)  # type: ignore[arg-type]
 

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, TypeVar
 from .. import narrow_dtypes
 from ..autograd.hooks import Handle
 from ..autograd.modes import no_grad
-from ..core import Tensor, dtypes, tensors
+from ..core import Tensor, dtypes, observers, tell, tensors
 from ..memory.holders import OWNERS
 from ..ops import host
 
@@ -57,7 +57,13 @@ class Module:
             changed = hook(self, args)
             if changed is not None:
                 args = changed if isinstance(changed, tuple) else (changed,)
-        output = self.forward(*args, **kwargs)
+        try:
+            if observers:
+                tell("entered", self)
+            output = self.forward(*args, **kwargs)
+        finally:
+            if observers:
+                tell("left", self)
         for hook in [*self._hooks_after.values()]:
             changed = hook(self, args, output)
             if changed is not None:

@@ -8,6 +8,7 @@ import atexit
 import os
 import re
 import threading
+import time
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -38,6 +39,7 @@ class Runtime(OpenCLDevice):
         self.units = hardware.max_compute_units
         self.is_host = drivers.kind(hardware) == "CPU"  # its memory is the host's
         self.viewers: set[Any] = set()  # NumPy arrays that share memory with it: see sharing.py
+        self.sources: dict[Kernel, str] = {}  # the text that each was compiled from
         profiling = self.cl.command_queue_properties.PROFILING_ENABLE
         self._timed_queue = self.cl.CommandQueue(self.context, None, profiling)
         self._lock = threading.RLock()  # a kernel's arguments are set on an object threads share
@@ -111,18 +113,22 @@ class Runtime(OpenCLDevice):
 
     def compile(self, text: str, real: str = "") -> dict[str, Kernel]:
         drivers.check_process()
+        began = time.perf_counter()
         try:
             with drivers.quietly():
-                return super().compile(text, real)
+                kernels = super().compile(text, real)
         except self.cl.Error as error:
             said = "\n".join(re.findall(r".*\berror\b.*", str(error))) or error
             raise drivers.DriverError(f"{self} could not compile a kernel:\n{said}") from None
+        self.sources |= dict.fromkeys(kernels.values(), text)
+        tell("compiled", self, time.perf_counter() - began)
+        return kernels
 
     def enqueue(self, launch: Launch, values: list[Any], args: Sequence[Any]) -> Any:
         if mode.recorder:
             mode.recorder.queued(launch, args)
         kernel = launch.kernel
-        event = self._submit(kernel.name, args, super().enqueue, launch, values, args)
+        event = self._submit(launch, args, super().enqueue, launch, values, args)
         if not kernel.has_run:  # a driver may compile only now, and reports failure only here
             event.wait()
             kernel.has_run = True
@@ -163,18 +169,22 @@ class Runtime(OpenCLDevice):
         self.flush()
         self.queue.finish()
 
-    def _submit(self, name: str, shown: Any, command: Callable[..., Any], *args: Any) -> Any:
-        """Call one of the core's methods that put a command in the queue. Returns its event."""
+    def _submit(self, what: Any, shown: Any, command: Callable[..., Any], *args: Any) -> Any:
+        """Have the core queue `what`: a Launch, "upload" or "download". Returns its event."""
         self.flush()
         try:
             with self._lock:
                 if not (observers and is_observed("launched")):
                     return command(*args)
+                began = time.perf_counter()
                 event = self._timed(command, *args)
+                waited = time.perf_counter() - began
         except self.cl.MemoryError as error:  # which is no builtin MemoryError
+            name = what.kernel.name if isinstance(what, Launch) else what
             raise OutOfMemoryError(f"out of memory: {self} could not run {name}: {error}") from None
         ticks = event.profile.end - event.profile.start
-        tell("launched", self, name, shown, ticks * drivers.seconds_per_tick(self.hardware))
+        seconds = ticks * drivers.seconds_per_tick(self.hardware)
+        tell("launched", self, what, shown, seconds, waited)
         return event
 
     def _timed(self, command: Callable[..., Any], *args: Any) -> Any:

@@ -325,10 +325,10 @@ class _Recorder(Observer):
     def unshared(self, storage: weakref.ref[Storage]) -> None:
         self.borrowed_bytes -= self.borrowed.pop(storage, 0)
 
-    def launched(self, device: Device, kernel: str, args: Sequence[Any], seconds: float) -> None:
+    def launched(self, device: Device, what: Any, args: Any, seconds: float, _: float) -> None:
         if device is not self.device:
             return
-        name = kernel.removeprefix("map_")
+        name = (what if isinstance(what, str) else what.kernel.name).removeprefix("map_")
         sizes = [x.shape for x in args if type(x) is Array]
         self.record.launches.append(Launch(*self.now(), name, sizes, seconds))
 
