@@ -1,6 +1,7 @@
 """Giving an image another size: padding, interpolating, and shuffling pixels."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 from ...core import Tensor, integers
@@ -8,8 +9,10 @@ from ...core.aliasing import paste
 from ...narrow_dtypes import uint8
 from ...ops.arguments import floats
 from ...ops.creation import arange
-from ...ops.joining import cat
+from ...ops.joining import cat, stack
 from ...ops.widening import rounded_once
+
+CUBIC_SLOPE = -0.75  # of the cubic's weight, one pixel away: PyTorch's and OpenCV's choice
 
 
 def pad(input: Tensor, pad: Any, mode: str = "constant", value: float | None = None) -> Tensor:
@@ -69,48 +72,72 @@ def _borders(x: Tensor, dim: int, before: int, after: int, mode: str) -> tuple[T
 @rounded_once
 def interpolate(
     input: Tensor, size: Any = None, scale_factor: Any = None, mode: str = "nearest",
-    align_corners: bool | None = None,
+    align_corners: bool | None = None, recompute_scale_factor: bool | None = None,
 ) -> Tensor:  # fmt: skip
-    """Resize all but the first two dimensions, by the "nearest" pixel or ("bi"-)"linear"ly."""
+    """Resize all but the first two dimensions.
+
+    The modes are "nearest", "nearest-exact", "area", "linear" or "bilinear", and "bicubic".
+    """
     if isinstance(input, Tensor) and input.dtype is uint8:  # a picture of bytes stays one
-        resized = interpolate(input.float(), size, scale_factor, mode, align_corners)
-        return (resized + 0.5).byte()
+        how = size, scale_factor, mode, align_corners, recompute_scale_factor
+        return (interpolate(input.float(), *how) + 0.5).clamp(0, 255).byte()
     floats("interpolate", input)
     if input.ndim < 3:
         raise ValueError(f"interpolate: expected (batch, channel, ...), got shape {input.shape}")
-    if mode == "nearest" and align_corners is not None:
-        raise ValueError("interpolate: align_corners is only for the linear modes")
     count = input.ndim - 2
     given = scale_factor if size is None else size
     amounts = given if isinstance(given, (tuple, list)) else [given] * count
     if (size is None) == (scale_factor is None) or len(amounts) != count:
         raise ValueError(f"interpolate: give either {count} sizes or {count} scale factors")
-    linear = {2: "bilinear", 3: "trilinear"}.get(count, "linear")
-    if mode not in ("nearest", linear):
-        raise ValueError(f"interpolate: the mode must be nearest or {linear}, got {mode!r}")
+    smooth = {2: ["bilinear", "bicubic"], 3: ["trilinear"]}.get(count, ["linear"])
+    modes = ["nearest", "nearest-exact", "area", *smooth]
+    if mode not in modes:
+        raise ValueError(f"interpolate: the mode must be one of {modes}, got {mode!r}")
+    if mode not in smooth and align_corners is not None:
+        raise ValueError("interpolate: align_corners is only for the linear and cubic modes")
     for dim, amount in reversed([*enumerate(amounts, 2)]):  # the last is the slowest to enlarge
         n = input.shape[dim]
         new = int(n * amount) if size is None else amount
         if not n or new < 1:
             raise RuntimeError(f"interpolate: {given} leaves no pixels of shape {input.shape}")
-        step = 1 / amount if size is None else n / new  # old pixels to a new one
-        if mode == "nearest":
-            input = _nearest(input, dim, new, step)
+        is_scaled = size is None and not recompute_scale_factor
+        step = 1 / amount if is_scaled else n / new  # old pixels to a new one
+        if mode == "area":
+            input = in_parts(input, dim, new, Tensor.mean)
+        elif mode in smooth:
+            input = _smooth(input, dim, new, step, bool(align_corners), mode == "bicubic")
         else:
-            input = _linear(input, dim, new, step, bool(align_corners))
+            input = _nearest(input, dim, new, step, mode == "nearest-exact")
     return input
 
 
-def _nearest(x: Tensor, dim: int, new: int, step: float) -> Tensor:
+def in_parts(x: Tensor, dim: int, count: int, reduce: Callable[[Tensor, int], Tensor]) -> Tensor:
+    """Reduce each of `count` parts of a dimension. Where they are not even, neighbours overlap."""
+    n = x.shape[dim]
+    if n % count == 0:
+        dim %= x.ndim
+        return reduce(x.unflatten(dim, (count, -1)), dim + 1)
+    parts = []
+    for i in range(count):
+        start = i * n // count
+        stop = math.ceil((i + 1) * n / count)
+        parts.append(reduce(x.narrow(dim, start, stop - start), dim))
+    return stack(parts, dim)
+
+
+def _nearest(x: Tensor, dim: int, new: int, step: float, is_centred: bool) -> Tensor:
     if step and (1 / step).is_integer():
         return x.repeat_interleave(int(1 / step), dim)
-    at = arange(new, dtype=x.dtype, device=x.device) * step
+    at = arange(new, dtype=x.dtype, device=x.device)
+    at = (at + 0.5 if is_centred else at) * step
     return x.index_select(dim, at.long().clamp(0, x.shape[dim] - 1))
 
 
-def _linear(x: Tensor, dim: int, new: int, step: float, align_corners: bool) -> Tensor:
+def _smooth(
+    x: Tensor, dim: int, new: int, step: float, align_corners: bool, is_cubic: bool
+) -> Tensor:
     n = x.shape[dim]
-    if new == n:  # as in PyTorch, whatever the scale factor
+    if new == n and not is_cubic:  # as in PyTorch, whatever the scale factor
         step = 1
     at = arange(new, dtype=x.dtype, device=x.device)
     if align_corners:
@@ -118,8 +145,31 @@ def _linear(x: Tensor, dim: int, new: int, step: float, align_corners: bool) -> 
         at = at * step
     else:  # a pixel's value belongs to its centre
         at = (at + 0.5) * step - 0.5
-    mixed = _between(x.movedim(dim, 0), at.clamp(min=0))
+    x = x.movedim(dim, 0)
+    mixed = _cubic(x, at) if is_cubic else _between(x, at.clamp(min=0))
     return mixed.movedim(0, dim).contiguous()
+
+
+def cubic_weights(fraction: Tensor) -> list[Tensor]:
+    """Keys' cubic convolution: the weights of pixels -1, 0, 1 and 2 at a point between 0 and 1."""
+
+    def near(d: Tensor) -> Tensor:
+        return ((CUBIC_SLOPE + 2) * d - (CUBIC_SLOPE + 3)) * d * d + 1
+
+    def far(d: Tensor) -> Tensor:
+        return CUBIC_SLOPE * (d - 1) * (d - 2) ** 2
+
+    return [far(1 + fraction), near(fraction), near(1 - fraction), far(2 - fraction)]
+
+
+def _cubic(x: Tensor, at: Tensor) -> Tensor:
+    """x[at], where a fraction mixes four neighbours."""
+    below = at.floor()
+    fraction = (at - below).view(-1, *[1] * (x.ndim - 1))
+    total: Any = 0
+    for offset, weight in enumerate(cubic_weights(fraction), -1):
+        total = total + weight * x[(below.long() + offset).clamp(0, len(x) - 1)]
+    return total
 
 
 def _between(x: Tensor, at: Tensor) -> Tensor:
@@ -135,3 +185,9 @@ def pixel_shuffle(input: Tensor, upscale_factor: int) -> Tensor:
     """Lay each group of r^2 channels out as an r by r block of pixels."""
     blocks = input.unflatten(-3, (-1, upscale_factor, upscale_factor))
     return blocks.movedim(-3, -1).movedim(-4, -3).flatten(-2).flatten(-3, -2)
+
+
+def pixel_unshuffle(input: Tensor, downscale_factor: int) -> Tensor:
+    """The reverse of `pixel_shuffle`."""
+    blocks = input.unflatten(-1, (-1, downscale_factor)).unflatten(-3, (-1, downscale_factor))
+    return blocks.movedim(-3, -4).movedim(-1, -3).flatten(-5, -3)
