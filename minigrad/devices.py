@@ -1,4 +1,8 @@
-"""Finding a device by its name, and the default one. Devices are opened on first use."""
+"""Finding a device by its name, and the default one. Devices are opened on first use.
+
+An OpenCL device must first pass a self-test. If its tuned kernels fail, it gets the plain ones. If
+those fail too, the next device is tried. What was asked for by name is never replaced by another.
+"""
 
 import copyreg
 import os
@@ -12,14 +16,17 @@ from .core.context import process
 from .core.dtypes import float32
 from .memory.pool import Pool
 from .memory.sizes import from_units
-from .opencl import drivers, pocl
+from .opencl import drivers, pocl, selftest
 from .opencl.drivers import DriverError
 from .opencl.kernels import FORMS
 from .opencl.plain import PlainDevice
 from .opencl.tuned import TunedDevice
 from .reference import NumpyDevice
+from .repeating import not_captured
 
 _opened: dict[str, Device] = {}  # by every name that it has been asked for under
+_faults: dict[str, str] = {}  # why each OpenCL device that could not be opened was passed over
+_told: set[str] = set()  # those that the user has heard of
 _opening = threading.RLock()
 _default: Device | None = None
 
@@ -59,6 +66,7 @@ def find_gpu() -> Device | None:
     try:
         return get_device("gpu")
     except DriverError:
+        _tell_faults("Going on without a GPU.")
         return None
 
 
@@ -98,35 +106,64 @@ def _open_opencl(name: str) -> Device:
     installed = {f"opencl:{n}": each for n, each in enumerate(drivers.installed())}
     if installed and name.startswith("opencl:") and name not in installed:
         raise DriverError(f"there is no {name}; the OpenCL devices are {', '.join(installed)}")
+    _faults.pop(name, None)  # one that is asked for by its number gets another try
     faults = ""
     for number, hardware in installed.items():
         if name not in (number, "opencl", drivers.kind(hardware).lower()):
             continue
-        try:
-            if number not in _opened:
+        if number not in _opened and number not in _faults:
+            try:
                 _opened[number] = open_hardware(number, hardware)
+            except (DriverError, MemoryError, drivers.opencl().Error) as error:
+                _faults[number] = str(error)
+        if number in _opened:
+            _tell_faults(f"Using {number} instead.")
             return _opened[number]
-        except (DriverError, drivers.opencl().Error) as error:
-            faults += f"\n  {number}: {error}"
+        faults += f"\n  {number}: {_faults[number]}"
     if name == "gpu":
         raise DriverError(f"no GPU works{faults}\nIf there is one, install its OpenCL driver.")
+    _told.update(_faults)
     raise DriverError(f"no OpenCL device works{faults}\nTo fix this, {drivers.advice()}.")
 
 
+def _tell_faults(outcome: str) -> None:
+    """Say which devices were passed over, once for each."""
+    news = [f"{name} does not work: {why}\n" for name, why in _faults.items() if name not in _told]
+    _told.update(_faults)
+    if news:
+        warn("".join(news) + outcome, RuntimeWarning)
+
+
 def open_hardware(name: str, hardware: Any) -> Device:
-    """A device with the kernels that MINIGRAD_KERNELS names, or else those that suit it best."""
+    """A device with the kernels that MINIGRAD_KERNELS names, or else the best that work on it."""
     form = os.environ.get("MINIGRAD_KERNELS", "")
     choices = ["plain", "cpu", *FORMS]
     if form and form not in choices:
         raise ValueError(f"MINIGRAD_KERNELS must be one of {choices}, got {form!r}")
-    device: Device
+    if form:
+        return _tested(name, hardware, form)
+    try:
+        return _tested(name, hardware, form)
+    except (DriverError, drivers.opencl().Error) as error:
+        fault = f"The tuned kernels do not work on {name} ({drivers.describe(hardware)}): {error}"
+    device = _tested(name, hardware, "plain")
+    warn(f"{fault}\nUsing its plain kernels instead, which are many times slower.", RuntimeWarning)
+    return device
+
+
+def _tested(name: str, hardware: Any, form: str) -> Device:
+    """A device with this form of the kernels, which have passed the self-test."""
+    not_captured("opens a device")
+    device: PlainDevice
     if form == "plain":
-        device = PlainDevice(name, hardware, allocator=_new_pool)
+        device = PlainDevice(name, hardware, allocator=Pool)
     elif pocl.suits(hardware):
-        device = pocl.PoCLDevice(name, hardware, form=form, allocator=_new_pool)
+        device = pocl.PoCLDevice(name, hardware, form=form, allocator=Pool)
     else:
-        device = TunedDevice(name, hardware, form=form, allocator=_new_pool)
-    Array.empty(device, float32, ()).write(0)  # a driver that cannot compile fails here
+        device = TunedDevice(name, hardware, form=form, allocator=Pool)
+    selftest.check(device)
+    device.pool = _new_pool(device)  # so the self-test is under no limit, and shows in no count
+    Array.empty(device, float32, ()).write(0)  # a driver that can no longer compile fails here
     return device
 
 

@@ -78,7 +78,7 @@ class NumpyDevice(Device):
     def buffer_over(self, memory: np.ndarray) -> np.ndarray:
         return memory
 
-    def host_bytes(self, buffer: np.ndarray) -> np.ndarray:
+    def host_bytes(self, buffer: np.ndarray, start: int = 0) -> np.ndarray:
         return buffer
 
     def fill_with_nan(self, buffer: np.ndarray, offset: int, size: int) -> None:

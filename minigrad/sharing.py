@@ -30,6 +30,7 @@ def _add_weakly(members: WeakSet, member: object) -> None:
 class SharableStorage(Storage):
     viewers: Any = ()  # the NumPy arrays that can see it
     savers: Any = ()  # the Saved values that hold it
+    memory: Any = None  # if its bytes are NumPy's: kept, so that they stay mapped
     was_exposed = False  # then its version no longer says whether it has changed
 
     def protect(self, saved: Saved) -> None:
@@ -72,8 +73,8 @@ class _Viewer:
         self.storage = x.storage
         width = x.dtype.itemsize
         strides = [stride * width for stride in x.strides]
-        memory = x.device.host_bytes(x.storage.buffer)
-        view = np.ndarray(x.shape, x.dtype.numpy, memory, x.offset * width, strides)
+        self.memory = x.device.host_bytes(x.storage.buffer)
+        view = np.ndarray(x.shape, x.dtype.numpy, self.memory, x.offset * width, strides)
         self.__array_interface__ = view.__array_interface__
 
 
@@ -112,6 +113,7 @@ def as_array(data: np.ndarray, device: Any) -> Array:
     storage = Array.empty(device, dtype, (0,)).storage  # with no block
     storage.layout = layout_of(dtype, (span,))
     storage.buffer = device.buffer_over(np.frombuffer(memory, np.uint8))
+    storage.memory = device.host_bytes(storage.buffer, before)
     storage.start = before // data.itemsize
     storage.address = -storage.born  # unlike any of the pool's
     storage.expose(storage)

@@ -56,5 +56,7 @@ jobs:
         with:
           python-version: "3.12"
       - run: python -m pip install --editable ".[intel,test,dot]"
+      # A runner is an Administrator, for whom the loader finds drivers only in the registry.
+      - run: reg add HKLM\SOFTWARE\Khronos\OpenCL\Vendors /v "$env:pythonLocation\Library\bin\intelocl64.dll" /t REG_DWORD /d 0 /f
       - run: python -m minigrad
       - run: python -m pytest -q -n 2

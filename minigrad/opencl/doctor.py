@@ -40,7 +40,7 @@ def _list_devices() -> None:
     try:
         for n, device in enumerate(drivers.installed()):
             floats = "" if device.double_fp_config else ", no float64"
-            print(f"  opencl:{n}  {drivers.describe(device)} ({drivers.kind(device)}{floats})")
+            print(f"  opencl:{n}  {drivers.describe(device)} ({drivers.sort_of(device)}{floats})")
     except drivers.DriverError as error:
         print(f"  {error}")
     print("  numpy     the reference device, on the host", flush=True)
@@ -63,6 +63,7 @@ def _run_check() -> str | None:
         return "the driver did not answer"
     print(child.stdout, end="")
     if child.returncode == 0:
+        print(child.stderr, end="")  # such as that the tuned kernels, or a device, were passed over
         return None
     message = child.stderr.rpartition("DriverError: ")[2]
     return message.strip() or "the driver crashed"

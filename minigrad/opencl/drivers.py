@@ -23,6 +23,9 @@ _INSTALL_POCL = {
     "dnf": "install pocl",
     "pacman": "-S pocl",
 }
+# An integrated GPU has no faster memory than the CPU, and its launches cost more. An accelerator
+# may be an FPGA or its emulator, which nobody wants by surprise.
+_BEST_FIRST = "discrete GPU", "CPU", "integrated GPU", "accelerator"
 APPLE_CLOCK = 24e6  # ticks in a second
 AVX512_LANES = 16  # of float32
 _AVX512_PROBE = """kernel void first() {}
@@ -37,6 +40,11 @@ class DriverError(RuntimeError):
 
 def advice() -> str:
     """How to get a working driver on this system. The way that needs no root comes first."""
+    if sys.platform == "win32" and _intel_runtime():  # it is installed, so it has not been found
+        return (
+            "use a shell without an Administrator's rights, as the OpenCL loader overlooks Intel's "
+            "runtime under those, or install the OpenCL driver of your graphics card"
+        )
     if sysconfig.get_platform() in ("linux-x86_64", "win-amd64"):
         intel = "pip install --upgrade pyopencl intel-opencl-rt intel-cmplr-lib-rt"
         rootless = f"run `{intel}` (Intel's CPU runtime: large, and under Intel's licence)"
@@ -70,9 +78,13 @@ def opencl() -> Any:
     return pyopencl
 
 
+def cache_folder() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"))
+
+
 def _find_writable_cache() -> None:
     """PoCL lists no device, and pyopencl raises, if they cannot keep compiled kernels."""
-    folder = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"))
+    folder = cache_folder()
     try:
         folder.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=folder).close()
@@ -95,9 +107,22 @@ def _intel_runtime() -> str | None:
 def _announce_intel_runtime() -> None:
     """pip cannot register a driver. The loader takes those in this variable besides its own."""
     library = _intel_runtime()
-    listed = os.environ.get("OCL_ICD_FILENAMES", "")
-    if library and library not in listed:  # a child process inherits the list
-        os.environ["OCL_ICD_FILENAMES"] = listed + os.pathsep + library if listed else library
+    if not library:
+        return
+    _append("OCL_ICD_FILENAMES", library)
+    if sys.platform == "win32":
+        # pip puts its compiler and tbb12.dll beside it, in a folder where Windows does not look.
+        folder = os.path.dirname(library)
+        _append("PATH", folder)
+        os.environ.setdefault("CL_CONFIG_TBB_DLL_PATH", folder)  # which its cl.cfg leaves empty
+        os.add_dll_directory(folder)
+
+
+def _append(variable: str, entry: str) -> None:
+    """Add to a list in the environment, unless this process has inherited that entry."""
+    listed = os.environ.get(variable, "")
+    if entry not in listed.split(os.pathsep):
+        os.environ[variable] = listed + os.pathsep + entry if listed else entry
 
 
 def installed() -> list[Any]:
@@ -114,10 +139,8 @@ def installed() -> list[Any]:
 
 
 def _rank(device: Any) -> tuple[int, bool, bool]:
-    """GPUs, system drivers, Intel's runtime from PyPI, the PoCL from PyPI, and last accelerators:
-    one may be an FPGA or its emulator, which nobody wants by surprise."""
-    place = ["GPU", "CPU", "accelerator"].index(kind(device))
-    return place, is_from_pypi(device), _is_pypi_pocl(device)
+    """For one processor: system drivers, Intel's runtime from PyPI, and then the PoCL from PyPI."""
+    return _BEST_FIRST.index(sort_of(device)), is_from_pypi(device), _is_pypi_pocl(device)
 
 
 def _place_workers(workers: list[int], devices: list[Any]) -> None:
@@ -157,6 +180,16 @@ def kind(device: Any) -> str:
     return "accelerator"
 
 
+def sort_of(device: Any) -> str:
+    """Its `kind`, but a GPU is "integrated" if it shares the host's memory, and else "discrete"."""
+    if not is_gpu(device):
+        return kind(device)
+    with contextlib.suppress(opencl().Error):  # since OpenCL 2.0, a driver need not say
+        if device.host_unified_memory:
+            return "integrated GPU"
+    return "discrete GPU"
+
+
 def is_gpu(device: Any) -> bool:
     """Only these get the GPU form of the kernels, which counts on large work-groups."""
     return kind(device) == "GPU"
@@ -186,6 +219,14 @@ def seconds_per_tick(device: Any) -> float:
     """The unit of profiling times: a nanosecond, but Apple Silicon counts a 24 MHz clock."""
     apple_silicon = device.platform.name == "Apple" and device.name.startswith("Apple")
     return 1 / APPLE_CLOCK if apple_silicon else 1e-9
+
+
+def build_options(device: Any) -> list[str]:
+    """Unless it is asked to round them correctly, a GPU's 41 / 41 need not be 1."""
+    options = ["-w", "-cl-std=CL1.2"]
+    if device.single_fp_config & opencl().device_fp_config.CORRECTLY_ROUNDED_DIVIDE_SQRT:
+        options.append("-cl-fp32-correctly-rounded-divide-sqrt")
+    return options
 
 
 @contextlib.contextmanager

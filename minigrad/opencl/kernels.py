@@ -38,6 +38,7 @@ class TunedKernels(PlainDevice):
         if form == "cpu":
             is_wide = hardware.native_vector_width_float >= 16 and not self._is_overrated
             form = "cpu16" if is_wide else "cpu8"
+        self.form = form
         self.lanes, self.team = FORMS[form]
         self.gpu_style = form == "gpu"
         teams_per_unit = 64 if self.gpu_style else 8  # enough to hide latency, or to even out
@@ -63,7 +64,11 @@ class TunedKernels(PlainDevice):
     def _compile_tuned(self, text: str, dtype: DType, calls: str) -> dict[str, Kernel]:
         macros = {"TEAM": self.team, "OVERRATED": int(self._is_overrated)}
         text = source.tuned_program(text, calls, dtype, self.width(dtype), **macros)
-        return self.compile(text, dtype.real)
+        return self.compile_tuned(text, dtype.real)
+
+    def compile_tuned(self, text: str, real: str) -> dict[str, Kernel]:
+        """A subclass may know a quicker way, as these kernels use little of the language."""
+        return self.compile(text, real)
 
     def reductions(self, f: Formula, dtype: DType) -> dict[str, Kernel]:
         return self.program(dtype, "reduce", defines=f"#define combine {f.name}_value\n")

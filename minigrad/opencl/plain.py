@@ -9,6 +9,8 @@ from .runtime import Runtime
 
 
 class PlainDevice(Runtime):
+    form = "plain"  # of its kernels, as MINIGRAD_KERNELS names it
+
     reduce = widened(2)(Runtime.reduce)
     contract = widened(1)(Runtime.contract)
 

@@ -13,7 +13,7 @@ import contextlib
 import os
 import time
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -26,7 +26,7 @@ from ..core.layout import memoize
 from ..core.opencl import Launch
 from ..scopes import is_observed
 from ..sharing import is_exposed
-from . import drivers
+from . import drivers, pocl_source
 from .kernels import ALONE
 from .runtime import LAUNCH_COST
 from .tuned import TunedDevice
@@ -50,6 +50,8 @@ def _written(kernel: Kernel) -> list[int]:
 
 
 class PoCLDevice(TunedDevice):
+    is_strict = False  # PoCL starts each command at once, and keeps no copy of the host's memory
+
     def __init__(self, name: str, hardware: Any, **options: Any) -> None:
         super().__init__(name, hardware, **options)
         any_order = self.cl.command_queue_properties.OUT_OF_ORDER_EXEC_MODE_ENABLE
@@ -59,6 +61,12 @@ class PoCLDevice(TunedDevice):
         self._gate: Any = None  # see `flush`
         self._latest: Ticket = []
         self._last_large: Any = None  # the event of the last launch that had several cores
+
+    def compile_tuned(self, text: str, real: str) -> dict[str, Kernel]:
+        if not self.gpu_style:
+            with contextlib.suppress(drivers.DriverError):  # another release may need its header
+                return self.compile(pocl_source.shortened(text), real, pocl_source.SKIP_HEADER)
+        return self.compile(text, real)
 
     # Holding.
 
@@ -161,7 +169,7 @@ class PoCLDevice(TunedDevice):
 
     # Out of order.
 
-    def replay(self, launches: Sequence[Any]) -> list[Any]:
+    def replay(self, launches: Sequence[Any], buffers: Iterable[Any] = ()) -> list[Any]:
         self._latest = []
         # Small launches are done as fast as they are queued, and waiting on events costs more.
         if all(launch[1] is ALONE for launch in launches):

@@ -9,21 +9,24 @@ import os
 import re
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import nullcontext
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from ..core import Array, Formula, mode, observers, tell
 from ..core.allocator import OutOfMemoryError
-from ..core.kernels import Kernel
+from ..core.kernels import Kernel, with_offsets
 from ..core.layout import MAX_DIMS
 from ..core.opencl import Launch, OpenCLDevice
 from ..host_memory import host_memory
 from ..repeating import not_captured, repeated
 from ..scopes import is_observed
 from ..sharing import SharableStorage, is_exposed
-from . import drivers
+from . import drivers, notice
+from .mapping import Mappings
 
 BACKLOG = 1 << 28  # numbers to move: about a tenth of a second. No more than this is queued ahead
 LAUNCH_COST = 1 << 20  # what a launch counts for at least, so that at most 256 are queued ahead
@@ -31,6 +34,7 @@ LAUNCH_COST = 1 << 20  # what a launch counts for at least, so that at most 256 
 
 class Runtime(OpenCLDevice):
     storage_class: Any = SharableStorage
+    is_strict = True  # its driver may insist on flushes and maps, as the specification allows
 
     def __init__(self, name: str, hardware: Any, **options: Any) -> None:
         drivers.check_linker(hardware)
@@ -40,6 +44,8 @@ class Runtime(OpenCLDevice):
         self.is_host = drivers.kind(hardware) == "CPU"  # its memory is the host's
         self.viewers: set[Any] = set()  # NumPy arrays that share memory with it: see sharing.py
         self.sources: dict[Kernel, str] = {}  # the text that each was compiled from
+        self._mappings = Mappings(self.queue)
+        self._options = drivers.build_options(hardware)
         profiling = self.cl.command_queue_properties.PROFILING_ENABLE
         self._timed_queue = self.cl.CommandQueue(self.context, None, profiling)
         self._lock = threading.RLock()  # a kernel's arguments are set on an object threads share
@@ -82,12 +88,18 @@ class Runtime(OpenCLDevice):
         except self.cl.Error as error:
             raise OutOfMemoryError(f"{self} cannot take {memory.size:,} bytes: {error}") from None
 
-    def host_bytes(self, buffer: Any) -> np.ndarray:
-        return buffer.hostbuf
+    def host_bytes(self, buffer: Any, start: int = 0) -> np.ndarray:
+        """A buffer's memory. The host may use it from `start` on, while it keeps this array."""
+        if not self.is_strict:
+            return buffer.hostbuf
+        self.flush()
+        with self._lock:
+            return self._mappings.bytes_of(buffer, start)
 
     def fill_with_nan(self, buffer: Any, offset: int, size: int) -> None:
         self.flush()
-        self.cl.enqueue_fill_buffer(self.queue, buffer, np.uint8(0xFF), offset, size)
+        with self._lock, self._mappings.lifted([buffer]):
+            self.cl.enqueue_fill_buffer(self.queue, buffer, np.uint8(0xFF), offset, size)
 
     @repeated
     def upload(self, out: Array, data: np.ndarray) -> None:
@@ -111,18 +123,28 @@ class Runtime(OpenCLDevice):
         buffers_and_offsets = 16 * arrays
         return grid + buffers_and_offsets + 8 * numbers <= self.hardware.max_parameter_size
 
-    def compile(self, text: str, real: str = "") -> dict[str, Kernel]:
+    def compile(self, text: str, real: str = "", *options: str) -> dict[str, Kernel]:
+        """As in the core, but with the options that suit this driver, and any more."""
         drivers.check_process()
         began = time.perf_counter()
         try:
-            with drivers.quietly():
-                kernels = super().compile(text, real)
+            kernels = self._build(text, real, [*self._options, *options])
         except self.cl.Error as error:
             said = "\n".join(re.findall(r".*\berror\b.*", str(error))) or error
             raise drivers.DriverError(f"{self} could not compile a kernel:\n{said}") from None
         self.sources |= dict.fromkeys(kernels.values(), text)
-        tell("compiled", self, time.perf_counter() - began)
+        seconds = time.perf_counter() - began
+        tell("compiled", self, seconds)
+        if seconds > notice.NOT_CACHED:
+            notice.explain_wait(self.name)
         return kernels
+
+    def _build(self, text: str, real: str, options: list[str]) -> dict[str, Kernel]:
+        text, parameters = with_offsets(text)
+        with drivers.quietly():
+            program = self.cl.Program(self.context, text).build(options)
+        names = parameters.keys() & program.kernel_names.split(";")
+        return {name: Kernel(name, program, parameters[name], real) for name in names}
 
     def enqueue(self, launch: Launch, values: list[Any], args: Sequence[Any]) -> Any:
         if mode.recorder:
@@ -137,13 +159,19 @@ class Runtime(OpenCLDevice):
             self._wait(event)
         return event
 
-    def replay(self, launches: Sequence[Any]) -> list[Any]:
+    def replay(self, launches: Sequence[Any], buffers: Iterable[Any] = ()) -> list[Any]:
         """Queue the launches of a captured step, whose arguments are set. Returns their events.
 
         Each is (handle, size, group, work, after). `after` lists the earlier launches that it must
-        follow, which an in-order queue sees to by itself.
+        follow, which an in-order queue sees to by itself. `buffers` are those that they use.
         """
         self.flush()
+        if not self._mappings:
+            return self._replay(launches)
+        with self._lock, self._mappings.lifted(buffers):
+            return self._replay(launches)
+
+    def _replay(self, launches: Sequence[Any]) -> list[Any]:
         events = []
         start = self.cl.enqueue_nd_range_kernel
         try:
@@ -154,6 +182,8 @@ class Runtime(OpenCLDevice):
                     self._pace(events[-1], 0)
         except self.cl.MemoryError as error:
             raise OutOfMemoryError(f"out of memory: {self} could not replay: {error}") from None
+        if self.is_strict:
+            self.queue.flush()
         self._pace(events[-1], len(events) * LAUNCH_COST)
         return events
 
@@ -172,19 +202,31 @@ class Runtime(OpenCLDevice):
     def _submit(self, what: Any, shown: Any, command: Callable[..., Any], *args: Any) -> Any:
         """Have the core queue `what`: a Launch, "upload" or "download". Returns its event."""
         self.flush()
+        is_timed = bool(observers) and is_observed("launched")
+        if is_timed:
+            command = partial(self._timed, command)
+        if self.is_strict:
+            command = partial(self._strictly, command, shown)
         try:
             with self._lock:
-                if not (observers and is_observed("launched")):
-                    return command(*args)
                 began = time.perf_counter()
-                event = self._timed(command, *args)
-                waited = time.perf_counter() - began
+                event = command(*args)
         except self.cl.MemoryError as error:  # which is no builtin MemoryError
             name = what.kernel.name if isinstance(what, Launch) else what
             raise OutOfMemoryError(f"out of memory: {self} could not run {name}: {error}") from None
-        ticks = event.profile.end - event.profile.start
-        seconds = ticks * drivers.seconds_per_tick(self.hardware)
-        tell("launched", self, what, shown, seconds, waited)
+        if is_timed:
+            waited = time.perf_counter() - began
+            ticks = event.profile.end - event.profile.start
+            seconds = ticks * drivers.seconds_per_tick(self.hardware)
+            tell("launched", self, what, shown, seconds, waited)
+        return event
+
+    def _strictly(self, command: Callable[..., Any], operands: Any, *args: Any) -> Any:
+        """The command's buffers must not be mapped, and it may not start before a flush."""
+        buffers = (x.storage.buffer for x in operands if type(x) is Array)
+        with self._mappings.lifted(buffers) if self._mappings else nullcontext():
+            event = command(*args)
+        self.queue.flush()
         return event
 
     def _timed(self, command: Callable[..., Any], *args: Any) -> Any:

@@ -20,26 +20,38 @@ from minigrad.tools.extras import require
 CPU, GPU, ACCELERATOR = cl.device_type.CPU, cl.device_type.GPU, cl.device_type.ACCELERATOR
 
 
-def stand_in(type, platform="", version="OpenCL 3.0", name=""):
+def stand_in(type, platform="", version="OpenCL 3.0", name="", **more):
     platform = SimpleNamespace(name=platform, version=version)
-    return SimpleNamespace(type=type, platform=platform, name=name, max_compute_units=0)
+    return SimpleNamespace(type=type, platform=platform, name=name, max_compute_units=0, **more)
 
 
 def test_the_order_of_devices(monkeypatch):
     best_first = [
-        stand_in(GPU, "Intel(R) OpenCL"),
+        stand_in(GPU, "NVIDIA CUDA", host_unified_memory=False),
         stand_in(CPU, version="OpenCL 3.0 PoCL 3.1+debian"),
         stand_in(CPU, "Intel(R) OpenCL"),
         stand_in(CPU, version="OpenCL 3.0 PoCL 3.0-rc2"),
+        stand_in(GPU, "Intel(R) OpenCL", host_unified_memory=True),
         stand_in(ACCELERATOR, "Intel(R) FPGA Emulation Platform for OpenCL(TM)"),
     ]
     driver = SimpleNamespace(get_devices=lambda: best_first[::-1])
     monkeypatch.setattr(drivers.opencl(), "get_platforms", lambda: [driver])
     monkeypatch.setattr(drivers, "_intel_runtime", lambda: "libintelocl.so")
     assert drivers.installed() == best_first
-    assert [drivers.is_from_pypi(d) for d in best_first] == [False, False, True, True, False]
+    assert [drivers.is_from_pypi(d) for d in best_first] == [0, 0, 1, 1, 0, 0]
     monkeypatch.setattr(drivers, "_intel_runtime", lambda: None)
     assert not drivers.is_from_pypi(best_first[2])  # then it is the system's
+
+
+def test_a_gpu_that_will_not_say_where_its_memory_is_counts_as_discrete():
+    class Reticent:
+        type = GPU
+
+        @property
+        def host_unified_memory(self):
+            raise cl.LogicError("clGetDeviceInfo failed: INVALID_VALUE")
+
+    assert drivers.sort_of(Reticent()) == "discrete GPU"
 
 
 @pytest.mark.parametrize(
@@ -77,6 +89,27 @@ def test_intels_runtime_joins_the_other_drivers_once(tmp_path, others):
     path = os.pathsep.join([str(ROOT), str(tmp_path / "site")])
     listed = output_of(code, PYTHONPATH=path, OCL_ICD_FILENAMES="".join(others) or None)
     assert listed.strip().split(os.pathsep) == [*others, str(library)]
+
+
+def test_on_windows_intels_runtime_can_find_its_libraries(monkeypatch, tmp_path):
+    folder = tmp_path / "Library" / "bin"
+    environment = {"PATH": str(folder / "longer")}
+    added = []
+    with monkeypatch.context() as patch:
+        patch.setattr(drivers, "_intel_runtime", lambda: str(folder / "intelocl64.dll"))
+        patch.setattr(os, "add_dll_directory", added.append, raising=False)
+        patch.setattr(os, "environ", environment)
+        patch.setattr(sys, "platform", "win32")
+        drivers._announce_intel_runtime()
+        drivers._announce_intel_runtime()  # as in a child process
+        advice = drivers.advice()
+    assert environment == {
+        "OCL_ICD_FILENAMES": str(folder / "intelocl64.dll"),
+        "PATH": os.pathsep.join([str(folder / "longer"), str(folder)]),
+        "CL_CONFIG_TBB_DLL_PATH": str(folder),
+    }
+    assert str(folder) in added
+    assert "Administrator" in advice and "pip install" not in advice
 
 
 def test_a_build_log_is_no_warning(monkeypatch):
@@ -121,6 +154,7 @@ def test_the_doctor_passes_its_warning_options_on(tmp_path):
 )
 def test_the_advice_fits_the_system(monkeypatch, system, machine, tool, user, first, second):
     with monkeypatch.context() as patch:
+        patch.setattr(drivers, "_intel_runtime", lambda: None)
         patch.setattr(drivers.sysconfig, "get_platform", lambda: machine)
         patch.setattr(drivers.shutil, "which", lambda name: name == tool)
         patch.setattr(os, "geteuid", lambda: user, raising=False)

@@ -59,8 +59,8 @@ def test_a_driver_whose_build_fails_is_passed_over():
         from minigrad.opencl import drivers
         good, compile = drivers.installed, runtime.Runtime.compile
         drivers.installed = lambda: good()[:1] + good()
-        runtime.Runtime.compile = lambda self, text, real: compile(
-            self, ("#error unknown target CPU\\n" if self.name == "opencl:0" else "") + text, real
+        runtime.Runtime.compile = lambda self, text, *rest: compile(
+            self, ("#error unknown target CPU\\n" if self.name == "opencl:0" else "") + text, *rest
         )
     """
     code = textwrap.dedent(broken) + WORKS

@@ -113,7 +113,7 @@ class Stretch:
         for launch, supplier in self.supplied:
             numbers = supplier.action(*map(watched.get, launch.positions, supplier.args))
             launch.handle.set_args(*map(buffers.get, launch.keys, launch.arguments), *numbers)
-        events = device.replay(self.table)
+        events = device.replay(self.table, buffers.values())
         for slot, i in self.last.items():  # so that a loss can be read before the rest is done
             places[slot].storage.ticket = [events[i]]
 
