@@ -136,10 +136,7 @@ def _tell_faults(outcome: str) -> None:
 
 def open_hardware(name: str, hardware: Any) -> Device:
     """A device with the kernels that MINIGRAD_KERNELS names, or else the best that work on it."""
-    form = os.environ.get("MINIGRAD_KERNELS", "")
-    choices = ["plain", "cpu", *FORMS]
-    if form and form not in choices:
-        raise ValueError(f"MINIGRAD_KERNELS must be one of {choices}, got {form!r}")
+    form = named_form()
     if form:
         return _tested(name, hardware, form)
     try:
@@ -151,16 +148,27 @@ def open_hardware(name: str, hardware: Any) -> Device:
     return device
 
 
-def _tested(name: str, hardware: Any, form: str) -> Device:
-    """A device with this form of the kernels, which have passed the self-test."""
-    not_captured("opens a device")
-    device: PlainDevice
+def named_form() -> str:
+    """The form of the kernels that MINIGRAD_KERNELS names, if any."""
+    form = os.environ.get("MINIGRAD_KERNELS", "")
+    choices = ["plain", "cpu", *FORMS]
+    if form and form not in choices:
+        raise ValueError(f"MINIGRAD_KERNELS must be one of {choices}, got {form!r}")
+    return form
+
+
+def untested(name: str, hardware: Any, form: str) -> PlainDevice:
+    """A device with this form of the kernels, or with "" the tuned form that suits it."""
     if form == "plain":
-        device = PlainDevice(name, hardware, allocator=Pool)
-    elif pocl.suits(hardware):
-        device = pocl.PoCLDevice(name, hardware, form=form, allocator=Pool)
-    else:
-        device = TunedDevice(name, hardware, form=form, allocator=Pool)
+        return PlainDevice(name, hardware, allocator=Pool)
+    if pocl.suits(hardware):
+        return pocl.PoCLDevice(name, hardware, form=form, allocator=Pool)
+    return TunedDevice(name, hardware, form=form, allocator=Pool)
+
+
+def _tested(name: str, hardware: Any, form: str) -> Device:
+    not_captured("opens a device")
+    device = untested(name, hardware, form)
     selftest.check(device)
     device.pool = _new_pool(device)  # so the self-test is under no limit, and shows in no count
     Array.empty(device, float32, ()).write(0)  # a driver that can no longer compile fails here

@@ -221,10 +221,15 @@ def seconds_per_tick(device: Any) -> float:
     return 1 / APPLE_CLOCK if apple_silicon else 1e-9
 
 
+def rounds_correctly(device: Any) -> bool:
+    """Whether it offers correctly rounded division and square roots in float32."""
+    return bool(device.single_fp_config & opencl().device_fp_config.CORRECTLY_ROUNDED_DIVIDE_SQRT)
+
+
 def build_options(device: Any) -> list[str]:
     """Unless it is asked to round them correctly, a GPU's 41 / 41 need not be 1."""
     options = ["-w", "-cl-std=CL1.2"]
-    if device.single_fp_config & opencl().device_fp_config.CORRECTLY_ROUNDED_DIVIDE_SQRT:
+    if rounds_correctly(device):
         options.append("-cl-fp32-correctly-rounded-divide-sqrt")
     return options
 
