@@ -6,6 +6,7 @@ tile, and some are long enough to be split between work-groups.
 
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -21,6 +22,7 @@ from . import models
 
 # Of an array's largest number. Adding in another order changes far less, and a lost term far more.
 TOLERANCES = {"float32": 1e-4, "float64": 1e-11}
+BATCH = 3
 STEPS = 4  # enough for `capture` to come to replaying
 
 Check = Callable[[], list[Tensor]]
@@ -41,9 +43,9 @@ def _integers() -> list[Tensor]:
     return [n // 7, n.sum(1), randn(37, 300).argmax(1)]
 
 
-def _losses(model: Callable[[int], models.Step], is_captured: bool = False) -> list[Tensor]:
-    step = capture(model(3)) if is_captured else model(3)
-    return [step().detach() for _ in range(STEPS)]
+def _losses(model: Callable[[int], models.Step], train: Any = models.train) -> list[Tensor]:
+    arguments = model(BATCH).args
+    return [train(*arguments).detach() for _ in range(STEPS)]
 
 
 def _depthwise(x: Tensor, weight: Tensor) -> Tensor:
@@ -86,7 +88,7 @@ CHECKS: dict[str, Check] = {
     "training an MLP": partial(_losses, models.mlp),
     "training a CNN": partial(_losses, models.cnn),
     "training a transformer": partial(_losses, models.transformer),
-    "training under capture": partial(_losses, models.mlp, is_captured=True),
+    "training under capture": lambda: _losses(models.mlp, capture(models.train)),
 }
 
 

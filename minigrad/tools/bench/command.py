@@ -14,7 +14,7 @@ from . import speeds, worker
 from .worker import Cell
 
 PURPOSE = "Checks every OpenCL device against NumPy, and times it."
-TIMING = 24  # seconds for all the timings together. Compiling and checking take about as long
+TIMING = 20  # seconds for all the timings together. Compiling and checking take about as long
 QUICK_TIMING = 1
 BAR = 30  # characters
 LINE = 79  # and of the line that it is in

@@ -1,6 +1,6 @@
 """Three small networks. Each function gives a training step on one batch, on the default device."""
 
-from collections.abc import Callable
+from functools import partial
 
 from ... import nn, optim
 from ...core import Tensor
@@ -9,7 +9,7 @@ from ...ops.sampling import randint, randn
 
 CLASSES = 10
 
-Step = Callable[[], Tensor]  # it returns the loss
+Step = partial[Tensor]  # `train`, with its arguments
 
 
 def mlp(batch: int) -> Step:
@@ -47,12 +47,12 @@ def _training(model: nn.Module, x: Tensor) -> Step:
     labels = randint(CLASSES, (len(x),))
     # So small a rate keeps the loss well above zero in a check, where its digits are compared.
     optimizer = optim.Adam(model.parameters(), lr=1e-4)
+    return partial(train, model, optimizer, x, labels)
 
-    def step() -> Tensor:
-        optimizer.zero_grad()
-        loss = cross_entropy(model(x), labels)
-        loss.backward()
-        optimizer.step()
-        return loss
 
-    return step
+def train(model: nn.Module, optimizer: optim.Optimizer, x: Tensor, labels: Tensor) -> Tensor:
+    optimizer.zero_grad()
+    loss = cross_entropy(model(x), labels)
+    loss.backward()
+    optimizer.step()
+    return loss

@@ -75,6 +75,7 @@ _TENSOR_CODE = (
     "autograd", "core", "cuda", "devices", "distributions", "func", "functions", "methods", "nn",
     "ops", "optim", "repeating", "scopes", "tools.capture", "tools.fusion", "tools.kernel",
     "torch.habits", "torch.hints", "torch.lazy", "torch.linalg", "torch.scaler", "utils.checkpoint",
+    "tools.bench.models",
 )  # fmt: skip
 
 # The special attributes that lead to nothing unwatched. Operators such as `__add__` do not either.
