@@ -4,7 +4,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PYTEST := $(BIN)/python -m pytest -q -n 2
 
-.PHONY: demo test tutorials gpt2-chapter lab test-course
+.PHONY: demo test tutorials gpt2-chapter lab test-course pretrained
 .PHONY: lint reference bench conditions plain drivers oclgrind
 .PHONY: thorough mutants interrupts soak dist
 .PRECIOUS: .venv/extra-%
@@ -21,6 +21,9 @@ tutorials: .venv/extra-tutorials  # run the course and render it into site/
 
 gpt2-chapter: .venv/extra-tutorials .venv/extra-gpt2  # the one chapter that downloads a model
 	$(BIN)/python tutorials/build.py 14
+
+pretrained: .venv/extra-test .venv/extra-gpt2 .venv/extra-demo  # downloads a ResNet-18, 47 MB
+	$(BIN)/python -m pytest -q tests/compat/pretrained.py
 
 # Jupyter serves only what is under its root, and the chapters link to the library.
 lab: .venv/extra-lab  # the chapters as notebooks

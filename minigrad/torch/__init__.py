@@ -5,8 +5,6 @@ nothing. It also sets one switch for the whole process: from then on tensors are
 share memory with NumPy there, and print their shapes and dtypes as PyTorch's do.
 """
 
-import sys
-
 import minigrad
 from minigrad import *  # noqa: F403
 
@@ -14,6 +12,7 @@ from ..core.context import process as _process
 from ..ops import generator as _generator
 from ..tools.files.public_names import publish as _publish
 from . import habits, hints, lazy, linalg, tensorboard, vision
+from . import hub
 from .files import load, save
 from .habits import *  # type: ignore[assignment]  # noqa: F403
 from .hints import *  # type: ignore[no-redef]  # noqa: F403
@@ -36,6 +35,8 @@ _data = module("utils.data", minigrad.utils.data, parts="dataloader dataset samp
 _data.distributed = absent("utils.data.distributed")
 utils = module("utils", minigrad.utils, data=_data)
 utils.tensorboard = module("utils.tensorboard", tensorboard)
+utils.model_zoo = module("utils.model_zoo", load_url=hub.load_state_dict_from_url)
+vars(hub)["__getattr__"] = missing("torch.hub", vars(hub))
 autograd = module("autograd", minigrad.autograd, Variable=habits.variable)
 func = module("func", minigrad.func)
 _parts = "categorical multinomial normal"
@@ -50,10 +51,3 @@ distributed = absent("distributed", is_available=hints.no, is_initialized=hints.
 
 _publish(nn.__name__, lazy.__all__)
 _publish(nn.functional.__name__, ["softmax", "log_softmax"])
-
-vars(vision)["models"] = absent("vision.models")
-for _name in ("functional", "v2"):
-    sys.modules[f"{vision.transforms.__name__}.{_name}"] = vision.transforms
-for _each in (vision, vision.datasets, vision.transforms, vision.utils):
-    _name = _each.__name__.replace(f"{__name__}.", "torch")
-    vars(_each)["__getattr__"] = missing(_name, vars(_each))

@@ -39,8 +39,15 @@ def missing(owner: str, names: dict[str, Any]) -> Callable[[str], Any]:
     return refuse
 
 
+def public_name(name: str) -> str:
+    """What a program calls the module that has this name here."""
+    for theirs, ours in _OURS.items():
+        name = name.replace(ours, theirs)
+    return name
+
+
 def _public(path: str) -> str:
-    return f"torch.{path}".replace("torch.vision", "torchvision")
+    return public_name(f"{__package__}.{path}")
 
 
 def module(path: str, *sources: ModuleType, parts: str = "", **more: Any) -> Any:
@@ -91,8 +98,7 @@ class _Finder:
 
     @staticmethod
     def find_spec(name: str, path: Any = None, target: Any = None) -> None:
-        for theirs, ours in _OURS.items():
-            name = name.replace(ours, theirs)
+        name = public_name(name)
         if name.startswith(("torch.", "torchvision.")):
             parent = sys.modules[name.rpartition(".")[0]]
             raise ModuleNotFoundError(lacking(name, offered(vars(parent))))

@@ -5,11 +5,13 @@ import hashlib
 import io
 import os
 import pickle
+import shutil
 import struct
 import tarfile
 import threading
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -33,8 +35,9 @@ same = np.testing.assert_array_equal
 
 @pytest.fixture(autouse=True)
 def _no_real_addresses(monkeypatch):
-    for kind in (datasets.MNIST, datasets.FashionMNIST, datasets.CIFAR10):
+    for kind in (datasets.MNIST, datasets.FashionMNIST, datasets.KMNIST, datasets.CIFAR10):
         monkeypatch.setattr(kind, "mirror", "")
+    monkeypatch.setattr(datasets.SVHN, "mirror", "")
     monkeypatch.setenv("no_proxy", "127.0.0.1")
 
 
@@ -69,7 +72,7 @@ def padded(*sides, **options):
 ], ids=lambda x: type(x).__name__)  # fmt: skip
 def test_a_transform_of_a_picture_and_of_tensors(transform, expected):
     same(transform(PICTURE), expected)
-    if isinstance(transform, (T.Grayscale, T.ColorJitter)):  # these take only PIL images
+    if isinstance(transform, (T.Grayscale, T.ColorJitter)):  # Pillow rounds these otherwise
         return
     planes = np.asarray(expected).transpose(2, 0, 1)
     floats, integers = transform(T.ToTensor()(PICTURE)), transform(T.ToImage()(PICTURE))
@@ -162,7 +165,7 @@ def test_normalizing_in_a_compose_is_the_same_as_by_itself(picture, device, floa
     together, apart = T.Compose([*steps, mg.neg])(picture), -steps[1](steps[0](picture))
     close(together, apart.numpy())
     assert together.dtype is apart.dtype
-    steps[1].mean += 1
+    steps[1].mean[0] += 1
     close(T.Compose(steps)(picture), steps[1](steps[0](picture)).numpy())
     with pytest.raises(ValueError, match="do not fit the channels"):
         T.Compose(steps)(RGB[..., :2])
@@ -191,14 +194,23 @@ def test_a_random_crop_reaches_every_place():
     (lambda x: T.Normalize(0, 1)(PICTURE), "ToTensor"),
     (lambda x: T.Normalize(0, (1, 0, 1))(x), "divide"),
     (lambda x: T.Normalize((0, 0, 0), 1)(x[:1]), "channels"),
-    (lambda x: T.Resize(3)(x.requires_grad_()), "gradient"),
+    (lambda x: T.Resize(0)(x), "cannot have the size"),
+    (lambda x: T.Resize(4, max_size=4)(x), "max_size"),
     (lambda x: T.Resize(3)(RGB), "ndarray"),
     (lambda x: T.RandomCrop(7)(x), "cannot cut"),
     (lambda x: T.RandomRotation(-5)(x), "cannot draw from 5 up to -5"),
-    (lambda x: T.Pad((1, 2, 3))(x), "shape"),
-    (lambda x: T.Pad(1, 255), "positional"),
-    (lambda x: T.ColorJitter(0.5)(x), "PIL image"),
-    (lambda x: T.Grayscale()(x), "PIL image"),
+    (lambda x: T.Pad((1, 2, 3))(x), "1, 2 or 4 widths"),
+    (lambda x: T.Pad(1, (1, 2))(x), "no colour for a picture of 3 channels"),
+    (lambda x: T.Pad(1, padding_mode="wrap")(x), "edge, reflect or symmetric"),
+    (lambda x: T.ColorJitter(0.5)(x[:2]), "1 or 3 channels"),
+    (lambda x: T.ColorJitter(hue=(0.6, 0.7))(x), "-0.5 to 0.5"),
+    (lambda x: T.GaussianBlur(4)(x), "odd"),
+    (lambda x: T.RandomErasing()(PICTURE), "ToTensor"),
+    (lambda x: T.RandomAffine(0, (5, 5))(x), "two shares"),
+    (lambda x: T.RandomRotation(9, T.InterpolationMode.BICUBIC)(x), "NEAREST or BILINEAR"),
+    (lambda x: T.RandAugment(magnitude=31)(x), "no magnitude 31"),
+    (lambda x: T.ToPILImage()(x[None]), "one picture"),
+    (lambda x: T.v2.RandomHorizontalFlip()(x, x[0]), "one picture and its labels"),
     (lambda x: utils.make_grid(x[None, None]), "shape"),
 ])  # fmt: skip
 def test_refused(call, message):
@@ -221,6 +233,7 @@ def test_make_grid():
     same(utils.make_grid(images[0]), [[[1, 2]]] * 3)
     line = partial(utils.make_grid, list(images), padding=0, normalize=True)
     close(line()[0, 0] * 8, [0, 1, 2, 3, 4, 8])
+    close(line(scale_each=True)[0, 0], [0, 1] * 3)
     close(line(value_range=(2, 4))[0, 0], [0, 0, 0.5, 1, 1, 1])
 
 
@@ -279,7 +292,7 @@ def write_cifar(folder, **replaced):
 
 
 @pytest.mark.parametrize("packed", [True, False])
-@pytest.mark.parametrize("kind", [datasets.MNIST, datasets.FashionMNIST])
+@pytest.mark.parametrize("kind", [datasets.MNIST, datasets.FashionMNIST, datasets.KMNIST])
 def test_mnist(kind, packed, tmp_path):
     write_mnist(tmp_path / kind.__name__ / "raw", packed)
     before = mg.memory.stats().allocations
@@ -315,7 +328,7 @@ def test_a_damaged_mnist_file_is_named(content, tmp_path):
         datasets.MNIST(tmp_path)
 
 
-@pytest.mark.parametrize("kind", [datasets.MNIST, datasets.CIFAR10])
+@pytest.mark.parametrize("kind", [datasets.MNIST, datasets.CIFAR10, datasets.CIFAR100])
 def test_a_missing_dataset_says_how_to_get_it(kind, tmp_path):
     with pytest.raises(RuntimeError, match="not found.*download=True"):
         kind(tmp_path)
@@ -404,6 +417,75 @@ def test_image_folder_follows_links(tmp_path):
         datasets.ImageFolder(tmp_path / "train")
 
 
+def test_a_folder_of_any_files(tmp_path):
+    for name in ("b/1.TXT", "b/2.csv", "a/3.txt", "unused/4.txt"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(name)
+
+    class Two(datasets.DatasetFolder):
+        def find_classes(self, directory):
+            return ["b", "a"], {"b": 0, "a": 1}
+
+    data = Two(str(tmp_path), os.path.basename, (".txt",), str.upper)
+    assert list(data) == [("3.TXT", 1), ("1.TXT", 0)]
+    assert repr(data).startswith("Dataset Two\n    Number of datapoints: 2\n    Root location: ")
+    options = {"is_valid_file": lambda path: path.endswith("csv"), "allow_empty": True}
+    assert list(datasets.ImageFolder(tmp_path, loader=os.path.getsize, **options)) == [(7, 1)]
+
+
+def test_cifar100(tmp_path):
+    (folder := tmp_path / "cifar-100-python").mkdir()
+    batch = python2_batch(PHOTOS[0], [99, 1])
+    (folder / "test").write_bytes(batch.replace(b"\x06\0\0\0labels", b"\x0b\0\0\0fine_labels"))
+    (folder / "meta").write_bytes(pickle.dumps({b"fine_label_names": [b"apple", b"bear"]}))
+    data = datasets.CIFAR100(tmp_path, train=False)
+    same(data[1][0], PHOTOS[0, 1].transpose(1, 2, 0))
+    assert (data.targets, data.classes) == ([99, 1], ["apple", "bear"])
+
+
+def test_svhn(tmp_path):
+    arrays = {"X": PHOTOS[0].transpose(2, 3, 1, 0), "y": np.array([[10], [4]], "u1")}
+    pytest.importorskip("scipy.io").savemat(tmp_path / "test_32x32.mat", arrays)
+    data = datasets.SVHN(tmp_path, "test", T.PILToTensor())
+    same(data.data, PHOTOS[0])
+    same(data[1][0], PHOTOS[0, 1])
+    assert [label for _, label in data] == [0, 4]
+    with pytest.raises(RuntimeError, match="train_32x32.mat was not found"):
+        datasets.SVHN(tmp_path)
+
+
+def test_celeba(tmp_path):
+    with pytest.raises(RuntimeError, match="img_align_celeba was not found.*cannot download"):
+        datasets.CelebA(tmp_path, download=True)
+    (tmp_path / "celeba/img_align_celeba").mkdir(parents=True)
+    PICTURE.save(tmp_path / "celeba/img_align_celeba/2.png")
+    tables = {
+        "list_eval_partition": "1.png 0\n2.png 2\n\n",
+        "identity_CelebA": "1.png 7\n2.png 8\n",
+        "list_bbox_celeba": "2\nimage_id x y\n1.png   1  2\n2.png   3  4\n",
+        "list_landmarks_align_celeba": "2\nx y\n1.png 5 6\n2.png 7 8\n",
+        "list_attr_celeba": "2\r\nBald Young\r\n1.png  1  1\r\n2.png -1  1 \r\n",
+    }
+    for name, text in tables.items():
+        (tmp_path / f"celeba/{name}.txt").write_bytes(text.encode())
+    data = datasets.CelebA(tmp_path, "test", ["attr", "identity", "bbox", "landmarks"])
+    ((image, targets),) = data
+    same(image, RGB)
+    assert [x.tolist() for x in targets] == [[0, 1], 8, [3, 4], [7, 8]]
+    assert data.attr_names == ["Bald", "Young"] and len(datasets.CelebA(tmp_path, "all")) == 2
+    (tmp_path / "celeba/identity_CelebA.txt").write_text("1.png 7")
+    with pytest.raises(RuntimeError, match="identity_CelebA.txt lacks a row"):
+        datasets.CelebA(tmp_path, "test")
+
+
+def test_fake_data_is_torchvisions_and_leaves_the_generator_alone():
+    before = mg.get_rng_state()
+    items = list(datasets.FakeData(3, (1, 1, 4), transform=np.ravel, random_offset=1))
+    expected = [([168, 68, 15, 158], 9), ([100, 199, 175, 205], 0), ([204, 44, 22, 100], 1)]
+    assert [(pixels.tolist(), label) for pixels, label in items] == expected
+    assert mg.get_rng_state().equal(before)
+
+
 # Downloads
 
 
@@ -448,3 +530,15 @@ def test_downloading_cifar(server, tmp_path, monkeypatch):
     monkeypatch.setattr(datasets.CIFAR10, "mirror", server)
     monkeypatch.setattr(datasets.CIFAR10, "_md5", md5(archive))
     assert datasets.CIFAR10(tmp_path / "new/data", False, download=True).targets == [5, 9]
+
+
+@pytest.mark.parametrize("kind", ["zip", "gztar"])
+def test_downloading_an_archive(kind, server, tmp_path):
+    write_mnist(tmp_path / "digits")
+    archive = Path(shutil.make_archive(tmp_path / "served/all", kind, tmp_path, "digits"))
+    fetch = partial(datasets.utils.download_and_extract_archive, server + archive.name)
+    (tmp_path / "new").mkdir()
+    (tmp_path / "new" / archive.name).write_text("left by a download that broke off")
+    fetch(tmp_path / "new", md5=md5(archive), remove_finished=True)
+    assert os.listdir(tmp_path / "new") == ["digits"]
+    assert sorted(os.listdir(tmp_path / "new/digits")) == sorted(MNIST_FILES)

@@ -1,5 +1,15 @@
-"""A small torchvision, on Pillow: the datasets, transforms and grids that first courses use."""
+"""A small torchvision, on Pillow: the models, datasets and transforms that courses use."""
 
-from . import datasets, transforms, utils
+import sys
 
-__all__ = ["datasets", "transforms", "utils"]
+from ..modules import missing, public_name, standing_in
+from . import datasets, io, models, transforms, utils
+
+__all__ = ["datasets", "io", "models", "transforms", "utils"]
+__version__ = "0.28.0+minigrad"
+
+# Asked for what it lacks, each module says so. A model that is missing may still be imported.
+for _name, _module in [*sys.modules.items()]:
+    if f"{_name}.".startswith(f"{__name__}."):
+        _refusing = standing_in if _module is models else missing
+        vars(_module)["__getattr__"] = _refusing(public_name(_name), vars(_module))

@@ -6,12 +6,12 @@ import numpy as np
 
 from ...core import dtypes
 from ...ops import creation
-from .transforms import to_pil_image
+from .transforms.pictures import to_pil_image
 
 
 def make_grid(
     tensor: Any, nrow: int = 8, padding: int = 2, normalize: bool = False, value_range: Any = None,
-    *, pad_value: float = 0.0,
+    scale_each: bool = False, pad_value: float = 0.0,
 ) -> creation.Tensor:  # fmt: skip
     """A batch or list of images as one colour image, with `nrow` of them in each row."""
     batch = creation.tensor(tensor)  # a copy, which has no history
@@ -20,8 +20,10 @@ def make_grid(
         raise ValueError(f"make_grid: cannot lay out shape {images.shape} in rows of {nrow}")
     if normalize:
         images = images.astype(np.result_type(images, "f4"))
-        low, high = value_range or (images.min(), images.max())
-        images = (images.clip(low, high) - low) / max(high - low, 1e-5)
+        over: Any = {"axis": (1, 2, 3) if scale_each else None, "keepdims": True}
+        low, high = value_range or (images.min(**over), images.max(**over))
+        span = np.maximum(high - low, 1e-5, dtype=images.dtype)
+        images = (images.clip(low, high) - low) / span
     gap, columns = padding if len(images) > 1 else 0, min(nrow, len(images))
     # Blank images fill the last row. Each image gets a gap above it and to its left.
     sides = (0, -len(images) % columns), (0, 0), (gap, 0), (gap, 0)
