@@ -77,7 +77,7 @@ def _leads_outside(tree: Any, start: int) -> bool:
     if not roots or not mode.grad_enabled:
         return False
     nodes = BackwardPass(roots).waiting
-    return any(type(node) is Leaf and node.born < start for node in nodes)
+    return any(isinstance(node, Leaf) and node.born < start for node in nodes)
 
 
 def _ordered(tree: Any, like: Any) -> Any:

@@ -167,8 +167,8 @@ def acos(input: Tensor) -> Tensor:
 def acosh(input: Tensor) -> Tensor:
     """`acosh`, element by element."""
 
-def add(input: Tensor, other: Any, *, alpha: builtins.float = ...) -> Tensor:
-    """x + alpha * other."""
+def add(input: Tensor, other: Any, *older: Tensor, alpha: builtins.float = ...) -> Tensor:
+    """x + alpha * other. The `older` way to write it is x.add(alpha, other)."""
 
 def all(input: Tensor, dim: Any = ..., keepdim: builtins.bool = ...) -> Tensor:
     """Whether every element is true."""
@@ -391,7 +391,7 @@ def log1p(input: Tensor) -> Tensor:
 def log2(input: Tensor) -> Tensor:
     """`log2`, element by element."""
 
-def log_softmax(input: Tensor, dim: builtins.int) -> Tensor:
+def log_softmax(input: Tensor, dim: builtins.int, dtype: Any = ...) -> Tensor:
     """log(softmax(input)), without the underflow."""
 
 def logical_and(input: Tensor, other: Tensor) -> Tensor:
@@ -447,8 +447,8 @@ def minimum(input: Tensor, other: Any) -> Tensor:
 def mm(input: Tensor, mat2: Tensor) -> Tensor:
     """A matrix times a matrix."""
 
-def movedim(input: Tensor, source: builtins.int, destination: builtins.int) -> Tensor:
-    """A view with one dimension moved to another place."""
+def movedim(input: Tensor, source: Any, destination: Any) -> Tensor:
+    """A view with one dimension, or several, moved to other places."""
 
 def mul(input: Tensor, other: Any) -> Tensor:
     """`mul`, element by element."""
@@ -482,8 +482,10 @@ def neg(input: Tensor) -> Tensor:
 def nonzero(input: Tensor, *, as_tuple: builtins.bool = ...) -> Any:
     """A row of indices for each element that is not zero; or one tensor for each dimension."""
 
-def norm(input: Tensor, p: Any = ..., dim: Any = ..., keepdim: builtins.bool = ...) -> Tensor:
-    """The vector p-norm, for any p > 0 or infinity."""
+def norm(
+    input: Tensor, p: Any = ..., dim: Any = ..., keepdim: builtins.bool = ..., dtype: Any = ...
+) -> Tensor:
+    """The vector p-norm. That for p = 0 counts the elements that are not zero."""
 
 def numel(input: Tensor) -> builtins.int:
     """The number of elements."""
@@ -497,7 +499,9 @@ def permute(input: Tensor, dims: Any, *more: builtins.int) -> Tensor:
 def pow(input: Tensor, exponent: Any) -> Tensor:
     """input ** exponent. Either may be a number."""
 
-def prod(input: Tensor, dim: Any = ..., keepdim: builtins.bool = ...) -> Tensor:
+def prod(
+    input: Tensor, dim: Any = ..., keepdim: builtins.bool = ..., *, dtype: Any = ...
+) -> Tensor:
     """Multiplies halves together. That needs no division, so the gradient is right at zeros."""
 
 def promote_types(type1: DType, type2: DType) -> DType:
@@ -558,7 +562,7 @@ def sin(input: Tensor) -> Tensor:
 def sinh(input: Tensor) -> Tensor:
     """`sinh`, element by element."""
 
-def softmax(input: Tensor, dim: builtins.int) -> Tensor:
+def softmax(input: Tensor, dim: builtins.int, dtype: Any = ...) -> Tensor:
     """exp(input), scaled to sum to 1 along `dim`."""
 
 def sort(
@@ -596,7 +600,7 @@ def std(
 ) -> Tensor:
     """The square root of `var`."""
 
-def sub(input: Tensor, other: Any, *, alpha: builtins.float = ...) -> Tensor:
+def sub(input: Tensor, other: Any, *older: Tensor, alpha: builtins.float = ...) -> Tensor:
     """x - alpha * other."""
 
 def sum(input: Tensor, dim: Any = ..., keepdim: builtins.bool = ..., *, dtype: Any = ...) -> Tensor:

@@ -82,7 +82,7 @@ _take(pointwise, "logical_and logical_not logical_or logical_xor nan_to_num reci
 _take(pointwise, methods="add_ addcdiv_ addcmul_ clamp_ lerp_ masked_fill_ pow pow_ sub_")
 _take(recompute, methods="relu_")
 _take(reductions, "all amax amin any argmax argmin max min")
-_take(sampling, "bernoulli multinomial", methods="bernoulli_ normal_ random_ uniform_")
+_take(sampling, "bernoulli multinomial", methods="bernoulli_ exponential_ normal_ random_ uniform_")
 _take(scattering, "index_select masked_select repeat_interleave scatter scatter_add tile")
 _take(scattering, "index_add", methods="index_add_ repeat scatter_ scatter_add_")
 _take(shapes, "flatten is_floating_point movedim narrow numel squeeze t unflatten unsqueeze")

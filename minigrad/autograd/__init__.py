@@ -4,9 +4,9 @@ from . import functional, graph
 from .anomaly import detect_anomaly
 from .checking import GradcheckError, gradcheck, gradgradcheck
 from .function import Function
-from .gradients import grad
+from .gradients import backward, grad
 
 __all__ = [
-    "Function", "GradcheckError", "detect_anomaly", "functional", "grad", "gradcheck",
+    "Function", "GradcheckError", "backward", "detect_anomaly", "functional", "grad", "gradcheck",
     "gradgradcheck", "graph",
 ]  # fmt: skip

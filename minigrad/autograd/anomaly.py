@@ -121,7 +121,7 @@ class _Detector(Observer, ContextDecorator):
         """A NaN is refused at once. An infinity may yet vanish, so only when it reaches a leaf."""
         edge = node.edges[i]
         origin = node.origin or "a line outside detect_anomaly()"
-        if type(edge) is Leaf and not mode.backward.wanted:
+        if isinstance(edge, Leaf) and not mode.backward.wanted:
             _check_cleared(edge.tensor(), origin)
         values = grad._array.numpy()
         is_nan = _worst(values) == NAN
@@ -131,7 +131,7 @@ class _Detector(Observer, ContextDecorator):
         # The gradient may be a sum that includes what the input had already.
         earlier = [self.gradients[each] for each in (node, edge) if each in self.gradients]
         cause = _cause(f"the gradient of {node.name} at {origin}", values, inputs + earlier)
-        if is_nan or (cause and type(edge) is Leaf):
+        if is_nan or (cause and isinstance(edge, Leaf)):
             kind = "a NaN" if is_nan else "an infinite"
             fault = f"{node.name} gave {kind} gradient for its input {i}"
             raise RuntimeError(f"backward: {fault}: {cause}")

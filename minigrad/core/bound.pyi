@@ -77,14 +77,18 @@ class Bound:
         """`acosh`, element by element."""
     def acosh_(self) -> Tensor:
         """`acosh`, in place."""
-    def add(self, other: Any, *, alpha: builtins.float = ...) -> Tensor:
-        """x + alpha * other."""
-    def add_(self, other: Any, *, alpha: builtins.float = ...) -> Tensor:
+    def add(self, other: Any, *older: Tensor, alpha: builtins.float = ...) -> Tensor:
+        """x + alpha * other. The `older` way to write it is x.add(alpha, other)."""
+    def add_(self, other: Any, *older: Tensor, alpha: builtins.float = ...) -> Tensor:
         """`add`, in place."""
-    def addcdiv_(self, tensor1: Tensor, tensor2: Tensor, *, value: builtins.float = ...) -> Tensor:
-        """Add value * tensor1 / tensor2, in place."""
-    def addcmul_(self, tensor1: Tensor, tensor2: Tensor, *, value: builtins.float = ...) -> Tensor:
-        """Add value * tensor1 * tensor2, in place."""
+    def addcdiv_(
+        self, tensor1: Any, tensor2: Tensor, *older: Tensor, value: builtins.float = ...
+    ) -> Tensor:
+        """Add value * tensor1 / tensor2, in place. The `older` way puts the value first."""
+    def addcmul_(
+        self, tensor1: Any, tensor2: Tensor, *older: Tensor, value: builtins.float = ...
+    ) -> Tensor:
+        """Add value * tensor1 * tensor2, in place. The `older` way puts the value first."""
     def all(self, dim: Any = ..., keepdim: builtins.bool = ...) -> Tensor:
         """Whether every element is true."""
     def allclose(
@@ -171,9 +175,9 @@ class Bound:
         """`clamp`, in place."""
     def clip(self, min: Any = ..., max: Any = ...) -> Tensor:
         """`x`, kept between `min` and `max`. Either may be left out."""
-    def contiguous(self) -> Tensor:
+    def contiguous(self, *, memory_format: None = ...) -> Tensor:
         """`x` itself if its elements are in row-major order in memory, else a copy."""
-    def copy_(self, src: Any) -> Tensor:
+    def copy_(self, src: Any, non_blocking: builtins.bool = ...) -> Tensor:
         """Overwrite every element from a number, or from a tensor that broadcasts to this shape."""
     def cos(self) -> Tensor:
         """`cos`, element by element."""
@@ -234,6 +238,8 @@ class Bound:
         """`expm1`, element by element."""
     def expm1_(self) -> Tensor:
         """`expm1`, in place."""
+    def exponential_(self, lambd: builtins.float = ..., *, generator: Any = ...) -> Tensor:
+        """Fill with waiting times whose mean is 1 / lambd."""
     def fill_(self, value: Any) -> Tensor:
         """Set every element to one number."""
     def flatten(self, start_dim: builtins.int = ..., end_dim: builtins.int = ...) -> Tensor:
@@ -319,7 +325,7 @@ class Bound:
         """`log2`, in place."""
     def log_(self) -> Tensor:
         """`log`, in place."""
-    def log_softmax(self, dim: builtins.int) -> Tensor:
+    def log_softmax(self, dim: builtins.int, dtype: Any = ...) -> Tensor:
         """log(softmax(input)), without the underflow."""
     def logical_and(self, other: Tensor) -> Tensor:
         """Where neither is zero."""
@@ -361,8 +367,8 @@ class Bound:
         """`minimum`, in place."""
     def mm(self, mat2: Tensor) -> Tensor:
         """A matrix times a matrix."""
-    def movedim(self, source: builtins.int, destination: builtins.int) -> Tensor:
-        """A view with one dimension moved to another place."""
+    def movedim(self, source: Any, destination: Any) -> Tensor:
+        """A view with one dimension, or several, moved to other places."""
     def mul(self, other: Any) -> Tensor:
         """`mul`, element by element."""
     def mul_(self, other: Any) -> Tensor:
@@ -402,8 +408,10 @@ class Bound:
         """`zeros` with this tensor's dtype and device."""
     def nonzero(self, *, as_tuple: builtins.bool = ...) -> Any:
         """A row of indices for each element that is not zero; or one tensor for each dimension."""
-    def norm(self, p: Any = ..., dim: Any = ..., keepdim: builtins.bool = ...) -> Tensor:
-        """The vector p-norm, for any p > 0 or infinity."""
+    def norm(
+        self, p: Any = ..., dim: Any = ..., keepdim: builtins.bool = ..., dtype: Any = ...
+    ) -> Tensor:
+        """The vector p-norm. That for p = 0 counts the elements that are not zero."""
     def normal_(
         self, mean: builtins.float = ..., std: builtins.float = ..., *, generator: Any = ...
     ) -> Tensor:
@@ -416,7 +424,7 @@ class Bound:
         """input ** exponent. Either may be a number."""
     def pow_(self, exponent: Any) -> Tensor:
         """`pow`, in place."""
-    def prod(self, dim: Any = ..., keepdim: builtins.bool = ...) -> Tensor:
+    def prod(self, dim: Any = ..., keepdim: builtins.bool = ..., *, dtype: Any = ...) -> Tensor:
         """Multiplies halves together. That needs no division, so the gradient is right at zeros."""
     def random_(self, low: Any = ..., high: Any = ..., *, generator: Any = ...) -> Tensor:
         """Fill with whole numbers: any from 0 on, those below a limit, or those between two limits."""
@@ -482,7 +490,7 @@ class Bound:
         """`sinh`, in place."""
     def size(self, dim: builtins.int | None = ...) -> Any:
         """The shape, or the size of one dimension."""
-    def softmax(self, dim: builtins.int) -> Tensor:
+    def softmax(self, dim: builtins.int, dtype: Any = ...) -> Tensor:
         """exp(input), scaled to sum to 1 along `dim`."""
     def sort(
         self, dim: builtins.int = ..., descending: builtins.bool = ..., stable: builtins.bool = ...
@@ -513,9 +521,9 @@ class Bound:
         """The square root of `var`."""
     def stride(self, dim: builtins.int | None = ...) -> Any:
         """How many elements apart neighbours lie in memory, along each dimension or along one."""
-    def sub(self, other: Any, *, alpha: builtins.float = ...) -> Tensor:
+    def sub(self, other: Any, *older: Tensor, alpha: builtins.float = ...) -> Tensor:
         """x - alpha * other."""
-    def sub_(self, other: Any, *, alpha: builtins.float = ...) -> Tensor:
+    def sub_(self, other: Any, *older: Tensor, alpha: builtins.float = ...) -> Tensor:
         """`sub`, in place."""
     def swapaxes(self, dim0: builtins.int, dim1: builtins.int) -> Tensor:
         """A view with two dimensions swapped."""
@@ -535,6 +543,7 @@ class Bound:
         dtype: Any = ...,
         device: Any = ...,
         non_blocking: builtins.bool = ...,
+        copy: builtins.bool = ...,
         memory_format: None = ...,
     ) -> Tensor:
         """`x` with another dtype, on another device, or like another tensor. Copies only if needed."""

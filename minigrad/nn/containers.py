@@ -86,6 +86,33 @@ class ModuleList(_Container):
     def __setitem__(self, index: int, module: Module) -> None:
         self.add_module(self._names[index], module)
 
+    def _renumber(self, modules: list[Module]) -> None:
+        for name in list(self._names):
+            delattr(self, name)
+        self.extend(modules)
+
+    def __delitem__(self, index: int | slice) -> None:
+        modules = list(self)
+        del modules[index]
+        self._renumber(modules)
+
+    def pop(self, key: int | slice) -> Any:
+        """Take a module out, and return it. Those that are left are numbered again."""
+        module = self[key]
+        del self[key]
+        return module
+
+    def insert(self, index: int, module: Module) -> Any:
+        """Add a module before the one at `index`."""
+        *modules, new = self.append(module)
+        modules.insert(index, new)
+        self._renumber(modules)
+        return self
+
+    def __add__(self, other: Iterable[Module]) -> Any:
+        joined = Sequential() if isinstance(self, Sequential) else ModuleList()
+        return joined.extend([*self, *other])
+
 
 class Sequential(ModuleList):
     """Applies its modules in order. Takes them as arguments, or as one dict of names to modules."""
@@ -101,23 +128,27 @@ class Sequential(ModuleList):
         return input
 
 
-class ModuleDict(_Container):
-    """A dict whose modules' parameters are found. Its keys are also attributes."""
+class _Dict(_Container):
+    __setitem__: Any
 
-    def __init__(self, modules: Any = None) -> None:
-        self.update(modules or {})
-
-    def update(self, modules: Any) -> None:
-        """Add or replace modules, from a dict or from pairs."""
-        for name, module in dict(modules).items():
-            self.add_module(name, module)
-
-    __setitem__ = Module.add_module
+    def update(self, members: Any) -> None:
+        """Add or replace members, from a dict or from pairs."""
+        for name, member in dict(members).items():
+            self[name] = member
 
     def __getitem__(self, name: str) -> Any:
         if name not in self._keys:
             raise KeyError(name)
         return vars(self)[name]
+
+    def __delitem__(self, name: str) -> None:
+        self.pop(name)
+
+    def pop(self, key: str) -> Any:
+        """Take a member out, and return it."""
+        member = self[key]
+        delattr(self, key)
+        return member
 
     def __contains__(self, name: str) -> bool:
         return name in self._keys
@@ -130,12 +161,44 @@ class ModuleDict(_Container):
         return self._keys.keys()
 
     def values(self) -> Any:
-        """The modules."""
-        return self._own(Module).values()
+        """The members."""
+        return self._members().values()
 
     def items(self) -> Any:
-        """The (name, module) pairs."""
-        return self._own(Module).items()
+        """The (name, member) pairs."""
+        return self._members().items()
+
+    def _members(self) -> dict[str, Any]:
+        return {name: vars(self)[name] for name in self._names}
+
+
+class ModuleDict(_Dict):
+    """A dict whose modules' parameters are found. Its keys are also attributes."""
+
+    def __init__(self, modules: Any = None) -> None:
+        if modules is not None:  # a subclass may mean something else by `update`
+            self.update(modules)
+
+    __setitem__ = Module.add_module
+
+
+class ParameterDict(_Dict):
+    """A dict whose parameters are found. As in PyTorch, a plain dict's keys are sorted first."""
+
+    def __init__(self, parameters: Any = None) -> None:
+        self.update(parameters or {})
+
+    def _is_member(self, name: str) -> bool:
+        return isinstance(vars(self).get(name), Tensor)
+
+    def update(self, members: Any) -> None:
+        """Add or replace parameters, from a dict or from pairs."""
+        super().update(sorted(members.items()) if type(members) is dict else members)
+
+    def __setitem__(self, name: str, value: Tensor) -> None:
+        if not name or "." in name or hasattr(type(self), name):
+            raise KeyError(f"ParameterDict: {name!r} cannot be the name of a parameter")
+        setattr(self, name, value if isinstance(value, Parameter) else Parameter(value))
 
 
 class ParameterList(_Container):

@@ -31,6 +31,14 @@ def ones_(tensor: Tensor) -> Tensor:
     return constant_(tensor, 1)
 
 
+def eye_(tensor: Tensor) -> Tensor:
+    """Fill a matrix with 1 on its diagonal, and 0 elsewhere."""
+    if tensor.ndim != 2:
+        raise ValueError(f"eye_: expected a matrix, got shape {tensor.shape}")
+    zeros_(tensor).detach().diagonal().fill_(1)
+    return tensor
+
+
 def uniform_(tensor: Tensor, a: float = 0.0, b: float = 1.0, generator: Rng = None) -> Tensor:
     """Fill with draws from [a, b)."""
     tensor.detach().uniform_(a, b, generator=generator)
@@ -97,7 +105,8 @@ def orthogonal_(tensor: Tensor, gain: float = 1, generator: Rng = None) -> Tenso
 def calculate_gain(nonlinearity: str, param: float | None = None) -> float:
     """How much larger weights must be to make up for what a nonlinearity squashes."""
     leaky = math.sqrt(2 / (1 + (0.01 if param is None else param) ** 2))
-    gains = dict.fromkeys(["linear", "conv1d", "conv2d", "conv_transpose2d", "sigmoid"], 1.0)
+    gains = dict.fromkeys(["linear", "conv1d", "conv2d", "sigmoid"], 1.0)
+    gains.update(conv_transpose1d=1.0, conv_transpose2d=1.0)
     gains.update(selu=3 / 4, tanh=5 / 3, relu=math.sqrt(2), leaky_relu=leaky)
     if nonlinearity not in gains:
         raise ValueError(f"calculate_gain: expected one of {list(gains)}, got {nonlinearity!r}")

@@ -5,7 +5,6 @@ from typing import Any
 
 from ..core import Tensor, integers
 from ..ops.creation import full, zeros
-from ..ops.sampling import randn
 from . import functional as F
 from .module import Module, Parameter
 
@@ -49,39 +48,66 @@ class Linear(Module):
         return f"{sizes}, bias={self.bias is not None}"
 
 
-class Embedding(Module):
-    """A table with one learnt row for each index. The row `padding_idx` starts, and stays, zero.
+class Bilinear(Module):
+    """input1 @ weight[k] @ input2 + bias[k], for each output k."""
 
-    With `sparse` the gradient has the same values, and is still stored whole.
-    """
+    _shown = ("in1_features", "in2_features", "out_features")
 
-    _shown = ("num_embeddings", "embedding_dim")
+    def __init__(
+        self, in1_features: int, in2_features: int, out_features: int, bias: bool = True,
+        device: Any = None, dtype: Any = None,
+    ) -> None:  # fmt: skip
+        self.in1_features = in1_features
+        self.in2_features = in2_features
+        self.out_features = out_features
+        shape = (out_features, in1_features, in2_features)
+        self.weight = uniform(in1_features, shape, device, dtype)
+        self.bias = uniform(in1_features, (out_features,), device, dtype) if bias else None
+
+    def forward(self, input1: Tensor, input2: Tensor) -> Tensor:
+        return F.bilinear(input1, input2, self.weight, self.bias)
+
+    def reset_parameters(self) -> None:
+        """Draw first values again."""
+        redraw(self.in1_features, self.weight, self.bias)
+
+
+class _Table(Module):
+    _shown: tuple[str, ...] = ("num_embeddings", "embedding_dim")
     padding_idx: int | None = None
+    max_norm: float | None = None
+    norm_type = 2.0
     sparse = False
 
     def __init__(
-        self, num_embeddings: int, embedding_dim: int, padding_idx: int | None = None, *,
-        sparse: bool = False, device: Any = None, dtype: Any = None,
+        self, num_embeddings: int, embedding_dim: int, padding_idx: int | None = None,
+        max_norm: float | None = None, norm_type: float = 2.0, *, sparse: bool = False,
+        _weight: Tensor | None = None, device: Any = None, dtype: Any = None,
     ) -> None:  # fmt: skip
         self.num_embeddings = num_embeddings
         self.embedding_dim = embedding_dim
+        self.max_norm = max_norm
+        self.norm_type = norm_type
         self.sparse = sparse
-        self.weight = Parameter(randn(num_embeddings, embedding_dim, device=device, dtype=dtype))
         if padding_idx is not None:
-            self.weight.data[padding_idx] = 0
-            self.padding_idx = padding_idx % num_embeddings
+            self.padding_idx = range(num_embeddings)[padding_idx]
+        shape = (num_embeddings, embedding_dim)
+        if _weight is None:
+            self.weight = Parameter(zeros(shape, device=device, dtype=dtype))
+            _Table.reset_parameters(self)
+        elif _weight.shape == shape:
+            self.weight = Parameter(_weight)
+        else:
+            raise ValueError(f"{type(self).__name__}: weight {_weight.shape} is not {shape}")
 
     @classmethod
-    def from_pretrained(cls, embeddings: Any, freeze: bool = True, padding_idx: Any = None) -> Any:
+    def from_pretrained(
+        cls, embeddings: Any, freeze: bool = True, padding_idx: Any = None, **settings: Any
+    ) -> Any:
         """A table with these rows."""
-        table = cls(0, embeddings.shape[1])
-        table.num_embeddings = len(embeddings)
-        table.padding_idx = padding_idx
-        table.weight = Parameter(embeddings, not freeze)
-        return table
-
-    def forward(self, input: Tensor) -> Tensor:
-        return F.embedding(input, self.weight, self.padding_idx)
+        rows, columns = embeddings.shape
+        table = cls(rows, columns, padding_idx=padding_idx, _weight=embeddings, **settings)
+        return table.requires_grad_(not freeze)
 
     def reset_parameters(self) -> None:
         """Draw first values again."""
@@ -90,23 +116,61 @@ class Embedding(Module):
             table[self.padding_idx] = 0
 
 
+class Embedding(_Table):
+    """A table with one learnt row for each index. The row `padding_idx` starts, and stays, zero.
+
+    With `sparse` the gradient has the same values, and is still stored whole.
+    """
+
+    def forward(self, input: Tensor) -> Tensor:
+        return F.embedding(input, self.weight, self.padding_idx, self.max_norm, self.norm_type)
+
+
+class EmbeddingBag(_Table):
+    """An `Embedding` that gives one row for each bag of indices: see `embedding_bag`."""
+
+    _shown = (*_Table._shown, "mode")
+
+    def __init__(
+        self, num_embeddings: int, embedding_dim: int, max_norm: float | None = None, *,
+        mode: str = "mean", include_last_offset: bool = False, padding_idx: int | None = None,
+        **settings: Any,
+    ) -> None:  # fmt: skip
+        super().__init__(num_embeddings, embedding_dim, padding_idx, max_norm, **settings)
+        self.mode = mode
+        self.include_last_offset = include_last_offset
+
+    def forward(self, input: Tensor, offsets: Any = None, per_sample_weights: Any = None) -> Tensor:
+        return F.embedding_bag(
+            input, self.weight, offsets, self.max_norm, self.norm_type, mode=self.mode,
+            per_sample_weights=per_sample_weights, include_last_offset=self.include_last_offset,
+            padding_idx=self.padding_idx,
+        )  # fmt: skip
+
+
 class PReLU(Module):
     """A leaky ReLU that learns its slope."""
 
     _shown = ("num_parameters",)
+    init = 0.25
 
     def __init__(self, num_parameters: int = 1, init: float = 0.25) -> None:
         self.num_parameters = num_parameters
+        self.init = init
         self.weight = Parameter(full(num_parameters, float(init)))
 
     def forward(self, input: Tensor) -> Tensor:
         return F.prelu(input, self.weight)
 
+    def reset_parameters(self) -> None:
+        """Go back to the first slope."""
+        self.weight.detach().fill_(self.init)
+
 
 class _Conv(Module):
     _shown = ("in_channels", "out_channels", "kernel_size", "stride", "padding")
     _dims = 2
-    _function = staticmethod(F.conv2d)
+    _function: Any = staticmethod(F.conv2d)
     dilation: Any = (1, 1)
     groups = 1
     padding_mode = "zeros"
@@ -131,7 +195,7 @@ class _Conv(Module):
         self.dilation = self._each(dilation)
         self.padding_mode = padding_mode
         shape = (out_channels, in_channels // groups, *self.kernel_size)
-        if isinstance(self, ConvTranspose2d):
+        if isinstance(self, _ConvTranspose):
             shape = (in_channels, out_channels // groups, *self.kernel_size)
         self.weight = uniform(math.prod(shape[1:]), shape, device, dtype)
         self.bias = uniform(math.prod(shape[1:]), (out_channels,), device, dtype) if bias else None
@@ -169,18 +233,40 @@ class Conv1d(_Conv):
     _function = staticmethod(F.conv1d)
 
 
-class ConvTranspose2d(_Conv):
-    """The transpose of a convolution, which with a stride makes images larger."""
-
+class _ConvTranspose(_Conv):
     def __init__(
         self, in_channels: int, out_channels: int, kernel_size: Any, stride: Any = 1,
         padding: Any = 0, output_padding: Any = 0, groups: int = 1, bias: bool = True,
-        dilation: Any = 1, *, device: Any = None, dtype: Any = None,
+        dilation: Any = 1, padding_mode: str = "zeros", device: Any = None, dtype: Any = None,
     ) -> None:  # fmt: skip
+        if padding_mode != "zeros":
+            raise ValueError(f"{type(self).__name__}: it pads only with zeros: {padding_mode!r}")
         sizes = in_channels, out_channels, kernel_size, stride, padding, dilation, groups
         super().__init__(*sizes, bias, "zeros", device, dtype)
         self.output_padding = self._each(output_padding, 0)
 
-    def forward(self, input: Tensor) -> Tensor:
-        how = self.stride, self.padding, self.output_padding, self.groups, self.dilation
-        return F.conv_transpose2d(input, self.weight, self.bias, *how)
+    def forward(self, input: Tensor, output_size: Any = None) -> Tensor:
+        extra = self.output_padding
+        if output_size is not None:
+            wanted = output_size[-self._dims :]
+            extra = tuple(n - least for n, least in zip(wanted, self._least_size(input)))
+        how = self.stride, self.padding, extra, self.groups, self.dilation
+        return self._function(input, self.weight, self.bias, *how)
+
+    def _least_size(self, x: Tensor) -> list[int]:
+        settings = self.kernel_size, self.stride, self.padding, self.dilation
+        sides: Any = zip(x.shape[-self._dims :], *settings)
+        return [(n - 1) * s - 2 * p + d * (k - 1) + 1 for n, k, s, p, d in sides]
+
+
+class ConvTranspose2d(_ConvTranspose):
+    """The transpose of a convolution, which with a stride makes images larger."""
+
+    _function = staticmethod(F.conv_transpose2d)
+
+
+class ConvTranspose1d(_ConvTranspose):
+    """ConvTranspose2d for signals."""
+
+    _dims = 1
+    _function = staticmethod(F.conv_transpose1d)

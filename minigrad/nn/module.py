@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import textwrap
+from collections import OrderedDict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from operator import attrgetter
 from typing import Any, NamedTuple, TypeVar
@@ -11,8 +12,10 @@ from .. import narrow_dtypes
 from ..autograd.hooks import Handle
 from ..autograd.modes import no_grad
 from ..core import Tensor, dtypes, observers, tell, tensors
+from ..core.context import process
 from ..memory.holders import OWNERS
 from ..ops import host
+from .backward_hooks import BackwardHooks
 
 M = TypeVar("M", bound="Module")
 Named = Iterator[tuple[str, Any]]
@@ -22,7 +25,8 @@ State = dict[str, Tensor]
 class Parameter(Tensor):
     """A tensor that a Module counts among its parameters. It shares memory with `data`."""
 
-    def __init__(self, data: Tensor, requires_grad: bool = True) -> None:
+    def __init__(self, data: Tensor | None = None, requires_grad: bool = True) -> None:
+        data = Tensor() if data is None else data
         tensors("Parameter", data)
         self._array = data._array
         self.requires_grad = requires_grad
@@ -35,11 +39,26 @@ class Parameter(Tensor):
         return f"Parameter containing:\n{super().__repr__()}"
 
 
+class Buffer(Tensor):
+    """A tensor that a Module counts among its buffers, once it is assigned to an attribute."""
+
+    def __init__(self, data: Tensor, *, persistent: bool = True) -> None:
+        tensors("Buffer", data)
+        self._array = data._array
+        self.requires_grad = data.requires_grad
+        self.persistent = persistent
+
+
 class Mismatch(NamedTuple):
     """The keys that `load_state_dict` missed, and those that it had no use for."""
 
     missing_keys: list[str]
     unexpected_keys: list[str]
+
+    def __repr__(self) -> str:
+        if not any(self):
+            return "<All keys matched successfully>"
+        return f"Mismatch(missing_keys={self[0]}, unexpected_keys={self[1]})"
 
 
 class Module:
@@ -47,7 +66,8 @@ class Module:
 
     training = True
     forward: Callable[..., Any]
-    _buffers: Mapping[str, bool] = {}  # name -> whether it belongs in the state dict
+    _usual_buffers: Mapping[str, bool] = {}  # those that every module of the class has
+    _stand_ins: frozenset[str] = frozenset()  # plain tensors that were made to count as parameters
     _shown: tuple[str, ...] = ()  # the attributes that repr shows
     _hooks_before: Mapping[object, Callable[..., Any]] = {}
     _hooks_after: Mapping[object, Callable[..., Any]] = {}
@@ -78,21 +98,49 @@ class Module:
         """Call `hook(module, args, output)` after each forward. It may return another output."""
         return Handle()._add(vars(self).setdefault("_hooks_after", {}), hook)
 
+    def register_full_backward_pre_hook(self, hook: Callable[..., Any]) -> Handle:
+        """Call `hook(module, grad_output)` as backward enters. It may return other gradients."""
+        return Handle()._add(self._backward_taps().before, hook)
+
+    def register_full_backward_hook(self, hook: Callable[..., Any]) -> Handle:
+        """Call `hook(module, grad_input, grad_output)` as backward leaves the module.
+
+        Both are tuples. It may return another `grad_input`.
+        """
+        return Handle()._add(self._backward_taps().after, hook)
+
+    def _backward_taps(self) -> BackwardHooks:
+        if "_taps" not in vars(self):
+            self._taps = BackwardHooks()
+            self.register_forward_pre_hook(self._taps.enter)
+            self.register_forward_hook(self._taps.leave)
+        return self._taps
+
     def __setattr__(self, name: str, value: Any) -> None:
         old = vars(self).get(name)
         if isinstance(old, Parameter) and not isinstance(value, Parameter | None):
             raise TypeError(f"{name} is a parameter: assign a Parameter, or copy_ into it")
         if old is None:
             vars(self).pop(name, None)  # a placeholder does not fix a parameter's place in line
+        if type(value) is Buffer:
+            self._note_buffer(name, value.persistent)
         super().__setattr__(name, value)
+
+    def _buffer_names(self) -> Mapping[str, bool]:
+        """For each buffer, whether it belongs in the state dict."""
+        return vars(self).get("_buffers", self._usual_buffers)
+
+    def _note_buffer(self, name: str, persistent: bool) -> None:
+        vars(self).setdefault("_buffers", dict(self._usual_buffers))[name] = persistent
+
+    def _is_parameter(self, name: str, x: Tensor) -> bool:
+        return isinstance(x, Parameter) or name in self._stand_ins
 
     def register_buffer(self, name: str, tensor: Tensor | None, persistent: bool = True) -> None:
         """Add a tensor that is saved and moved with the module, but not trained."""
         if tensor is not None:
             tensors("register_buffer", tensor)
-        if "_buffers" not in vars(self):  # those of the class are shared
-            self._buffers = dict(self._buffers)
-        vars(self)["_buffers"][name] = persistent
+        self._note_buffer(name, persistent)
         setattr(self, name, tensor)
 
     def register_parameter(self, name: str, param: Parameter | None) -> None:
@@ -117,9 +165,10 @@ class Module:
         for name, child in self._own(Module).items():
             yield from child._tree(f"{prefix}{name}.")
 
-    def _tensors(self, chosen: Callable[[Module, str, Tensor], Any]) -> Named:
-        for prefix, module in self._tree():
-            own = module._own(Parameter) | module._own(Tensor)  # parameters first
+    def _tensors(self, chosen: Callable[..., Any], start: str = "", recurse: bool = True) -> Named:
+        for prefix, module in self._tree(start) if recurse else [(start, self)]:
+            first = Tensor if module._stand_ins else Parameter
+            own = module._own(first) | module._own(Tensor)  # parameters first, in their order
             for name, x in own.items():
                 if chosen(module, name, x):
                     yield prefix + name, x
@@ -128,18 +177,24 @@ class Module:
         """`children()`, each with its name."""
         return _once(self._own(Module).items())
 
-    def named_modules(self) -> Iterator[tuple[str, Module]]:
+    def named_modules(self, *, prefix: str = "", remove_duplicate: bool = True) -> Named:
         """`modules()`, each with its dotted name."""
-        return _once((prefix[:-1], module) for prefix, module in self._tree())
+        found = ((path[:-1], module) for path, module in self._tree(prefix and f"{prefix}."))
+        return _once(found) if remove_duplicate else found
 
-    def named_parameters(self, prefix: str = "", recurse: bool = True) -> Named:
+    def named_parameters(
+        self, prefix: str = "", recurse: bool = True, remove_duplicate: bool = True
+    ) -> Named:
         """`parameters()`, each with its dotted name."""
-        found = self._tensors(lambda m, _, x: isinstance(x, Parameter) and (recurse or m is self))
-        return _once((f"{prefix}.{name}" if prefix else name, p) for name, p in found)
+        found = self._tensors(Module._is_parameter, prefix and f"{prefix}.", recurse)
+        return _once(found) if remove_duplicate else found
 
-    def named_buffers(self) -> Iterator[tuple[str, Tensor]]:
+    def named_buffers(
+        self, prefix: str = "", recurse: bool = True, remove_duplicate: bool = True
+    ) -> Named:
         """`buffers()`, each with its dotted name."""
-        return _once(self._tensors(lambda module, name, x: name in module._buffers))
+        found = self._tensors(_is_buffer, prefix and f"{prefix}.", recurse)
+        return _once(found) if remove_duplicate else found
 
     def get_submodule(self, target: str) -> Any:
         """The module with this dotted name."""
@@ -157,9 +212,9 @@ class Module:
         """Every parameter in the tree."""
         return (p for _, p in self.named_parameters("", recurse))
 
-    def buffers(self) -> Iterator[Tensor]:
+    def buffers(self, recurse: bool = True) -> Iterator[Tensor]:
         """Every buffer in the tree."""
-        return (x for _, x in self.named_buffers())
+        return (x for _, x in self.named_buffers("", recurse))
 
     # Changing the whole tree.
 
@@ -196,11 +251,23 @@ class Module:
     @no_grad()
     def to(self: M, *args: Any, **kwargs: Any) -> M:
         """Move parameters and buffers to a device, or convert the floating ones to a dtype."""
+
+        def converted(x: Tensor) -> Tensor:
+            moved = x.to(*args, **kwargs)
+            return moved if x.is_floating_point() else x.to(moved.device)
+
         everything = [*self.parameters(), *self.buffers()]
-        targets = [x.to(*args, **kwargs) for x in everything]  # all succeed before any changes
-        for x, moved in zip(everything, targets):
+        ready = {id(x): converted(x) for x in everything}  # all succeed before any changes
+        return self._apply(lambda x: ready[id(x)] if id(x) in ready else converted(x))
+
+    @no_grad()
+    def _apply(self: M, fn: Callable[[Tensor], Tensor]) -> M:
+        """Give each tensor the memory of `fn(tensor)`. A subclass that holds others extends it."""
+        for child in self.children():
+            child._apply(fn)
+        for x in [*self.parameters(recurse=False), *self.buffers(recurse=False)]:
             grad = x.grad
-            x.data = moved if x.is_floating_point() else x.to(moved.device)
+            x.data = fn(x)
             x.grad = None if grad is None else grad.to(x)
         return self
 
@@ -224,10 +291,15 @@ class Module:
         """Convert the floating tensors to bfloat16."""
         return self.to(narrow_dtypes.bfloat16)
 
-    def state_dict(self) -> dict[str, Tensor]:
+    def state_dict(
+        self, *, destination: Any = None, prefix: str = "", keep_vars: bool = False
+    ) -> dict[str, Tensor]:
         """The parameters and buffers by name. They share memory with the module."""
-        saved = self._tensors(lambda m, name, x: isinstance(x, Parameter) or m._buffers.get(name))
-        return {name: x.detach() for name, x in saved}
+        if destination is None:
+            destination = OrderedDict() if process.as_pytorch else {}
+        for name, x in self._tensors(_is_saved, prefix):
+            destination[name] = x if keep_vars else x.detach()
+        return destination
 
     def load_state_dict(
         self, state_dict: Mapping[str, Tensor], strict: bool = True, assign: bool = False
@@ -269,6 +341,14 @@ class Module:
             lines = "\n".join(filter(None, [inside, *children]))
             inside = f"\n{textwrap.indent(lines, '  ')}\n"
         return f"{type(self).__name__}({inside})"
+
+
+def _is_buffer(module: Module, name: str, x: Tensor) -> bool:
+    return name in module._buffer_names()
+
+
+def _is_saved(module: Module, name: str, x: Tensor) -> bool:
+    return module._is_parameter(name, x) or module._buffer_names().get(name, False)
 
 
 def _matched(own: State, state_dict: Mapping[str, Tensor]) -> tuple[State, list[str]]:
@@ -323,7 +403,7 @@ def clear_gradients(parameters: Iterable[Tensor], set_to_none: bool) -> None:
 
 def _tensors_held(module: Module) -> Iterator[tuple[str, Tensor]]:
     for name, x in module._own(Tensor).items():
-        if isinstance(x, Parameter) or name in module._buffers:
+        if isinstance(x, Parameter) or name in module._buffer_names():
             yield f"{type(module).__name__}.{name}", x
 
 

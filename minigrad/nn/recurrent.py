@@ -164,6 +164,17 @@ class _Stack(_Recurrent):
                 inputs = hidden_size * len(self._ways) if layer else input_size
                 self._add_weights(f"_l{layer}{way}", inputs, bias, device, dtype)
 
+    @property
+    def _all_weights(self) -> list[list[str]]:
+        layers = [f"_l{layer}{way}" for layer in range(self.num_layers) for way in self._ways]
+        names = [[name + layer for name in recurrent.WEIGHTS] for layer in layers]
+        return [[name for name in each if getattr(self, name) is not None] for each in names]
+
+    @property
+    def all_weights(self) -> list[list[Tensor]]:
+        """The parameters of each layer and direction."""
+        return [[getattr(self, name) for name in names] for names in self._all_weights]
+
     def flatten_parameters(self) -> None:
         """A hint, which is not needed here."""
 

@@ -25,7 +25,7 @@ class MultiheadAttention(Module):
 
     def __init__(
         self, embed_dim: int, num_heads: int, dropout: float = 0.0, bias: bool = True, *,
-        batch_first: bool = False,
+        kdim: int | None = None, vdim: int | None = None, batch_first: bool = False,
     ) -> None:  # fmt: skip
         if min(embed_dim, num_heads) < 1 or embed_dim % num_heads:
             raise ValueError(f"MultiheadAttention: {num_heads} heads do not divide {embed_dim}")
@@ -34,19 +34,35 @@ class MultiheadAttention(Module):
         self.head_dim = embed_dim // num_heads
         self.dropout = dropout
         self.batch_first = batch_first
-        self.in_proj_weight = Parameter(zeros(3 * embed_dim, embed_dim))
+        self.kdim = kdim or embed_dim
+        self.vdim = vdim or embed_dim
+        is_joined = self.kdim == self.vdim == embed_dim
+        self.in_proj_weight = Parameter(zeros(3 * embed_dim, embed_dim)) if is_joined else None
+        if not is_joined:
+            self.q_proj_weight = Parameter(zeros(embed_dim, embed_dim))
+            self.k_proj_weight = Parameter(zeros(embed_dim, self.kdim))
+            self.v_proj_weight = Parameter(zeros(embed_dim, self.vdim))
         self.in_proj_bias = Parameter(zeros(3 * embed_dim)) if bias else None
         self.out_proj = Linear(embed_dim, embed_dim, bias)
-        self.out_proj.bias = Parameter(zeros(embed_dim)) if bias else None
-        init.xavier_uniform_(self.in_proj_weight)  # last, which is the order of PyTorch's draws
+        self._reset_parameters()  # last, which is the order of PyTorch's draws
+
+    def _reset_parameters(self) -> None:
+        for p in self.parameters(recurse=False):
+            (init.xavier_uniform_ if p.ndim == 2 else init.zeros_)(p)
+        if self.out_proj.bias is not None:
+            init.zeros_(self.out_proj.bias)
 
     def _projected(self, query: Tensor, key: Tensor, value: Tensor) -> Iterable[Tensor]:
         weight = self.in_proj_weight
         bias = self.in_proj_bias
-        if query is key is value:  # then one product gives all three
+        if query is key is value and weight is not None:  # then one product gives all three
             return F.linear(query, weight, bias).chunk(3, -1)
         biases = [None] * 3 if bias is None else bias.chunk(3)
-        return map(F.linear, (query, key, value), weight.chunk(3), biases)
+        if weight is None:
+            weights: Any = self.q_proj_weight, self.k_proj_weight, self.v_proj_weight
+        else:
+            weights = weight.chunk(3)
+        return map(F.linear, (query, key, value), weights, biases)
 
     def forward(
         self, query: Tensor, key: Tensor, value: Tensor, key_padding_mask: Mask = None,

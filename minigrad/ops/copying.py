@@ -39,7 +39,7 @@ def on_one_device(x: Tensor, name: str, operands: Sequence[Any]) -> list[Any]:
     return [each.to(home) if isinstance(each, Tensor) else each for each in operands]
 
 
-def contiguous(x: Tensor) -> Tensor:
+def contiguous(x: Tensor, *, memory_format: None = None) -> Tensor:
     """`x` itself if its elements are in row-major order in memory, else a copy."""
     return x if x._array.layout.is_contiguous else x.clone()
 
@@ -50,6 +50,7 @@ def to(
     dtype: Any = None,
     device: Any = None,
     non_blocking: bool = False,
+    copy: bool = False,
     memory_format: None = None,
 ) -> Tensor:
     """`x` with another dtype, on another device, or like another tensor. Copies only if needed."""
@@ -63,7 +64,7 @@ def to(
     dtype = x.dtype if dtype is None else dtypes.checked(dtype)
     if device is not None and get_device(device) is not x.device:
         return _move(x, dtype=dtype, target=get_device(device), home=(x.device, x.dtype))
-    return x._cast(dtype)
+    return x.clone() if copy and dtype is x.dtype else x._cast(dtype)
 
 
 def converter(dtype: dtypes.DType) -> Callable[[Tensor], Tensor]:
@@ -84,7 +85,7 @@ def cpu(x: Tensor) -> Tensor:
     return x.to("cpu")
 
 
-def copy_(target: Tensor, src: Any) -> Tensor:
+def copy_(target: Tensor, src: Any, non_blocking: bool = False) -> Tensor:
     """Overwrite every element from a number, or from a tensor that broadcasts to this shape."""
     source = src.to(target.device) if isinstance(src, Tensor) else as_number("copy_", src)
     values, edges = _assign.unwrap([source, target])

@@ -50,7 +50,7 @@ def blank(
     name: str, size: Any, default: DType | None, dtype: Any = None, device: Any = None, **rest: Any
 ) -> Blank:
     """What a new tensor is to be, checked before any memory is spent on it."""
-    if unknown := rest and set(rest) - {"requires_grad"}:
+    if unknown := rest and {key for key, x in rest.items() if not _is_understood(key, x)}:
         raise TypeError(f"{name}() got an unexpected keyword argument {unknown.pop()!r}")
     shape, dtype = integers(name, size), dtypes.checked(dtype or default or get_default_dtype())
     try:
@@ -58,6 +58,13 @@ def blank(
     except RuntimeError as error:
         raise RuntimeError(f"{name}: {error}") from None
     return get_device(device), dtype, shape
+
+
+def _is_understood(option: str, value: Any) -> bool:
+    """PyTorch's choices of layout are None under minigrad.torch, as there is only one here."""
+    if option in ("layout", "memory_format"):
+        return value is None
+    return option in ("requires_grad", "pin_memory")
 
 
 def finished(x: Tensor, options: dict[str, Any]) -> Tensor:

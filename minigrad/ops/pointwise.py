@@ -21,27 +21,35 @@ def _add_scaled(x: Tensor, op: Elementwise, other: Any, alpha: float) -> Tensor:
     return op(x, other * alpha)
 
 
-def add(x: Tensor, other: Any, *, alpha: float = 1) -> Tensor:
-    """x + alpha * other."""
+def add(x: Tensor, other: Any, *older: Tensor, alpha: float = 1) -> Tensor:
+    """x + alpha * other. The `older` way to write it is x.add(alpha, other)."""
+    if older:
+        return add(x, *older, alpha=other)
     if alpha == 1:
         return elementwise.add(x, other)
     return _add_scaled(x, elementwise.add, other, alpha)
 
 
-def add_(x: Tensor, other: Any, *, alpha: float = 1) -> Tensor:
+def add_(x: Tensor, other: Any, *older: Tensor, alpha: float = 1) -> Tensor:
     """`add`, in place."""
+    if older:
+        return add_(x, *older, alpha=other)
     return inplace.apply(elementwise.add, x, x, other if alpha == 1 else _wide(other) * alpha)
 
 
-def sub(x: Tensor, other: Any, *, alpha: float = 1) -> Tensor:
+def sub(x: Tensor, other: Any, *older: Tensor, alpha: float = 1) -> Tensor:
     """x - alpha * other."""
+    if older:
+        return sub(x, *older, alpha=other)
     if alpha == 1:
         return elementwise.sub(x, other)
     return _add_scaled(x, elementwise.sub, other, alpha)
 
 
-def sub_(x: Tensor, other: Any, *, alpha: float = 1) -> Tensor:
+def sub_(x: Tensor, other: Any, *older: Tensor, alpha: float = 1) -> Tensor:
     """`sub`, in place."""
+    if older:
+        return sub_(x, *older, alpha=other)
     return inplace.apply(elementwise.sub, x, x, other if alpha == 1 else _wide(other) * alpha)
 
 
@@ -200,13 +208,17 @@ def lerp_(x: Tensor, end: Tensor, weight: Any) -> Tensor:
     return inplace.apply(ew.lerp, x, x, end, weight)
 
 
-def addcmul_(x: Tensor, tensor1: Tensor, tensor2: Tensor, *, value: float = 1) -> Tensor:
-    """Add value * tensor1 * tensor2, in place."""
+def addcmul_(x: Tensor, tensor1: Any, tensor2: Tensor, *older: Tensor, value: float = 1) -> Tensor:
+    """Add value * tensor1 * tensor2, in place. The `older` way puts the value first."""
+    if older:
+        return addcmul_(x, tensor2, *older, value=tensor1)
     return x.add_(value * _wide(tensor1) * tensor2)
 
 
-def addcdiv_(x: Tensor, tensor1: Tensor, tensor2: Tensor, *, value: float = 1) -> Tensor:
-    """Add value * tensor1 / tensor2, in place."""
+def addcdiv_(x: Tensor, tensor1: Any, tensor2: Tensor, *older: Tensor, value: float = 1) -> Tensor:
+    """Add value * tensor1 / tensor2, in place. The `older` way puts the value first."""
+    if older:
+        return addcdiv_(x, tensor2, *older, value=tensor1)
     return x.add_(value * _wide(tensor1) / tensor2)
 
 

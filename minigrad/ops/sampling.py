@@ -176,6 +176,14 @@ def _with_zero_gradient(draws: Tensor, source: Tensor) -> Tensor:
     return draws.where(everywhere, source)
 
 
+def exponential_(x: Tensor, lambd: float = 1.0, *, generator: Rng = None) -> Tensor:
+    """Fill with waiting times whose mean is 1 / lambd."""
+    floats("exponential_", x)
+    if not lambd > 0:
+        raise RuntimeError(f"exponential_: lambd must be positive, got {lambd}")
+    return _fill(x, generator, variates.exponential, float(lambd))
+
+
 # Zeros and ones.
 
 

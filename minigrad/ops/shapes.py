@@ -118,12 +118,23 @@ def unflatten(x: Tensor, dim: int, sizes: Any) -> Tensor:
     return x.reshape(*x.shape[:dim], *parts, *x.shape[dim + 1 :])
 
 
-def movedim(x: Tensor, source: int, destination: int) -> Tensor:
-    """A view with one dimension moved to another place."""
+def movedim(x: Tensor, source: Any, destination: Any) -> Tensor:
+    """A view with one dimension, or several, moved to other places."""
+    if isinstance(source, (tuple, list)):
+        return _moved_together(x, source, integers("movedim", destination))
     order = list(range(x.ndim))
     moved = order.pop(dim_of("movedim", source, x.ndim))
     order.insert(dim_of("movedim", destination, x.ndim), moved)
     return x.permute(order)
+
+
+def _moved_together(x: Tensor, sources: Any, places: Any) -> Tensor:
+    pairs = zip(places, sources, strict=True)
+    moved = {dim_of("movedim", to, x.ndim): dim_of("movedim", d, x.ndim) for to, d in pairs}
+    if len(set(moved.values())) < len(sources):
+        raise RuntimeError(f"movedim: {sources} or {places} name a dimension twice")
+    others = (d for d in range(x.ndim) if d not in moved.values())
+    return x.permute([moved[d] if d in moved else next(others) for d in range(x.ndim)])
 
 
 def narrow(x: Tensor, dim: int, start: int, length: int) -> Tensor:

@@ -91,16 +91,20 @@ def _along(x: Tensor, op: Fused, dim: int) -> Tensor:
 
 
 @numpy_names
-def softmax(input: Tensor, dim: int) -> Tensor:
+def softmax(input: Tensor, dim: int, dtype: Any = None) -> Tensor:
     """exp(input), scaled to sum to 1 along `dim`."""
+    if dtype is not None:
+        input = input.to(dtype)
     floats("softmax", input)
     is_last = dim_of("softmax", dim, input.ndim) == input.ndim - 1
     return _softmax(input) if is_last else _along(input, _softmax, dim)
 
 
 @numpy_names
-def log_softmax(input: Tensor, dim: int) -> Tensor:
+def log_softmax(input: Tensor, dim: int, dtype: Any = None) -> Tensor:
     """log(softmax(input)), without the underflow."""
+    if dtype is not None:
+        input = input.to(dtype)
     floats("log_softmax", input)
     is_last = dim_of("log_softmax", dim, input.ndim) == input.ndim - 1
     return _log_softmax(input) if is_last else _along(input, _log_softmax, dim)

@@ -22,8 +22,10 @@ class Histogram(NamedTuple):
 
 
 @rounded_once
-def prod(x: Tensor, dim: Any = None, keepdim: bool = False) -> Tensor:
+def prod(x: Tensor, dim: Any = None, keepdim: bool = False, *, dtype: Any = None) -> Tensor:
     """Multiplies halves together. That needs no division, so the gradient is right at zeros."""
+    if dtype is not None:
+        return prod(x.to(dtype), dim, keepdim).to(dtype)
     dims = dims_of("prod", dim, x.ndim)
     if not x.dtype.is_floating_point:
         x = x.long()
@@ -83,19 +85,29 @@ std = _spread("std", "The square root of `var`.")
 
 
 @rounded_once
-def norm(x: Tensor, p: Any = 2, dim: Any = None, keepdim: bool = False) -> Tensor:
-    """The vector p-norm, for any p > 0 or infinity."""
+def norm(
+    x: Tensor, p: Any = 2, dim: Any = None, keepdim: bool = False, dtype: Any = None
+) -> Tensor:
+    """The vector p-norm. That for p = 0 counts the elements that are not zero."""
+    if dtype is not None:
+        return norm(x.to(dtype), p, dim, keepdim)
     floats("norm", x)
     if p in ("fro", None):
         p = 2
-    if not isinstance(p, (int, float)) or not p > 0:
-        raise ValueError(f"norm: p must be a positive number, inf or 'fro', got {p!r}")
+    if not isinstance(p, (int, float)) or math.isnan(p):
+        raise ValueError(f"norm: p must be a number, inf or 'fro', got {p!r}")
     if p == 1:
         return x.abs().sum(dim, keepdim)
     if p == 2:
         return ew.root((x**2).sum(dim, keepdim))
     if p == math.inf:
         return x.abs().amax(dim, keepdim)
+    if p == -math.inf:
+        return x.abs().amin(dim, keepdim)
+    if p == 0:
+        return (x != 0).sum(dim, keepdim, dtype=x.dtype)
+    if p < 0:
+        return (x.abs() ** p).sum(dim, keepdim) ** (1 / p)
     total = _flat_at_zero(x.abs(), p).sum(dim, keepdim)
     return _flat_at_zero(total, 1 / p)
 

@@ -185,9 +185,9 @@ def with_replacement(stream: BitStream, rows: np.ndarray, count: int) -> np.ndar
     return np.array([row.searchsorted(stream.doubles(count)) for row in cumulative])
 
 
-def exponential(stream: BitStream, n: int) -> np.ndarray:
-    """Waiting times with a mean of 1."""
-    return -np.log1p(-stream.doubles(n))
+def exponential(stream: BitStream, n: int, rate: float = 1) -> np.ndarray:
+    """Waiting times with a mean of 1 / rate."""
+    return np.log1p(-stream.doubles(n)) / -rate
 
 
 def first_to_arrive(rows: np.ndarray, waits: np.ndarray, count: int) -> np.ndarray:

@@ -239,7 +239,7 @@ def test_what_we_lack_in_a_whole_model_is_refused():
     hooked = torch.nn.Tanh()
     hooked.register_full_backward_hook(doubled)
     refused = {
-        "no setting max_norm": torch.nn.Embedding(2, 2, max_norm=1),
+        "no setting scale_grad_by_freq": torch.nn.Embedding(2, 2, scale_grad_by_freq=True),
         "Conv3d, which minigrad does not have": torch.nn.Conv3d(1, 1, 1),
         "_backward_hooks": hooked,
     }

@@ -1,11 +1,13 @@
 """Activations, and dropout."""
 
 from collections.abc import Callable
+from typing import Any
 
 from ...core import Elementwise, Tensor, elementwise
 from ...ops import elementary as ew
 from ...ops import recompute
 from ...ops.arguments import floats
+from ...ops.creation import positions
 from ...ops.dropout import DropoutMask
 from ...ops.dropout import dropout as drop
 from ...ops.widening import rounded_once
@@ -121,6 +123,73 @@ def gelu(input: Tensor, approximate: str = "none") -> Tensor:
     return _activated(ew.gelu if approximate == "none" else ew.gelu_tanh, input, False)
 
 
+def celu(input: Tensor, alpha: float = 1.0, inplace: bool = False) -> Tensor:
+    """`elu` with a continuous slope: alpha elu(input / alpha)."""
+    if not alpha > 0:
+        raise RuntimeError(f"celu: alpha must be positive, got {alpha}")
+    return _applied(lambda x: alpha * elu(x / alpha), input, inplace)
+
+
+def hardsigmoid(input: Tensor, inplace: bool = False) -> Tensor:
+    """A straight line from 0 at -3 to 1 at 3."""
+    return _applied(lambda x: relu6(x + 3) / 6, input, inplace)
+
+
+def hardswish(input: Tensor, inplace: bool = False) -> Tensor:
+    """input * hardsigmoid(input)."""
+    return _applied(lambda x: x * hardsigmoid(x), input, inplace)
+
+
+def softsign(input: Tensor) -> Tensor:
+    """input / (1 + |input|)."""
+    return input / (1 + input.abs())
+
+
+def tanhshrink(input: Tensor) -> Tensor:
+    """input - tanh(input)."""
+    return input - input.tanh()
+
+
+def hardshrink(input: Tensor, lambd: float = 0.5) -> Tensor:
+    """0 within `lambd` of zero, and elsewhere the input."""
+    return input.masked_fill(input.abs() <= lambd, 0)
+
+
+def softshrink(input: Tensor, lambd: float = 0.5) -> Tensor:
+    """The input, moved `lambd` towards zero but not past it."""
+    if not lambd >= 0:
+        raise RuntimeError(f"softshrink: lambd must be at least 0, got {lambd}")
+    return (input - lambd * input.sign()).masked_fill(input.abs() <= lambd, 0)
+
+
+def threshold(input: Tensor, threshold: float, value: float, inplace: bool = False) -> Tensor:
+    """The input where it is above `threshold`, and elsewhere `value`."""
+    return _applied(lambda x: x.masked_fill(x <= threshold, value), input, inplace)
+
+
+def glu(input: Tensor, dim: int = -1) -> Tensor:
+    """A gated linear unit: the first half along `dim`, times the sigmoid of the second."""
+    if input.size(dim) % 2:
+        raise RuntimeError(f"glu: dim {dim} of shape {input.shape} cannot be halved")
+    values, gates = input.chunk(2, dim)
+    return values * gates.sigmoid()
+
+
+def softmin(input: Tensor, dim: int, dtype: Any = None) -> Tensor:
+    """softmax(-input)."""
+    return (-input).softmax(dim, dtype)
+
+
+def gumbel_softmax(logits: Tensor, tau: float = 1, hard: bool = False, *, dim: int = -1) -> Tensor:
+    """A differentiable draw of a class. A `hard` one is one-hot, with the soft one's gradient."""
+    gumbel = -logits.new_zeros(logits.shape).exponential_().log()
+    soft = ((logits + gumbel) / tau).softmax(dim)
+    if not hard:
+        return soft
+    is_chosen = positions(soft, dim) == soft.argmax(dim, keepdim=True)
+    return is_chosen.to(soft.dtype) - soft.detach() + soft
+
+
 def dropout(input: Tensor, p: float = 0.5, training: bool = True, inplace: bool = False) -> Tensor:
     """Zero each element with probability `p`, and scale the others up to keep the mean."""
     return _dropped(input, getattr(input, "shape", ()), p, training, inplace)
@@ -131,6 +200,27 @@ def dropout2d(
 ) -> Tensor:
     """`dropout` of whole channels."""
     return _dropped(input, (*input.shape[:2], *[1] * (input.ndim - 2)), p, training, inplace)
+
+
+def dropout1d(
+    input: Tensor, p: float = 0.5, training: bool = True, inplace: bool = False
+) -> Tensor:
+    """`dropout` of whole channels of signals."""
+    if input.ndim not in (2, 3):
+        raise RuntimeError(f"dropout1d: expected 2 or 3 dimensions, got shape {input.shape}")
+    return _dropped(input, (*input.shape[:-1], 1), p, training, inplace)
+
+
+def alpha_dropout(
+    input: Tensor, p: float = 0.5, training: bool = False, inplace: bool = False
+) -> Tensor:
+    """Dropout for `selu`: to its lowest value, and then back to mean 0 and variance 1."""
+    if not training or not 0 < p < 1:
+        return dropout(input, p, training, inplace)
+    lowest = -SELU_ALPHA * SELU_SCALE
+    scale = ((1 - p) * (1 + p * lowest**2)) ** -0.5
+    is_kept = input.new_zeros(input.shape).bernoulli_(1 - p).bool()
+    return _applied(lambda x: scale * (x.where(is_kept, lowest) - p * lowest), input, inplace)
 
 
 def _dropped(x: Tensor, shape: tuple[int, ...], p: float, training: bool, inplace: bool) -> Tensor:

@@ -98,3 +98,13 @@ def conv_transpose2d(
     settings = {"stride": stride, "padding": padding, "dilation": dilation, "groups": groups}
     out = convolution.conv_transpose2d(input, weight, size=size, **settings)
     return out if bias is None else out.add_(bias.view(-1, 1, 1))
+
+
+def conv_transpose1d(
+    input: Tensor, weight: Tensor, bias: Tensor | None = None, stride: Any = 1, padding: Any = 0,
+    output_padding: Any = 0, groups: int = 1, dilation: Any = 1,
+) -> Tensor:  # fmt: skip
+    """The transpose of `conv1d`."""
+    paddings = for_image(padding, 0), for_image(output_padding, 0)
+    how = for_image(stride), *paddings, groups, for_image(dilation)
+    return conv_transpose2d(input.unsqueeze(-2), weight.unsqueeze(-2), bias, *how).squeeze(-2)

@@ -5,24 +5,91 @@ from typing import Any
 
 from ...core import Op, Tensor, dtypes, integer, integers, layout, tensors
 from ...ops import attention, indexing, normalization
+from ...ops.algebra import linear
 from ...ops.arguments import floats
+from ...ops.checks import check_between
 from ...ops.creation import arange
 from ...ops.dropout import DropoutMask
 from ...ops.limits import finfo
 from ...ops.widening import computed_wide, rounded_once
+from .resizing import pad
 
 
-def embedding(input: Tensor, weight: Tensor, padding_idx: int | None = None) -> Tensor:
-    """The rows of `weight` that `input` names. The row `padding_idx` gets no gradient."""
+def embedding(
+    input: Tensor, weight: Tensor, padding_idx: int | None = None, max_norm: float | None = None,
+    norm_type: float = 2.0,
+) -> Tensor:  # fmt: skip
+    """The rows of `weight` that `input` names. The row `padding_idx` gets no gradient.
+
+    Those that are longer than `max_norm` are first shortened, in `weight` itself.
+    """
     tensors("embedding", input, weight)
     if weight.ndim != 2:
         raise RuntimeError(f"embedding: the weight must be a matrix, got shape {weight.shape}")
     indexing.check_range("embedding", input, 0, len(weight))
     input = input.long()
+    if max_norm is not None:
+        table = weight.detach()
+        table[input] = no_longer_than(table[input], max_norm, norm_type, -1)
     rows = indexing.take(weight, input, lead=1)
     if padding_idx is None:
         return rows
     return rows.where(input[..., None] != range(len(weight))[padding_idx], rows.detach())
+
+
+def no_longer_than(x: Tensor, most: float, p: float, dims: Any) -> Tensor:
+    lengths = x.norm(p, dims, keepdim=True)
+    return x * (most / (lengths + 1e-7)).where(lengths > most, 1)
+
+
+def embedding_bag(
+    input: Tensor, weight: Tensor, offsets: Tensor | None = None, max_norm: float | None = None,
+    norm_type: float = 2.0, *, mode: str = "mean", per_sample_weights: Tensor | None = None,
+    include_last_offset: bool = False, padding_idx: int | None = None,
+) -> Tensor:  # fmt: skip
+    """The "sum", "mean" or "max" of the embeddings in each bag. An empty bag gives zeros.
+
+    A bag is a row of `input`; or if that is a vector, the stretch from one offset to the next.
+    """
+    if mode not in ("sum", "mean", "max"):
+        raise ValueError(f"embedding_bag: mode is sum, mean or max, got {mode!r}")
+    bag, count = _bags(input, offsets, include_last_offset)
+    words = input.flatten()
+    rows = embedding(words, weight, None, max_norm, norm_type)
+    if per_sample_weights is not None:
+        if mode != "sum" or per_sample_weights.shape != input.shape:
+            raise ValueError("embedding_bag: per_sample_weights need mode='sum' and input's shape")
+        rows = rows * per_sample_weights.reshape(-1, 1)
+    if padding_idx is not None:
+        bag = bag.where(words != range(len(weight))[padding_idx], count)
+    sizes = bag.new_zeros(count + 1).index_add(0, bag, bag.new_ones(len(bag)))[:count, None]
+    if mode == "max":
+        is_member = (bag == arange(count, device=bag.device)[:, None]).unsqueeze(-1)
+        return rows.where(is_member, -math.inf).max(1).values.where(sizes > 0, 0)
+    sums = rows.new_zeros(count + 1, rows.shape[1]).index_add(0, bag, rows)[:count]
+    return sums / sizes.clamp(min=1) if mode == "mean" else sums
+
+
+def _bags(input: Tensor, offsets: Tensor | None, has_end: bool) -> tuple[Tensor, int]:
+    """The bag that each word is in, and how many bags there are. That count means no bag."""
+    if input.ndim == 2 and offsets is None:
+        return arange(len(input), device=input.device).repeat_interleave(input.shape[1]), len(input)
+    if input.ndim != 1 or offsets is None or offsets.ndim != 1:
+        raise ValueError("embedding_bag: expected a matrix, or a vector and a vector of offsets")
+    indexing.check_range("embedding_bag: offsets", offsets, 0, len(input) + 1)
+    check_between("embedding_bag: the first offset", offsets[:1], 0, 0)
+    check_between("embedding_bag: a bag's size", offsets[1:] - offsets[:-1], 0, math.inf)
+    starts = offsets.new_zeros(len(input) + 1).index_add(0, offsets, offsets.new_ones(len(offsets)))
+    count = len(offsets) - has_end
+    return (starts.cumsum(0)[:-1] - 1).clamp(0, count), count
+
+
+def bilinear(input1: Tensor, input2: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    """input1 @ weight[k] @ input2 + bias[k], for each output k."""
+    if input1.shape[:-1] != input2.shape[:-1] or weight.shape[1:2] != input1.shape[-1:]:
+        raise RuntimeError(f"bilinear: {input1.shape} and {input2.shape} do not fit {weight.shape}")
+    pairs = input1.unsqueeze(-1) * input2.unsqueeze(-2)
+    return linear(pairs.flatten(-2), weight.flatten(1), bias)
 
 
 def one_hot(tensor: Tensor, num_classes: int = -1) -> Tensor:
@@ -128,6 +195,36 @@ def batch_norm(
     if running_var is not None:
         running_var.detach().lerp_(moments[1], momentum)
     return out._cast(input.dtype)
+
+
+def instance_norm(
+    input: Tensor, running_mean: Tensor | None = None, running_var: Tensor | None = None,
+    weight: Tensor | None = None, bias: Tensor | None = None, use_input_stats: bool = True,
+    momentum: float = 0.1, eps: float = 1e-5,
+) -> Tensor:  # fmt: skip
+    """Normalise each channel of each example by itself, or else by the running averages."""
+    if not use_input_stats:
+        return batch_norm(input, running_mean, running_var, weight, bias, False, momentum, eps)
+    _check_features("instance_norm", input, running_mean, running_var)
+    if math.prod(input.shape[2:]) == 1:
+        raise ValueError(f"instance_norm: expected 2 or more values a channel: {input.shape}")
+    out = group_norm(input, input.shape[1], weight, bias, eps)
+    for running, moment in (running_mean, Tensor.mean), (running_var, Tensor.var):
+        if running is not None:
+            running.detach().lerp_(moment(input.detach().flatten(2), 2).mean(0), momentum)
+    return out
+
+
+@rounded_once
+def local_response_norm(
+    input: Tensor, size: int, alpha: float = 1e-4, beta: float = 0.75, k: float = 1.0
+) -> Tensor:
+    """AlexNet's: divide by (k + alpha times the mean square of `size` nearby channels)^beta."""
+    if input.ndim < 3:
+        raise ValueError(f"local_response_norm: expected 3 or more dimensions: {input.shape}")
+    squares = pad(input * input, [0, 0] * (input.ndim - 2) + [size // 2, (size - 1) // 2])
+    total = sum(squares.narrow(1, start, input.shape[1]) for start in range(size))
+    return input / (k + alpha / size * total) ** beta
 
 
 def _with_moments(

@@ -20,7 +20,9 @@ def _joint_norm(xs: list[Tensor], p: float) -> Tensor:
 
 
 @no_grad()
-def clip_grad_norm_(parameters: Tensors, max_norm: float, norm_type: float = 2.0) -> Tensor:
+def clip_grad_norm_(
+    parameters: Tensors, max_norm: float, norm_type: float = 2.0, error_if_nonfinite: bool = False
+) -> Tensor:
     """Scale all the gradients down together until their joint norm is at most `max_norm`.
 
     Returns the norm that they had.
@@ -29,6 +31,8 @@ def clip_grad_norm_(parameters: Tensors, max_norm: float, norm_type: float = 2.0
     if not grads:
         return tensor(0.0)
     total = _joint_norm(grads, float(norm_type))
+    if error_if_nonfinite and not total.isfinite():
+        raise RuntimeError(f"clip_grad_norm_: the norm of the gradients is non-finite: {total}")
     scale = (max_norm / (total + 1e-6)).clamp(max=1.0)
     for g in grads:
         g *= scale

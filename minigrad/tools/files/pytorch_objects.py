@@ -32,11 +32,8 @@ RENAMED = {
 
 # Settings that some of our layers do not take, each with the value at which it does nothing.
 NEUTRAL = {
-    "_qkv_same_embed_dim": True, "add_zero_attn": False, "antialias": False, "bias_k": None,
-    "ceil_mode": False, "count_include_pad": True, "dilation": 1, "divisor_override": None,
-    "label_smoothing": 0.0, "log_target": False, "max_norm": None, "padding_mode": "zeros",
-    "proj_size": 0, "recompute_scale_factor": None, "return_indices": False,
-    "scale_grad_by_freq": False, "track_running_stats": False,
+    "add_zero_attn": False, "antialias": False, "bias_k": None, "label_smoothing": 0.0,
+    "log_target": False, "proj_size": 0, "return_indices": False, "scale_grad_by_freq": False,
 }  # fmt: skip
 HOOKS = {
     "_forward_pre_hooks": "register_forward_pre_hook",
@@ -118,8 +115,8 @@ def _add_what_is_derived(module: Any) -> None:
         for name in [name for name in state if name.startswith("weight_")]:
             state.setdefault(name.replace("weight", "bias"), None)
         state.pop("_flat_weights", None)  # it would keep replaced parameters alive
-    if isinstance(module, nn.InstanceNorm2d):
-        state["num_groups"] = state["num_channels"] = state["num_features"]
+    if isinstance(module, nn.PairwiseDistance):
+        state["p"] = state.pop("norm")
     if isinstance(module, nn.RMSNorm):
         state["bias"] = None
     if isinstance(module, (nn.TransformerEncoderLayer, nn.TransformerDecoderLayer)):
