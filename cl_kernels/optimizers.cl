@@ -60,3 +60,22 @@ static void adadelta_step(real *p, real *v, real *u, real g, real lr, real l2, r
     *u = mean_square(*u, delta, rate);
     *p -= lr * delta;
 }
+
+// Adam with the maximum norm: u is the largest recent |g|, each discounted by keep for every step since.
+static void adamax_step(real *p, real *m, real *u, real g, real lr, real l2, real m_rate, real keep, real eps) {
+    g = decayed(g, *p, l2);
+    *m += m_rate * (g - *m);
+    real size = (g < 0 ? -g : g) + eps;
+    *u = keep * *u > size ? keep * *u : size;
+    *p -= lr * *m / *u;
+}
+
+// Adam, with a step that is a mixture: of m and g, each over the root of v, and of m as it is.
+// NAdam looks ahead with the second. RAdam takes the third until v has seen enough gradients.
+static void mixed_adam_step(real *p, real *m, real *v, real g, real l2, real shrink, real m_rate, real v_rate,
+                            real unbias, real eps, real m_lr, real g_lr, real plain_lr) {
+    g = decayed(g, *p, l2);
+    *m += m_rate * (g - *m);
+    *v = mean_square(*v, g, v_rate);
+    *p = shrink * *p - (m_lr * *m + g_lr * g) / (sqrt(*v) * unbias + eps) - plain_lr * *m;
+}

@@ -23,7 +23,7 @@ the [differences](differences.md), and an argument that is not shown here is ref
 `make reference` writes this page from the code.
 """
 MODULES = """memory scalar func autograd autograd.functional autograd.graph nn nn.functional nn.init
-nn.utils nn.utils.rnn optim optim.lr_scheduler distributions
+nn.utils nn.utils.rnn optim optim.lr_scheduler optim.swa_utils distributions
 utils.checkpoint utils.data testing viz distributed cuda types"""
 RETURNED = {"what other functions give": [Context, mg.viz.Drawing]}
 HIDDEN = {"born", "edges", "chain", "receive"}

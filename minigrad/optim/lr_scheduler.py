@@ -21,7 +21,7 @@ from .phases import phases
 
 __all__ = ["LRScheduler", "LambdaLR", "MultiplicativeLR", "StepLR", "MultiStepLR", "ExponentialLR"]
 __all__ += ["ConstantLR", "LinearLR", "PolynomialLR", "CosineAnnealingLR"]
-__all__ += ["CosineAnnealingWarmRestarts", "OneCycleLR"]
+__all__ += ["CosineAnnealingWarmRestarts", "CyclicLR", "OneCycleLR"]
 __all__ += ["SequentialLR", "ChainedScheduler", "ReduceLROnPlateau"]
 
 State = dict[str, Any]
@@ -390,6 +390,87 @@ class CosineAnnealingWarmRestarts(LRScheduler):
             self._place(self.last_epoch)
 
 
+class CyclicLR(LRScheduler):
+    """Moves the rate from `base_lr` to `max_lr` and back, again and again, and momentum inversely.
+
+    The peaks stay ("triangular"), halve ("triangular2"), or shrink by `gamma` a step ("exp_range").
+    """
+
+    def __init__(
+        self, optimizer: Optimizer, base_lr: Any, max_lr: Any, step_size_up: int = 2000,
+        step_size_down: int | None = None, mode: str = "triangular", gamma: float = 1.0,
+        scale_fn: Any = None, scale_mode: str = "cycle", cycle_momentum: bool = True,
+        base_momentum: Any = 0.8, max_momentum: Any = 0.9, last_epoch: int = -1,
+    ):  # fmt: skip
+        modes = "triangular", "triangular2", "exp_range"
+        _need(mode in modes or scale_fn is not None, f"a scale_fn, or a mode among {modes}")
+        bases = _for_each_group(optimizer, "base_lr", base_lr)
+        self.max_lrs = _for_each_group(optimizer, "max_lr", max_lr)
+        self.base_momentums = _for_each_group(optimizer, "base_momentum", base_momentum)
+        self.max_momentums = _for_each_group(optimizer, "max_momentum", max_momentum)
+        self.use_beta1 = _check_momentum(optimizer, cycle_momentum)
+        self.cycle_momentum = cycle_momentum
+        down = step_size_up if step_size_down is None else step_size_down
+        self.total_size = step_size_up + down
+        _need(step_size_up > 0, f"a positive step_size_up, got {step_size_up}")
+        self.step_ratio = step_size_up / self.total_size
+        self.mode = mode
+        self.gamma = gamma
+        self._scale_fn_custom = scale_fn
+        self.scale_mode = scale_mode
+        if last_epoch == -1:
+            for group, base in zip(optimizer.param_groups, bases):
+                group["lr"] = base
+        super().__init__(optimizer, last_epoch)
+        self.base_lrs = bases
+
+    def _peak(self, cycle: int) -> float:
+        """How high this cycle goes, from 0 to 1. Cycles count from 1."""
+        if self._scale_fn_custom is not None:
+            return self._scale_fn_custom(cycle if self.scale_mode == "cycle" else self.last_epoch)
+        if self.mode == "triangular2":
+            return 0.5 ** (cycle - 1)
+        return self.gamma**self.last_epoch if self.mode == "exp_range" else 1
+
+    def get_lr(self) -> list[float]:
+        """The rates at this point of the cycle. It also sets the momentum."""
+        done, phase = divmod(self.last_epoch / self.total_size, 1)
+        is_rising = phase <= self.step_ratio
+        height = phase / self.step_ratio if is_rising else (1 - phase) / (1 - self.step_ratio)
+        height *= self._peak(int(done) + 1)
+        if self.cycle_momentum:
+            momenta = zip(self.optimizer.param_groups, self.max_momentums, self.base_momentums)
+            for group, high, low in momenta:
+                _set_momentum(group, _between(high, low, height))
+        return [_between(low, high, height) for low, high in zip(self.base_lrs, self.max_lrs)]
+
+    def state_dict(self) -> dict[str, Any]:
+        attributes = _attributes(self._scale_fn_custom) or None
+        return super().state_dict() | {"_scale_fn_custom": attributes}
+
+    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        state = dict(state_dict)
+        attributes = state.pop("_scale_fn_custom", None)
+        if attributes:
+            vars(self._scale_fn_custom).update(attributes)
+        super().load_state_dict(state)
+
+
+def _check_momentum(optimizer: Optimizer, is_needed: bool) -> bool:
+    """Whether the optimizer's momentum is the first of its betas."""
+    has_betas = "betas" in optimizer.defaults
+    has_momentum = has_betas or "momentum" in optimizer.defaults
+    _need(has_momentum or not is_needed, "a momentum, or cycle_momentum=False")
+    return has_betas
+
+
+def _set_momentum(group: dict[str, Any], momentum: float) -> None:
+    if "betas" in group:
+        group["betas"] = (momentum, *group["betas"][1:])
+    else:
+        group["momentum"] = momentum
+
+
 class OneCycleLR(LRScheduler):
     """Raises the rate to `max_lr` and lowers it again, while momentum does the opposite."""
 
@@ -407,9 +488,7 @@ class OneCycleLR(LRScheduler):
         peaks = _for_each_group(optimizer, "max_lr", max_lr)
         lows = _for_each_group(optimizer, "base_momentum", base_momentum)
         highs = _for_each_group(optimizer, "max_momentum", max_momentum)
-        self.use_beta1 = "betas" in optimizer.defaults
-        has_momentum = self.use_beta1 or "momentum" in optimizer.defaults
-        _need(has_momentum or not cycle_momentum, "a momentum, or cycle_momentum=False")
+        self.use_beta1 = _check_momentum(optimizer, cycle_momentum)
         self.cycle_momentum = cycle_momentum
         self._anneal_func_type = anneal_strategy
         top = pct_start * self.total_steps - 1
@@ -446,10 +525,8 @@ class OneCycleLR(LRScheduler):
             momentum = _between(
                 ends[phase["start_momentum"]], ends[phase["end_momentum"]], fraction
             )
-            if self.cycle_momentum and "betas" in group:
-                group["betas"] = (momentum, *group["betas"][1:])
-            elif self.cycle_momentum:
-                group["momentum"] = momentum
+            if self.cycle_momentum:
+                _set_momentum(group, momentum)
         return rates
 
 

@@ -16,6 +16,7 @@ from ..ops.inplace import check_distinct
 from ..repeating import repeated
 
 OPTIONAL = {"momentum_buffer": "momentum", "max_exp_avg_sq": "amsgrad"}  # state, and its setting
+COUNTERS = {"step": 0, "mu_product": 1.0}  # the state that is a Python number, and its first value
 
 
 class Optimizer:
@@ -98,8 +99,8 @@ class Optimizer:
             old = self.state.get(p, {})
             state = {}
             for key in keys:
-                if key == "step":
-                    state[key] = old.get(key, 0)
+                if key in COUNTERS:
+                    state[key] = old.get(key, COUNTERS[key])
                 else:
                     state[key] = old[key] if key in old else zeros_like(p)
                     check_gradient("step", state[key], p._array)

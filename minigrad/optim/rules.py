@@ -14,9 +14,10 @@ import numpy as np
 
 from ..core import Formula, Tensor
 from ..repeating import Arguments, repeated
-from .optimizer import OPTIONAL, Optimizer
+from .optimizer import COUNTERS, OPTIONAL, Optimizer
 
 Hint = bool | None
+NOT_NEGATIVE = "lr", "lr_decay", "momentum", "momentum_decay", "alpha", "rho", "eps", "weight_decay"
 
 
 def _decayed(g: Any, p: Any, l2: Any) -> Any:
@@ -126,8 +127,11 @@ class _Rule(Optimizer):
     _added_later: dict[str, Any] = {}  # what a saved group means if it lacks a setting
 
     def __init__(
-        self, params: Iterable[Any], defaults: dict[str, Any], foreach: Hint, fused: Hint = None
-    ) -> None:
+        self, params: Iterable[Any], defaults: dict[str, Any], foreach: Hint, fused: Hint = None,
+        maximize: bool = False,
+    ) -> None:  # fmt: skip
+        if maximize:
+            defaults["maximize"] = True
         if foreach and fused:
             raise RuntimeError(f"{type(self).__name__}: ask for foreach or fused, not both")
         super().__init__(params, defaults)
@@ -135,11 +139,11 @@ class _Rule(Optimizer):
 
     def _check_settings(self, group: dict[str, Any]) -> None:
         name = type(self).__name__
-        for key in ("lr", "lr_decay", "momentum", "alpha", "rho", "eps", "weight_decay"):
+        for key in NOT_NEGATIVE:
             if key in self.defaults and not 0 <= group[key] < math.inf:
                 raise ValueError(f"{name}: {key} must be a number of at least 0, got {group[key]}")
         # A group or a saved file may ask for these.
-        for key in ("centered", "dampening", "differentiable", "maximize"):
+        for key in ("centered", "dampening", "differentiable"):
             if group.get(key):
                 raise ValueError(f"{name}: {key} is not supported")
 
@@ -154,8 +158,8 @@ class _Rule(Optimizer):
         if entries and not required <= set(entries) <= allowed:
             raise ValueError(f"{name}: unexpected state {list(entries)}")
         for key, x in entries.items():
-            if key == "step":
-                entries[key] = int(x)
+            if key in COUNTERS:
+                entries[key] = type(COUNTERS[key])(x)
             elif not isinstance(x, Tensor):
                 raise ValueError(f"{name}: {key} is a {type(x).__name__}, not a tensor")
             elif x.shape != p.shape:
@@ -165,20 +169,24 @@ class _Rule(Optimizer):
     @repeated
     def _advance(self, p: Tensor, group: dict[str, Any]) -> Arguments:
         """Count the step, and work out its numbers."""
-        step = 0
-        if "step" in self._state_keys:
-            state = self.state[p]
-            step = state["step"] + 1
-            state["step"] = step
-        return Arguments(map(float, self._numbers(group, step)))
+        if "step" not in self._state_keys:
+            return Arguments(map(float, self._numbers(group, 0)))
+        state = self.state[p]
+        state["step"] += 1
+        return Arguments(map(float, self._counted_numbers(group, state)))
+
+    def _counted_numbers(self, group: dict[str, Any], state: dict[str, Any]) -> list[float]:
+        """The numbers of an optimizer that counts its steps. It may count more in `state`."""
+        return self._numbers(group, state["step"])
 
     def _update(self, p: Tensor, state: dict[str, Any], group: dict[str, Any]) -> None:
         """Rewrite a parameter and its state in place, in one kernel."""
         if state:
             self.state[p] |= state
-        buffers = [x._array for key, x in state.items() if key != "step"]
+        buffers = [x._array for key, x in state.items() if key not in COUNTERS]
         written = [p._array, *buffers]
-        read = (p.grad._array, *self._advance(p, group))
+        grad = -p.grad._array if group.get("maximize") else p.grad._array
+        read = (grad, *self._advance(p, group))
         formula = _formula(self._steps[len(buffers)], len(written), len(read))
         p.device.map(formula, p.dtype.wide, written, read)
 
@@ -199,6 +207,7 @@ class SGD(_Rule):
         weight_decay: float = 0,
         nesterov: bool = False,
         *,
+        maximize: bool = False,
         foreach: Hint = None,
         fused: Hint = None,
     ) -> None:
@@ -209,7 +218,7 @@ class SGD(_Rule):
             "nesterov": nesterov,
             "dampening": dampening,
         }
-        super().__init__(params, settings, foreach, fused)
+        super().__init__(params, settings, foreach, fused, maximize)
 
     def _check_settings(self, group: dict[str, Any]) -> None:
         super()._check_settings(group)
@@ -221,6 +230,11 @@ class SGD(_Rule):
         if group["momentum"]:
             numbers += [group["momentum"], group["nesterov"]]
         return numbers
+
+
+def check_betas(name: str, betas: Any) -> None:
+    if len(betas) != 2 or not all(0 <= beta < 1 for beta in betas):
+        raise ValueError(f"{name}: betas must be two numbers in [0, 1), got {betas}")
 
 
 class Adam(_Rule):
@@ -239,6 +253,7 @@ class Adam(_Rule):
         weight_decay: float = 0,
         amsgrad: bool = False,
         *,
+        maximize: bool = False,
         foreach: Hint = None,
         fused: Hint = None,
         decoupled_weight_decay: bool = False,
@@ -256,12 +271,11 @@ class Adam(_Rule):
             raise ValueError(f"Adam: betas must be two numbers or two tensors, got {betas}")
         if foreach and (isinstance(lr, Tensor) or True in are_tensors):
             raise ValueError("Adam: with foreach=True, lr and betas must be numbers, not tensors")
-        super().__init__(params, settings, foreach, fused)
+        super().__init__(params, settings, foreach, fused, maximize)
 
     def _check_settings(self, group: dict[str, Any]) -> None:
         super()._check_settings(group)
-        if len(group["betas"]) != 2 or not all(0 <= beta < 1 for beta in group["betas"]):
-            raise ValueError(f"Adam: betas must be two numbers in [0, 1), got {group['betas']}")
+        check_betas("Adam", group["betas"])
 
     def _numbers(self, group: dict[str, Any], step: int) -> list[float]:
         lr = group["lr"]
@@ -289,6 +303,7 @@ class AdamW(Adam):
         weight_decay: float = 1e-2,
         amsgrad: bool = False,
         *,
+        maximize: bool = False,
         foreach: Hint = None,
         fused: Hint = None,
     ) -> None:
@@ -301,6 +316,7 @@ class AdamW(Adam):
             amsgrad,
             foreach=foreach,
             fused=fused,
+            maximize=maximize,
             decoupled_weight_decay=True,
         )
 
@@ -350,6 +366,7 @@ class RMSprop(_Rule):
         weight_decay: float = 0,
         momentum: float = 0,
         *,
+        maximize: bool = False,
         foreach: Hint = None,
     ) -> None:
         settings = {
@@ -359,7 +376,7 @@ class RMSprop(_Rule):
             "weight_decay": weight_decay,
             "momentum": momentum,
         }
-        super().__init__(params, settings, foreach)
+        super().__init__(params, settings, foreach, maximize=maximize)
 
     def _numbers(self, group: dict[str, Any], step: int) -> list[float]:
         alpha = group["alpha"]
