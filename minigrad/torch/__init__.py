@@ -5,49 +5,83 @@ nothing. It also sets one switch for the whole process: from then on tensors are
 share memory with NumPy there, and print their shapes and dtypes as PyTorch's do.
 """
 
+import math
+
 import minigrad
 from minigrad import *  # noqa: F403
 
 from ..core.context import process as _process
 from ..ops import generator as _generator
 from ..tools.files.public_names import publish as _publish
-from . import habits, hints, lazy, linalg, tensorboard, vision
 from . import hub
+from . import families, habits, hints, internals, linalg, storages, tensorboard, vision  # noqa: F401
+from .composites import binding as _binding
 from .files import load, save
+from .gpu import *  # type: ignore[no-redef]  # noqa: F403
 from .habits import *  # type: ignore[assignment]  # noqa: F403
-from .hints import *  # type: ignore[no-redef]  # noqa: F403
+from .hints import *  # noqa: F403
+from .layers import nn  # type: ignore[no-redef]
 from .modules import absent, install, missing, module
+from .sampler import DistributedSampler as _DistributedSampler
 
 _process.as_pytorch = True
 
 __version__ = "2.13.0+minigrad"
 __getattr__ = missing("torch", globals())
-concat = concatenate = minigrad.cat
-multiply, divide, subtract = minigrad.mul, minigrad.div, minigrad.sub
+e = math.e
+newaxis = None
+OutOfMemoryError = minigrad.memory.OutOfMemoryError
 get_default_device = minigrad.device
 
-nn = module("nn", minigrad.nn, lazy, parts="parameter", parallel=absent("nn.parallel"))
-nn.functional.softmax, nn.functional.log_softmax = habits.softmax, habits.log_softmax
-optim = module("optim", minigrad.optim)
+globals().update(_binding.FUNCTIONS, as_strided=storages.as_strided, **linalg.OLDER)
+_OF_LAYERS = """avg_pool1d celu conv1d conv2d conv_transpose1d conv_transpose2d cosine_similarity
+    layer_norm max_pool1d max_pool2d pairwise_distance pixel_shuffle prelu selu threshold"""
+globals().update({name: getattr(minigrad.nn.functional, name) for name in _OF_LAYERS.split()})
+_FUNCTIONAL = "Tensor broadcast_tensors cdist einsum meshgrid norm split tensordot unique"
+functional = module("functional", F=nn.functional)
+vars(functional).update({name: globals()[name] for name in _FUNCTIONAL.split()})
+
+optim = module("optim", minigrad.optim, parts="adam adamw lbfgs optimizer rmsprop sgd")
 optim.lr_scheduler._LRScheduler = optim.lr_scheduler.LRScheduler
-module("optim.optimizer", Optimizer=optim.Optimizer)
+
 _data = module("utils.data", minigrad.utils.data, parts="dataloader dataset sampler")
-_data.distributed = absent("utils.data.distributed")
+_data.DistributedSampler = _DistributedSampler
+_data.distributed = module("utils.data.distributed", DistributedSampler=_DistributedSampler)
 utils = module("utils", minigrad.utils, data=_data)
-utils.tensorboard = module("utils.tensorboard", tensorboard)
 utils.model_zoo = module("utils.model_zoo", load_url=hub.load_state_dict_from_url)
 vars(hub)["__getattr__"] = missing("torch.hub", vars(hub))
-autograd = module("autograd", minigrad.autograd, Variable=habits.variable)
+utils.hooks = module("utils.hooks", RemovableHandle=minigrad.types.Handle)
+utils.tensorboard = module("utils.tensorboard", tensorboard, parts="writer")
+
+autograd = module("autograd", minigrad.autograd, parts="function", Variable=habits.Variable)
+autograd.set_detect_anomaly = habits.set_detect_anomaly
+for _name in "enable_grad", "inference_mode", "no_grad", "set_grad_enabled":
+    setattr(autograd, _name, getattr(minigrad, _name))
+autograd.variable = module("autograd.variable", Variable=habits.Variable)
 func = module("func", minigrad.func)
-_parts = "categorical multinomial normal"
-distributions = module("distributions", minigrad.distributions, parts=_parts)
+
+_parts = """bernoulli beta categorical dirichlet distribution exponential gamma independent kl
+    laplace log_normal mixture_same_family multinomial multivariate_normal normal
+    one_hot_categorical uniform"""
+distributions = module("distributions", minigrad.distributions, families, parts=_parts)
 default_generator = _generator.default_generator
 random = module("random", _generator, fork_rng=_generator.fork_rng)
+special = module("special", expit=minigrad.sigmoid, gammaln=_binding.FUNCTIONS["lgamma"])
+_SPECIAL = "erf exp2 expm1 log1p log_softmax logit logsumexp softmax xlogy"
+vars(special).update({name: globals()[name] for name in _SPECIAL.split()})
 testing = module("testing", assert_close=habits.assert_close)
 vars(linalg)["__getattr__"] = missing("torch.linalg", vars(linalg))
-det, inverse = linalg.det, linalg.inv
-onnx, multiprocessing = absent("onnx"), absent("multiprocessing")
-distributed = absent("distributed", is_available=hints.no, is_initialized=hints.no)
 
-_publish(nn.__name__, lazy.__all__)
-_publish(nn.functional.__name__, ["softmax", "log_softmax"])
+onnx = absent("onnx", is_in_onnx_export=hints.no)
+multiprocessing = absent("multiprocessing")
+_backends = dict.fromkeys(["is_gloo_available", "is_mpi_available", "is_nccl_available"], hints.no)
+distributed = absent(
+    "distributed",
+    is_available=hints.no,
+    is_initialized=hints.no,
+    get_rank=lambda group=None: 0,
+    get_world_size=lambda group=None: 1,
+    **_backends,
+)
+
+_publish(__name__, [name for name, f in _binding.FUNCTIONS.items() if name == f.__name__])

@@ -1,21 +1,21 @@
 """Old spellings and loose habits that PyTorch allows, and that minigrad itself does not teach."""
 
 from abc import ABC
-from collections.abc import Callable
+from contextlib import AbstractContextManager, ExitStack
 from typing import Any
 
 import numpy as np
 
-from .. import devices, functions, narrow_dtypes, nn
+from .. import devices, narrow_dtypes, nn
+from ..autograd import detect_anomaly
 from ..core import Device, Tensor, dtypes
-from ..core.graph import TensorNode
 from ..core.layout import Size
 from ..ops import creation
 from .modules import lacking
 
 __all__ = ["BoolTensor", "DoubleTensor", "FloatTensor", "IntTensor", "LongTensor", "device"]
 __all__ += ["BFloat16Tensor", "ByteTensor", "CharTensor", "HalfTensor", "ShortTensor"]
-__all__ += ["is_tensor", "matmul", "mul"]
+__all__ += ["asarray", "is_tensor", "set_default_tensor_type"]
 
 
 class device(ABC):  # noqa: B024
@@ -32,15 +32,18 @@ class _Typed(type):
     """FloatTensor and its kin."""
 
     dtype: dtypes.DType
+    place: str | None = None
 
     def __call__(cls, *data: Any, device: Any = None) -> Tensor:
+        device = device or cls.place
         if len(data) == 1 and not isinstance(data[0], (int, np.integer, Size)):
             make = creation.as_tensor if isinstance(data[0], np.ndarray) else creation.tensor
             return make(data[0], dtype=cls.dtype, device=device)
         return creation.zeros(*data or [0], dtype=cls.dtype, device=device)
 
     def __instancecheck__(cls, x: Any) -> bool:
-        return isinstance(x, Tensor) and x.dtype is cls.dtype
+        is_typed = isinstance(x, Tensor) and x.dtype is cls.dtype
+        return is_typed and not (cls.place and x.device.is_host)
 
 
 FloatTensor = _Typed("FloatTensor", (), {"dtype": dtypes.float32})
@@ -56,21 +59,73 @@ LongTensor = _Typed("LongTensor", (), {"dtype": dtypes.int64})
 _TYPED = {each.dtype: each for each in list(globals().values()) if isinstance(each, _Typed)}
 
 
-def _type(x: Tensor, dtype: Any = None) -> Any:
+def typed_classes(place: str) -> dict[str, Any]:
+    """The same classes for another device, such as `torch.cuda.FloatTensor`."""
+    names = {dtype: each.__name__ for dtype, each in _TYPED.items()}
+    return {name: _Typed(name, (), {"dtype": d, "place": place}) for d, name in names.items()}
+
+
+def as_dtype(kind: Any) -> Any:
+    """The dtype that is meant by a class such as FloatTensor, by its name, or by a dtype."""
+    if isinstance(kind, str):
+        known = {each.__name__: each for each in _TYPED.values()}
+        kind = known.get(kind.rpartition(".")[2], kind)
+    return kind.dtype if isinstance(kind, _Typed) else kind
+
+
+def _place_of(kind: Any) -> str | None:
+    if isinstance(kind, str):
+        return "cuda" if kind.startswith("torch.cuda.") else None
+    return getattr(kind, "place", None)
+
+
+def _type(x: Tensor, dtype: Any = None, non_blocking: bool = False) -> Any:
     if dtype is None:
         return f"torch.{_TYPED[x.dtype].__name__}"
-    for each in _TYPED.values():
-        if dtype in (each, f"torch.{each.__name__}"):
-            return x.to(each.dtype)
-    return x.to(dtype)
+    return x.to(as_dtype(dtype), _place_of(dtype))
+
+
+def set_default_tensor_type(t: Any) -> None:
+    creation.set_default_dtype(as_dtype(t))
+    if _place_of(t):
+        devices.set_default_device("cuda")
+
+
+def asarray(obj: Any, *, dtype: Any = None, device: Any = None, copy: Any = None) -> Tensor:
+    x = creation.as_tensor(obj, dtype, device)
+    return x.clone() if copy else x
 
 
 def is_tensor(x: Any) -> bool:
     return isinstance(x, Tensor)
 
 
-def variable(data: Tensor, requires_grad: bool = False) -> Tensor:
-    return data.detach().requires_grad_(requires_grad)
+class Variable(ABC):  # noqa: B024
+    """Before PyTorch 0.4, a tensor with a history. Now every tensor is one."""
+
+    def __new__(cls, data: Tensor, requires_grad: bool = False, volatile: bool = False) -> Any:
+        return data.detach().requires_grad_(requires_grad)
+
+
+Variable.register(Tensor)
+_detectors = ExitStack()
+
+
+class set_detect_anomaly(AbstractContextManager[None]):
+    """Turn `detect_anomaly` on or off: from now on, or for a `with` block."""
+
+    is_on = False
+
+    def __init__(self, mode: bool, check_nan: bool = True) -> None:
+        self._was_on = set_detect_anomaly.is_on
+        if mode and not self._was_on:
+            _detectors.enter_context(detect_anomaly())
+        elif not mode:
+            _detectors.close()
+        set_detect_anomaly.is_on = bool(mode)
+
+    def __exit__(self, *error: Any) -> None:
+        set_detect_anomaly(self._was_on)
 
 
 def softmax(input: Tensor, dim: int | None = None, dtype: Any = None) -> Tensor:
@@ -81,34 +136,32 @@ def log_softmax(input: Tensor, dim: int | None = None, dtype: Any = None) -> Ten
     return input.to(dtype).log_softmax(int(input.ndim not in (0, 1, 3)) if dim is None else dim)
 
 
-def assert_close(actual: Any, expected: Any, *, rtol: Any = None, atol: float = 1e-5) -> None:
+def assert_close(
+    actual: Any, expected: Any, *, rtol: Any = None, atol: float = 1e-5, equal_nan: bool = False,
+    check_dtype: bool = True, msg: str = "",
+) -> None:  # fmt: skip
     actual, expected = map(creation.as_tensor, (actual, expected))
-    if actual.dtype is not expected.dtype:
+    if check_dtype and actual.dtype is not expected.dtype:
         raise AssertionError(f"the dtypes differ: {actual.dtype} and {expected.dtype}")
+    if actual.shape != expected.shape:
+        raise AssertionError(f"the shapes differ: {actual.shape} and {expected.shape}")
     if rtol is None:
         rtol = {"float16": 1e-3, "bfloat16": 1.6e-2}.get(actual.dtype.name, 1.3e-6)
     both = (x.to(x.dtype.wide)._download() for x in (actual, expected))
-    np.testing.assert_allclose(next(both), next(both), rtol, atol, equal_nan=False, strict=True)
-
-
-def _with_out(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
-    return lambda *args, out=None: function(*args) if out is None else out.copy_(function(*args))
-
-
-matmul, mul = _with_out(functions.matmul), _with_out(functions.mul)
+    np.testing.assert_allclose(next(both), next(both), rtol, atol, equal_nan, msg)
 
 
 def _refuse(x: Tensor, name: str) -> Any:
     raise AttributeError(lacking(f"Tensor.{name}", dir(Tensor)))
 
 
-def _add(owner: type, **members: Any) -> None:
+def add_members(owner: type, **members: Any) -> None:
     for name, member in members.items():
         assert not hasattr(owner, name), f"{owner.__name__}.{name} is there already"
         setattr(owner, name, member)
 
 
-def _data_ptr(x: Tensor) -> int:
+def data_ptr(x: Tensor) -> int:
     array = x._array
     start = id(array.storage.buffer) << 32  # on a GPU, only the differences mean anything
     if array.size and array.device.is_host:
@@ -120,17 +173,30 @@ def _cuda(x: Any, device: Any = None, non_blocking: bool = False) -> Any:
     return x.to("cuda" if device is None else device)
 
 
-_add(TensorNode, next_functions=property(lambda node: tuple((edge, 0) for edge in node.edges)))
-_add(nn.Module, cuda=_cuda)
-_add(
+def _apply_(x: Tensor, callable: Any) -> Tensor:
+    values = [callable(value) for value in x.flatten().tolist()]
+    return x.copy_(x.new_tensor(values).view(x.shape))
+
+
+add_members(nn.Module, cuda=_cuda)
+add_members(
     Tensor,
     __getattr__=_refuse,
     __array_wrap__=lambda x, array, *_: creation.tensor(array, device=x.device),
     cuda=_cuda,
-    data_ptr=_data_ptr,
+    data_ptr=data_ptr,
     is_cuda=property(lambda x: not x.device.is_host),
     is_cpu=property(lambda x: x.device.is_host),
     new=lambda x, *data: _TYPED[x.dtype](*data, device=x.device),
     pin_memory=lambda x: x,
+    apply_=_apply_,
+    get_device=lambda x: -1 if x.device.is_host else 0,
+    is_complex=lambda x: False,
+    is_pinned=lambda x: False,
+    itemsize=property(Tensor.element_size),
+    layout=None,
+    ndimension=Tensor.dim,
     type=_type,
 )
+_NEVER = "ipu maia meta mkldnn mps mtia nested quantized sparse vulkan xla xpu"
+add_members(Tensor, **{f"is_{kind}": False for kind in _NEVER.split()})

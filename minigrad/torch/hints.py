@@ -1,4 +1,4 @@
-"""Truthful answers about the hardware, and hints that cannot change a result.
+"""Hints that cannot change a result.
 
 What PyTorch calls a hint but could change one is carried out, or refused.
 """
@@ -10,30 +10,19 @@ from collections.abc import Iterator
 from typing import Any
 
 from ..core import dtypes
-from ..devices import find_gpu, synchronize
 from ..nn import Module
-from .modules import module
+from .modules import StandIn, module
 from .scaler import GradScaler
 
-__all__ = ["accelerator", "amp", "autocast", "backends", "cuda", "jit", "mps"]
+__all__ = ["amp", "autocast", "compiler", "jit", "_C", "set_num_interop_threads"]
+__all__ += ["contiguous_format", "preserve_format", "strided"]
+__all__ += ["are_deterministic_algorithms_enabled"]
 __all__ += ["channels_last", "compile", "GradScaler", "get_num_threads", "set_num_threads"]
 __all__ += ["set_float32_matmul_precision", "use_deterministic_algorithms"]
 
 
 def no(*args: Any, **named: Any) -> bool:
     return False
-
-
-def has_gpu() -> bool:
-    return find_gpu() is not None
-
-
-def gpu_count() -> int:
-    return int(has_gpu())
-
-
-def current_accelerator(check_available: bool = False) -> Any:
-    return find_gpu()
 
 
 def accept(*args: Any, **named: Any) -> None: ...
@@ -80,17 +69,37 @@ class CudaGradScaler(GradScaler):
         super().__init__("cuda", *args, **named)
 
 
-set_float32_matmul_precision = set_num_threads = use_deterministic_algorithms = accept
-get_num_threads, channels_last = os.cpu_count, None
-_none: dict[str, Any] = {"is_available": no, "is_built": no, "device_count": lambda: 0}
+def unchanged(function: Any) -> Any:
+    return function
+
+
+_asked = {"deterministic": False}
+
+
+def use_deterministic_algorithms(mode: bool, *, warn_only: bool = False) -> None:
+    """They all are. The wish is only noted."""
+    _asked["deterministic"] = mode
+
+
+def are_deterministic_algorithms_enabled() -> bool:
+    return _asked["deterministic"]
+
+
+set_float32_matmul_precision = set_num_threads = set_num_interop_threads = accept
+get_num_threads = os.cpu_count
+channels_last = contiguous_format = preserve_format = strided = None  # there is one layout
 amp = module("amp", autocast=autocast, GradScaler=GradScaler)
-_gpu: dict[str, Any] = {"is_available": has_gpu, "is_built": has_gpu, "device_count": gpu_count}
-accelerator = module("accelerator", current_accelerator=current_accelerator, **_gpu)
-jit = module("jit", script=script, trace=trace)
-mps = module("mps", manual_seed=accept, **_gpu)
-_hints: Any = dict.fromkeys(["manual_seed", "manual_seed_all", "empty_cache"], accept) | _gpu
-cuda = module("cuda", is_bf16_supported=no, synchronize=lambda device=None: synchronize(), **_hints)
-cuda.amp = module("cuda.amp", GradScaler=CudaGradScaler, autocast=lambda *_, **__: autocast())
-_cudnn = module("backends.cudnn", benchmark=False, deterministic=False, **_none)
-_cuda = module("backends.cuda", matmul=module("backends.cuda.matmul", allow_tf32=False), **_none)
-backends = module("backends", cudnn=_cudnn, cuda=_cuda, mps=module("backends.mps", **_gpu))
+compiler = module("compiler", disable=compile, is_compiling=no, reset=accept)
+jit = module(
+    "jit",
+    script=script,
+    trace=trace,
+    export=unchanged,
+    unused=unchanged,
+    ignore=compile,
+    script_if_tracing=unchanged,
+    is_scripting=no,
+    is_tracing=no,
+    ScriptModule=StandIn("ScriptModule", (), {"_message": "minigrad has no jit.ScriptModule"}),
+)
+_C = module("_C", _log_api_usage_once=accept)

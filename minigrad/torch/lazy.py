@@ -23,7 +23,7 @@ class _Lazy(nn.Module):
         return type(self).__bases__[1]
 
     def __call__(self, input: Tensor) -> Any:
-        dim = {nn.Linear: -1, nn.Conv2d: -3}.get(self._kind, 1)
+        dim = {nn.Linear: -1, nn.Conv1d: -2, nn.Conv2d: -3}.get(self._kind, 1)
         self.grow(input.shape[dim])
         return self(input)
 
@@ -43,8 +43,14 @@ class _Lazy(nn.Module):
         self.__class__ = self._kind
 
 
+def is_lazy(param: Tensor) -> bool:
+    """Whether a parameter has no elements yet, as in a lazy layer before its first input."""
+    return not param.numel()
+
+
 # fmt: off
 class LazyLinear(_Lazy, nn.Linear): ...
+class LazyConv1d(_Lazy, nn.Conv1d): ...
 class LazyConv2d(_Lazy, nn.Conv2d): ...
 class LazyBatchNorm1d(_Lazy, nn.BatchNorm1d): ...
 class LazyBatchNorm2d(_Lazy, nn.BatchNorm2d): ...

@@ -37,8 +37,8 @@ def test_numpy_arrays_as_operands():
     assert (x == np.array([1, 3])).tolist() == [True, False] and (x @ np.array([1, 1])) == 3
     assert np.square(x).equal(x * x)
     assert torch.linalg.inv(torch.eye(2) * 2)[0, 0] == 0.5
-    with pytest.raises(NotImplementedError, match="no gradient for linalg.det"):
-        torch.det(torch.eye(2, requires_grad=True))
+    with pytest.raises(NotImplementedError, match="no gradient for linalg.svd"):
+        torch.svd(torch.eye(2, requires_grad=True))
 
 
 def test_half_precision():
@@ -87,7 +87,7 @@ def test_lazy_layers_grow_under_an_optimizer_or_a_state_dict():
         (lambda: torch.nn.Conv3d, "no torch.nn.Conv3d; the nearest is torch.nn.Conv.d$"),
         (lambda: torch.quantization, "no torch.quantization$"),
         (lambda: torch.filed, "no torch.filed$"),  # `files` is a source file, and no name to use
-        (lambda: torch.ones(1).arctan, "no Tensor.arctan; the nearest is Tensor.atan$"),
+        (lambda: torch.ones(1).atann, "no Tensor.atann; the nearest is Tensor.atan$"),
         (lambda: torch.vision.datasets.Cifar10, "nearest is torchvision.datasets.CIFAR10$"),
         (lambda: torch.onnx.export(), "no torch.onnx.export$"),
     ],

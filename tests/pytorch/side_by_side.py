@@ -146,17 +146,17 @@ def assert_same(ours, theirs, where="", rtol=2e-5, atol=2e-6):
         assert ours == expected, f"{where}: {ours!r} but PyTorch has {theirs!r}"
 
 
-def agree(program, **tolerance):
+def agree(program, ours=minigrad, **tolerance):
     """Both libraries accept the program, and give the same results and gradients."""
     expected = run(torch, program)
     doubles = "double" in program or "float64" in program
     fall_back = doubles and not minigrad.device().has_float64
     with default_device("numpy" if fall_back else minigrad.device()):
-        assert_same(run(minigrad, program), expected, **tolerance)
+        assert_same(run(ours, program), expected, **tolerance)
 
 
-def both_refuse(program):
-    for lib in (torch, minigrad):
+def both_refuse(program, ours=minigrad):
+    for lib in (torch, ours):
         try:
             run(lib, program)
         except REFUSALS:

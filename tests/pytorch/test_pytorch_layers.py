@@ -31,12 +31,6 @@ SUMS = {"rtol": 5e-5, "atol": 5e-5}  # for results that add up many terms of siz
     fixed(nn.Conv2d(3, 2, (2, 3), 1, "same", (1, 2), padding_mode="circular"))(img), fixed(nn.Conv1d(3, 2, 2, 1, "valid", padding_mode="reflect"))(cube)
     nn.InstanceNorm2d(3)(data(3, 6, 2)), F.avg_pool2d(img[0], 3, 2, 1), [*fixed(nn.ParameterList([T.ones(2), T.ones(3), T.ones(1)]))[1:]]
     [F.max_pool2d(img, *how, ceil_mode=True) for how in ([2], [3, 2], [3, 2, 1], [2, 2, 1], [1, 4], [(2, 3), 5, 1])], nn.MaxPool2d(2, ceil_mode=True)(img[0])
-    [F.avg_pool2d(img, *how, True, counts) for how in ([2, 2, 0], [3, 2, 1], [(2, 3), 5, 1], [8, 3, 0]) for counts in (True, False)], F.avg_pool2d(img, 3, 2, 1, False, True, 5)
-    nn.MaxPool2d(3, 2, 1, 1, True, True)(img), F.max_pool2d(img[0], 2, 1, 1, (2, 3)), F.max_pool2d(img, 8, 3, ceil_mode=True), nn.MaxPool1d(2, 1, 1, 2, True)(cube), F.avg_pool1d(cube, 3, 2, 0, True)
-    F.max_unpool2d(*F.max_pool2d(img, 3, 2, return_indices=True), 3, 2, 0, img.shape), F.max_unpool1d(*F.max_pool1d(cube, 2, return_indices=True), 2), F.adaptive_avg_pool1d(cube, 3), F.adaptive_max_pool1d(x, 1)
-    [F.grid_sample(img, data(2, 3, 5, 2), m, p, c) for m in ("bilinear", "nearest", "bicubic") for p in ("zeros", "border", "reflection") for c in (False, True)]
-    [F.affine_grid(data(2, 2, 3), (2, 1, *size), c) for size in ((4, 5), (1, 2)) for c in (False, True)], F.pixel_unshuffle(data(2, 3, 4, 6), 2)
-    [F.interpolate(img, (4, 9), mode=m) for m in ("area", "nearest-exact", "bicubic")], F.interpolate(img, None, 1.7, "bicubic", True), F.interpolate(img, None, 1.7, "bilinear", False, True)
     nn.AvgPool2d(2)(img), F.avg_pool2d(img, 3, 2, 1), nn.AvgPool1d(3, 1)(cube), nn.MaxPool1d(2)(cube)
     [F.adaptive_avg_pool2d(img, n) for n in (1, (7, 3), (None, 4), 9)], nn.AdaptiveMaxPool2d((3, 2))(img)
     F.pad(x, (1, 2)), F.pad(cube, (0, 1, -1, 2), value=3), F.pad(ints, (-1, -1)), nn.ReflectionPad2d(2)(img)

@@ -76,6 +76,8 @@ _TENSOR_CODE = (
     "ops", "optim", "repeating", "scopes", "tools.capture", "tools.fusion", "tools.kernel",
     "torch.habits", "torch.hints", "torch.lazy", "torch.linalg", "torch.scaler", "utils.checkpoint",
     "tools.bench.models",
+    "torch.composites", "torch.families", "torch.gpu", "torch.internals", "torch.layers",
+    "torch.losses", "torch.parametrize", "torch.prune", "torch.storages",
 )  # fmt: skip
 
 # The special attributes that lead to nothing unwatched. Operators such as `__add__` do not either.
