@@ -29,6 +29,12 @@ class Handle:
         self._tables.append(table)
         return self
 
+    def __enter__(self) -> Handle:
+        return self
+
+    def __exit__(self, *error: Any) -> None:
+        self.remove()
+
     def remove(self) -> None:
         """Take the hook off. Doing so twice is harmless."""
         while self._tables:

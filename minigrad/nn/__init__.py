@@ -17,11 +17,11 @@ from .padding import (
 from .recurrent import GRU, LSTM, RNN, GRUCell, LSTMCell, RNNCell
 from .stateless import (
     AdaptiveAvgPool1d, AdaptiveAvgPool2d, AdaptiveMaxPool1d, AdaptiveMaxPool2d, AlphaDropout,
-    AvgPool1d, AvgPool2d, BCELoss, BCEWithLogitsLoss, CELU, CosineEmbeddingLoss, CosineSimilarity,
-    CrossEntropyLoss, Dropout, Dropout1d, Dropout2d, ELU, Flatten, Fold, GELU, GLU, GaussianNLLLoss,
-    Hardshrink, Hardsigmoid, Hardswish, Hardtanh, HingeEmbeddingLoss, HuberLoss, Identity,
-    KLDivLoss, L1Loss, LeakyReLU, LocalResponseNorm, LogSigmoid, LogSoftmax, MSELoss,
-    MarginRankingLoss, MaxPool1d, MaxPool2d, MaxUnpool1d, MaxUnpool2d, Mish,
+    AvgPool1d, AvgPool2d, BCELoss, BCEWithLogitsLoss, CELU, CTCLoss, CosineEmbeddingLoss,
+    CosineSimilarity, CrossEntropyLoss, Dropout, Dropout1d, Dropout2d, ELU, Flatten, Fold, GELU,
+    GLU, GaussianNLLLoss, Hardshrink, Hardsigmoid, Hardswish, Hardtanh, HingeEmbeddingLoss,
+    HuberLoss, Identity, KLDivLoss, L1Loss, LeakyReLU, LocalResponseNorm, LogSigmoid, LogSoftmax,
+    MSELoss, MarginRankingLoss, MaxPool1d, MaxPool2d, MaxUnpool1d, MaxUnpool2d, Mish,
     MultiLabelSoftMarginLoss, MultiMarginLoss, NLLLoss, PairwiseDistance, PixelShuffle,
     PixelUnshuffle, PoissonNLLLoss, ReLU, ReLU6, SELU, SiLU, Sigmoid, SmoothL1Loss, SoftMarginLoss,
     Softmax, Softmin, Softplus, Softshrink, Softsign, Tanh, Tanhshrink, Threshold,

@@ -225,6 +225,11 @@ class ParameterList(_Container):
 
     __iadd__ = extend
 
+    def __setitem__(self, index: int, value: Tensor) -> None:
+        setattr(
+            self, self._names[index], value if isinstance(value, Parameter) else Parameter(value)
+        )
+
     def __iter__(self) -> Iterator[Any]:
         return iter([vars(self)[name] for name in self._names])
 

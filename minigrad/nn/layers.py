@@ -173,6 +173,8 @@ class _Conv(Module):
     _function: Any = staticmethod(F.conv2d)
     dilation: Any = (1, 1)
     groups = 1
+    transposed = False
+    output_padding: Any = (0, 0)
     padding_mode = "zeros"
 
     def __init__(
@@ -195,7 +197,7 @@ class _Conv(Module):
         self.dilation = self._each(dilation)
         self.padding_mode = padding_mode
         shape = (out_channels, in_channels // groups, *self.kernel_size)
-        if isinstance(self, _ConvTranspose):
+        if self.transposed:
             shape = (in_channels, out_channels // groups, *self.kernel_size)
         self.weight = uniform(math.prod(shape[1:]), shape, device, dtype)
         self.bias = uniform(math.prod(shape[1:]), (out_channels,), device, dtype) if bias else None
@@ -234,6 +236,8 @@ class Conv1d(_Conv):
 
 
 class _ConvTranspose(_Conv):
+    transposed = True
+
     def __init__(
         self, in_channels: int, out_channels: int, kernel_size: Any, stride: Any = 1,
         padding: Any = 0, output_padding: Any = 0, groups: int = 1, bias: bool = True,

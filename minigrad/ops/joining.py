@@ -169,8 +169,12 @@ def unbind(x: Tensor, dim: int = 0) -> tuple[Tensor, ...]:
     return _views(x, dim, range(x.size(dim)))
 
 
-def split(x: Tensor, split_size_or_sections: Any, dim: int = 0) -> tuple[Tensor, ...]:
+def split(
+    x: Tensor, split_size_or_sections: Any = None, dim: int = 0, *, split_size: Any = None
+) -> tuple[Tensor, ...]:
     """Views of the given size along `dim` (the last may be smaller), or of the given sizes."""
+    if split_size is not None:  # PyTorch's method has this name for it, and its function the other
+        split_size_or_sections = split_size
     n = x.size(dim)
     sizes = integers("split", split_size_or_sections)
     is_one_size = not isinstance(split_size_or_sections, (list, tuple))

@@ -10,9 +10,9 @@ from . import indexing
 from .creation import constant
 
 
-def repeat(x: Tensor, *sizes: Any) -> Tensor:
+def repeat(x: Tensor, *sizes: Any, repeats: Any = ()) -> Tensor:
     """Whole copies of `x`, so many along each dimension."""
-    counts = integers("repeat", sizes)
+    counts = integers("repeat", sizes or repeats)
     if len(counts) < x.ndim or min(counts, default=0) < 0:
         raise RuntimeError(f"repeat: cannot repeat shape {x.shape} {counts} times")
     x = x.reshape((1,) * (len(counts) - x.ndim) + x.shape)
@@ -38,9 +38,9 @@ def _repeated(x: Tensor, dim: int, count: int, whole: bool) -> Tensor:
     return out
 
 
-def tile(x: Tensor, *dims: Any) -> Tensor:
+def tile(x: Tensor, *sizes: Any, dims: Any = ()) -> Tensor:
     """`repeat`, where missing counts at the front are 1."""
-    counts = integers("tile", dims)
+    counts = integers("tile", sizes or dims)
     return repeat(x, (1,) * (x.ndim - len(counts)) + counts)
 
 

@@ -50,10 +50,10 @@ def is_floating_point(x: Tensor) -> bool:
     return x.dtype.is_floating_point
 
 
-def view(x: Tensor, *shape: Any) -> Tensor:
+def view(x: Tensor, *shape: Any, size: Any = ()) -> Tensor:
     """Like `reshape`, but never a copy."""
     array = x._array
-    new = resolve_shape("view", x.shape, integers("view", shape))
+    new = resolve_shape("view", x.shape, integers("view", shape or size))
     if layout.reshaped(array.layout, new) is None:
         old = f"shape {array.shape} with strides {array.strides}"
         raise RuntimeError(f"view: {old} cannot be seen as {new} without a copy; use reshape()")

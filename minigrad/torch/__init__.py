@@ -10,10 +10,12 @@ import math
 import minigrad
 from minigrad import *  # noqa: F403
 
+from ..autograd.function import Context as _Context
 from ..core.context import process as _process
 from ..ops import generator as _generator
 from ..tools.files.public_names import publish as _publish
 from . import hub
+from . import optimizers, transformed
 from . import families, habits, hints, internals, linalg, storages, tensorboard, vision  # noqa: F401
 from .composites import binding as _binding
 from .files import load, save
@@ -26,7 +28,7 @@ from .sampler import DistributedSampler as _DistributedSampler
 
 _process.as_pytorch = True
 
-__version__ = "2.13.0+minigrad"
+__version__ = habits.Version("2.13.0+minigrad")
 __getattr__ = missing("torch", globals())
 e = math.e
 newaxis = None
@@ -41,12 +43,14 @@ _FUNCTIONAL = "Tensor broadcast_tensors cdist einsum meshgrid norm split tensord
 functional = module("functional", F=nn.functional)
 vars(functional).update({name: globals()[name] for name in _FUNCTIONAL.split()})
 
-optim = module("optim", minigrad.optim, parts="adam adamw lbfgs optimizer rmsprop sgd")
+optim = module("optim", minigrad.optim, optimizers, parts="adam adamw lbfgs optimizer rmsprop sgd")
+optim.optimizer.required = object()  # the default of a setting that has none
 optim.lr_scheduler._LRScheduler = optim.lr_scheduler.LRScheduler
 
 _data = module("utils.data", minigrad.utils.data, parts="dataloader dataset sampler")
 _data.DistributedSampler = _DistributedSampler
 _data.distributed = module("utils.data.distributed", DistributedSampler=_DistributedSampler)
+_data._utils = module("utils.data._utils", minigrad.utils.data, parts="collate")
 utils = module("utils", minigrad.utils, data=_data)
 utils.model_zoo = module("utils.model_zoo", load_url=hub.load_state_dict_from_url)
 vars(hub)["__getattr__"] = missing("torch.hub", vars(hub))
@@ -58,12 +62,15 @@ autograd.set_detect_anomaly = habits.set_detect_anomaly
 for _name in "enable_grad", "inference_mode", "no_grad", "set_grad_enabled":
     setattr(autograd, _name, getattr(minigrad, _name))
 autograd.variable = module("autograd.variable", Variable=habits.Variable)
+autograd.function.once_differentiable = habits.once_differentiable
+autograd.function.FunctionCtx = _Context
 func = module("func", minigrad.func)
 
 _parts = """bernoulli beta categorical dirichlet distribution exponential gamma independent kl
     laplace log_normal mixture_same_family multinomial multivariate_normal normal
-    one_hot_categorical uniform"""
-distributions = module("distributions", minigrad.distributions, families, parts=_parts)
+    one_hot_categorical poisson transformed_distribution transforms uniform"""
+distributions = module("distributions", minigrad.distributions, families, transformed, parts=_parts)
+poisson = families.poisson
 default_generator = _generator.default_generator
 random = module("random", _generator, fork_rng=_generator.fork_rng)
 special = module("special", expit=minigrad.sigmoid, gammaln=_binding.FUNCTIONS["lgamma"])
@@ -73,7 +80,9 @@ testing = module("testing", assert_close=habits.assert_close)
 vars(linalg)["__getattr__"] = missing("torch.linalg", vars(linalg))
 
 onnx = absent("onnx", is_in_onnx_export=hints.no)
-multiprocessing = absent("multiprocessing")
+multiprocessing = absent(
+    "multiprocessing", cpu_count=hints.get_num_threads, set_sharing_strategy=hints.accept
+)
 _backends = dict.fromkeys(["is_gloo_available", "is_mpi_available", "is_nccl_available"], hints.no)
 distributed = absent(
     "distributed",

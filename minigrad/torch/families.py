@@ -19,6 +19,7 @@ from ..distributions import (
 from ..nn import functional as F
 from ..ops import variates
 from ..ops.bitstream import BitStream
+from ..ops.checks import check_between
 from ..ops.generator import stream
 from ..ops.joining import stack
 from ..ops.limits import finfo
@@ -28,7 +29,7 @@ from . import linalg
 from .composites.arithmetic import lgamma, xlogy
 
 __all__ = ["Beta", "Dirichlet", "Exponential", "Gamma", "Laplace", "LogNormal"]
-__all__ += ["MixtureSameFamily", "MultivariateNormal", "OneHotCategorical"]
+__all__ += ["MixtureSameFamily", "MultivariateNormal", "OneHotCategorical", "Poisson"]
 
 
 class OneHotCategorical(Distribution):
@@ -298,3 +299,61 @@ class Beta(Distribution):
 
     def log_prob(self, value: Tensor) -> Tensor:
         return self._pair.log_prob(stack([value, 1 - value], -1))
+
+
+# Counts of events.
+
+LONG_COUNT = 10  # from this rate on, a count is drawn by rejection, and not event by event
+
+
+def _count(bits: BitStream, rate: float) -> int:
+    """Multiply uniform draws until they fall below exp(-rate): each stands for one wait."""
+    if rate >= LONG_COUNT:
+        return _long_count(bits, rate)
+    count = 0
+    product = bits.few_doubles(1)[0] if rate else 0
+    while product > math.exp(-rate):
+        product *= bits.few_doubles(1)[0]
+        count += 1
+    return count
+
+
+def _long_count(bits: BitStream, rate: float) -> int:
+    """Hörmann's transformed rejection (1993), with the constants that he fitted."""
+    b = 0.931 + 2.53 * math.sqrt(rate)
+    a = 0.02483 * b - 0.059
+    while True:
+        u, v = bits.few_doubles(2)
+        to_edge = 0.5 - abs(u - 0.5)
+        k = math.floor((2 * a / to_edge + b) * (u - 0.5) + rate + 0.43)
+        height = v * (1.1239 + 1.1328 / (b - 3.4)) / (a / to_edge**2 + b)
+        if k >= 0 and math.log(height) <= k * math.log(rate) - rate - math.lgamma(k + 1):
+            return k
+
+
+def poisson(input: Tensor, generator: Any = None) -> Tensor:
+    """For each rate, the number of events in a unit of time."""
+    not_captured("draws from a Poisson distribution")
+    check_between("poisson: a rate", input, 0, finfo(input.dtype).max)
+    bits = stream(generator)
+    counts = [_count(bits, rate) for rate in input.flatten().tolist()]
+    return input.new_tensor(counts).view(input.shape)
+
+
+class Poisson(Distribution):
+    """The number of events that come at this `rate`, in a unit of time."""
+
+    _parameters = ("rate",)
+
+    def __init__(self, rate: Any, validate_args: Any = None) -> None:
+        (self.rate,) = broadcast_all(rate)
+        check_positive("Poisson: rate", self.rate, validate_args)
+        self.mean = self.variance = self.rate
+        super().__init__(self.rate.shape)
+
+    def sample(self, sample_shape: Any = ()) -> Tensor:
+        return poisson(self.rate.expand(self._extended_shape(sample_shape)))
+
+    def log_prob(self, value: Tensor) -> Tensor:
+        check_positive("Poisson: a value", value, True)
+        return xlogy(value, self.rate) - self.rate - lgamma(value + 1)

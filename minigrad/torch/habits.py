@@ -1,5 +1,6 @@
 """Old spellings and loose habits that PyTorch allows, and that minigrad itself does not teach."""
 
+import re
 from abc import ABC
 from contextlib import AbstractContextManager, ExitStack
 from typing import Any
@@ -128,6 +129,34 @@ class set_detect_anomaly(AbstractContextManager[None]):
         set_detect_anomaly(self._was_on)
 
 
+def once_differentiable(backward: Any) -> Any:
+    """A `Function` here finds out by itself whether its backward can be differentiated."""
+    return backward
+
+
+class Version(str):
+    """As PyTorch's, it is compared by its numbers, so that "2.13" is later than "2.9"."""
+
+    def _order(self, other: Any) -> int:
+        if isinstance(other, str):
+            other = re.findall(r"\d+", other.partition("+")[0])[:3]
+        ours = [int(n) for n in self.partition("+")[0].split(".")]
+        theirs = [*map(int, other), 0, 0][:3]
+        return (ours > theirs) - (ours < theirs)
+
+    def __lt__(self, other: Any) -> bool:
+        return self._order(other) < 0
+
+    def __le__(self, other: Any) -> bool:
+        return self._order(other) <= 0
+
+    def __gt__(self, other: Any) -> bool:
+        return self._order(other) > 0
+
+    def __ge__(self, other: Any) -> bool:
+        return self._order(other) >= 0
+
+
 def softmax(input: Tensor, dim: int | None = None, dtype: Any = None) -> Tensor:
     return input.to(dtype).softmax(int(input.ndim not in (0, 1, 3)) if dim is None else dim)
 
@@ -178,6 +207,7 @@ def _apply_(x: Tensor, callable: Any) -> Tensor:
     return x.copy_(x.new_tensor(values).view(x.shape))
 
 
+add_members(Device, index=property(lambda device: None if device.is_host else 0))
 add_members(nn.Module, cuda=_cuda)
 add_members(
     Tensor,
@@ -189,6 +219,8 @@ add_members(
     is_cpu=property(lambda x: x.device.is_host),
     new=lambda x, *data: _TYPED[x.dtype](*data, device=x.device),
     pin_memory=lambda x: x,
+    __lshift__=lambda x, bits: x * 2**bits,
+    __rshift__=lambda x, bits: x // 2**bits,
     apply_=_apply_,
     get_device=lambda x: -1 if x.device.is_host else 0,
     is_complex=lambda x: False,

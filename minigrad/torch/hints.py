@@ -16,7 +16,7 @@ from .scaler import GradScaler
 
 __all__ = ["amp", "autocast", "compiler", "jit", "_C", "set_num_interop_threads"]
 __all__ += ["contiguous_format", "preserve_format", "strided"]
-__all__ += ["are_deterministic_algorithms_enabled"]
+__all__ += ["is_autocast_enabled", "are_deterministic_algorithms_enabled"]
 __all__ += ["channels_last", "compile", "GradScaler", "get_num_threads", "set_num_threads"]
 __all__ += ["set_float32_matmul_precision", "use_deterministic_algorithms"]
 
@@ -86,6 +86,7 @@ def are_deterministic_algorithms_enabled() -> bool:
 
 
 set_float32_matmul_precision = set_num_threads = set_num_interop_threads = accept
+is_autocast_enabled = no
 get_num_threads = os.cpu_count
 channels_last = contiguous_format = preserve_format = strided = None  # there is one layout
 amp = module("amp", autocast=autocast, GradScaler=GradScaler)

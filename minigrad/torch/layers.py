@@ -1,6 +1,7 @@
 """`torch.nn`: minigrad's layers under PyTorch's paths, and its older names for some."""
 
 import functools
+from collections.abc import Iterable
 from typing import Any
 
 from .. import nn as plain
@@ -9,10 +10,10 @@ from ..devices import find_gpu
 from ..nn import functional as F
 from ..nn import layers, norms, recurrent, stateless
 from ..nn.utils import reparametrizing
-from ..ops.arguments import pair
 from ..tools.files.public_names import publish
 from . import habits, lazy, losses, parametrize, prune
 from .modules import absent, module
+from .vision.transforms.resizing import resize
 
 
 class DataParallel(plain.Module):
@@ -41,6 +42,24 @@ def data_parallel(module: plain.Module, inputs: Any, device_ids: Any = None) -> 
     return DataParallel(module)(*inputs if isinstance(inputs, tuple) else [inputs])
 
 
+def interpolate(
+    input: Tensor, size: Any = None, scale_factor: Any = None, mode: str = "nearest",
+    align_corners: bool | None = None, recompute_scale_factor: bool | None = None,
+    antialias: bool = False,
+) -> Tensor:  # fmt: skip
+    """`F.interpolate`. With `antialias`, it is torchvision's `resize`."""
+    if not antialias:
+        return F.interpolate(input, size, scale_factor, mode, align_corners, recompute_scale_factor)
+    if mode not in ("bilinear", "bicubic") or input.ndim != 4:
+        raise ValueError("interpolate: antialias is for images, and the bilinear and bicubic modes")
+    if size is None:
+        size = [n * factor for n, factor in zip(input.shape[2:], _tuple_of(2)(scale_factor))]
+    size = _tuple_of(2)(size)
+    if align_corners or (any(n % 1 for n in size) and not recompute_scale_factor):
+        raise NotImplementedError("interpolate: antialias needs whole sizes, and no align_corners")
+    return resize(input, [int(n) for n in size], mode)
+
+
 def upsample_nearest(input: Tensor, size: Any = None, scale_factor: Any = None) -> Tensor:
     return F.interpolate(input, size, scale_factor)
 
@@ -57,6 +76,10 @@ def softmax2d(input: Tensor) -> Tensor:
     return input.softmax(-3)
 
 
+def _tuple_of(count: int) -> Any:
+    return lambda given: tuple(given) if isinstance(given, Iterable) else (given,) * count
+
+
 # fmt: off
 class UpsamplingNearest2d(stateless._Layer, of=upsample_nearest): ...
 class UpsamplingBilinear2d(stateless._Layer, of=upsample_bilinear): ...
@@ -69,6 +92,7 @@ LAYERS: dict[str, Any] = {each.__name__: each for each in _OWN} | losses.LAYERS
 FUNCTIONS = losses.FUNCTIONS | {
     "softmax": habits.softmax,
     "log_softmax": habits.log_softmax,
+    "interpolate": interpolate,
     "softmin": softmin,
     "upsample_bilinear": upsample_bilinear,
     "upsample_nearest": upsample_nearest,
@@ -105,7 +129,9 @@ nn.modules.dropout._DropoutNd = stateless._Dropout
 nn.modules.instancenorm._InstanceNorm = norms._InstanceNorm
 nn.modules.loss._Loss = losses._Loss
 nn.modules.loss._WeightedLoss = losses._WeightedLoss
-nn.modules.utils = module("nn.modules.utils", _pair=lambda given: pair("_pair", given, 0))
+nn.modules.utils = module("nn.modules.utils", _single=_tuple_of(1), _pair=_tuple_of(2))
+nn.modules.utils._triple = _tuple_of(3)
+nn.modules.utils._quadruple = _tuple_of(4)
 
 nn.utils.clip_grad_norm = plain.utils.clip_grad_norm_
 nn.utils.clip_grad = module("nn.utils.clip_grad", plain.utils)

@@ -61,9 +61,11 @@ OF_TWO_MATRICES = {
         F.soft_margin_loss(a, b) + F.multilabel_soft_margin_loss(a, b),
         F.gaussian_nll_loss(a, b, b + 3) + F.poisson_nll_loss(a, b),
     ],
+    "ctc": lambda a, b: F.ctc_loss(T.cat([a, b]).log_softmax(1), ints(1, 2), [4], [2]),
     "arithmetic": lambda a, b: [
         *(f(a / 5 + 0.5) for f in (T.logit, T.sinc, T.exp2, T.frac)),
         T.addcmul(a, a, b) + T.addcdiv(a, a, b + 3) + T.logaddexp(a, b) + T.xlogy(a, b + 3),
+        T.hypot(a + 3, b) + T.fmax(a, b) + T.logcumsumexp(a, 1),
         T.fmod(a / 9 + 3.5, b / 9 + 2.5),
     ],
     "lgamma": lambda a, b: T.lgamma(T.stack([a[0, 0] + 3, a[0, 1] / 9 - 1.5])),

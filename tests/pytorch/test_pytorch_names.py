@@ -29,6 +29,7 @@ def _device():
     [F.grid_sample(img, data(2, 3, 5, 2), m, p, c) for m in ("bilinear", "nearest", "bicubic") for p in ("zeros", "border", "reflection") for c in (False, True)]
     [F.affine_grid(data(2, 2, 3), (2, 1, *size), c) for size in ((4, 5), (1, 2)) for c in (False, True)], F.pixel_unshuffle(data(2, 3, 4, 6), 2)
     [F.interpolate(img, (4, 9), mode=m) for m in ("area", "nearest-exact", "bicubic")], F.interpolate(img, None, 1.7, "bicubic", True), F.interpolate(img, None, 1.7, "bilinear", False, True)
+    F.interpolate(img, (3, 8), mode="bicubic", antialias=True), F.interpolate(img[:, :, :6], None, 0.5, "bilinear", antialias=True)
     [m(img) for m in (nn.ZeroPad2d(1), nn.ConstantPad2d((1, 0, 2, -1), 3.5), nn.ReplicationPad2d(2), nn.CircularPad2d((1, 2, 0, 1)))]
     [m(cube) for m in (nn.ZeroPad1d(1), nn.ConstantPad1d((2, 0), 3), nn.ReflectionPad1d(2), nn.ReplicationPad1d((0, 3)), nn.AdaptiveAvgPool1d(1))]
     [m(kinks * 1.1) for m in (nn.CELU(2.0), nn.Hardsigmoid(), nn.Hardswish(), nn.Softsign(), nn.Tanhshrink(), nn.Threshold(0, 7.0))]
@@ -43,6 +44,8 @@ def _device():
     signs = (v > 0) * 2.0 - 1; nn.MarginRankingLoss(0.5)(x[0], y[0], signs), nn.HingeEmbeddingLoss()(x, signs), nn.CosineEmbeddingLoss(-0.2)(x.T, y.T, signs), nn.SoftMarginLoss()(x, signs.expand(3, 4))
     nn.TripletMarginLoss(2.0, 1, swap=True)(x, y, pos), nn.TripletMarginWithDistanceLoss()(x, y, pos), nn.PairwiseDistance()(x, y), nn.MultiMarginLoss(2, 0.5, v.detach())(x, idx)
     nn.GaussianNLLLoss(full=True)(x, y, pos[:, 0]), nn.PoissonNLLLoss(False, True)(pos, ties.detach().abs()), nn.MultiLabelSoftMarginLoss()(x, mask.float())
+    [nn.CTCLoss(b, r, True)(data(5, 3, 4).log_softmax(2), T.tensor([[1, 1, 2], [2, 0, 0], [1, 2, 2]]), T.tensor([5, 4, 3]), T.tensor([3, n, 3])) for b, r, n in ((0, "mean", 1), (3, "none", 0))]
+    F.ctc_loss(data(5, 2, 4), T.tensor([1, 2, 3]), (4, 5), (2, 1)), F.ctc_loss(w, idx[:1], T.tensor(4), T.tensor(1), reduction="none")
     nn.MSELoss(size_average=False)(x, y), F.l1_loss(x, y, reduce=False), F.nll_loss(x, idx, None, False, 0), nn.CrossEntropyLoss(None, True, 2)(x, idx), nn.KLDivLoss(False)(x, pos), nn.BCELoss(reduce=False).reduction
 """)
 def test_layers_and_losses(program):
@@ -57,6 +60,7 @@ def test_layers_and_losses(program):
     T.broadcast_to(v, (2, 4)), T.broadcast_tensors(col, v), T.atleast_2d(v), T.dstack([x, y]), x.tensor_split(3, 1), x.hsplit([1, 3]), [x.rot90(k) for k in range(-1, 3)], x.diag_embed(1), T.block_diag(x, v)
     x.take(idx), x.take_along_dim(idx[:, None], 1), x.select(1, -1), x.index_fill(1, idx, 5), (x * 1).index_copy_(0, idx[:2], y[:2]), x.index_put((idx,), v, True), x.masked_scatter(mask, y), (x * 1).fill_diagonal_(0)
     T.range(1, 4), T.range(0, 1, 0.25), T.logspace(-1, 2, 4), T.tril_indices(3, 4), T.cartesian_prod(idx, idx[:2]), T.unravel_index(idx + 3, (2, 3)), cube.movedim((0, 1), (2, 0))
+    x.hypot(y), holes.fmax(x).isnan(), x.fmin(y), x.logcumsumexp(1), T.combinations(v), ints << 2, ints >> 1, nn.utils.rnn.pad_sequence([v, v[:2]], padding_side="left")
     x.diff(), x.diff(2, 0, y), T.trapezoid(x, v), ties.cummax(1), holes.cummin(1).indices, x.kthvalue(2), ints.mode().values, T.var_mean(x, 0), x.cov(), T.corrcoef(x), holes[0].nanmean(), x.renorm(2, 0, 1.5)
     x.quantile(0.3), x.quantile(T.tensor([0.1, 1.0]), 1, True), [T.quantile(x, 0.4, 0, interpolation=i) for i in ("lower", "higher", "nearest", "midpoint")], ints.unique_consecutive(True, True)
     [T.bucketize(ties, T.tensor([0.0, 2, 2, 3]), right=r) for r in (False, True)], T.searchsorted(x.sort().values, y), x.detach().histc(5), ties.detach().histc(3, 0, 3), x.norm(0).detach(), x.norm(-1, 1)
@@ -85,13 +89,16 @@ def test_operations(program):
     Gamma(pos, 2.0)
     Beta(pos, 0.5)
     Dirichlet(pos)
+    Poisson(pos * 12)
+    TransformedDistribution(Independent(Normal(x, pos), 1), [TanhTransform(1), AffineTransform(y, -2.0, cache_size=1)])
+    TransformedDistribution(Normal(x, 1), [SigmoidTransform(), ExpTransform()])
 """)
 def test_distributions(program):
     steps = f"""
 globals().update(vars(T.distributions)); T.manual_seed(3)
 d = {program}
 draws = d.sample((2,))
-draws, d.log_prob(draws), tuple(d.batch_shape), tuple(d.event_shape), d.mean, T.rand(1)"""
+draws, d.log_prob(draws), tuple(d.batch_shape), tuple(d.event_shape), "Transformed" in repr(d) or d.mean, T.rand(1)"""
     agree(steps, ours, **SUMS)
 
 
@@ -120,6 +127,7 @@ def test_divergences(program):
     P = nn.utils.parametrize; m = P.register_parametrization(fixed(nn.Linear(4, 3)), "weight", nn.Tanh()); copy.deepcopy(m)(x), P.remove_parametrizations(m, "weight").weight.detach(), type(m).__name__
     P = nn.utils.prune; m = fixed(nn.Linear(4, 5)); P.l1_unstructured(m, "weight", 0.3); P.ln_structured(m, "weight", 2, 2, 0); P.l1_unstructured(m, "weight", 2); m(x), list(m.state_dict()), P.is_pruned(m)
     T.manual_seed(0); P = nn.utils.prune; a, b = fixed(nn.Linear(4, 5)), fixed(nn.Linear(2, 3)); P.global_unstructured([(a, "weight"), (b, "bias")], P.L1Unstructured, amount=0.5); P.random_unstructured(a, "bias", 2); dict(a.state_dict()), P.remove(b, "bias").bias.detach()
+    list(T.utils.data.DataLoader([(np.ones(2), 3, {"a": "b"})] * 2, batch_size=None)), T.__version__ > "2.9.1", T.__version__ < (3, 0)
     [list(T.utils.data.DistributedSampler(range(7), 3, 1, seed=4, drop_last=d)) for d in (False, True)]
 """)
 def test_modules(program):
@@ -145,6 +153,8 @@ def test_backward_hooks(program):
     NAdam([p], 0.1, weight_decay=0.1, decoupled_weight_decay=True, maximize=True)
     RAdam([p], 0.1, (0.8, 0.9), 1e-2, 0.1)
     SGD([p], 0.01, 0.5, weight_decay=0.1, maximize=True)
+    Rprop([p], 0.3)
+    ASGD([p], 0.05, 0.1, t0=2, weight_decay=0.1)
     LBFGS([p], 0.1, 3, history_size=2)
     LBFGS([p], max_iter=2, line_search_fn="strong_wolfe")
 """)

@@ -8,6 +8,7 @@ from .activations import prelu, relu, relu6, selu, sigmoid, silu, softplus, tanh
 from .activations import alpha_dropout, celu, dropout1d, glu, gumbel_softmax, hardshrink
 from .activations import hardsigmoid, hardswish, softmin, softshrink, softsign, tanhshrink
 from .activations import threshold
+from .alignment import ctc_loss
 from .convolutions import conv1d, conv2d, conv_transpose1d, conv_transpose2d
 from .layers import batch_norm, group_norm, layer_norm, normalize, rms_norm
 from .layers import cosine_similarity, embedding, one_hot, scaled_dot_product_attention

@@ -22,11 +22,17 @@ class PackedSequence(NamedTuple):
     unsorted_indices: Tensor | None = None
 
 
-def pad_sequence(sequences: Any, batch_first: bool = False, padding_value: float = 0.0) -> Tensor:
+def pad_sequence(
+    sequences: Any, batch_first: bool = False, padding_value: float = 0.0,
+    padding_side: str = "right",
+) -> Tensor:  # fmt: skip
     """Stack sequences, after filling each up to the length of the longest."""
+    if padding_side not in ("left", "right"):
+        raise ValueError(f"pad_sequence: padding_side is 'left' or 'right', got {padding_side!r}")
     longest = max(map(len, sequences))
     fillers = [x.new_full((longest - len(x), *x.shape[1:]), padding_value) for x in sequences]
-    return stack([cat(both) for both in zip(sequences, fillers)], 0 if batch_first else 1)
+    pairs = zip(sequences, fillers) if padding_side == "right" else zip(fillers, sequences)
+    return stack([cat(both) for both in pairs], 0 if batch_first else 1)
 
 
 def pack_padded_sequence(

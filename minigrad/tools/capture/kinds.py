@@ -77,7 +77,8 @@ _TENSOR_CODE = (
     "torch.habits", "torch.hints", "torch.lazy", "torch.linalg", "torch.scaler", "utils.checkpoint",
     "tools.bench.models",
     "torch.composites", "torch.families", "torch.gpu", "torch.internals", "torch.layers",
-    "torch.losses", "torch.parametrize", "torch.prune", "torch.storages",
+    "torch.losses", "torch.parametrize", "torch.prune", "torch.storages", "torch.optimizers",
+    "torch.transformed",
 )  # fmt: skip
 
 # The special attributes that lead to nothing unwatched. Operators such as `__add__` do not either.

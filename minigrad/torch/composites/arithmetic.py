@@ -83,6 +83,21 @@ def logaddexp(input: Tensor, other: Tensor) -> Tensor:
     return ((input - top).exp() + (other - top).exp()).log() + top
 
 
+def hypot(input: Tensor, other: Tensor) -> Tensor:
+    """Scaled first, as the squares might overflow."""
+    size = input.abs().maximum(other.abs()).detach()
+    size = where((size > 0) & size.isfinite(), size, 1)
+    return size * ((input / size) ** 2 + (other / size) ** 2).sqrt()
+
+
+def fmax(input: Tensor, other: Tensor) -> Tensor:
+    return where((input >= other) | other.isnan(), input, other)
+
+
+def fmin(input: Tensor, other: Tensor) -> Tensor:
+    return where((input <= other) | other.isnan(), input, other)
+
+
 def heaviside(input: Tensor, values: Tensor) -> Tensor:
     return where(input == 0, values, (input > 0).to(input.dtype))
 
@@ -134,4 +149,5 @@ METHODS: list[Any] = [
     frac,
 ]
 METHODS += [heaviside, isneginf, isposinf, lgamma, logaddexp, logit, rad2deg, sinc, xlogy]
+METHODS += [fmax, fmin, hypot]
 FUNCTIONS: list[Any] = [isin, rsub]

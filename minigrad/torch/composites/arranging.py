@@ -1,10 +1,10 @@
 """Other shapes and orders for the same elements, and other ways to pick some."""
 
+import itertools
 from collections.abc import Sequence
-from itertools import accumulate, pairwise
 from typing import Any
 
-from ...core import Tensor, dim_of, integers, layout
+from ...core import Tensor, dim_of, dtypes, integers, layout
 from ...core.layout import Size
 from ...nn.functional import pad
 from ...ops import creation
@@ -73,7 +73,7 @@ def tensor_split(input: Tensor, indices_or_sections: Any, dim: int = 0) -> tuple
         size, longer = divmod(n, cuts)
         cuts = [i * size + min(i, longer) for i in range(1, cuts)]
     before = [slice(None)] * (dim % input.ndim)
-    return tuple(input[(*before, slice(*ends))] for ends in pairwise([0, *cuts, n]))
+    return tuple(input[(*before, slice(*ends))] for ends in itertools.pairwise([0, *cuts, n]))
 
 
 def _even_split(x: Tensor, cuts: Any, dim: int) -> tuple[Tensor, ...]:
@@ -118,7 +118,7 @@ def diagflat(input: Tensor, offset: int = 0) -> Tensor:
 
 def block_diag(*tensors: Tensor) -> Tensor:
     blocks = atleast_2d(tensors)
-    ends = list(accumulate(block.shape[1] for block in blocks))
+    ends = list(itertools.accumulate(block.shape[1] for block in blocks))
     return cat([pad(x, (end - x.shape[1], ends[-1] - end)) for x, end in zip(blocks, ends)])
 
 
@@ -126,6 +126,14 @@ def cartesian_prod(*tensors: Tensor) -> Tensor:
     if len(tensors) == 1:
         return tensors[0]
     return stack([grid.flatten() for grid in meshgrid(*tensors)], 1)
+
+
+def combinations(input: Tensor, r: int = 2, with_replacement: bool = False) -> Tensor:
+    if input.ndim != 1:
+        raise RuntimeError(f"combinations: expected a vector, got shape {input.shape}")
+    choose = itertools.combinations_with_replacement if with_replacement else itertools.combinations
+    rows = list(choose(range(len(input)), r))
+    return input[creation.tensor(rows, dtype=dtypes.int64).view(len(rows), r)]
 
 
 def select(input: Tensor, dim: int, index: int) -> Tensor:
@@ -210,7 +218,7 @@ def fill_diagonal_(input: Tensor, fill_value: float) -> Tensor:
 
 
 def logspace(start: float, end: float, steps: int, base: float = 10.0, **options: Any) -> Tensor:
-    exponents = creation.linspace(start, end, steps, dtype=creation.dtypes.float64, device="numpy")
+    exponents = creation.linspace(start, end, steps, dtype=dtypes.float64, device="numpy")
     options["dtype"] = options.get("dtype") or creation.get_default_dtype()
     return creation.tensor((base**exponents).tolist(), **options)
 
@@ -249,4 +257,4 @@ FUNCTIONS: list[Any] = [
     broadcast_tensors,
 ]
 FUNCTIONS += [cartesian_prod, dstack, logspace, scalar_tensor, tril_indices, triu_indices]
-FUNCTIONS += [unravel_index]
+FUNCTIONS += [combinations, unravel_index]

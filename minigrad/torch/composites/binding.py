@@ -107,7 +107,7 @@ for _second, _first in SECOND_NAMES.items():
     if hasattr(Tensor, f"{_first}_"):
         add_members(Tensor, **{f"{_second}_": getattr(Tensor, f"{_first}_")})
 
-for _name in "abs_ clamp_ detach exp_ fill_ sigmoid_ sqrt_ tanh_ zero_".split():  # noqa: SIM905
+for _name in "abs_ clamp_ detach exp_ fill_ is_complex sigmoid_ sqrt_ tanh_ zero_".split():  # noqa: SIM905
     FUNCTIONS[_name] = _checked(getattr(Tensor, _name))
 FUNCTIONS |= {"concat": functions.cat, "concatenate": functions.cat}
 FUNCTIONS |= {"matmul": _with_out(functions.matmul), "trace": _trace}

@@ -7,6 +7,8 @@ from functools import partial
 from itertools import cycle, islice
 from typing import Any
 
+import numpy as np
+
 from ...core import Tensor, arguments, dtypes
 from ...ops.creation import tensor
 from ...ops.generator import Rng, stream
@@ -25,7 +27,7 @@ class DataLoader:
     """Iterates over batches. Workers give PyTorch's results, but take turns in this process."""
 
     def __init__(
-        self, dataset: Any, batch_size: int = 1, shuffle: bool | None = None, sampler: Any = None,
+        self, dataset: Any, batch_size: Any = 1, shuffle: bool | None = None, sampler: Any = None,
         batch_sampler: Any = None, num_workers: int = 0, collate_fn: Any = None,
         pin_memory: bool = False, drop_last: bool = False, *, generator: Rng = None,
         worker_init_fn: Any = None, prefetch_factor: Any = None, persistent_workers: bool = False,
@@ -45,6 +47,7 @@ class DataLoader:
         self.batch_size: Any = batch_size if batch_sampler is None else None
         self.drop_last, self.collate_fn = drop_last, collate_fn
         self.generator = generator
+        self.pin_memory = pin_memory
         self.num_workers = num_workers
         self.worker_init_fn = worker_init_fn
         self.prefetch_factor = prefetch_factor
@@ -57,7 +60,8 @@ class DataLoader:
         """What gives the indices of each batch."""
         if self._batch_sampler is not None:
             return self._batch_sampler
-        return BatchSampler(self.sampler, self.batch_size, self.drop_last)
+        size = 1 if self.batch_size is None else self.batch_size
+        return BatchSampler(self.sampler, size, self.drop_last)
 
     def __len__(self) -> int:
         return len(self.batch_sampler)
@@ -69,7 +73,10 @@ class DataLoader:
         vars(self).update(vars(DataLoader([])) | state)  # what an older pickle lacks is the default
 
     def __iter__(self) -> Iterator[Any]:
-        job = Job(self.dataset, self.collate_fn, self.worker_init_fn)
+        collate = self.collate_fn
+        if self.batch_size is None and self._batch_sampler is None:  # items come one by one
+            collate = partial(_only_item, collate or default_convert)
+        job = Job(self.dataset, collate, self.worker_init_fn)
         order = iter(self.batch_sampler)
         workers = self._workers or self._start_workers(job)
         if workers and not self._workers:
@@ -79,7 +86,7 @@ class DataLoader:
         if not workers:
             return (_collated(job, keys) for keys in order)
         if isinstance(self.dataset, IterableDataset):
-            return _from_streams(workers, self.batch_size, self.drop_last)
+            return _from_streams(workers, self.batch_size or 1, self.drop_last)
         ahead = (self.prefetch_factor or PREFETCH_FACTOR) * len(workers)
         turns = zip(_read_ahead(map(list, order), ahead), cycle(workers))
         return (worker.run(partial(_sent, keys=keys)) for keys, worker in turns)
@@ -153,6 +160,22 @@ def _items(dataset: Any, keys: Any) -> Any:
 def _is_tensors(data: Any) -> bool:
     """Whether a list of indices gives a whole batch. A subclass may change items, so it may not."""
     return _is_tensors(data.dataset) if type(data) is Subset else type(data) is TensorDataset
+
+
+def _only_item(convert: Any, batch: Sequence[Any]) -> Any:
+    return convert(batch[0])
+
+
+def default_convert(data: Any) -> Any:
+    """An item with tensors in place of its NumPy arrays. A `batch_size` of None uses it."""
+    if isinstance(data, (np.ndarray, np.number)):
+        return tensor(data) if data.dtype.kind in "biuf" else data
+    if isinstance(data, Mapping):
+        return {key: default_convert(value) for key, value in data.items()}
+    if not isinstance(data, (tuple, list)):
+        return data
+    items = [default_convert(item) for item in data]
+    return type(data)(*items) if hasattr(data, "_fields") else items
 
 
 def default_collate(batch: Sequence[Any]) -> Any:
