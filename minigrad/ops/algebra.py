@@ -73,8 +73,8 @@ _distances = Distances("distances")
 
 
 @rounded_once
-def cdist(x: Tensor, x2: Tensor, p: float = 2.0) -> Tensor:
-    """The distance from each row of one matrix to each row of another."""
+def cdist(x: Tensor, x2: Tensor, p: float = 2.0, compute_mode: str = "") -> Tensor:
+    """The distance from each row of one matrix to each row of another, in any `compute_mode`."""
     tensors("cdist", x, x2)
     if min(x.ndim, x2.ndim) < 2 or x.shape[-1] != x2.shape[-1]:
         raise RuntimeError(f"cdist: expected rows of one length, got {x.shape} and {x2.shape}")

@@ -183,6 +183,16 @@ def div(x: Tensor, other: Any, *, rounding_mode: str | None = None) -> Tensor:
     return x // other if rounding_mode else x / other
 
 
+def div_(x: Tensor, other: Any, *, rounding_mode: str | None = None) -> Tensor:
+    """`div`, in place."""
+    if rounding_mode is None:
+        return inplace.apply(elementwise.div, x, x, other)
+    quotient = div(x.clone(), other, rounding_mode=rounding_mode)
+    if quotient.dtype.kind > x.dtype.kind:
+        raise RuntimeError(f"div_: a {quotient.dtype.name} result does not fit in {x.dtype.name}")
+    return x.copy_(quotient)
+
+
 def round(x: Tensor, *, decimals: int = 0) -> Tensor:
     """The nearest number with so many decimals. A half goes to the even side."""
     return _round_to(x, 10.0**decimals) if decimals else ew.round(x)

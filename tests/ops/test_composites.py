@@ -63,7 +63,7 @@ OF_TWO_MATRICES = {
     ],
     "ctc": lambda a, b: F.ctc_loss(T.cat([a, b]).log_softmax(1), ints(1, 2), [4], [2]),
     "arithmetic": lambda a, b: [
-        *(f(a / 5 + 0.5) for f in (T.logit, T.sinc, T.exp2, T.frac)),
+        *(f(a / 5 + 0.5) for f in (T.logit, T.exp2, T.frac)),
         T.addcmul(a, a, b) + T.addcdiv(a, a, b + 3) + T.logaddexp(a, b) + T.xlogy(a, b + 3),
         T.hypot(a + 3, b) + T.fmax(a, b) + T.logcumsumexp(a, 1),
         T.fmod(a / 9 + 3.5, b / 9 + 2.5),

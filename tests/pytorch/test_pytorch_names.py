@@ -30,6 +30,7 @@ def _device():
     [F.affine_grid(data(2, 2, 3), (2, 1, *size), c) for size in ((4, 5), (1, 2)) for c in (False, True)], F.pixel_unshuffle(data(2, 3, 4, 6), 2)
     [F.interpolate(img, (4, 9), mode=m) for m in ("area", "nearest-exact", "bicubic")], F.interpolate(img, None, 1.7, "bicubic", True), F.interpolate(img, None, 1.7, "bilinear", False, True)
     F.interpolate(img, (3, 8), mode="bicubic", antialias=True), F.interpolate(img[:, :, :6], None, 0.5, "bilinear", antialias=True)
+    F.adaptive_max_pool2d(img, (3, None), True), nn.AdaptiveMaxPool2d(2, True)(img[0]), F.adaptive_max_pool1d(cube, 3, True)
     [m(img) for m in (nn.ZeroPad2d(1), nn.ConstantPad2d((1, 0, 2, -1), 3.5), nn.ReplicationPad2d(2), nn.CircularPad2d((1, 2, 0, 1)))]
     [m(cube) for m in (nn.ZeroPad1d(1), nn.ConstantPad1d((2, 0), 3), nn.ReflectionPad1d(2), nn.ReplicationPad1d((0, 3)), nn.AdaptiveAvgPool1d(1))]
     [m(kinks * 1.1) for m in (nn.CELU(2.0), nn.Hardsigmoid(), nn.Hardswish(), nn.Softsign(), nn.Tanhshrink(), nn.Threshold(0, 7.0))]
@@ -53,8 +54,8 @@ def test_layers_and_losses(program):
 
 
 @table("""
-    T.mul(2, x), T.sub(1, x, alpha=2), T.div(7, idx + 1, rounding_mode="floor"), T.add(0.5, ints), T.add(1, 2), T.true_divide(ints, 2), x.clone().add_(-0.1, y), x.clone().addcmul_(2, x, y)
-    x.clamp_min(0), T.clamp_max(x, y), x.fmod(0.7), ints.fmod(-3), x.frac(), x.exp2(), x.deg2rad(), x.sigmoid().logit(0.3), kinks.sinc(), T.xlogy(mask * 1.0, pos), x.logaddexp(y)
+    T.mul(2, x), T.sub(1, x, alpha=2), T.div(7, idx + 1, rounding_mode="floor"), T.add(0.5, ints), T.add(1, 2), T.true_divide(ints, 2), x.clone().add_(-0.1, y), ints.clone().div_(2, rounding_mode="trunc"), x.clone().addcmul_(2, x, y)
+    x.clamp_min(0), T.clamp_max(x, y), x.fmod(0.7), ints.fmod(-3), x.frac(), x.exp2(), x.deg2rad(), x.sigmoid().logit(0.3), T.xlogy(mask * 1.0, pos), x.logaddexp(y)
     (x * 3).lgamma(), T.isin(ints, idx), T.addcdiv(x, y, pos, value=2), x.arctan(), x.greater(y), T.bitwise_not(mask), (x * 1).clip_(0, 1).tril_().t_(), x.softmax(0, dtype=T.float64).float()
     T.addmm(w[0], x, w, beta=2, alpha=3), v[:3].addmv(x, v), T.baddbmm(s, cube, cube.mT), T.tensordot(cube, x), T.tensordot(cube, y, ([2, 1], [1, 0])), x.inner(y), x.kron(v), T.cross(x, y, 0), T.trace(x), x.dist(y, 1)
     T.broadcast_to(v, (2, 4)), T.broadcast_tensors(col, v), T.atleast_2d(v), T.dstack([x, y]), x.tensor_split(3, 1), x.hsplit([1, 3]), [x.rot90(k) for k in range(-1, 3)], x.diag_embed(1), T.block_diag(x, v)

@@ -1,5 +1,6 @@
 """Activations, and dropout."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -132,12 +133,16 @@ def celu(input: Tensor, alpha: float = 1.0, inplace: bool = False) -> Tensor:
 
 def hardsigmoid(input: Tensor, inplace: bool = False) -> Tensor:
     """A straight line from 0 at -3 to 1 at 3."""
-    return _applied(lambda x: relu6(x + 3) / 6, input, inplace)
+    return _applied(lambda x: relu6(_flat_at_nan(x) + 3) / 6, input, inplace)
+
+
+def _flat_at_nan(x: Tensor) -> Tensor:
+    return x.masked_fill(x.isnan(), math.nan)
 
 
 def hardswish(input: Tensor, inplace: bool = False) -> Tensor:
     """input * hardsigmoid(input)."""
-    return _applied(lambda x: x * hardsigmoid(x), input, inplace)
+    return _applied(lambda x: x * relu6(x + 3) / 6, input, inplace)
 
 
 def softsign(input: Tensor) -> Tensor:
@@ -152,7 +157,7 @@ def tanhshrink(input: Tensor) -> Tensor:
 
 def hardshrink(input: Tensor, lambd: float = 0.5) -> Tensor:
     """0 within `lambd` of zero, and elsewhere the input."""
-    return input.masked_fill(input.abs() <= lambd, 0)
+    return _flat_at_nan(input).masked_fill(input.abs() <= lambd, 0)
 
 
 def softshrink(input: Tensor, lambd: float = 0.5) -> Tensor:

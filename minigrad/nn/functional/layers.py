@@ -220,6 +220,7 @@ def local_response_norm(
     input: Tensor, size: int, alpha: float = 1e-4, beta: float = 0.75, k: float = 1.0
 ) -> Tensor:
     """AlexNet's: divide by (k + alpha times the mean square of `size` nearby channels)^beta."""
+    floats("local_response_norm", input)
     if input.ndim < 3:
         raise ValueError(f"local_response_norm: expected 3 or more dimensions: {input.shape}")
     squares = pad(input * input, [0, 0] * (input.ndim - 2) + [size // 2, (size - 1) // 2])

@@ -182,10 +182,18 @@ def adaptive_avg_pool2d(input: Tensor, output_size: Any) -> Tensor:
     return _adaptive(input, output_size, Tensor.mean)
 
 
-def adaptive_max_pool2d(input: Tensor, output_size: Any) -> Tensor:
-    """The largest element of windows that are sized to give `output_size`."""
+def adaptive_max_pool2d(input: Tensor, output_size: Any, return_indices: bool = False) -> Any:
+    """The largest element of windows that are sized to give `output_size`, and perhaps where."""
     _check_images("adaptive_max_pool2d", input)
-    return _adaptive(input, output_size, lambda x, dim: x.max(dim).values)
+    if not return_indices:
+        return _adaptive(input, output_size, lambda x, dim: x.max(dim).values)
+    # Rank the pixels of each image. The best rank in a window then tells which pixel has won.
+    pixels = input.flatten(-2)
+    best_first = pixels.argsort(-1, descending=True)
+    ranks = best_first.argsort(-1).view(input.shape)
+    winners = _adaptive(ranks, output_size, Tensor.amin)
+    places = best_first.gather(-1, winners.flatten(-2))
+    return pixels.gather(-1, places).view(winners.shape), places.view(winners.shape)
 
 
 def adaptive_avg_pool1d(input: Tensor, output_size: Any) -> Tensor:
@@ -193,6 +201,7 @@ def adaptive_avg_pool1d(input: Tensor, output_size: Any) -> Tensor:
     return adaptive_avg_pool2d(input.unsqueeze(-2), for_image(output_size)).squeeze(-2)
 
 
-def adaptive_max_pool1d(input: Tensor, output_size: Any) -> Tensor:
+def adaptive_max_pool1d(input: Tensor, output_size: Any, return_indices: bool = False) -> Any:
     """`adaptive_max_pool2d` along signals."""
-    return adaptive_max_pool2d(input.unsqueeze(-2), for_image(output_size)).squeeze(-2)
+    pooled = adaptive_max_pool2d(input.unsqueeze(-2), for_image(output_size), return_indices)
+    return _without(-2, pooled)

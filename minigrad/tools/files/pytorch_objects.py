@@ -33,7 +33,7 @@ RENAMED = {
 # Settings that some of our layers do not take, each with the value at which it does nothing.
 NEUTRAL = {
     "add_zero_attn": False, "antialias": False, "bias_k": None, "label_smoothing": 0.0,
-    "log_target": False, "proj_size": 0, "return_indices": False, "scale_grad_by_freq": False,
+    "log_target": False, "proj_size": 0, "scale_grad_by_freq": False,
 }  # fmt: skip
 HOOKS = {
     "_forward_pre_hooks": "register_forward_pre_hook",

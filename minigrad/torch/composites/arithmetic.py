@@ -64,11 +64,6 @@ def logit(input: Tensor, eps: float | None = None) -> Tensor:
     return (p / (1 - p)).log()
 
 
-def sinc(input: Tensor) -> Tensor:
-    angle = math.pi * where(input == 0, 1.0, _real(input))
-    return where(input == 0, 1.0, angle.sin() / angle)
-
-
 def xlogy(input: Any, other: Any) -> Tensor:
     """input * log(other), which is 0 where the input is."""
     if not isinstance(other, Tensor):
@@ -148,6 +143,6 @@ METHODS: list[Any] = [
     fmod,
     frac,
 ]
-METHODS += [heaviside, isneginf, isposinf, lgamma, logaddexp, logit, rad2deg, sinc, xlogy]
+METHODS += [heaviside, isneginf, isposinf, lgamma, logaddexp, logit, rad2deg, xlogy]
 METHODS += [fmax, fmin, hypot]
 FUNCTIONS: list[Any] = [isin, rsub]

@@ -218,8 +218,11 @@ def fill_diagonal_(input: Tensor, fill_value: float) -> Tensor:
 
 
 def logspace(start: float, end: float, steps: int, base: float = 10.0, **options: Any) -> Tensor:
-    exponents = creation.linspace(start, end, steps, dtype=dtypes.float64, device="numpy")
     options["dtype"] = options.get("dtype") or creation.get_default_dtype()
+    if not dtypes.checked(options["dtype"]).is_floating_point:  # as in `linspace`
+        start = int(start)
+        end = int(end)
+    exponents = creation.linspace(start, end, steps, dtype=dtypes.float64, device="numpy")
     return creation.tensor((base**exponents).tolist(), **options)
 
 

@@ -13,6 +13,8 @@ def _plus(name: str, x: Tensor, product: Tensor, beta: float, alpha: float) -> T
     """beta x + alpha product. With a beta of 0, not even a NaN in x counts."""
     if not layout.broadcasts_to(x.shape, product.shape):
         raise RuntimeError(f"{name}: shape {x.shape} does not fit the product's {product.shape}")
+    beta = product.dtype.number(beta)  # integers stay integers
+    alpha = product.dtype.number(alpha)
     if beta == 0:
         x = x.masked_fill(~x.isfinite(), 0)
     return (x if beta == 1 else beta * x).add(product, alpha=alpha)
