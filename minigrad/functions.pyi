@@ -241,8 +241,8 @@ def bmm(input: Tensor, mat2: Tensor) -> Tensor:
 def cat(tensors: Sequence[Tensor], dim: builtins.int = ...) -> Tensor:
     """Join tensors along a dimension that they have. One of shape (0,) fits anywhere."""
 
-def cdist(input: Tensor, x2: Tensor, p: builtins.float = ...) -> Tensor:
-    """The distance from each row of one matrix to each row of another."""
+def cdist(input: Tensor, x2: Tensor, p: builtins.float = ..., compute_mode: str = ...) -> Tensor:
+    """The distance from each row of one matrix to each row of another, in any `compute_mode`."""
 
 def ceil(input: Tensor) -> Tensor:
     """`ceil`, element by element."""
@@ -574,7 +574,11 @@ def sort(
     """(values, indices), in order along `dim`."""
 
 def split(
-    input: Tensor, split_size_or_sections: Any, dim: builtins.int = ...
+    input: Tensor,
+    split_size_or_sections: Any = ...,
+    dim: builtins.int = ...,
+    *,
+    split_size: Any = ...,
 ) -> tuple[Tensor, ...]:
     """Views of the given size along `dim` (the last may be smaller), or of the given sizes."""
 
@@ -618,7 +622,7 @@ def tan(input: Tensor) -> Tensor:
 def tanh(input: Tensor) -> Tensor:
     """`tanh`, element by element."""
 
-def tile(input: Tensor, *dims: Any) -> Tensor:
+def tile(input: Tensor, *sizes: Any, dims: Any = ...) -> Tensor:
     """`repeat`, where missing counts at the front are 1."""
 
 def topk(

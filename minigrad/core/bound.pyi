@@ -159,8 +159,8 @@ class Bound:
         """`x` as bool. Copies only if needed."""
     def byte(self) -> Tensor:
         """`x` as uint8. Copies only if needed."""
-    def cdist(self, x2: Tensor, p: builtins.float = ...) -> Tensor:
-        """The distance from each row of one matrix to each row of another."""
+    def cdist(self, x2: Tensor, p: builtins.float = ..., compute_mode: str = ...) -> Tensor:
+        """The distance from each row of one matrix to each row of another, in any `compute_mode`."""
     def ceil(self) -> Tensor:
         """`ceil`, element by element."""
     def ceil_(self) -> Tensor:
@@ -212,7 +212,7 @@ class Bound:
         """The number of dimensions."""
     def div(self, other: Any, *, rounding_mode: str | None = ...) -> Tensor:
         """x / other, or that rounded by "floor" or "trunc"."""
-    def div_(self, other: Any) -> Tensor:
+    def div_(self, other: Any, *, rounding_mode: str | None = ...) -> Tensor:
         """`div`, in place."""
     def dot(self, tensor: Tensor) -> Tensor:
         """The inner product of two vectors."""
@@ -440,7 +440,7 @@ class Bound:
         """`remainder`, element by element."""
     def remainder_(self, other: Any) -> Tensor:
         """`remainder`, in place."""
-    def repeat(self, *sizes: Any) -> Tensor:
+    def repeat(self, *sizes: Any, repeats: Any = ...) -> Tensor:
         """Whole copies of `x`, so many along each dimension."""
     def repeat_interleave(self, repeats: Any, dim: builtins.int | None = ...) -> Tensor:
         """Each element along `dim` so many times. `repeats` may have a count for each."""
@@ -496,7 +496,9 @@ class Bound:
         self, dim: builtins.int = ..., descending: builtins.bool = ..., stable: builtins.bool = ...
     ) -> Any:
         """(values, indices), in order along `dim`."""
-    def split(self, split_size_or_sections: Any, dim: builtins.int = ...) -> tuple[Tensor, ...]:
+    def split(
+        self, split_size_or_sections: Any = ..., dim: builtins.int = ..., *, split_size: Any = ...
+    ) -> tuple[Tensor, ...]:
         """Views of the given size along `dim` (the last may be smaller), or of the given sizes."""
     def sqrt(self) -> Tensor:
         """`sqrt`, element by element."""
@@ -535,7 +537,7 @@ class Bound:
         """`tan`, in place."""
     def tanh_(self) -> Tensor:
         """`tanh`, in place."""
-    def tile(self, *dims: Any) -> Tensor:
+    def tile(self, *sizes: Any, dims: Any = ...) -> Tensor:
         """`repeat`, where missing counts at the front are 1."""
     def to(
         self,
@@ -600,7 +602,7 @@ class Bound:
         correction: builtins.float | None = ...,
     ) -> Tensor:
         """The sum of squared deviations over n - correction: by default 1 if `unbiased`."""
-    def view(self, *shape: Any) -> Tensor:
+    def view(self, *shape: Any, size: Any = ...) -> Tensor:
         """Like `reshape`, but never a copy."""
     def view_as(self, other: Tensor) -> Tensor:
         """A view in the shape of `other`."""

@@ -105,7 +105,7 @@ def norm(
     if p == -math.inf:
         return x.abs().amin(dim, keepdim)
     if p == 0:
-        return (x != 0).sum(dim, keepdim, dtype=x.dtype)
+        return ew.where(x == 0, x * 0, 1).sum(dim, keepdim)
     if p < 0:
         return (x.abs() ** p).sum(dim, keepdim) ** (1 / p)
     total = _flat_at_zero(x.abs(), p).sum(dim, keepdim)

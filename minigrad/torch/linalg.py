@@ -131,7 +131,7 @@ def matrix_power(input: Tensor, n: int) -> Tensor:
     if n < 0:
         return matrix_power(inv(input), -n)
     if n == 0:
-        return eye(input.shape[-1]).to(input).expand(input.shape).clone()
+        return _with_zero_gradient(eye(input.shape[-1]).to(input), input)
     if n == 1:
         return input.clone()
     even = matrix_power(input @ input, n // 2)

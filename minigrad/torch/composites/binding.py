@@ -21,7 +21,7 @@ SECOND_NAMES = {
     "absolute": "abs", "arccos": "acos", "arccosh": "acosh", "arcsin": "asin", "arcsinh": "asinh",
     "arctan": "atan", "arctan2": "atan2", "arctanh": "atanh", "divide": "div", "fix": "trunc",
     "ger": "outer", "greater": "gt", "greater_equal": "ge", "less": "lt", "less_equal": "le",
-    "moveaxis": "movedim", "multiply": "mul", "negative": "neg", "not_equal": "ne", "sgn": "sign",
+    "moveaxis": "movedim", "multiply": "mul", "negative": "neg", "not_equal": "ne",
     "split_with_sizes": "split", "subtract": "sub", "swapdims": "transpose", "true_divide": "div",
     "vdot": "dot",
 }  # fmt: skip
