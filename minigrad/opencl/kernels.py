@@ -3,6 +3,7 @@
 A tuned kernel cuts its work into tasks, and a team does one task at a time. On a CPU a team is one
 work-item that handles a SIMD vector of neighbouring elements at once. On a GPU it is a work-group
 of 64, each member with one element. cl_kernels/tuned/vectors.cl lets one source serve both.
+Where a GPU needs another algorithm, as it does for most primitives, that is in gpu/.
 """
 
 import math
@@ -16,6 +17,8 @@ from ..core.layout import Layout, memoize
 from ..core.opencl import GROUP, Launch
 from ..narrow_dtypes import on_wide_copies, widened
 from . import drivers, plans, source, tiles
+from .gpu import indexing, maps, reductions
+from .gpu import products as gpu_products
 from .plain import PlainDevice
 from .plans import ceil_div
 from .products import Product
@@ -79,26 +82,29 @@ class TunedKernels(PlainDevice):
         self.run(self.share(kernel, tasks, work), *args)
 
     def is_worth_sharing(self, work: int) -> bool:
-        return work > WORTH_SHARING or self.gpu_style
+        return work > WORTH_SHARING
 
     def share(self, kernel: Kernel, tasks: int, work: int) -> Launch:
         """How many work-items to start, and how many make a group."""
-        if not self.is_worth_sharing(work):
+        if self.gpu_style:  # its own scheduler deals out the groups
+            return Launch(kernel, (tasks * self.team,), (self.team,), work)
+        if work <= WORTH_SHARING:
             return Launch(kernel, ALONE, ALONE, work)
         teams = min(tasks, self.most_teams)
-        if work > WORTH_BALANCING and teams > self.units and not self.gpu_style:
+        if work > WORTH_BALANCING and teams > self.units:
             # Cores differ in speed, and PoCL gives each an equal part at once unless there are
             # hundreds of groups. With these it deals them out as it goes. Most may have no task.
             teams = 256 * self.units
-        return Launch(kernel, (teams * self.team,), (self.team,), work)
+        return Launch(kernel, (teams,), (1,), work)
 
     # The primitives.
 
     @memoize
-    def plan_map(self, f: Formula, dtype: DType, outs: int, *layouts: Any) -> tuple[Launch, bytes]:
+    def plan_map(self, f: Formula, dtype: DType, outs: int, *layouts: Any) -> tuple[Launch, Any]:
         layouts = plans.in_memory_order(layouts)
-        if self.gpu_style:  # there the plain kernel is the right one
-            return super().plan_map(f, dtype, outs, *layouts)
+        if self.gpu_style:
+            launch, first_argument = maps.plan(self, f, dtype, outs, layouts)
+            return launch._replace(mapping=(f, dtype, outs)), first_argument
         types = [x and x.dtype for x in layouts]
         size = layouts[0].size
         is_copy = f is COPY and types == [dtype, dtype] and dtype.c == dtype.real
@@ -118,6 +124,8 @@ class TunedKernels(PlainDevice):
         """A long reduction is cut into parts, whose results are reduced in turn."""
         if out.dtype.wide is not out.dtype:
             return on_wide_copies(self.reduce, 2, f, identity, out, x, sizes, over, adds)
+        if self.gpu_style:
+            return reductions.reduce(f, identity, out, x, sizes, over, adds)
         launch, part = self._plan_reduce(f, x.dtype, *sizes)
         outer, n, inner = sizes
         if n <= part:
@@ -146,6 +154,8 @@ class TunedKernels(PlainDevice):
     def contract(self, spec: str, out: Array, a: Array, b: Array, plus: Array | None) -> None:
         if out.dtype.wide is not out.dtype:
             return on_wide_copies(self.contract, 1, spec, out, a, b, plus)
+        if self.gpu_style:
+            return gpu_products.contract(self, spec, out, a, b, plus)
         layouts = a.layout, b.layout, out.layout, (plus or out).layout
         launch, is_swapped, plan = self._plan_product(spec, *layouts)
         if is_swapped:
@@ -162,8 +172,8 @@ class TunedKernels(PlainDevice):
         swapped = Product.of(spec, True, *strided)
         p = min(straight, swapped, key=lambda product: product.cost(width))
         name, tasks, *sizes = p.cut(width, self.units)
-        files = ["matmul_gpu"] if self.gpu_style else ["tile", "packing", "matmul", "thin"]
-        kernel = self.program(dtype, "product", *files)[name]  # one program serves every shape
+        files = ["product", "tile", "packing", "matmul", "thin"]
+        kernel = self.program(dtype, *files)[name]  # one program serves every shape
         return self.share(kernel, tasks, p.work()), p is swapped, (p.struct, *sizes)
 
     @widened(0)
@@ -172,11 +182,15 @@ class TunedKernels(PlainDevice):
         self.run_tasks(kernel, ceil_div(out.size, tiles.SPAN), out.size, out, out.size, first, step)
 
     def take(self, out: Array, x: Array, rows: Array, lead: int) -> None:
+        if self.gpu_style:
+            return indexing.take(self, out, x, rows, lead)
         kernel = self.program(x.dtype, "index")["take"]
         plan = _row_plan(x.layout, lead)
         self.run_tasks(kernel, rows.size, out.size, out, x, rows, rows.size, *plan)
 
     def put(self, x: Array, values: Array, rows: Array, lead: int, add: bool) -> None:
+        if self.gpu_style:
+            return indexing.put(self, x, values, rows, lead, add)
         kernel = self.program(x.dtype, "index")["put"]
         plan = _row_plan(x.layout, lead)
         self.run_tasks(kernel, self.units, values.size, x, values, rows, rows.size, *plan, add)

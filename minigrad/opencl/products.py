@@ -146,10 +146,6 @@ class Product(NamedTuple):
     # By which kernel, and in what blocks.
 
     def cut(self, width: int, cores: int) -> Cut:
-        if width == 1:  # a GPU
-            down = ceil_div(self.rows, tiles.SQUARE)
-            across = ceil_div(self.columns, tiles.SQUARE)
-            return "matmul", self.batch * down * across, 0, 0
         return self.cut_thin(width, cores) or self.cut_into_blocks(width, cores)
 
     def cut_thin(self, width: int, cores: int) -> Cut | None:

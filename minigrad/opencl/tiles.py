@@ -9,13 +9,16 @@ PANELS = 8  # the most in one task of matmul.cl. A panel is `tile_sides` vectors
 MAX_HEIGHT = 384  # and the most rows: a multiple of every tile's height
 SLICE = 256  # so much of the depth is packed at a time
 STACK_BYTES = 384 << 10  # for that task's panels. A thread's whole stack may be only 512 KiB
-SQUARE = 32  # the side of a tile in matmul_gpu.cl
 
 KEYS = 48  # positions that attention.cl scores at a time: a multiple of every tile's height
 MAX_FEATURES = 264  # the widest head that it takes, and a tile to spare
 
 ROOM = 2048  # pixels in one band of depthwise.cl
 MOST_TAPS = 256  # and in one of its windows
+
+SQUARE = 32  # the side of a tile in matmul_gpu.cl and gpu/map_tiled.cl
+BLOCK = 16  # and in gpu/attention.cl, whose work-group has a member for each element
+CHUNK = 512  # keys that a work-group of gpu/sort.cl holds in local memory
 
 DEFINES = {name: size for name, size in globals().items() if name.isupper()}
 

@@ -10,6 +10,7 @@ from ..core.dtypes import INTEGER
 from ..repeating import not_captured, repeated
 from . import bounds
 from .fast import attention, convolution, distances, norms, pooling, recurrent, rows
+from .fast.gpu.paths import GPU_PATHS
 from .kernels import TunedKernels
 
 PATHS = {
@@ -46,13 +47,17 @@ ANY_DTYPE = "bounds", "stack"  # these compute nothing, so they can take narrow 
 class TunedDevice(TunedKernels):
     storage_class = bounds.NotedStorage
 
+    def __init__(self, name: str, hardware: Any, **options: Any) -> None:
+        super().__init__(name, hardware, **options)
+        self.paths = PATHS | GPU_PATHS if self.gpu_style else PATHS
+
     def fast_path(self, name: str, *values: Any, **settings: Any) -> Any:
         if name not in PATHS:
             return None
         for x in values:
             if type(x) is Array and not (x.size and (x.dtype.wide is x.dtype or name in ANY_DTYPE)):
                 return None
-        path = PATHS[name](self)
+        path = self.paths[name](self)
         return path if path.accepts(*values, **settings) else None
 
     # Each primitive again, noting the bounds of the integers that it writes.

@@ -45,19 +45,24 @@ class Attention(Path):
             return False
         if bias and not broadcasts_to(bias.shape, (*q.shape[:-1], k.shape[-2])):
             return False
-        if self.device.gpu_style:
-            return False
-        return q.shape[-2] >= FEWEST_QUERIES and q.shape[-1] <= WIDEST_HEAD
+        return q.shape[-1] <= WIDEST_HEAD and self.suits(q.shape[-2], k.shape[-2])
+
+    def suits(self, queries: int, keys: int) -> bool:
+        return queries >= FEWEST_QUERIES
+
+    def new_result(self, q: Array) -> Array:
+        """It lies as q does, so that joining the heads is a view."""
+        out = q.new()
+        if len(q.shape) == 4 and q.strides[1] < q.strides[2]:
+            batch, heads, queries, features = q.shape
+            return out.reshape((batch, queries, heads, features)).permute(HEADS_INSIDE)
+        return out
 
     def forward(
         self, q: Array, k: Array, v: Array, bias: Array | None, **settings: Any
     ) -> tuple[Array, ...]:
-        out = q.new()
+        out = self.new_result(q)
         logs = q.new(q.shape[:-1])
-        if len(q.shape) == 4 and q.strides[1] < q.strides[2]:
-            # The result lies as q does, so that joining the heads is a view.
-            batch, heads, queries, features = q.shape
-            out = out.reshape((batch, queries, heads, features)).permute(HEADS_INSIDE)
         panels = ceil_div(q.shape[-2], SIDES * self.device.width(q.dtype))
         self.launch("attention", panels, (out, logs), q, k, v, bias, out, **settings)
         return out, logs, out
@@ -110,8 +115,11 @@ class Attention(Path):
         keys = k.shape[-2]
         scores = bias.expand((*q.shape[:-1], keys)) if bias else q
         plan = _plan(is_causal, q.layout, k.layout, v.layout, scores.layout, g.layout)
-        kernel = self.device.program(q.dtype, *self.files, defines=DEFINES)[name]
         dropout = dropout_mask.arguments() if dropout_mask else NO_DROPOUT
         args = (*leading, q, k, v, bias, scale, plan, *dropout)
         work = q.size * keys // 4
-        self.device.run_tasks(kernel, heads * parts, work, *args)
+        self.start(name, heads * parts, work, *args)
+
+    def start(self, name: str, tasks: int, work: int, *args: Any) -> None:
+        kernel = self.device.program(args[0].dtype, *self.files, defines=DEFINES)[name]
+        self.device.run_tasks(kernel, tasks, work, *args)

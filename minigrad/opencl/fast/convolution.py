@@ -41,29 +41,11 @@ def _new(like: Array, shape: Shape, is_interleaved: bool) -> Array:
     return like.new(shape)
 
 
-def _crop(x: Array, corner: Pair, size: Pair) -> Array:
+def crop(x: Array, corner: Pair, size: Pair) -> Array:
     top, left = corner
     rows = slice(top, top + size[0])
     columns = slice(left, left + size[1])
     return x.index([rows, columns], 2)
-
-
-def _padded(x: Array, is_interleaved: bool, before: Pair = (), after: Pair = ()) -> Array:
-    if is_interleaved:
-        x = _new(x, x.shape, True).write(x)
-    if not any(before + after):
-        return x
-    shape, plan = _border(x.layout, before, after)
-    out = _new(x, shape, is_interleaved)
-    if is_interleaved:
-        out.write(0)
-        _crop(out, before, x.shape[2:]).write(x)
-        return out
-    device: Any = x.device
-    kernel = device.program(x.dtype, "windows")["pad"]
-    planes = shape[0] * shape[1]
-    device.run_tasks(kernel, planes, out.size, out, x, plan)
-    return out
 
 
 @memoize
@@ -122,7 +104,7 @@ def _phase(way: Direction, y: int, before: int) -> tuple[slice, slice, int, int]
 
 class Conv2d(Path):
     def is_depthwise(self, weight: Array, sliding: Sliding) -> bool:
-        if weight.shape[1] != 1 or self.device.gpu_style:
+        if weight.shape[1] != 1:
             return False
         return weight.shape[0] <= THIN * sliding.groups
 
@@ -137,6 +119,22 @@ class Conv2d(Path):
         is_short = width <= min(PIXELS_PER_OVERLAP * overlap, SHORT_ROW)
         return is_short and height * width > 1
 
+    def padded(self, x: Array, is_interleaved: bool, before: Pair = (), after: Pair = ()) -> Array:
+        if is_interleaved:
+            x = _new(x, x.shape, True).write(x)
+        if not any(before + after):
+            return x
+        shape, plan = _border(x.layout, before, after)
+        out = _new(x, shape, is_interleaved)
+        if is_interleaved:
+            out.write(0)
+            crop(out, before, x.shape[2:]).write(x)
+            return out
+        kernel = self.device.program(x.dtype, "windows")["pad"]
+        planes = shape[0] * shape[1]
+        self.device.run_tasks(kernel, planes, out.size, out, x, plan)
+        return out
+
     def forward(self, x: Array, weight: Array, bias: Array | None, **settings: Any) -> Array:
         sliding = Sliding(**settings)
         window = weight.shape[2:]
@@ -147,7 +145,7 @@ class Conv2d(Path):
                 return out
         shape = (x.shape[0], weight.shape[0], *counts)
         is_interleaved = self.interleaves(shape, weight, sliding)
-        x = _padded(x, is_interleaved, sliding.padding, sliding.padding)
+        x = self.padded(x, is_interleaved, sliding.padding, sliding.padding)
         x = sliding.windows(x, window)
         out = _new(x, shape, is_interleaved)
         if bias:
@@ -182,9 +180,9 @@ class Conv2d(Path):
             if grad:
                 return grad
         is_interleaved = self.interleaves(g.shape, weight, sliding)
-        x = _padded(x, is_interleaved, sliding.padding, sliding.padding)
+        x = self.padded(x, is_interleaved, sliding.padding, sliding.padding)
         x = sliding.windows(x, weight.shape[2:])
-        g = sliding.grouped(_padded(g, is_interleaved))
+        g = sliding.grouped(self.padded(g, is_interleaved))
         is_large = weight.size > math.prod(g.shape[1:])
         if is_large or is_interleaved or g.shape[0] == 1:
             grad = contract("bgchwij,bgohw->gocij", x, g)
@@ -214,7 +212,7 @@ class Conv2d(Path):
         """
         before, after, phases = _phases(shape[2:], g.shape[2:], weight.shape[3:], sliding)
         is_interleaved = self.interleaves(g.shape, weight, sliding)
-        g = sliding.grouped(_padded(g, is_interleaved, before, after))
+        g = sliding.grouped(self.padded(g, is_interleaved, before, after))
         out = _new(g, shape, is_interleaved)
         grouped = sliding.grouped(out)
         for phase in phases:
@@ -254,7 +252,7 @@ class Conv2d(Path):
             terms = _reordered(terms, in_memory, loops)
             self.add_windows(windows.index(some), terms, out)
             del terms  # to make room for the next
-        return _crop(out, sliding.padding, shape[2:])
+        return crop(out, sliding.padding, shape[2:])
 
     def add_windows(self, windows: Array, terms: Array, images: Array) -> None:
         planes = math.prod(terms.shape[:3])

@@ -29,7 +29,7 @@ def _rows(x: Array) -> tuple[int, int]:
     return x.size // n, n
 
 
-def _lines(x: Array, dim: int) -> tuple[int, int, int]:
+def as_lines(x: Array, dim: int) -> tuple[int, int, int]:
     """The shape as (outer, n, inner), where `dim` is the middle one."""
     outer = math.prod(x.shape[:dim])
     inner = math.prod(x.shape[dim + 1 :])
@@ -114,7 +114,7 @@ class CrossEntropy(Path):
         return image if image.layout.is_contiguous else None
 
     def run_on_pixels(self, name: str, image: Array, out: Array, *args: Any) -> None:
-        batch, classes, pixels = _lines(image, 1)
+        batch, classes, pixels = as_lines(image, 1)
         tasks = batch * self.bands(image, pixels)
         self.run(name, tasks, 4 * image.size, out, *args, batch, classes, pixels)
 
@@ -128,7 +128,7 @@ class FirstExtreme(Path):
 
     def accepts(self, x: Array, *, op: Elementwise, dim: int, keepdim: bool) -> bool:
         """A lane goes down a whole line. If that is long, there must be lines enough."""
-        outer, n, inner = _lines(x, dim)
+        outer, n, inner = as_lines(x, dim)
         if n <= SHORT_LINE:
             return True
         side_by_side = inner if inner > 1 else outer
@@ -139,7 +139,7 @@ class FirstExtreme(Path):
         out = x.new(shape, dtypes.int64)
         kernel = self.device.reductions(op.value, x.dtype)["first_extreme"]
         tasks = self.bands(x, out.size)
-        outer, n, inner = _lines(x, dim)
+        outer, n, inner = as_lines(x, dim)
         self.device.run_tasks(kernel, tasks, x.size, out, x.contiguous(), outer, n, inner)
         bounds.note(out, bounds.between(0, n - 1))
         return out
@@ -154,7 +154,7 @@ class Cumsum(Path):
         return bool(x.shape) and x.shape[dim] <= LONGEST_LINE
 
     def forward(self, x: Array, *, dim: int, backwards: bool = False) -> Array:
-        outer, n, inner = _lines(x, dim)
+        outer, n, inner = as_lines(x, dim)
         out = x.new()
         tasks = self.bands(x, outer * inner)
         self.run("cumsum", tasks, 4 * x.size, out, x, backwards, outer, n, inner)

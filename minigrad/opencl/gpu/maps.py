@@ -1,0 +1,103 @@
+"""Elementwise kernels for a GPU. Which of three goes around a formula depends on the strides."""
+
+from collections.abc import Sequence
+from string import Template
+from typing import Any
+
+from ...core import DType, Formula
+from ...core.kernels import grid, read
+from ...core.layout import Layout, merge_dims
+from ...core.opencl import GROUP, Launch, one_each
+from ..plans import ceil_div
+from ..tiles import SQUARE
+from .seating import SECTOR, WARP, Dims, count, in_groups, place, sectors
+
+MOST_TURNED = 3  # inputs that go through local memory. So many tiles of float64 fit in 32 KB
+SCATTERED = 1.5  # times the sectors that a warp needs. An input that takes more is worth turning
+
+Types = Sequence[DType | None]  # of a formula's inputs. One that is None is a number
+
+
+def plan(device: Any, f: Formula, dtype: DType, outs: int, layouts: Any) -> tuple[Launch, Any]:
+    """The launch, and the kernel's first argument. The layouts are in the first one's order."""
+    arrays = [x for x in layouts if x]
+    types = [x and x.dtype for x in layouts]
+    size = arrays[0].size
+    dims = merge_dims(arrays[0].shape, *(x.strides for x in arrays))
+
+    def kernel(file: str, turned: Sequence[int] = ()) -> Any:
+        text = _source(file, f, types[:outs], types[outs:], turned)
+        macros = {"ARRAYS": len(arrays), "TURNED": len(turned), "SQUARE": SQUARE, "TEAM": GROUP}
+        return device.plain(text, dtype, f.source, **macros)[f"map_{f.name}"]
+
+    if dims == [(size, (1,) * len(arrays))]:
+        return one_each(kernel("map_dense"), size), size
+    down, turned = _transposed_inputs(dims, arrays, outs)
+    if not turned:
+        return one_each(kernel("map_strided"), size), grid(dims)
+    dims.insert(1, dims.pop(down))
+    tiles = ceil_div(dims[0][0], SQUARE) * ceil_div(dims[1][0], SQUARE) * count(dims[2:])
+    return in_groups(kernel("map_tiled", turned), tiles, size), grid(dims)
+
+
+def _transposed_inputs(dims: Dims, arrays: list[Layout], outs: int) -> tuple[int, list[int]]:
+    """A dimension, and the inputs that lie along it, so that a warp would find them scattered."""
+    lying_along: dict[int, list[int]] = {}
+    for array in range(outs, len(arrays)):
+        steps = {d: abs(strides[array]) for d, (_, strides) in enumerate(dims) if strides[array]}
+        nearest = min(steps, key=steps.__getitem__, default=0)
+        if nearest and _is_scattered(dims, array, arrays[array].dtype.itemsize):
+            lying_along.setdefault(nearest, []).append(array)
+    down, turned = max(lying_along.items(), key=lambda each: len(each[1]), default=(0, []))
+    return down, turned[:MOST_TURNED]
+
+
+def _is_scattered(dims: Dims, array: int, itemsize: int) -> bool:
+    places = [place(dims, array, i) for i in range(WARP)]
+    needed = ceil_div(len(set(places)) * itemsize, SECTOR)
+    return sectors(places, itemsize) > SCATTERED * needed
+
+
+def read_inputs(inputs: Types, first: int, at: str) -> tuple[list[str], list[str]]:
+    """The parameter and the value of each input. The arrays are numbered from `first`, for `at`."""
+    parameters = []
+    values = []
+    array = first
+    for i, dtype in enumerate(inputs):
+        if dtype is None:
+            parameters.append(f"real in{i}")
+            values.append(f"in{i}")
+        else:
+            parameters.append(f"global const {dtype.c} *in{i}")
+            values.append(dtype.load.format(array=f"in{i}", at=at.format(array)))
+            array += 1
+    return parameters, values
+
+
+def _source(file: str, f: Formula, outs: Sequence[Any], inputs: Types, turned: Any) -> str:
+    """One of the map_*.cl, filled in. The arrays with the `turned` numbers come from tiles."""
+    at = "i" if file == "map_dense" else "at[{}]"
+    parameters = []
+    loads = []
+    stores = []
+    for i, dtype in enumerate(outs):
+        where = {"array": f"out{i}", "at": at.format(i)}
+        parameters.append(f"global {dtype.c} *out{i}")
+        loads.append(f"real y{i} = {dtype.load.format(**where) if f.updates else 0};")
+        stores.append(dtype.store.format(**where, value=f"y{i}") + ";")
+
+    more_parameters, values = read_inputs(inputs, len(outs), at)
+    array_inputs = [i for i, dtype in enumerate(inputs) if dtype]
+    fetches = []
+    for tile, array in enumerate(turned):
+        i = array_inputs[array - len(outs)]
+        fetches.append(f"tiles[{tile}][row][column] = {values[i]};")
+        values[i] = f"tiles[{tile}][row][column]"
+    loads += [f"real x{i} = {value};" for i, value in enumerate(values)]
+
+    return read("tuned/gpu/places") + Template(read(f"tuned/gpu/{file}")).substitute(
+        name=f"map_{f.name}",
+        parameters=", ".join(parameters + more_parameters),
+        fetch="\n    ".join(fetches),
+        body="\n    ".join(loads + f.c.splitlines() + stores),
+    )
