@@ -36,7 +36,6 @@ kernel void group_norm_backward(global real *dx, global real *of_weight, global 
             h_mean += WEIGHT * g_sum / count, hz_mean += WEIGHT * gz_sum / count;
             if (ME == 0) of_weight[i] = gz_sum, of_bias[i] = g_sum;
         }
-        if (TEAM > 1) barrier(CLK_LOCAL_MEM_FENCE);  // nothing is shared here, but without it PoCL 3.1 crashes
         EACH_ROW FOR_MY_VECTORS(j, size.n) STORE(scale * (GET(g) * WEIGHT - h_mean - Z * hz_mean), dx + i * size.n, j, size.n);
     }
 }

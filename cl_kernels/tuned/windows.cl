@@ -33,7 +33,6 @@ kernel void pad(global real *out, global const real *x, Border p) {
         global real *to = out + plane * p.pixels;
         global const real *from = x + locate(&p.plane, plane);
         FOR_MY_VECTORS(j, p.pixels) STORE(ZERO, to, j, p.pixels);
-        if (TEAM > 1) barrier(CLK_GLOBAL_MEM_FENCE);
         for (int i = 0; i < p.height; i++) for (int next = ME * WIDTH; next < p.width; next += TEAM * WIDTH) {
             int j = BACKED_UP(next, p.width);
             STORE(PASTE(load_, real)(from + i * p.down + j * p.across, p.across, p.width - j), to + p.corner + i * p.row, j, p.width);

@@ -248,12 +248,11 @@ def test_distances_need_no_array_of_differences():
 
 
 @pytest.mark.parametrize("p", [0, 0.1])
-def test_attention_on_a_cpu_never_holds_its_scores(p):
+def test_attention_never_holds_its_scores(p):
     q, k, v = (mg.randn(2, 512, 8, requires_grad=True) for _ in range(3))
     with mg.trace() as t:
         F.scaled_dot_product_attention(q, k, v, dropout_p=p).sum().backward()
-    holds_scores = max(a.bytes for a in t.allocations) >= 4 * 512 * 512
-    assert holds_scores == q.device.gpu_style
+    assert max(a.bytes for a in t.allocations) < 4 * 512 * 512
 
 
 def test_the_gradient_of_pieces_turns_back_without_a_copy(device):

@@ -3,13 +3,14 @@
 Each case is compared with NumPy. Under `make oclgrind` its accesses are counted too.
 """
 
-import math
 from unittest.mock import Mock
 
 import accesses
 import numpy as np
 import pytest
 from helpers import close
+from hypothesis import assume, given, settings
+from hypothesis import strategies as st
 
 import minigrad as mg
 from minigrad.core.opencl import one_each
@@ -17,9 +18,11 @@ from minigrad.nn import functional as F
 
 pytestmark = pytest.mark.parametrize("styled", ["gpu"], indirect=True)
 counted = pytest.mark.skipif(not accesses.LOG, reason="it counts under `make oclgrind`")
+not_simulated = pytest.mark.skipif(bool(accesses.LOG), reason="too large to simulate")
 
 LONGEST = 400  # global accesses by one work-item in one launch
 SCATTER = 2  # times the sectors that the warps need
+WASTE = 2  # times the multiplications that the mathematics needs
 
 
 def indices(high, *shape):
@@ -42,6 +45,7 @@ CASES = {
     "broadcast map": (mg.add, (9, 5, 21), (5, 1)),
     "transposition": (lambda x: x.T.contiguous(), (45, 37)),
     "channels last": (lambda x: x.permute(0, 2, 3, 1).contiguous(), (2, 3, 9, 11)),
+    "turned image": (lambda x: x.transpose(0, 1).contiguous(), (35, 23, 2)),
     "transposed operands": (lambda a, b: a.mT * b, (2, 35, 9), (9, 35)),
     "sum of everything": (lambda x: x.sum(), (4100,)),
     "sum of columns": (lambda x: x.sum(0), (450, 5)),
@@ -127,6 +131,7 @@ def test_the_counts_find_a_serial_and_scattered_kernel(gpu):
         out[get_global_id(0)] = sum;
     }"""
     x, out = mg.tensor(np.ones((64, 500), "f4")), mg.empty(64)
+    gpu.synchronize()
     accesses.clear()
     gpu.run(one_each(gpu.compile(source)["row_sums"], 64), out._array, x._array)
     gpu.synchronize()
@@ -144,22 +149,111 @@ def test_the_counts_find_a_serial_and_scattered_kernel(gpu):
         ("deep product", 600 * 7 * 9),
     ],
 )
-def test_most_multiplications_are_useful(gpu, capfd, name, useful):
+def test_most_multiplications_are_useful(gpu, capfd, name, useful, record_property):
     function, *shapes = CASES[name]
     capfd.readouterr()
     results(function, shapes, gpu, mg.float32)
     done = accesses.multiplications(capfd.readouterr().out)
-    print("USEFUL", name, done / useful)
-    assert useful / 2 < done < 2.5 * useful
+    record_property("useful", f"{useful / done:.2f}")
+    assert useful <= done <= WASTE * useful
 
 
-def launches_of(gpu, monkeypatch, work):
-    monkeypatch.setattr(gpu, "run", run := Mock(wraps=gpu.run))
-    work()
-    return [call.args[0] for call in run.call_args_list]
+@pytest.mark.parametrize("dtype", ["bool", "uint8", "int32", "int64", "float16", "float64"])
+def test_other_dtypes_are_exact(gpu, dtype):
+    if dtype == "float64" and not mg.device("opencl").has_float64:
+        pytest.skip("the device has no float64")
+    found = []
+    for device in gpu, "numpy":
+        mg.set_default_device(device)
+        x = mg.tensor(np.random.default_rng(0).integers(0, 3, (260, 2)).astype(dtype))
+        rows = mg.tensor([1] * 257 + [0, 2, 0])
+        ys = x.T.contiguous(), x.argmax(0), x[rows], assigned(x, rows, x), x.index_add(0, rows, x)
+        found.append([y.numpy() for y in ys])
+    for ours, theirs in zip(*found):
+        np.testing.assert_array_equal(ours, theirs)
+
+
+@not_simulated
+@given(st.integers(1, 5000), st.sampled_from([1, 2, 50, 5000]), st.integers(1, 3), st.booleans())
+def test_any_number_of_repeated_indices(styled, count, height, width, is_turned):
+    draw = np.random.default_rng(count)
+    rows, values = draw.integers(height, size=count), draw.integers(-9, 9, (count, width))
+    added, last = np.zeros((2, height, width), "f4")
+    np.add.at(added, rows, values)
+    last[rows] = values
+    for add, expected in (True, added), (False, last):
+        x = mg.zeros(width, height, device=styled).T
+        x = x if is_turned else x.contiguous()
+        arrays = [mg.tensor(each, device=styled)._array for each in (values.astype("f4"), rows)]
+        styled.put(x._array, *arrays, 1, add)
+        np.testing.assert_array_equal(x.numpy(), expected)
+
+
+@not_simulated
+@settings(max_examples=60)
+@given(st.lists(st.sampled_from([1, 2, 3, 7, 32, 33, 65, 700]), min_size=3, max_size=3), st.data())
+def test_lines_of_any_shape_and_order(styled, shape, data):
+    assume(np.prod(shape) < 100_000)
+    order, dim = data.draw(st.permutations(range(3))), data.draw(st.integers(0, 2))
+    numbers = np.random.default_rng(0).integers(-9, 9, shape).astype("f4")
+    x = mg.tensor(numbers, device=styled).permute(order)
+    np.testing.assert_array_equal(x.contiguous().numpy(), numbers.transpose(order))
+    for name in "sum", "argmax", "cumsum":
+        expected = getattr(numbers.transpose(order), name)(dim)
+        np.testing.assert_array_equal(getattr(x, name)(dim).numpy(), expected)
+
+
+@not_simulated
+@pytest.mark.parametrize("width", [1, 40, 256])
+def test_attention_holds_no_scores(gpu, width):
+    q, k, v = (mg.randn(1, 300, width, requires_grad=True) for _ in range(3))
+    with mg.trace() as t:
+        F.scaled_dot_product_attention(q, k, v, dropout_p=0.1).sum().backward()
+    assert t.peak_bytes <= 4 * q.numel() * 4 + 16 * 300 * 4  # four results, and a few per query
+
+
+@not_simulated
+@pytest.mark.filterwarnings("error")  # a step that is not captured says so
+def test_a_step_repeats_to_the_bit_when_captured_or_short_of_memory(gpu, monkeypatch):
+    def train(wrap):
+        mg.manual_seed(0)
+        table, weight = mg.randn(5, 8, requires_grad=True), mg.randn(8, 8, requires_grad=True)
+
+        def step(tokens):
+            x = table[tokens]
+            for _ in range(4):
+                x = F.layer_norm(x @ weight, 8).cumsum(1).tanh()
+            x = F.scaled_dot_product_attention(x, x, x, dropout_p=0.2)
+            return mg.autograd.grad(x.var(0).sum(), [table, weight])
+
+        step = wrap(step)
+        return [g.numpy() for _ in range(4) for g in step(mg.randint(5, (30, 20)))]
+
+    with mg.trace() as t:
+        eager = train(lambda step: step)
+    np.testing.assert_equal(train(mg.capture), eager)
+    gpu.pool.empty_cache()
+    monkeypatch.setattr(gpu.pool, "limit", gpu.pool.reserved + int(0.9 * t.peak_bytes))
+    np.testing.assert_equal(train(lambda step: step), eager)
+
+
+@not_simulated
+def test_launches_keep_to_what_every_device_promises(gpu, monkeypatch):
+    monkeypatch.setattr(gpu, "enqueue", enqueue := Mock(wraps=gpu.enqueue))
+    for name in "transposed operands", "deep product", "layer norm", "histogram", "attention":
+        function, *shapes = CASES[name]
+        results(function, shapes, gpu, mg.float32)
+    local_bytes = gpu.cl.kernel_work_group_info.LOCAL_MEM_SIZE
+    for (launch, values, _), _ in enqueue.call_args_list:
+        assert sum(len(x) if type(x) is bytes else 8 for x in values) <= 1024
+        assert launch.group[0] <= 256
+        in_float64 = 2 * launch.kernel.handle.get_work_group_info(local_bytes, gpu.hardware)
+        assert in_float64 <= 32 << 10
 
 
 def test_a_dense_map_takes_no_struct(gpu, monkeypatch):
     x = mg.tensor(np.ones((3, 5, 7), "f4"))
-    (launch,) = launches_of(gpu, monkeypatch, lambda: x * x)
+    monkeypatch.setattr(gpu, "run", run := Mock(wraps=gpu.run))
+    x * x
+    launch = run.call_args.args[0]
     assert {each.type for each in launch.kernel.parameters} == {"int", "float"}

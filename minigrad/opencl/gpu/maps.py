@@ -5,14 +5,15 @@ from string import Template
 from typing import Any
 
 from ...core import DType, Formula
-from ...core.kernels import grid, read
-from ...core.layout import Layout, merge_dims
+from ...core.kernels import Kernel, grid, read
+from ...core.layout import MAX_DIMS, Layout, merge_dims
 from ...core.opencl import GROUP, Launch, one_each
 from ..plans import ceil_div
 from ..tiles import SQUARE
 from .seating import SECTOR, WARP, Dims, count, in_groups, place, sectors
 
 MOST_TURNED = 3  # inputs that go through local memory. So many tiles of float64 fit in 32 KB
+LARGEST_CELL = 8  # elements. So many neighbours fill a sector by themselves
 SCATTERED = 1.5  # times the sectors that a warp needs. An input that takes more is worth turning
 
 Types = Sequence[DType | None]  # of a formula's inputs. One that is None is a number
@@ -25,34 +26,47 @@ def plan(device: Any, f: Formula, dtype: DType, outs: int, layouts: Any) -> tupl
     size = arrays[0].size
     dims = merge_dims(arrays[0].shape, *(x.strides for x in arrays))
 
-    def kernel(file: str, turned: Sequence[int] = ()) -> Any:
+    def kernel(file: str, turned: Sequence[int] = (), **macros: int) -> Kernel:
         text = _source(file, f, types[:outs], types[outs:], turned)
-        macros = {"ARRAYS": len(arrays), "TURNED": len(turned), "SQUARE": SQUARE, "TEAM": GROUP}
-        return device.plain(text, dtype, f.source, **macros)[f"map_{f.name}"]
+        return device.plain(text, dtype, f.source, ARRAYS=len(arrays), **macros)[f"map_{f.name}"]
 
     if dims == [(size, (1,) * len(arrays))]:
         return one_each(kernel("map_dense"), size), size
-    down, turned = _transposed_inputs(dims, arrays, outs)
-    if not turned:
+    scattered = [i for i, x in enumerate(arrays) if i >= outs and _is_scattered(dims, i, x)]
+    tiling = scattered and _tiling(dims, scattered)
+    if not tiling:
         return one_each(kernel("map_strided"), size), grid(dims)
-    dims.insert(1, dims.pop(down))
-    tiles = ceil_div(dims[0][0], SQUARE) * ceil_div(dims[1][0], SQUARE) * count(dims[2:])
-    return in_groups(kernel("map_tiled", turned), tiles, size), grid(dims)
+
+    dims, turned = tiling
+    cell, columns, rows = [n for n, _ in dims[:3]]
+    tiles = ceil_div(columns, SQUARE // cell) * ceil_div(rows, SQUARE) * count(dims[3:])
+    macros = {"CELL": cell, "TURNED": len(turned), "SQUARE": SQUARE, "TEAM": GROUP}
+    return in_groups(kernel("map_tiled", turned, **macros), tiles, size), grid(dims)
 
 
-def _transposed_inputs(dims: Dims, arrays: list[Layout], outs: int) -> tuple[int, list[int]]:
-    """A dimension, and the inputs that lie along it, so that a warp would find them scattered."""
-    lying_along: dict[int, list[int]] = {}
-    for array in range(outs, len(arrays)):
-        steps = {d: abs(strides[array]) for d, (_, strides) in enumerate(dims) if strides[array]}
-        nearest = min(steps, key=steps.__getitem__, default=0)
-        if nearest and _is_scattered(dims, array, arrays[array].dtype.itemsize):
-            lying_along.setdefault(nearest, []).append(array)
-    down, turned = max(lying_along.items(), key=lambda each: len(each[1]), default=(0, []))
-    return down, turned[:MOST_TURNED]
+def _tiling(dims: Any, scattered: list[int]) -> tuple[Any, list[int]] | None:
+    """The dimensions in the order of map_tiled.cl and the inputs to turn, if tiles would help."""
+    first = scattered[0]
+    size, strides = dims[0]
+    is_cell = size <= LARGEST_CELL and strides[first] == 1
+    if not is_cell:
+        dims = [(1, (0,) * len(strides)), *dims]
+    down = _nearest(dims, first)
+    if down < 2 or len(dims) > MAX_DIMS:  # it only has gaps
+        return None
+    turned = [array for array in scattered if _nearest(dims, array) == down]
+    planes = dims[2:down] + dims[down + 1 :]
+    return [*dims[:2], dims[down], *planes], turned[:MOST_TURNED]
 
 
-def _is_scattered(dims: Dims, array: int, itemsize: int) -> bool:
+def _nearest(dims: Dims, array: int) -> int:
+    """The dimension along which an array's cells lie closest."""
+    steps = {d: abs(strides[array]) for d, (_, strides) in enumerate(dims) if d and strides[array]}
+    return min(steps, key=steps.__getitem__, default=0)
+
+
+def _is_scattered(dims: Dims, array: int, x: Layout) -> bool:
+    itemsize = x.dtype.itemsize
     places = [place(dims, array, i) for i in range(WARP)]
     needed = ceil_div(len(set(places)) * itemsize, SECTOR)
     return sectors(places, itemsize) > SCATTERED * needed
@@ -91,8 +105,9 @@ def _source(file: str, f: Formula, outs: Sequence[Any], inputs: Types, turned: A
     fetches = []
     for tile, array in enumerate(turned):
         i = array_inputs[array - len(outs)]
-        fetches.append(f"tiles[{tile}][row][column] = {values[i]};")
-        values[i] = f"tiles[{tile}][row][column]"
+        in_tile = f"tiles[{tile}][row][column * CELL + i]"
+        fetches.append(f"{in_tile} = {values[i]};")
+        values[i] = in_tile
     loads += [f"real x{i} = {value};" for i, value in enumerate(values)]
 
     return read("tuned/gpu/places") + Template(read(f"tuned/gpu/{file}")).substitute(

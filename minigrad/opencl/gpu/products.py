@@ -1,7 +1,7 @@
 """Matrix products on a GPU.
 
-Most go by the tiles of matmul_gpu.cl. If those are too few to fill the device, as for the gradient of
-a small weight over a large batch, the depth is split between work-groups.
+Most go by the tiles of matmul_gpu.cl. If those are too few to fill the device, as for the gradient
+of a small weight over a large batch, the depth is split between work-groups.
 
 With only a few rows or columns a tile would be nearly empty, and little is read twice. Such a thin
 product is a reduction of a * b. Depthwise convolution and average pooling are of this kind.

@@ -29,9 +29,9 @@ def fold(
 ) -> None:
     """Combine f(xs) along the dimensions in which the `outs` have size 1. Then divide, and add.
 
-    The xs broadcast, and the first is an array whose dtype is computed in. The formula may read `k`,
-    the number of its term, and call elementwise.cl and terms.cl. The outs share a layout. If a line
-    is cut into parts, their results are reduced in turn.
+    The xs broadcast, and the first is an array whose dtype is computed in. The formula may read
+    `k`, the number of its term, and call elementwise.cl and terms.cl. The outs share a layout. If
+    a line is cut into parts, their results are reduced in turn.
     """
     first: Any = xs[0]
     device = first.device
@@ -87,7 +87,9 @@ def _kernel(device: Any, f: Formula, combine: Formula, outs: int, out: DType, xs
     terms = ", ".join(f"y{r}" for r in range(outs))
     loads = [f"real x{i} = {value};" for i, value in enumerate(values)]
     pointers = [f"global {out.c} *out{r}" for r in range(outs)]
-    stores = [out.store.format(array=f"out{r}", at="to", value=f"results[{r}]") for r in range(outs)]
+    stores = [
+        out.store.format(array=f"out{r}", at="to", value=f"results[{r}]") for r in range(outs)
+    ]
     name = f"reduce_{combine.name if f is COPY else f.name}"
     text = Template(read("tuned/gpu/reduce")).substitute(
         name=name,
@@ -106,8 +108,10 @@ def _kernel(device: Any, f: Formula, combine: Formula, outs: int, out: DType, xs
     return program[name]
 
 
-def reduce(f: Formula, identity: Any, out: Array, x: Array, sizes: Shape, over: int, adds: bool) -> None:
-    """The device's primitive: see a contiguous `x` as (outer, n, inner), and combine the n terms."""
+def reduce(
+    f: Formula, identity: Any, out: Array, x: Array, sizes: Shape, over: int, adds: bool
+) -> None:
+    """The device's primitive: see a contiguous `x` as (outer, n, inner), and combine along n."""
     outer, n, inner = sizes
     terms = x.view(sizes, (n * inner, inner, 1))
     results = out.view((outer, 1, inner), (inner, inner, 1))

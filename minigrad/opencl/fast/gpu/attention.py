@@ -1,4 +1,4 @@
-"""Attention by blocks of scores in local memory, which are never written out (as in FlashAttention).
+"""Attention by blocks of scores that never leave local memory (as in FlashAttention).
 
 Forward keeps two numbers of each query's softmax, and backward computes the scores again.
 """
@@ -24,8 +24,6 @@ def _by_rows(x: Array) -> Array:
 
 
 class Attention(attention.Attention):
-    files = ("random", "gpu/attention")
-
     def suits(self, queries: int, keys: int) -> bool:
         is_lopsided = min(queries, keys) <= FEW and max(queries, keys) > LONG
         return not is_lopsided and self.device.hardware.max_work_group_size >= BLOCK * BLOCK
@@ -40,7 +38,7 @@ class Attention(attention.Attention):
         self.launch("attention", blocks, (out, softmax), q, k, v, bias, out, **settings)
         return out, softmax, out
 
-    def gradients(
+    def gradients(  # type: ignore[override]
         self,
         g: Array,
         needed: list[bool],
@@ -71,5 +69,5 @@ class Attention(attention.Attention):
         return [dq, dk, dv, None]
 
     def start(self, name: str, tasks: int, work: int, *args: Any) -> None:
-        kernel = self.device.program(args[0].dtype, *self.files)[name]
+        kernel = self.device.program(args[0].dtype, "random", "gpu/attention")[name]
         self.device.run(in_groups(kernel, tasks, work, BLOCK * BLOCK), *args)

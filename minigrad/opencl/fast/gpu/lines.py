@@ -36,7 +36,7 @@ def _worst(op: Elementwise, dtype: DType) -> float:
 
 
 class FirstExtreme(Path):
-    """argmax and argmin. One reduction finds the extreme, and another the least place that has it."""
+    """argmax and argmin. One reduction finds the extreme, and another its first place."""
 
     def accepts(self, x: Array, *, op: Elementwise, dim: int, keepdim: bool) -> bool:
         return x.shape[dim] < EXACT_IN_FLOAT32
@@ -61,8 +61,6 @@ def _seating(outer: int, n: int, inner: int, itemsize: int, most_groups: int) ->
 
 
 class Cumsum(rows.Cumsum):
-    files = ("gpu/seating", "gpu/scan")
-
     def accepts(self, x: Array, *, dim: int) -> bool:
         return x.dtype.is_floating_point and bool(x.shape)  # integers would lose their known bounds
 
@@ -70,7 +68,7 @@ class Cumsum(rows.Cumsum):
         device = self.device
         outer, n, inner = rows.as_lines(x, dim)
         seats = _seating(outer, n, inner, x.dtype.itemsize, device.most_teams)
-        kernels = device.program(x.dtype, *self.files)
+        kernels = device.program(x.dtype, "gpu/seating", "gpu/scan")
         plan = (seats.struct, inner, backwards)
         out = x.new()
         totals = x.new((outer, seats.parts, inner)) if seats.parts > 1 else None

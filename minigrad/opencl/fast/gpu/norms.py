@@ -136,7 +136,7 @@ class BatchNorm(_Norm):
         by_channel = (1, x[1], 1)
         return Shapes((*x[:2], math.prod(x[2:])), by_channel, by_channel)
 
-    def forward(self, x: Array, *affine: Any, **settings: Any) -> tuple[Array, ...]:  # type: ignore[override]
+    def forward(self, x: Array, *affine: Any, **settings: Any) -> tuple[Array, ...]:
         """Also gives the means and the unbiased variances, for the running averages."""
         out, workspace = super().forward(x, *affine, **settings)
         channels = x.shape[1]
@@ -147,12 +147,12 @@ class BatchNorm(_Norm):
         self.device.map(STATISTICS, x.dtype, results, [*moments, n / (n - 1)])
         return out, statistics, workspace
 
-    def gradients(self, g: Any, *rest: Any, **settings: Any) -> Gradients:  # type: ignore[override]
+    def gradients(self, g: Any, *rest: Any, **settings: Any) -> Gradients:
         return super().gradients(g[0], *rest, **settings)  # the statistics have no gradient
 
 
 class Variance(rows.Variance):
-    def accepts(self, x: Array, **settings: Any) -> bool:  # type: ignore[override]
+    def accepts(self, x: Array, **settings: Any) -> bool:
         return True
 
     def forward(

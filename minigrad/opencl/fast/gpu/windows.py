@@ -19,7 +19,7 @@ from . import MAXIMUM, MINIMUM, formula
 
 MOST_GATHERED = 128  # terms for one pixel. More are a product, which shares them between work-items
 
-# x0 is a pixel, x1 its window's maximum, x2 the window's width, x3 the image's, and x4 the last place.
+# x0 is a pixel, x1 its window's maximum, x2 the window's width, x3 the image's, x4 the last place.
 WINNER = formula(
     "winner",
     "int from_corner = k / (int)x2 * (int)x3 + k % (int)x2;",
@@ -52,7 +52,7 @@ class MaxPool2d(pooling.MaxPool2d):
         maxima = out.reshape(one_each_window)
         fold(COPY, [maxima], [windows], MAXIMUM, -math.inf)
         last = (window[0] - 1) * shape[3] + window[1] - 1
-        inputs = [windows, maxima, window[1], shape[3], last]
+        inputs: list[Any] = [windows, maxima, window[1], shape[3], last]
         fold(WINNER, [winners.reshape(one_each_window)], inputs, MINIMUM, last)
         return out, winners
 
@@ -103,5 +103,5 @@ class Conv2d(convolution.Conv2d):
         return _for_each_pixel("depthwise_backward", g.new(shape), *args, plan)
 
 
-class ConvTranspose2d(convolution.ConvTranspose2d, Conv2d):  # type: ignore[misc]
+class ConvTranspose2d(convolution.ConvTranspose2d, Conv2d):
     """The same three products, in other roles."""
