@@ -55,6 +55,7 @@ CASES = {
     "argmax of rows": (lambda x: x.round().argmax(1), (2, 2100)),
     "argmin of columns": (lambda x: x.round().argmin(0), (420, 3)),
     "variance of columns": (lambda x: x.var(0), (420, 3)),
+    "variance of short rows": (lambda x: x.var(1), (70, 10)),
     "variance of planes": (lambda x: x.std((0, 2)), (5, 2, 90)),
     "long cumsum": (lambda x: x.cumsum(0), (2100,)),
     "cumsum of rows": (lambda x: x.cumsum(1), (20, 23)),

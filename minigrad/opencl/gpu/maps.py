@@ -66,6 +66,9 @@ def _nearest(dims: Dims, array: int) -> int:
 
 
 def _is_scattered(dims: Dims, array: int, x: Layout) -> bool:
+    _, innermost = dims[0]
+    if innermost[array] == 0:  # it is broadcast, so neighbours share an address
+        return False
     itemsize = x.dtype.itemsize
     places = [place(dims, array, i) for i in range(WARP)]
     needed = ceil_div(len(set(places)) * itemsize, SECTOR)
