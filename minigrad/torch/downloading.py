@@ -4,10 +4,7 @@ import hashlib
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from http.client import HTTPException
 from pathlib import Path
-from urllib.error import URLError
-from urllib.request import Request, urlopen
 
 from ..tools.files.paths import replacing
 
@@ -44,6 +41,11 @@ def _folders_for(path: Path) -> Iterator[None]:
 
 
 def _pieces(url: str, path: Path, progress: bool) -> Iterator[bytes]:
+    # These are slow to import, and most programs download nothing.
+    from http.client import HTTPException
+    from urllib.error import URLError
+    from urllib.request import Request, urlopen
+
     request = Request(url, headers={"User-Agent": "minigrad"})  # some hosts turn Python's away
     try:
         with urlopen(request, timeout=PATIENCE) as reply:

@@ -5,6 +5,7 @@ import re
 import textwrap
 
 import pytest
+from helpers import ROOT
 
 from minigrad.__main__ import main
 
@@ -98,6 +99,8 @@ PROGRAMS = {
         layer.train(colour=3)  # torch.nn.Linear.train(colour=)
         torch.sum(input=x, axis=0, keepdims=True), torch.zeros(1, device="cpu")
         torch.sum(x, colour=3)  # torch.sum(colour=)
+        nn.MSELoss(size_average=False), nn.functional.l1_loss(x, y, reduce=False)
+        nn.MSELoss(colour=3)  # torch.nn.MSELoss(colour=)
         layer.weight.data, layer.anything
         layer(input=1).softmax(colour=3)  # Tensor.softmax(colour=)
     """,
@@ -153,6 +156,12 @@ def test_each_missing_name_and_no_other(title, check):
     lines = enumerate(text.splitlines(), 1)
     expected = {(f"a.py:{n}", line.split("# ")[1]) for n, line in lines if "#" in line}
     assert (status, findings(output)) == (1, expected)
+
+
+def test_the_scripts_that_run_raise_no_alarm(check):
+    folders = [str(ROOT / name) for name in ("tests/compat/scripts", "examples")]
+    status, output = check({}, *folders)
+    assert status == 0, output
 
 
 def test_a_hint_is_near_or_absent(check):

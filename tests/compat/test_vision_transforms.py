@@ -156,6 +156,13 @@ def test_a_picture_and_its_mask_can_share_a_draw():
     assert T.functional.crop(numbers, top, left, *size).getpixel((0, 0)) == 5 * top + left
 
 
+def test_a_mask_of_booleans_and_a_size_in_floats():
+    mg.set_default_device("numpy")
+    mask = T.Resize((1, 4), T.InterpolationMode.NEAREST)(mg.tensor([[[True, False]]]))
+    assert mask.tolist() == [[[True, True, False, False]]]
+    assert T.RandomCrop(8 / 2).size == (4, 4)
+
+
 def test_a_palette_survives_padding():
     picture = Image.fromarray(PIXELS[0].transpose(1, 2, 0)).quantize(9)
     pad = T.Pad(2, padding_mode="reflect")

@@ -2,7 +2,9 @@
 
 import dis
 import inspect
+import linecache
 import sys
+from types import CodeType
 from typing import Any, NamedTuple
 
 from ...core import Tensor
@@ -87,22 +89,32 @@ def _function_called(called: Named) -> Any:
 
 
 def refused_keywords(called: Named, keywords: list[str]) -> list[str]:
-    """Those that a call is sure to fail on. A wrapper is taken to hand on what it does not name."""
+    """Those that a call is sure to fail on. Where a function takes **any, nobody can tell."""
     function = _function_called(called)
-    while keywords:
-        try:
-            parameters = inspect.signature(function, follow_wrapped=False).parameters
-        except (TypeError, ValueError):
-            break
-        keywords = [keyword for keyword in keywords if keyword not in parameters]
-        if not any(p.kind is p.VAR_KEYWORD for p in parameters.values()):
-            return keywords
-        if not (hasattr(function, "__wrapped__") and hasattr(function, "__code__")):
-            break
-        named_inside = repr(function.__code__.co_consts)  # as 'axis' is, where it becomes 'dim'
-        keywords = [keyword for keyword in keywords if repr(keyword) not in named_inside]
+    if inspect.isclass(function) and _is_wrapper(function.__init__):
+        function = function.__init__
+    while _is_wrapper(function):
+        keywords = [keyword for keyword in keywords if not _may_take(function.__code__, keyword)]
         function = function.__wrapped__
-    return []
+    try:
+        parameters = inspect.signature(function, follow_wrapped=False).parameters
+    except (TypeError, ValueError):
+        return []
+    if any(p.kind is p.VAR_KEYWORD for p in parameters.values()):
+        return []
+    return [keyword for keyword in keywords if keyword not in parameters]
+
+
+def _is_wrapper(function: Any) -> bool:
+    """Does it hand its keywords on to another function?"""
+    takes_any = inspect.isfunction(function) and function.__code__.co_flags & inspect.CO_VARKEYWORDS
+    return bool(takes_any) and hasattr(function, "__wrapped__")
+
+
+def _may_take(wrapper: CodeType, keyword: str) -> bool:
+    """To keep or rename a keyword, as "axis" becomes "dim", a wrapper's file must spell it out."""
+    source = "".join(linecache.getlines(wrapper.co_filename))
+    return keyword in wrapper.co_varnames or f'"{keyword}"' in source
 
 
 def result(called: Named) -> Named | None:

@@ -13,3 +13,5 @@ for _name, _module in [*sys.modules.items()]:
     if f"{_name}.".startswith(f"{__name__}."):
         _refusing = standing_in if _module is models else missing
         vars(_module)["__getattr__"] = _refusing(public_name(_name), vars(_module))
+
+sys.modules[f"{io.__name__}.image"] = io  # torchvision's other name for it

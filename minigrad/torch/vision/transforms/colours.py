@@ -31,9 +31,13 @@ LEVELS = 256  # of a byte
 SMOOTH = np.array([[1, 1, 1], [1, 5, 1], [1, 1, 1]]) / 13  # the filter that Pillow sharpens against
 
 
-def _is_grey(img: Tensor) -> bool:
+def _check_channels(img: Tensor) -> None:
     if img.ndim > 2 and img.shape[-3] not in (1, 3):
         raise TypeError(f"this transform needs 1 or 3 channels, got shape {img.shape}")
+
+
+def _is_grey(img: Tensor) -> bool:
+    _check_channels(img)
     return img.ndim == 2 or img.shape[-3] == 1
 
 
@@ -62,11 +66,12 @@ def grayscale_to_rgb(img: Any) -> Any:
 
 
 def _enhance(img: Any, factor: float, pillow_name: str, dull: Any) -> Any:
+    """Blend with `dull(img)`, or leave it to the class of Pillow's that does the same."""
     if factor < 0:
         raise ValueError(f"{pillow_name}: the factor cannot be negative, got {factor}")
     if not is_tensor(img):
         return getattr(pillow("ImageEnhance"), pillow_name)(img).enhance(factor)
-    _is_grey(img)
+    _check_channels(img)
     factor = float(factor)
     blend = factor * img + (1 - factor) * dull(img)
     return blend.clamp(0, white(img)).to(img.dtype)

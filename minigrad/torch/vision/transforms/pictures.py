@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ....core import Tensor
-from ....core.dtypes import float32
+from ....core.dtypes import INTEGER, float32
 from ....ops.creation import as_tensor, tensor
 from ....ops.limits import finfo, iinfo
 from ....tools.extras import require
@@ -91,7 +91,7 @@ def as_floats(img: Tensor) -> Tensor:
 
 def rounded_like(mixed: Tensor, img: Tensor) -> Tensor:
     """Back from `as_floats`."""
-    if not img.is_floating_point():  # a bicubic filter overshoots, which must not wrap around
+    if img.dtype.kind == INTEGER:  # a bicubic filter overshoots, which must not wrap around
         limits = iinfo(img.dtype)
         mixed = mixed.round().clamp(limits.min, limits.max)
     return mixed.to(img.dtype)
@@ -99,7 +99,9 @@ def rounded_like(mixed: Tensor, img: Tensor) -> Tensor:
 
 def planes(pic: Any) -> np.ndarray:
     """A PIL image or a (height, width, channels) array, with its channels first."""
-    pixels = pic if isinstance(pic, np.ndarray) else pil_image(pic)
+    pixels = pic if isinstance(pic, np.ndarray) else np.asarray(pil_image(pic))
+    if pixels.ndim not in (2, 3):
+        raise ValueError(f"expected one picture, as (height, width, channels), got {pixels.shape}")
     return np.atleast_3d(pixels).transpose(2, 0, 1)
 
 

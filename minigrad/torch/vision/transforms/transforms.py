@@ -22,6 +22,15 @@ class _Transform(_Applies):
         return self._call(img)
 
 
+class _Cutting(_Transform):
+    """It keeps its `size` as (height, width)."""
+
+    size: Any
+
+    def _check(self) -> None:
+        self.size = tuple(int(n) for n in pictures.pair(self.size))
+
+
 class Compose(Module):
     """Applies `transforms` in order."""
 
@@ -39,7 +48,11 @@ class Compose(Module):
         return img
 
     def extra_repr(self) -> str:
-        return "\n".join(["", *(f"    {step!r}" for step in self.transforms), ""])
+        return one_to_a_line(self.transforms)
+
+
+def one_to_a_line(steps: Any) -> str:
+    return "\n" + "".join(f"    {step!r}\n" for step in steps)
 
 
 def _normalized_on_the_way(img: Any, normalize: Any) -> Tensor:
@@ -75,9 +88,9 @@ class Normalize(_Transform, of=pictures.normalize, shown="mean std"): ...
 
 class Resize(_Transform, of=resizing.resize): ...
 class Pad(_Transform, of=cropping.pad): ...
-class CenterCrop(_Transform, of=middle): ...
-class FiveCrop(_Transform, of=cropping.five_crop): ...
-class TenCrop(_Transform, of=cropping.ten_crop): ...
+class CenterCrop(_Cutting, of=middle): ...
+class FiveCrop(_Cutting, of=cropping.five_crop): ...
+class TenCrop(_Cutting, of=cropping.ten_crop): ...
 class Grayscale(_Transform, of=colours.rgb_to_grayscale): ...
 
 class RandomApply(_Transform, of=chance.random_apply): ...
@@ -99,11 +112,11 @@ class GaussianBlur(_Transform, of=chance.random_blur): ...
 # These hand out their draws, so that a picture and its mask can be given the same.
 
 
-class RandomCrop(_Transform, of=chance.random_crop):
+class RandomCrop(_Cutting, of=chance.random_crop):
     get_params = staticmethod(chance.draw_crop)
 
 
-class RandomResizedCrop(_Transform, of=chance.random_resized_crop):
+class RandomResizedCrop(_Cutting, of=chance.random_resized_crop):
     get_params = staticmethod(chance.draw_resized_crop)
 
 

@@ -118,6 +118,13 @@ def unchanged(img: Any) -> Any:
 class _Transform(_WithLabels, transforms._Transform): ...
 
 
+class Compose(_Container, of=compose):
+    transforms: Any
+
+    def extra_repr(self) -> str:
+        return transforms.one_to_a_line(self.transforms)
+
+
 class _Conversion(_Transform):
     """A picture that is of the wanted kind already passes through."""
 
@@ -158,7 +165,6 @@ class AutoAugment(_Policy, autoaugment.AutoAugment):
 # fmt: off
 class RandomCrop(_Transform, transforms.RandomCrop, of=random_crop): ...
 class RandomRotation(_Transform, transforms.RandomRotation, of=random_rotation): ...
-class Compose(_Container, of=compose): ...
 class RandomApply(_Container, of=chance.random_apply): ...
 class RandomChoice(_Container, of=random_choice): ...
 class RandomOrder(_Container, of=random_order): ...
@@ -173,7 +179,7 @@ class RandAugment(_Policy, autoaugment.RandAugment): ...
 class TrivialAugmentWide(_Policy, autoaugment.TrivialAugmentWide): ...
 # fmt: on
 
-# The others differ only in taking labels.
+# The other transforms differ only in taking labels.
 for _name in set(transforms.__all__) - set(globals()):
     _bases = _WithLabels, getattr(transforms, _name)
     globals()[_name] = type(_name, _bases, {"__module__": __name__})
