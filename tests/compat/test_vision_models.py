@@ -126,6 +126,16 @@ def test_blocks_can_start_as_the_identity():
     assert model.layer1(x).equal(x)
 
 
+@pytest.mark.filterwarnings("error")
+def test_a_block_can_be_captured():
+    torch.set_default_device("opencl")
+    block = resnet.BasicBlock(2, 2).eval().requires_grad_(False)
+    step = torch.capture(lambda x: block(x))
+    for x in torch.rand(4, 1, 2, 3, 3):
+        close(step(x.clone()), block(x))
+    assert "not yet replayed" not in str(step)
+
+
 def test_the_layers_of_a_vgg():
     kinds = [type(layer).__name__ for layer in vgg.make_layers([4, "M"], batch_norm=True)]
     assert kinds == ["Conv2d", "BatchNorm2d", "ReLU", "MaxPool2d"]
