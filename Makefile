@@ -5,7 +5,7 @@ BIN := .venv/bin
 PYTEST := $(BIN)/python -m pytest -q -n 2
 
 .PHONY: demo test tutorials gpt2-chapter lab test-course pretrained
-.PHONY: lint reference bench conditions plain drivers oclgrind
+.PHONY: lint reference bench browser conditions plain drivers oclgrind
 .PHONY: thorough mutants interrupts soak dist
 .PRECIOUS: .venv/extra-%
 
@@ -57,6 +57,9 @@ conditions: .venv/extra-test
 	$(PYTEST) $(TESTS) --no-float64
 	MINIGRAD_KERNELS=gpu $(PYTEST) $(or $(TESTS),tests/ops tests/test_programs.py)
 	$(BIN)/python scripts/on_driver.py pypi-pocl -m pytest -q -n 2 $(TESTS)
+
+browser: .venv/extra-browser  # the inspector's page, in the `chromium` that is on PATH
+	$(PYTEST) tests/browser
 
 plain: .venv/extra-test  # the whole library on the core's kernels
 	MINIGRAD_KERNELS=plain $(PYTEST) -k "not numpy" $(or $(TESTS),tests/ops tests/test_programs.py)

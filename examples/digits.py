@@ -28,11 +28,19 @@ def step(batch):
     return loss
 
 
-progress = trange(60, desc="Training", unit="epoch")
-for _ in progress:
+def epoch():
     for batch in training[mg.randperm(len(training))].split(64):
         loss = step(batch)
-    progress.set_postfix(loss=f"{loss:.4f}")
+    return loss
+
+
+with mg.trace() as first_epoch:
+    epoch()
+page = first_epoch.save("digits.html")
+
+progress = trange(1, 60, initial=1, total=60, desc="Training", unit="epoch")
+for _ in progress:
+    progress.set_postfix(loss=f"{epoch():.4f}")
 
 with mg.no_grad():
     accuracy = (model(x[held_out]).argmax(1) == y[held_out]).float().mean()
@@ -43,4 +51,5 @@ print(f"Accuracy     {accuracy:.1%} on {len(held_out)} held-out digits")
 print(f"Device       {x.device} ({x.device.description})")
 print(f"Peak memory  {stats.peak_allocated / 2**20:.2f} MiB")
 print(f"From cache   {cached:.2%} of {stats.allocations:,} allocations")
+print(f"Inspector    {page.resolve().as_uri()}")
 print(step)

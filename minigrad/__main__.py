@@ -16,10 +16,11 @@ from . import __version__
 from .memory.sizes import from_units
 from .opencl.doctor import examine
 from .tools.extras import require
+from .tools.tracing.inspector import SUFFIXES
 
 PURPOSE = "Checks the device. With `run train.py`, it runs a PyTorch script."
 USAGE = "%(prog)s [option ...] (script | -m module | -c code | -) [argument ...]"
-TAKE_A_VALUE = "--picture", "--memory-limit"
+TAKE_A_VALUE = "--inspect", "--picture", "--memory-limit"
 
 # Each of these commands has a module of its own, whose `main` reads the rest of the command line.
 OTHER_COMMANDS = {
@@ -35,8 +36,9 @@ def main(words: list[str]) -> int:
     parser = argparse.ArgumentParser("python -m minigrad", description=PURPOSE)
     commands = parser.add_subparsers(dest="command")
     command = commands.add_parser("run", usage=USAGE, help="run a PyTorch script, as python would")
-    command.add_argument("--trace", action="store_true", help="then print where its bytes went")
-    command.add_argument("--picture", type=Path, metavar="FILE", help="or draw that")
+    command.add_argument("--inspect", type=Path, metavar="FILE", help="write the inspector's page")
+    command.add_argument("--trace", action="store_true", help="print where time and bytes went")
+    command.add_argument("--picture", type=Path, metavar="FILE", help="draw its memory")
     command.add_argument("--memory-limit", type=_size, metavar="SIZE", help="such as 200MiB")
     for name, (_, purpose) in OTHER_COMMANDS.items():
         commands.add_parser(name, help=purpose)
@@ -45,12 +47,12 @@ def main(words: list[str]) -> int:
     if not given.command:
         print(f"minigrad {__version__}")
         return examine()
-    objection = _objection(program, given.picture)
+    objection = _objection(program, given.picture, given.inspect)
     if objection:
         command.error(objection)
     if given.picture:
-        require("matplotlib", "viz")  # better to hear of it before the training than after
-    environment = _environment(given.trace, given.picture)
+        require("matplotlib", "viz")
+    environment = _environment(given.trace, given.picture, given.inspect)
     if given.memory_limit is not None:
         environment["MINIGRAD_MEMORY_LIMIT"] = str(given.memory_limit)
     return _become_python(program, environment)
@@ -77,24 +79,29 @@ def _split(words: list[str]) -> tuple[list[str], list[str]]:
     return words[:end], words[end:]
 
 
-def _objection(program: list[str], picture: Path | None) -> str | None:
+def _objection(program: list[str], picture: Path | None, page: Path | None) -> str | None:
+    if page and page.suffix.lower() not in SUFFIXES:
+        return f"--inspect takes the name of the page to write, such as run.html, and not {page}"
     if not program:
         return "name a script, or a module after -m"
     if program[0].lower().endswith(".ipynb"):
         return f"{program[0]} is a notebook: open it, and begin with `%load_ext minigrad`"
-    if picture and not picture.parent.is_dir():
-        return f"{picture.parent} does not exist"
+    for file in filter(None, [picture, page]):  # better to hear of it now than after the training
+        if not file.parent.is_dir():
+            return f"{file.parent} does not exist"
+        if file.is_dir() or not os.access(file if file.exists() else file.parent, os.W_OK):
+            return f"{file} cannot be written"
     if sys.flags.ignore_environment or sys.flags.no_site:
         return "under -E, -I or -S, Python cannot be told that torch means minigrad"
     return None
 
 
-def _environment(show: bool, picture: Path | None) -> dict[str, str]:
+def _environment(show: bool, picture: Path | None, page: Path | None) -> dict[str, str]:
     folders = [str(Path(__file__).parent / "torch" / "startup"), os.environ.get("PYTHONPATH")]
     added = {"PYTHONPATH": os.pathsep.join(filter(None, folders))}
     added["MINIGRAD_RUN_PREFIX"] = sys.prefix
     report = import_module(f"{__package__}.torch.report")
-    return os.environ | added | report.request(show, str(picture.resolve()) if picture else "")
+    return os.environ | added | report.request(show, picture, page)
 
 
 def _become_python(program: list[str], environment: dict[str, str]) -> int:

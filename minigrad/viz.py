@@ -11,10 +11,10 @@ from .core import Leaf, Tensor, Value
 from .core.engine import BackwardPass
 from .memory.holders import saved_arrays
 from .memory.sizes import in_units
-from .tools import timeline
 from .tools.capture import capture
 from .tools.extras import require
-from .tools.tracing import Trace, recomputed
+from .tools.tracing import Trace, timeline
+from .tools.tracing.blocks import recomputed
 
 __all__ = ["graph", "memory"]
 

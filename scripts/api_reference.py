@@ -10,7 +10,7 @@ from minigrad import functions
 from minigrad.autograd.function import Context
 from minigrad.core.elementwise import Elementwise
 from minigrad.core.op import REGISTRY
-from minigrad.tools import explaining
+from minigrad.tools import rules
 
 PAGE = Path(__file__).resolve().parent.parent / "docs/api.md"
 INTRODUCTION = """# API reference
@@ -105,7 +105,7 @@ def page():
     parts.append("## Elementwise operations\n\n`fuse` combines these, and `explain` shows them.\n")
     parts.append("| Operation | Saved for backward |\n| --- | --- |")
     parts += [
-        f"| `{name}({', '.join(op.inputs)})` | {explaining.saved(op)} |"
+        f"| `{name}({', '.join(op.inputs)})` | {rules.saved(op)} |"
         for name, op in sorted(REGISTRY.items())
         if isinstance(op, Elementwise)
     ]

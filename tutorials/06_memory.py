@@ -384,8 +384,8 @@ else:
 #   keeps small blocks apart, so that one long-lived scalar cannot pin a large segment.
 # - [minigrad/core/engine.py](../minigrad/core/engine.py) runs the youngest ready node first, which
 #   is why backward comes down the staircase in order.
-# - [minigrad/tools/tracing.py](../minigrad/tools/tracing.py) keeps the records, and
-#   [minigrad/tools/timeline.py](../minigrad/tools/timeline.py) draws them.
+# - [minigrad/tools/tracing/blocks.py](../minigrad/tools/tracing/blocks.py) keeps the records, and
+#   [timeline.py](../minigrad/tools/tracing/timeline.py) draws them.
 #
 # ## Exercises
 #

@@ -86,6 +86,17 @@ def test_a_trace_in_a_notebook_cites_the_cell(tmp_path):
     assert "Cell In[2]:2" in notebooks.execute(tmp_path / "cells.py").cells[1].outputs[0].text
 
 
+def test_a_notebook_shows_a_trace_as_the_inspector_and_its_picture_once(tmp_path):
+    cells = ["import minigrad as mg", "with mg.trace() as t:\n    x = mg.ones(3)\nt"]
+    cells += ["mg.viz.memory(t)", "figure = mg.viz.memory(t)"]
+    (tmp_path / "cells.py").write_text("".join(f"# %%\n{cell}\n\n" for cell in cells))
+    _, page, *pictures = notebooks.execute(tmp_path / "cells.py").cells
+    assert "<iframe" in page.outputs[0].data["text/html"]
+    assert "x = mg.ones(3)" in page.outputs[0].data["text/html"]
+    for cell in pictures:
+        assert ["image/png" in output.data for output in cell.outputs] == [True]
+
+
 @pytest.mark.parametrize("chapter", files.chapters().values())
 @pytest.mark.parametrize("folder", VERDICTS)
 def test_every_exercise_gets_its_verdict(chapter, folder, monkeypatch):

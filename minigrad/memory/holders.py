@@ -1,16 +1,13 @@
 """Who holds a block? Nothing keeps a record, so a report looks through Python's objects."""
 
 import gc
-import sys
-import traceback
 from collections.abc import Callable, Iterable, Sequence
-from inspect import CO_OPTIMIZED
 from typing import Any, NamedTuple
 
-from ..caller import frames
 from ..core import Saved, Storage, Tensor
 from ..core.allocator import Block
 from ..core.graph import Operation
+from ..variables import as_holder, reachable
 from .sizes import in_units
 
 SHOWN = 5  # holders in an error message
@@ -23,31 +20,52 @@ OWNERS: dict[type, Callable[[Any], Iterable[tuple[str, Tensor]]]] = {}
 class Holder(NamedTuple):
     role: str  # "parameter", "gradient", "activation" or "data"
     name: str
+    variable: str = ""  # the user's, through which it can be reached
+
+
+def named_tensors() -> list[tuple[str, Tensor]]:
+    """The tensors that the user's variables lead to, each with the words for its holder."""
+    return [(as_holder(path), x) for path, x in reachable() if _is_tensor(x)]
+
+
+def graphs_behind(named: list[tuple[str, Tensor]]) -> dict[Any, str]:
+    """For each node that one of these tensors keeps alive, that tensor's name."""
+    found = {}
+    for name, x in named:
+        stack: list[Any] = [x._node]
+        while stack:
+            node = stack.pop()
+            if node is not None and node not in found:
+                found[node] = name
+                stack += node.edges
+    return found
 
 
 def holders() -> dict[Storage, Holder]:
     """For each storage, the best reason for which it is alive. Later reasons are better."""
-    names = _variables()
+    named = named_tensors()
+    names = {id(x): name for name, x in named}
+    behind = graphs_behind(named)
     kinds = _with_subclasses(Tensor, Operation, *OWNERS)
     objects = [x for x in gc.get_objects() if type(x) in kinds]
     found = {}
     for node in objects:
         if isinstance(node, Operation):
-            for array in saved_arrays(node).values():
-                found[array.storage] = Holder("activation", f"{node.name}, for backward")
-    tensors = [x for x in objects if isinstance(x, Tensor) and "_array" in vars(x)]
+            holder = Holder("activation", f"{node.name}, for backward", behind.get(node, ""))
+            found |= {array.storage: holder for array in saved_arrays(node).values()}
+    tensors = list(filter(_is_tensor, objects))
     bases = {id(x._view.base) for x in tensors if x._view}  # a view keeps its base alive
     tensors.sort(key=lambda x: (id(x) in names, id(x) not in bases, x._array.size))
     for x in tensors:
-        found[x._array.storage] = _as_holder(x, names.get(id(x), "a tensor"))
+        found[x._array.storage] = _as_holder(x, names.get(id(x), ""))
     for kind, parameters_of in OWNERS.items():
         for owner in objects:
             if isinstance(owner, kind):
                 for name, x in parameters_of(owner):
-                    found[x._array.storage] = Holder("parameter", name)
+                    found[x._array.storage] = Holder("parameter", name, names.get(id(x), ""))
     for x in tensors:
         if x._grad is not None:
-            found[x._grad._array.storage] = Holder("gradient", "a `.grad`")
+            found[x._grad._array.storage] = Holder("gradient", "a `.grad`", names.get(id(x), ""))
     return found
 
 
@@ -78,27 +96,17 @@ def _with_subclasses(*classes: type) -> set[type]:
     return found
 
 
-def _variables() -> dict[int, str]:
-    """By id, what the user's variables hold: directly, or in a list or dict."""
-    names: dict[int, str] = {}
-    for frame, _ in traceback.walk_stack(frames()[-1]):
-        variables = frame.f_locals
-        for name, x in [*variables.items()]:
-            items = x.values() if type(x) is dict else x
-            if type(x) in (dict, list, tuple):
-                names |= {id(t): f"an item of `{name}`" for t in items if isinstance(t, Tensor)}
-            names[id(x)] = f"`{name}`"
-        if type(variables) is dict and frame.f_code.co_flags & CO_OPTIMIZED and not sys.gettrace():
-            variables.clear()  # it is a copy that the frame keeps, and would keep tensors alive
-    return names
+def _is_tensor(x: Any) -> bool:
+    return issubclass(type(x), Tensor) and "_array" in vars(x)
 
 
-def _as_holder(x: Tensor, name: str) -> Holder:
+def _as_holder(x: Tensor, variable: str) -> Holder:
+    name = variable or "a tensor"
     whole = x._array.storage.layout.size
     if x._array.size < whole:
         name += f", a view of {x._array.size:,} of its {whole:,} elements"
     if x._node is not None and x._node.edges:
-        return Holder("activation", f"{name}, with its graph")
+        return Holder("activation", f"{name}, with its graph", variable)
     if x._node is not None or type(x) is not Tensor:  # a Parameter, frozen or not
-        return Holder("parameter", name)
-    return Holder("data", name)
+        return Holder("parameter", name, variable)
+    return Holder("data", name, variable)

@@ -1,43 +1,24 @@
-"""`explain`: an operation's gradient, what it saves, and its kernels, read from the source."""
+"""`explain`: an operation's gradient, what it saves, and its kernels.
 
-import ast
-import inspect
-import re
+Which kernel runs depends on the device, and on dtypes and sizes. So `explain` does not guess: it
+runs an example under a trace, and shows what was launched.
+"""
+
+import difflib
 import textwrap
+from collections.abc import Callable
 from typing import Any
 
-from ..core import REGISTRY, Elementwise, Op, Primitive
-from ..core.kernels import read
-from ..ops.fused import Fused
-from .spelling import nearest
-
-_RECURRENT = ["rnn_cell", "gru_cell", "lstm_cell", "rnn", "gru", "lstm"]
-_NORMS = ["layer_norm", "rms_norm", "group_norm", "batch_norm"]
-_WITH_WORKSPACE = [*_RECURRENT, "attention", "max_pool2d", "variance", "batch_norm", "log_softmax"]
-
-# Where in cl_kernels/ the operations that are not elementwise do their work. Views do none.
-_PLAIN = {
-    "map": ["copy", "assign", "paste", "cat", "flip", "full", "eye"],
-    "reduce": ["sum", "amax", "amin"],
-    "matmul": ["matmul", "linear", "conv2d", "conv_transpose2d"],
-    "index": ["take", "put", "scatter_add", "arange"],
-}
-_TUNED = {
-    **_PLAIN,
-    "reduce": [*_PLAIN["reduce"], "first_extreme"],
-    "softmax": ["softmax", "log_softmax", "cross_entropy", "nll_loss"],
-    "moments": [*_NORMS, "variance"],
-    "layer_norm": ["layer_norm", "rms_norm"],
-    "group_norm": ["group_norm"],
-    "batch_norm": ["batch_norm"],
-    "variance": ["variance"],
-    "cumsum": ["cumsum"],
-    "distances": ["distances"],
-    "attention": ["attention"],
-    "recurrent": _RECURRENT,
-    "pooling": ["max_pool2d"],
-    "random": ["dropout", "attention"],
-}
+from ..autograd.gradients import grad
+from ..autograd.trees import leaves
+from ..core import REGISTRY, Leaf, Op, Tensor
+from ..core.engine import BackwardPass
+from ..ops.creation import ones_like
+from ..ops.generator import fork_rng
+from ..scopes import Observer, changed
+from . import examples, excerpts, rules
+from .tracing import Trace, trace
+from .tracing.peeking import form_of
 
 
 class _Text(str):
@@ -46,94 +27,119 @@ class _Text(str):
     __repr__ = str.__str__
 
 
-def explain(name: str) -> str:
-    """How the operation `name`, such as "tanh" or "matmul", works forwards and backwards."""
-    if name not in REGISTRY:
-        close = nearest(str(name), REGISTRY, 3)
-        hint = f"did you mean {' or '.join(close)}? " if close else ""
-        others = f"Other functions are composed from these: {', '.join(sorted(REGISTRY))}"
-        raise ValueError(f"explain: {name!r} is not a basic operation; {hint}{others}")
-    op = REGISTRY[name]
-    sections = {
-        "The gradient, given the gradient g of the result `out`": derivatives(op),
-        "Saved for backward": saved(op),
-        **_kernels(op),
+class _Operations(Observer):
+    """Lists those that a function is composed from."""
+
+    def __init__(self) -> None:
+        self.seen: dict[str, Op] = {}
+
+    def ran(self, op: Op, results: Any, node: Any) -> None:
+        self.seen.setdefault(op.name, op)
+
+
+def explain(name: Any, *inputs: Any, **settings: Any) -> str:
+    """How an operation such as "tanh" or "mse_loss" works: its gradient, and the kernels that run.
+
+    It tries the operation on a small example, or on copies of your `inputs`. With those, `name`
+    may also be any function of tensors.
+    """
+    function = name if callable(name) else _function(name, is_given_inputs=bool(inputs))
+    title = getattr(name, "__name__", type(name).__name__) if callable(name) else name
+    is_our_example = not (inputs or callable(name))
+    try:
+        with fork_rng(), changed(grad_enabled=True):
+            if is_our_example:
+                function, inputs = examples.example(title, function)
+            else:
+                inputs = tuple(map(_copy, inputs))
+            record, operations = _try(function, inputs, settings)
+    except (TypeError, ValueError, IndexError, RuntimeError, AttributeError) as error:
+        if not is_our_example:
+            raise
+        advice = f"pass its arguments, as in explain({title!r}, x, ...)"
+        raise ValueError(f"explain: there is no example of {title}; {advice}") from error
+    sections = _gradients(title, operations) | _kernels(record, inputs)
+    parts = [f"{heading}:\n{textwrap.indent(text, '    ')}" for heading, text in sections.items()]
+    return _Text("\n\n".join([title, *parts]))
+
+
+def _function(name: str, is_given_inputs: bool) -> Any:
+    functions = examples.public_functions()
+    if name in functions or (name in REGISTRY and not is_given_inputs):
+        return functions.get(name) or REGISTRY[name]
+    close = difflib.get_close_matches(str(name), {*REGISTRY, *functions} - {name}, 3)
+    hint = f"; did you mean {' or '.join(close)}?" if close else ""
+    raise ValueError(f"explain: minigrad has no function {name!r}{hint}")
+
+
+def _copy(x: Any) -> Any:
+    """So that the user's tensor is not written to, and its `grad` stays as it is."""
+    if not isinstance(x, Tensor):
+        return x
+    dense = x.detach().clone()
+    order = sorted(range(x.ndim), key=lambda d: -x._array.strides[d])
+    if (
+        not x._array.layout.is_contiguous and 0 not in x._array.strides
+    ):  # strides choose kernels too
+        dense = dense.permute(order).clone().permute([order.index(d) for d in range(x.ndim)])
+    return dense.requires_grad_(x.requires_grad)
+
+
+def _try(function: Callable[..., Any], inputs: Any, settings: Any) -> tuple[Trace, list[Op]]:
+    devices = [x.device for x in inputs if isinstance(x, Tensor)]
+    with trace(*devices[:1]) as record:
+        with _Operations() as operations:
+            results = leaves(function(*inputs, **settings))
+        results = [x for x in results if isinstance(x, Tensor) and x.grad_fn]
+        forward = len(record.launches)
+        seeds = [ones_like(x) for x in results]
+        del record.launches[forward:]  # which only made the seeds
+        wanted = _leaves_behind(results)
+        if wanted:
+            grad(results, wanted, seeds, allow_unused=True)
+    return record, list(operations.seen.values())
+
+
+def _leaves_behind(results: list[Tensor]) -> list[Tensor]:
+    if not results:
+        return []
+    nodes = BackwardPass([x._node for x in results]).waiting
+    return [node.tensor() for node in nodes if isinstance(node, Leaf) and node.tensor() is not None]
+
+
+def _gradients(name: str, operations: list[Op]) -> dict[str, str]:
+    op = REGISTRY.get(name)
+    if op is not None:
+        return {
+            "The gradient, given the gradient g of the result `out`": rules.derivatives(op),
+            "Saved for backward": rules.saved(op),
+        }
+    if not operations:
+        return {}
+    names = ", ".join(op.name for op in operations)
+    derivatives = [f"{op.name}:\n{textwrap.indent(rules.rule_of(op), '    ')}" for op in operations]
+    return {
+        "It is composed from": names,
+        "Their gradients, given the gradient g of the result `out`": "\n".join(derivatives),
+        "Saved for backward": "\n".join(f"{op.name}: {rules.saved(op)}" for op in operations),
     }
-    parts = [f"{title}:\n{textwrap.indent(text, '    ')}" for title, text in sections.items()]
-    return _Text("\n\n".join([name, *parts]))
 
 
-def _kernels(op: Op) -> dict[str, str]:
-    """Its OpenCL C by title: the plain kernel first, and then what runs by default."""
-    found = {}
-    if isinstance(op, Elementwise):
-        functions = [f"{op.name}_value"] + [f"{op.name}_d{x}" for x in op.inputs]
-        pattern = rf"^static real (?:{'|'.join(functions)})\(.*?}}$"
-        definitions = re.findall(pattern, read("elementwise"), re.DOTALL | re.MULTILINE)
-        title = "OpenCL C, from cl_kernels/elementwise.cl (the kernel is map.cl, or tuned/map.cl)"
-        found[title] = "\n".join(definitions)
-    for file, names in _PLAIN.items():
-        if op.name in names:
-            found[f"The plain kernel, from cl_kernels/{file}.cl"] = read(file).strip()
-    for file, names in _TUNED.items():
-        if op.name in names:
-            path = f"tuned/{file}"
-            found[f"Tuned OpenCL C, from cl_kernels/{path}.cl"] = read(path).strip()
-    return found
-
-
-def derivatives(op: Op) -> str:
-    if isinstance(op, Fused):
-        return f"that of this composite, which its kernels match:\n{_code(op.composite)}"
-    if not isinstance(op, Primitive):
-        return _code(op.backward)
-    lines = []
-    for name, rule in zip(op.inputs, op.rules):
-        if rule:
-            lines.append(_rule(name, rule))
-    if any("total" in reads for reads in op.reads):
-        lines.append(
-            "`total` is that input's gradient so far, or None. The rule adds its own to it."
-        )
-    return "\n".join(lines) or "none"
-
-
-def _rule(name: str, rule: Any) -> str:
-    code = _code(rule)
-    if code.startswith("def "):
-        return f"d{name} is what this returns:\n{textwrap.indent(code, '    ')}"
-    return f"d{name} = {code}"
-
-
-def saved(op: Op) -> str:
-    if not isinstance(op, Primitive):
-        kept = list(op.saves(()))
-        if op.name in _WITH_WORKSPACE:
-            kept.append("a workspace")
-        return ", ".join(kept) or "nothing"
-    needs = []
-    for name in op.inputs:
-        only_this = tuple(each == name for each in op.inputs)
-        names = op.saves(only_this)
-        if names:
-            needs.append(f"{' and '.join(names)} for d{name}")
-    return "; ".join(needs) or "nothing"
-
-
-def _code(function: Any) -> str:
-    """A rule's expression if it is only one, else its whole definition."""
-    code = function.__code__
-    parameters = list(code.co_varnames[: code.co_argcount])
-    lines, _ = inspect.findsource(code)
-    for node in ast.walk(ast.parse("".join(lines))):
-        if getattr(node, "lineno", None) != code.co_firstlineno:
+def _kernels(record: Trace, inputs: Any) -> dict[str, str]:
+    """The launches in order, and then each one's source. No function is shown twice."""
+    given = [form_of(x._array) if isinstance(x, Tensor) else repr(x) for x in inputs]
+    launches = [f"{each.phase}: {each.function or each.kernel}" for each in record.launches]
+    heading = f"For {' and '.join(given)}" if given else "Here"
+    sections = {f"{heading}, {record.device} ran": "\n".join(launches) or "no kernel"}
+    shown = set()
+    for launch in record.launches:
+        if not launch.source:
             continue
-        if isinstance(node, ast.FunctionDef):
-            first = node.body[0]
-            if isinstance(first, ast.Return) and first.value:
-                return ast.unparse(first.value)
-            return ast.unparse(node)
-        # One line may hold several lambdas.
-        if isinstance(node, ast.Lambda) and [arg.arg for arg in node.args.args] == parameters:
-            return ast.unparse(node.body)
-    raise OSError(f"explain: the source of {function} is not available")
+        spans = excerpts.excerpt(launch._written, launch.function)
+        texts = [excerpts.text_of(launch._written, span) for span in spans]
+        new = [text for text in texts if text not in shown]
+        shown.update(new)
+        if new:
+            heading = f"The OpenCL C of {launch.function}, as it was compiled"
+            sections[heading] = "\n\n".join(filter(None, [sections.get(heading), *new]))
+    return sections

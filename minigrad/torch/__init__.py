@@ -18,6 +18,7 @@ from . import hub
 from . import optimizers, transformed
 from . import families, habits, hints, internals, linalg, storages, tensorboard, vision  # noqa: F401
 from .composites import binding as _binding
+from . import profiler as _profiler
 from .files import load, save
 from .gpu import *  # type: ignore[no-redef]  # noqa: F403
 from .habits import *  # type: ignore[assignment]  # noqa: F403
@@ -64,6 +65,12 @@ for _name in "enable_grad", "inference_mode", "no_grad", "set_grad_enabled":
 autograd.variable = module("autograd.variable", Variable=habits.Variable)
 autograd.function.once_differentiable = habits.once_differentiable
 autograd.function.FunctionCtx = _Context
+profiler = module("profiler", _profiler)
+autograd.profiler = module(
+    "autograd.profiler",
+    profile=_profiler.autograd_profile,
+    record_function=profiler.record_function,
+)
 func = module("func", minigrad.func)
 
 _parts = """bernoulli beta categorical dirichlet distribution exponential gamma independent kl

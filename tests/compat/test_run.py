@@ -127,9 +127,10 @@ def test_what_cannot_be_run_is_refused_by_name(words, says):
 
 def test_a_report_and_a_picture_of_where_the_bytes_went(tmp_path):
     step = "torch.ones(9, requires_grad=True).tanh().sum().backward()"
-    code = f"import torch\nfor _ in range(2000):\n    {step}"
+    code = f"import torch\nfor _ in range(4000):\n    {step}"
     done = run(tmp_path, code, "--trace", "--picture", tmp_path / "memory.png")
-    assert "first 3,00" in done.stdout and "tanh at train.py:3" in done.stdout
+    assert done.stdout.startswith("\nThe slowest line is train.py:3")
+    assert "This stops at event 50,0" in done.stdout and "tanh at train.py:3" in done.stdout
     assert (tmp_path / "memory.png").read_bytes().startswith(b"\x89PNG")
 
 

@@ -1,4 +1,4 @@
-"""Users' own OpenCL C, and `explain`."""
+"""Users' own OpenCL C."""
 
 import re
 
@@ -6,7 +6,6 @@ import pytest
 from helpers import ROOT, leaf
 
 import minigrad as mg
-from minigrad.core import REGISTRY
 
 scale = mg.Kernel("""
 // A comment with kernel void decoy(int x) { in it.
@@ -55,23 +54,3 @@ def test_a_compile_error_points_to_the_users_line():
         broken(mg.ones(1), size=1)
     line = int(re.search(r"test_kernel.py:(\d+):\d+.*undeclared_name", str(caught.value))[1])
     assert "x[0] =" in (ROOT / "tests/tools/test_kernel.py").read_text().splitlines()[line - 1]
-
-
-def test_explain_shows_the_rule_what_is_saved_and_both_directions():
-    text = mg.explain("tanh")
-    for part in ("dx = g * (1 - out * out)", "out for dx", "real tanh_value(", "real tanh_dx("):
-        assert part in text
-    assert "sigmoid" not in text
-    assert "gru_backward" in mg.explain("gru_cell")
-    assert all("Saved for backward" in mg.explain(name) for name in REGISTRY)
-    with pytest.raises(ValueError, match="did you mean tan or tanh"):
-        mg.explain("tahn")
-
-
-def test_explain_shows_the_plain_kernel_before_the_tuned_one_and_says_what_total_is():
-    for name, file in ("matmul", "matmul"), ("sum", "reduce"), ("take", "index"), ("flip", "map"):
-        text = mg.explain(name)
-        assert text.index(f"cl_kernels/{file}.cl:") < text.index(f"cl_kernels/tuned/{file}.cl:")
-    assert "`total` is that input's gradient so far" in mg.explain("linear")
-    assert "`total`" not in mg.explain("mul")
-    assert all("= def " not in mg.explain(name) for name in REGISTRY)

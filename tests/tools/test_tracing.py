@@ -10,6 +10,7 @@ from helpers import allocated, leaf
 
 import minigrad as mg
 from minigrad import viz
+from minigrad.tools.tracing import timeline
 from minigrad.utils.checkpoint import checkpoint
 
 
@@ -130,8 +131,10 @@ def test_looking_for_holders_keeps_nothing_alive(no_collector):
     assert allocated() == before
 
 
-def test_a_notebook_shows_a_trace_as_its_picture(traced):
-    assert traced[0]._repr_png_().startswith(b"\x89PNG")
+def test_a_picture_of_the_first_events_says_where_it_stops(traced):
+    figure = timeline.draw_trace(traced[0], until=4)
+    assert "stops at event 4, before any step was over" in figure.axes[0].get_title("right")
+    assert len(figure.axes[0].patches) < len(viz.memory(traced[0]).axes[0].patches)
 
 
 def test_what_was_given_up_for_a_recipe_is_shown_as_recomputed():

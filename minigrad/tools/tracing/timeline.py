@@ -1,14 +1,15 @@
 """Drawing memory: each block is a rectangle, its addresses against the time that it was live."""
 
-import io
-from importlib.util import find_spec
+import math
+from functools import cache
 from itertools import groupby
 from typing import Any
 
 import numpy as np
 
-from ..memory.sizes import in_units
-from .extras import require
+from ...memory.sizes import in_units
+from ..extras import require
+from .record import count_events, where_it_stops
 
 COLOURS = {
     "parameter": "#4477aa",
@@ -25,9 +26,10 @@ HEADROOM = 1.04  # the line that marks a backward pass stands out above the bloc
 Box = tuple[int, int, int, int]  # start, end, address and size
 
 
-def draw_trace(trace: Any) -> Any:
-    blocks = trace.existing + trace.allocations
-    events = [*trace.launches, *trace.allocations, *trace.frees]
+def draw_trace(trace: Any, until: float = math.inf) -> Any:
+    """`until` is the time of the last event to draw."""
+    blocks = [block for block in trace.existing + trace.allocations if block.time <= until]
+    events = [x for x in (*trace.launches, *trace.allocations, *trace.frees) if x.time <= until]
     events.sort(key=lambda event: event.time)
     end = len(events) + 1
     addresses = [block.address for block in blocks]
@@ -38,13 +40,13 @@ def draw_trace(trace: Any) -> Any:
     boxes: dict[str, list[Box]] = {role: [] for role in COLOURS}
     evictions = []
     for block, bottom in zip(blocks, bottoms):
-        freed = block.freed.time if block.freed else end
+        freed = min(block.freed.time if block.freed else end, end)
         role = "made again" if block.remade else block.role
         boxes[role].append((block.time, freed, bottom, block.bytes))
-        if block.evicted:
+        if block.evicted and freed < end:
             evictions.append((freed, (bottom + block.bytes / 2) / scale))
 
-    figure, axes = _pyplot().subplots(figsize=INCHES, layout="constrained")
+    figure, axes = _subplots()
     for role, colour in COLOURS.items():
         if boxes[role]:
             _draw_boxes(axes, boxes[role], scale, color=colour, label=role)
@@ -54,8 +56,12 @@ def draw_trace(trace: Any) -> Any:
     starts = [next(run).time for phase, run in phases if phase == "backward"]
     label = "backward starts" if starts else None
     axes.vlines(starts, 0, top / scale * HEADROOM, "black", "--", linewidth=1, label=label)
-    peak = f"peak, {in_units(trace.peak_bytes)}"
-    axes.axvline(trace.peak_time, color="black", linestyle=":", label=peak)
+    if trace.peak_time < end:
+        peak = f"peak, {in_units(trace.peak_bytes)}"
+        axes.axvline(trace.peak_time, color="black", linestyle=":", label=peak)
+    notes = [where_it_stops(trace, len(events))] if until < count_events(trace) else trace.notes
+    if notes:
+        axes.set_title("\n".join(notes), loc="right", fontsize="small")
     axes.set_xlim(0, end)
     axes.set_xlabel("time (launches, allocations and frees)")
     axes.set_ylabel(f"address ({unit})")
@@ -73,7 +79,7 @@ def draw_plan(replay: Any) -> Any:
         "the pool's layout": _without_gaps(addresses, sizes),
         "the plan": (replay.offsets, replay.bytes),
     }
-    figure, both = _pyplot().subplots(1, 2, sharey=True, figsize=INCHES, layout="constrained")
+    figure, both = _subplots(ncols=2, sharey=True)
     for axes, name in zip(both, layouts):
         bottoms, top = layouts[name]
         boxes = []
@@ -87,15 +93,20 @@ def draw_plan(replay: Any) -> Any:
     return figure
 
 
-def as_png(trace: Any) -> bytes | None:
-    """None, if matplotlib is not installed."""
-    if find_spec("matplotlib") is None:
-        return None
-    figure = draw_trace(trace)
-    picture = io.BytesIO()
-    figure.savefig(picture, format="png", dpi=DPI)
-    _pyplot().close(figure)
-    return picture.getvalue()
+def _subplots(**grid: Any) -> Any:
+    return _pyplot().subplots(FigureClass=_figure(), figsize=INCHES, layout="constrained", **grid)
+
+
+@cache
+def _figure() -> type:
+    class Figure(require("matplotlib.figure", "viz").Figure):  # type: ignore[misc]
+        def _repr_html_(self) -> str | None:
+            """A notebook shows a cell's value, and then every figure that pyplot still has open."""
+            if "inline" in _pyplot().get_backend():
+                _pyplot().close(self)
+            return super()._repr_html_()
+
+    return Figure
 
 
 def _pyplot() -> Any:
