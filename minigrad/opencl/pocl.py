@@ -5,6 +5,7 @@ So small launches are held back, and queued several at a time.
 
 Reading in place. PoCL computes in the very memory that it was given. Each launch leaves a ticket on
 what it writes, so a read need only wait for that launch: a loss can be read while backward runs.
+While nothing is queued, the host can also compute a single number there: see scalars.py.
 
 Out of order. A replay knows which launches depend on which, so an idle core can start on another.
 """
@@ -18,7 +19,7 @@ from typing import Any
 
 import numpy as np
 
-from ..core import Array, mode, observers
+from ..core import Array, DType, Formula, Operand, mode, observers, tell
 from ..core.allocator import OutOfMemoryError
 from ..core.engine import tick
 from ..core.kernels import Kernel
@@ -26,7 +27,7 @@ from ..core.layout import memoize
 from ..core.opencl import Launch
 from ..scopes import is_observed
 from ..sharing import is_exposed
-from . import drivers, pocl_source
+from . import drivers, pocl_source, scalars
 from .kernels import ALONE
 from .runtime import LAUNCH_COST
 from .tuned import TunedDevice
@@ -60,6 +61,7 @@ class PoCLDevice(TunedDevice):
         self._load = 0  # what those count for
         self._gate: Any = None  # see `flush`
         self._latest: Ticket = []
+        self._finished: Ticket | None = None  # the last that was waited for
         self._last_large: Any = None  # the event of the last launch that had several cores
 
     def compile_tuned(self, text: str, real: str) -> dict[str, Kernel]:
@@ -131,6 +133,24 @@ class PoCLDevice(TunedDevice):
 
     # Reading in place.
 
+    def synchronize(self) -> None:
+        self.flush()
+        queued = self._latest or None  # an empty ticket is another thread's, which is yet to come
+        super().synchronize()
+        self._finished = queued
+
+    def map_on_the_host(self, f: Formula, dtype: DType, out: Array, xs: Sequence[Operand]) -> bool:
+        """Once the latest launch has been waited for, none has yet to use these blocks."""
+        latest = self._latest
+        if latest is not self._finished or self._held or mode.recorder or self.pool.nan_fill:
+            return False
+        if not (scalars.suits_the_host(f, dtype, out) and scalars.compute(f, dtype, out, xs)):
+            return False
+        out.storage.ticket = latest
+        if observers:
+            tell("launched", self, f.name, (out, *xs), 0.0, 0.0)
+        return True
+
     def _copy_in(self, out: Array, data: np.ndarray) -> None:
         memory = self._memory_after(self._latest, out)
         if memory is None:
@@ -144,15 +164,19 @@ class PoCLDevice(TunedDevice):
     def _copy_out(self, out: np.ndarray, x: Array) -> None:
         memory = self._memory_after(x.storage.ticket, x)
         if memory is None:
+            self.synchronize()
             return super()._copy_out(out, x)
         out[...] = memory
 
     def _memory_after(self, ticket: Ticket | None, x: Array) -> np.ndarray | None:
         """The memory of a contiguous `x` itself, once the launch with this ticket is done."""
-        self.flush()
+        if not ticket or self._gate or self._is_forked:  # else what is held need not go yet
+            self.flush()
         if not ticket or (observers and is_observed("launched")):  # a trace wants to time a command
             return None
-        self._wait(ticket[0])
+        if self._finished is not self._latest:
+            self._wait(ticket[0])
+            self._finished = ticket
         offset = x.offset * x.dtype.itemsize
         return np.ndarray(x.shape, x.dtype.stored, x.storage.buffer.hostbuf, offset)
 

@@ -77,11 +77,18 @@ class TunedDevice(TunedKernels):
             super().download(out, x)
 
     def map(self, f: Formula, dtype: DType, outs: Sequence[Array], xs: Sequence[Operand]) -> None:
-        if outs[0].dtype.kind != INTEGER:
+        out = outs[0]
+        if out.size == 1 and self.map_on_the_host(f, dtype, out, xs):
+            return None
+        if out.dtype.kind != INTEGER:
             return super().map(f, dtype, outs, xs)
-        known = bounds.after_write(outs[0], bounds.of_formula(f, dtype, xs))
+        known = bounds.after_write(out, bounds.of_formula(f, dtype, xs))
         super().map(f, dtype, outs, xs)
-        bounds.note(outs[0], known)
+        bounds.note(out, known)
+
+    def map_on_the_host(self, f: Formula, dtype: DType, out: Array, xs: Sequence[Operand]) -> bool:
+        """Whether that was done. It takes a driver whose memory the host may use: see pocl.py."""
+        return False
 
     def reduce(
         self, f: Formula, identity: Any, out: Array, x: Array, sizes: Shape, over: int, adds: bool

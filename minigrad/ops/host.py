@@ -64,13 +64,13 @@ def as_int(x: Tensor) -> int:
 
 
 def as_bool(x: Tensor) -> bool:
-    if x.numel() != 1:
+    if x._array.size != 1:
         raise RuntimeError(f"bool: shape {x.shape} is ambiguous; use any() or all()")
     return bool(x.item())
 
 
 def as_index(x: Tensor) -> int:
-    if x.is_floating_point() or x.numel() != 1:
+    if x._array.dtype.is_floating_point or x._array.size != 1:
         raise TypeError(f"a tensor of {x._array} is not an index")
     return int(x.item())
 

@@ -263,13 +263,15 @@ def _select(x: Tensor, indices: dict[int, Tensor]) -> Tensor:
     return out.permute(order).clone()
 
 
-def _element(x: Tensor, key: Any) -> Array | None:
-    """A short cut for x[i] and x[i, j], as in a Dataset, when there is nothing to record."""
+def _part(x: Tensor, key: Any) -> Array | None:
+    """A short cut for x[i], x[i, j] and x[i:j], as in a Dataset, if there is nothing to record."""
     if x._node or x._view or observers:
         return None
+    array = x._array
+    if type(key) is slice and array.shape:
+        return array.index([_basic(key, array.shape, 0)])
     if type(key) is not tuple:
         key = (key,)
-    array = x._array
     skip = 0
     dim = 0
     for i in key:
@@ -291,7 +293,7 @@ def _is_look_up(table: Array, key: Any) -> bool:
 
 
 def getitem(x: Tensor, key: Any) -> Tensor:
-    array = _element(x, key)
+    array = _part(x, key)
     if array is not None:
         return link(from_array(array), x)
     if _is_look_up(x._array, key):
@@ -302,7 +304,7 @@ def getitem(x: Tensor, key: Any) -> Tensor:
 
 def setitem(x: Tensor, key: Any, value: Any) -> None:
     if type(value) is Tensor and not value._node:
-        element = _element(x, key)
+        element = _part(x, key)
         if element and element.same_elements(value._array):
             return  # the end of x[i, j] += 1
     if isinstance(value, (list, tuple, np.ndarray)):

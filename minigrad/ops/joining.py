@@ -67,7 +67,10 @@ class Cut(Op):
         return as_tensors(pieces, node)
 
     def forward(self, x: Array, *, dim: int, places: Places) -> tuple[Array, ...]:
-        return tuple([x.index([place], dim) for place in places])
+        if type(places) is not range:
+            return tuple([x.index([place], dim) for place in places])
+        layout = x.index([0], dim).layout  # the slices of `unbind` differ only in where they begin
+        return tuple([Array(x.storage, layout, x.offset + i * x.strides[dim]) for i in places])
 
     def backward(self, node: Operation, g: Pieces, needed: list[bool]) -> Sequence[Tensor]:
         dim = node.settings["dim"]
