@@ -1,4 +1,4 @@
-"""Take docs/inspector.png: the page of tests/browser/planted.py. It needs `make browser`'s set-up."""
+"""Take docs/inspector.png: the page of tests/browser/planted.py. Run `make browser` first."""
 
 import shutil
 import subprocess
@@ -15,7 +15,7 @@ with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
     page = Path(folder, "run.html")
     subprocess.run([sys.executable, "-m", "minigrad", "run", "--inspect", page, script], check=True)
     browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-    tab = browser.new_page(viewport={"width": 1280, "height": 980})
+    tab = browser.new_page(viewport={"width": 1280, "height": 1200})
     tab.goto(page.as_uri())
     for key in "2", *["ArrowLeft"] * 14:
         tab.keyboard.press(key)

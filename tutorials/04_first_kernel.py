@@ -333,8 +333,8 @@ show(fig, "04_snake")
 # ## In the library
 #
 # The built-in operations are made the same way: a line of C for the value, and a line for the
-# gradient. `explain` shows any of them, with the kernels that really ran around those lines. (`real`
-# stands for `float` or `double`, and `vec` for a SIMD vector of them.)
+# gradient. `explain` shows any of them, with the kernels that really ran around those lines.
+# (`real` stands for `float` or `double`, and `vec` for a SIMD vector of them.)
 # Notice that tanh saves its *output*, since its slope is easiest to get from that.
 
 # %%

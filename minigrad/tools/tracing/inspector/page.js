@@ -19,6 +19,12 @@ function update() {
   slider.setAttribute("aria-valuetext", text);
 }
 
+/** Scroll past the findings, unless the whole view is in sight. */
+function scrollToView() {
+  const { top, bottom } = byId("views").getBoundingClientRect();
+  if (bottom > innerHeight) scrollBy(0, Math.max(top - byId("controls").offsetHeight, 0));
+}
+
 // The findings.
 
 /** For each topic, what the link under a finding says and does. */
@@ -48,7 +54,7 @@ function describeFinding(finding) {
   const [text, show] = evidence[finding.topic];
   const onclick = () => {
     show(finding.subject, finding);
-    scrollTo({ top: document.querySelector("main").offsetTop - 70 });
+    scrollToView();
   };
   return html(
     finding.is_fault ? "article.finding.fault" : "article.finding",
@@ -117,6 +123,7 @@ function onKey(event) {
     event.preventDefault();
     views[state.view].step(by);
   }
+  if (view || (by && !isTyping)) scrollToView();
 }
 
 function start() {
@@ -134,7 +141,7 @@ function start() {
   byId("notes").hidden = !data.notes.length;
   replace(byId("findings"), Object.keys(evidence).map(describeTopic));
   for (const [name, view] of Object.entries(views)) {
-    const onclick = () => select(state.kind, state.item, { view: name });
+    const onclick = () => (select(state.kind, state.item, { view: name }), scrollToView());
     view.tab = html(
       "button",
       { type: "button", role: "tab", "aria-controls": name, onclick },
