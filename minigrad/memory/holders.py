@@ -48,7 +48,7 @@ def holders() -> dict[Storage, Holder]:
     behind = graphs_behind(named)
     kinds = _with_subclasses(Tensor, Operation, *OWNERS)
     objects = [x for x in gc.get_objects() if type(x) in kinds]
-    found = {}
+    found: dict[Storage, Holder] = {}
     for node in objects:
         if isinstance(node, Operation):
             holder = Holder("activation", f"{node.name}, for backward", behind.get(node, ""))

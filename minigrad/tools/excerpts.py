@@ -21,7 +21,7 @@ class Line(NamedTuple):
 def lines_of(written: str) -> list[Line]:
     """Comments are taken out before compiling, but no line moves."""
     compiled = with_offsets(written)[0].split("\n")
-    comments = {}
+    comments: dict[int, str] = {}
     line = 0
     counted = 0
     for comment in COMMENT.finditer(written):

@@ -100,11 +100,11 @@ def _try(function: Callable[..., Any], inputs: Any, settings: Any) -> tuple[Trac
     return record, list(operations.seen.values())
 
 
-def _leaves_behind(results: list[Tensor]) -> list[Tensor]:
-    if not results:
-        return []
-    nodes = BackwardPass([x._node for x in results]).waiting
-    return [node.tensor() for node in nodes if isinstance(node, Leaf) and node.tensor() is not None]
+def _leaves_behind(results: list[Any]) -> list[Any]:
+    """Those among the inputs, and the parameters of a module."""
+    nodes = BackwardPass([x._node for x in results]).waiting if results else ()
+    tensors = [node.tensor() for node in nodes if isinstance(node, Leaf)]
+    return [x for x in tensors if x is not None]
 
 
 def _gradients(name: str, operations: list[Op]) -> dict[str, str]:

@@ -49,9 +49,9 @@ def spans_of(record: Record) -> list[Span]:
     thread = spans[0].thread if spans else 1
     for i, launch in enumerate(record.launches):
         if i not in covered:
-            times = launch.start, launch.start + launch.seconds
+            end = launch.start + launch.seconds
             parts = range(i, i + 1), range(0), launch.sizes, launch.line
-            spans.append(Span(launch.operation, "operation", thread, *times, *parts))
+            spans.append(Span(launch.operation, "operation", thread, launch.start, end, *parts))
     return sorted(spans, key=lambda span: (span.thread, span.start, -span.end))
 
 

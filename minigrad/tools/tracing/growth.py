@@ -49,7 +49,7 @@ def _leaks(record: Record) -> list[list[Allocation]]:
     series = defaultdict(list)
     for block in record.allocations:
         series[block.line, block.operation, block.phase].append(block)
-    by_variable = defaultdict(list)
+    by_variable: dict[object, list[Allocation]] = defaultdict(list)
     for key, blocks in series.items():
         piled = _piled_up_over_steps(record, blocks) or _piled_up_at_the_end(record, blocks)
         if piled:

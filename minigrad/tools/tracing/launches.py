@@ -26,7 +26,7 @@ class Launches:
     def launched(
         self, device: Any, what: Any, args: Sequence[Any], seconds: float, waited: float
     ) -> None:
-        recorder = self.recorder
+        recorder: Any = self.recorder
         if device is not recorder.device:
             return
         recorder.refund(waited)
