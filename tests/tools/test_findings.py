@@ -279,6 +279,12 @@ def test_each_layer_without_a_gradient_has_its_reason():
     assert "No gradient is wanted for `model.frozen`" in str(t)
 
 
+def test_a_dead_relu_is_blamed_and_not_the_layer_after_it():
+    model = nn.Sequential(nn.Linear(8, 8), nn.ReLU(), nn.Linear(8, 8))
+    nn.init.constant_(model[0].bias, -100)
+    assert "It stops at relu" in faults(train(model), "gradients")[0]
+
+
 def test_a_gradient_that_is_not_finite_is_found_and_fits_in_the_page():
     w = mg.tensor([0.0, float("inf")], requires_grad=True)
     with mg.trace() as t:

@@ -68,8 +68,9 @@ class Clock:
         try:
             self.is_stopped = True
             seconds = perf_counter() - self.since
-            self.line = self.line_at(users_frame(sys._getframe()) or frames()[-1])
-            self.charge(self.line, seconds)
+            frame = users_frame(sys._getframe())
+            self.line = self.line_at(frame or frames()[-1])
+            self.charge(self.line if frame else "", seconds)
             return note(*details)
         finally:
             self.since = perf_counter()

@@ -128,7 +128,8 @@ def _zero(record: Record, layers: list[str]) -> list[Finding]:
         norms = _norms(step)
         for index, norm in norms.items():
             vertex = record.vertices[index]
-            if norm and any(norms.get(source) == 0 for source in _inputs(vertex)):
+            earlier = [i for i in _inputs(vertex) if record.vertices[i].kind == "operation"]
+            if norm and any(norms.get(i) == 0 for i in earlier):
                 detail = f"It stops at {_where(vertex)}, which gets a gradient and passes on zeros."
                 return [Finding("gradients", True, headline, detail, layers[0])]
     return [Finding("gradients", True, headline, detail, layers[0])]

@@ -26,8 +26,8 @@ class Launches:
     def launched(
         self, device: Any, what: Any, args: Sequence[Any], seconds: float, waited: float
     ) -> None:
-        recorder: Any = self.recorder
-        if device is not recorder.device:
+        recorder = self.recorder
+        if recorder.device is not device:
             return
         recorder.refund(waited)
         name = what if isinstance(what, str) else what.kernel.name
