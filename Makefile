@@ -80,11 +80,13 @@ drivers: .drivers/venv/ready
 OCLGRIND := PYOPENCL_NO_CACHE=1 oclgrind --build-options -cl-opt-disable --data-races --max-wgsize 256
 KERNEL_TESTS := $(BIN)/python -m pytest -q --no-cache tests/opencl/test_kernels.py
 # In the GPU form these only launch kernels that others do, and are slow to simulate.
-SAME := thin or groups or attention or sequences or 20-9-150 or 390-2-33 or 4096- or teams
+SAME := thin or groups or attention or sequences or 20-9-150 or 390-2-33 or 13-260-16 or teams
+SAME += or moments or long_depth or padding_reads or scatter or (layer_norm and shape2) or 600
 # The plain kernels are few, and these launch them all.
 PLAIN := test_map and not short_rows or test_reduce_integers or with_broadcast or take_and_put or counting
 
-OCLGRIND_RUNS := oclgrind-gpu oclgrind-cpu oclgrind-plain
+OCLGRIND_RUNS := oclgrind-gpu oclgrind-cpu oclgrind-counts oclgrind-plain
+OCLGRIND_LOGS := $(OCLGRIND_RUNS:oclgrind-%=.venv/%.log)
 .PHONY: $(OCLGRIND_RUNS)
 
 oclgrind-cpu:
@@ -93,13 +95,21 @@ oclgrind-cpu:
 oclgrind-gpu:
 	$(OCLGRIND) --log .venv/gpu.log --uninitialized $(KERNEL_TESTS) -k "gpu and not ($(SAME))"
 
+# The GPU form at sizes where it splits its work, with every access counted: see docs/gpu.md.
+oclgrind-counts: .venv/access_log.so
+	ACCESS_LOG=.venv/accesses $(OCLGRIND) --log .venv/counts.log --uninitialized --inst-counts \
+		--plugins $< $(BIN)/python -m pytest -q --no-cache --show-capture=no tests/opencl/test_gpu.py
+
+.venv/access_log.so: tests/opencl/access_log.cpp
+	$(CXX) -std=c++17 -shared -fPIC -fno-rtti $< -o $@
+
 oclgrind-plain:
 	$(OCLGRIND) --log .venv/plain.log --uninitialized $(KERNEL_TESTS) -k "plain and ($(PLAIN))"
 
 oclgrind: .venv/extra-test  # each run uses one core
 	$(MAKE) -j 2 $(OCLGRIND_RUNS)
-	@cat .venv/cpu.log .venv/gpu.log .venv/plain.log
-	@test ! -s .venv/cpu.log -a ! -s .venv/gpu.log -a ! -s .venv/plain.log
+	@cat $(OCLGRIND_LOGS)
+	@test -z "$$(cat $(OCLGRIND_LOGS))"
 
 thorough: .venv/extra-test
 	$(PYTEST) --hypothesis-profile=thorough -m hypothesis
