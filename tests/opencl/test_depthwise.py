@@ -4,7 +4,7 @@ from unittest.mock import Mock
 
 import numpy as np
 import pytest
-from helpers import is_tuned
+from helpers import is_cpu_form
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
@@ -70,9 +70,7 @@ def test_a_cpu_makes_no_padded_copy(styled, monkeypatch):
     monkeypatch.setattr(styled, "run", run := Mock(wraps=styled.run))
     F.conv2d(x, w, padding=1, groups=8).sum().backward()
     kernels = [call.args[0].kernel.name for call in run.call_args_list]
-    assert not is_tuned(styled) or ("pad" in kernels) == styled.gpu_style != (
-        "depthwise_weights" in kernels
-    )
+    assert "pad" not in kernels and ("depthwise_weights" in kernels) == is_cpu_form(styled)
 
 
 @pytest.mark.parametrize("channels", [1, 16])

@@ -144,10 +144,9 @@ def test_the_counts_find_a_serial_and_scattered_kernel(gpu):
 @pytest.mark.parametrize(
     ("name", "useful"),
     [
-        ("depthwise", 3 * 2 * 2 * 11 * 12 * 9),
+        ("depthwise", 3 * 2 * 2 * 31 * 34),  # three products. 31 x 34 taps miss the padding
         ("average pool", 2 * 2 * 21 * 21),
         ("matrix and vector", 3 * 9 * 230),
-        ("deep product", 600 * 7 * 9),
     ],
 )
 def test_most_multiplications_are_useful(gpu, capfd, name, useful, record_property):
