@@ -66,9 +66,10 @@ plain: .venv/extra-test  # the whole library on the core's kernels
 
 # Two more compilers. They live in .drivers/, so that .venv keeps the driver it has.
 DRIVER_TESTS := tests/opencl/test_kernels.py tests/opencl/test_products.py tests/ops/test_edges.py tests/opencl/test_accuracy.py
+INTEL_TESTS := tests/tools/test_capture.py tests/compat/test_sharing.py
 
 drivers: .drivers/venv/ready
-	.drivers/venv/bin/python scripts/on_driver.py intel -m pytest -q $(DRIVER_TESTS) tests/tools/test_capture.py
+	.drivers/venv/bin/python scripts/on_driver.py intel -m pytest -q $(DRIVER_TESTS) $(INTEL_TESTS)
 	.drivers/venv/bin/python scripts/on_driver.py rusticl -m pytest -q $(DRIVER_TESTS)
 
 .drivers/venv/ready: setup.cfg

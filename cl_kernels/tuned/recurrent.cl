@@ -14,11 +14,12 @@
 #define SET(array, stretches, k, v) STORE(v, array + (i * stretches + k) * n, j, n)
 #define OR_ZERO(array, at) (array ? GET(array + at, 1, 0) : ZERO)
 
+#define MY_EXAMPLES SHARE(batch, get_group_id(0)), SHARE(batch, get_group_id(0) + 1)  // first and last
+
 // result = a w + plus, for this team's examples. w is in panels, as packing.cl would leave it.
 OUT_OF_LINE void times(global real *result, global const real *a, global const real *w, global const real *plus,
-                       int plus_step, int batch, int depth, int n) {
+                       int plus_step, int first, int last, int depth, int n) {
 #if TEAM == 1
-    int first = SHARE(batch, get_group_id(0)), last = SHARE(batch, get_group_id(0) + 1);
     for (int left = 0; left < n; left += PANEL, w += depth * PANEL)
         for (int top = first; top < last; top += TILE) {
             Strip out[TILE];
@@ -37,7 +38,7 @@ OUT_OF_LINE void times(global real *result, global const real *a, global const r
 kernel void rnn(global real *hs, global real *workspace, global real *from_h, global const real *h,
                 global const real *bias, int is_relu, global const real *w, int steps, int batch, int n) {
     for (int size = batch * n; steps--; h = hs, hs += size, workspace += size) {
-        if (w) times(from_h, h, w, bias, 0, batch, n, n);
+        if (w) times(from_h, h, w, bias, 0, MY_EXAMPLES, n, n);
         FOR_MY_TASKS(i, batch) FOR_MY_VECTORS(j, n) {
             vec total = GET(workspace, 1, 0) + GET(from_h, 1, 0), fresh = is_relu ? relu_value(total) : tanh_value(total);
             SET(hs, 1, 0, fresh), SET(workspace, 1, 0, fresh);
@@ -54,14 +55,14 @@ kernel void rnn_backward(global real *g, global real *dh, global const real *lat
             vec upstream = GET(g + at, 1, 0) + OR_ZERO(later, 0), fresh = GET(hs + at, 1, 0);
             SET(g + at, 1, 0, is_relu ? relu_dx(upstream, fresh) : tanh_dx(upstream, fresh));
         }
-        if (w) times(dh, g + at, w, 0, 0, batch, n, n);
+        if (w) times(dh, g + at, w, 0, 0, MY_EXAMPLES, n, n);
     }
 }
 
 kernel void gru(global real *hs, global real *workspace, global const real *from_x, global real *from_h,
                 global const real *h, global const real *bias, global const real *w, int steps, int batch, int n) {
     for (int size = batch * n; steps--; h = hs, hs += size, workspace += 4 * size, from_x += 3 * size) {
-        if (w) times(from_h, h, w, bias, 0, batch, n, 3 * n);
+        if (w) times(from_h, h, w, bias, 0, MY_EXAMPLES, n, 3 * n);
         FOR_MY_TASKS(i, batch) FOR_MY_VECTORS(j, n) {
             vec reset = sigmoid_value(GET(from_x, 3, 0) + GET(from_h, 3, 0));
             vec keep = sigmoid_value(GET(from_x, 3, 1) + GET(from_h, 3, 1));
@@ -91,7 +92,7 @@ kernel void gru_backward(global real *d_from_x, global real *d_from_h, global re
             SET(by_h, 3, 0, d_reset), SET(by_h, 3, 1, d_keep), SET(by_h, 3, 2, d_fresh * reset);
             SET(dh, 1, 0, upstream * keep);
         }
-        if (w) times(dh, by_h, w, dh, n, batch, 3 * n, n);
+        if (w) times(dh, by_h, w, dh, n, MY_EXAMPLES, 3 * n, n);
     }
 }
 
@@ -99,7 +100,7 @@ kernel void lstm(global real *hs, global real *cs, global real *workspace, globa
                  global const real *h, global const real *c, global const real *bias,
                  global const real *w, int steps, int batch, int n) {
     for (int size = batch * n; steps--; h = hs, c = cs, hs += size, cs += size, workspace += 4 * size) {
-        if (w) times(from_h, h, w, bias, 0, batch, n, 4 * n);
+        if (w) times(from_h, h, w, bias, 0, MY_EXAMPLES, n, 4 * n);
         FOR_MY_TASKS(i, batch) FOR_MY_VECTORS(j, n) {
             vec admit = sigmoid_value(GET(workspace, 4, 0) + GET(from_h, 4, 0));
             vec keep = sigmoid_value(GET(workspace, 4, 1) + GET(from_h, 4, 1));
@@ -131,6 +132,6 @@ kernel void lstm_backward(global real *d_gates, global real *dh, global real *dc
             SET(by_gates, 4, 3, sigmoid_dx(upstream * squashed, show));
             SET(dc, 1, 0, d_cell * keep);
         }
-        if (w) times(dh, by_gates, w, 0, 0, batch, 4 * n, n);
+        if (w) times(dh, by_gates, w, 0, 0, MY_EXAMPLES, 4 * n, n);
     }
 }

@@ -37,6 +37,8 @@ def test_training_builds_few_programs_and_none_needs_the_header(builds):
     optimizer.step()
     mg.tensor([1.5]).to(mg.float16).to(mg.bfloat16)
     assert all(builds) and 0 < len(builds) <= 13
+    nn.RNN(2, 2)(mg.ones(3, 1, 2))
+    assert all(builds)
 
 
 def test_a_kernel_that_needs_another_built_in_function_gets_the_header(builds):
