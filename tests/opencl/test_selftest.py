@@ -21,6 +21,7 @@ def machine(monkeypatch, tmp_path):
     """Two devices, none opened yet, and no verdict. Gives the list of the self-tests that ran."""
     hardware = mg.device().hardware
     monkeypatch.delenv("MINIGRAD_KERNELS", raising=False)
+    monkeypatch.setenv("MINIGRAD_DEVICE", "opencl")
     monkeypatch.setattr(drivers, "installed", lambda: [hardware, hardware])
     monkeypatch.setattr(drivers, "cache_folder", lambda: tmp_path)
     monkeypatch.setattr(devices, "_opened", {})

@@ -35,6 +35,7 @@ def run(monkeypatch, tmp_path, capsys):
     def run(fault, *words):
         planted = TWINS + "def fault(text):\n" + textwrap.indent(fault, "    ")
         (tmp_path / "sitecustomize.py").write_text(planted)
+        monkeypatch.delenv("MINIGRAD_KERNELS", raising=False)
         monkeypatch.setenv("PYTHONPATH", os.pathsep.join([str(ROOT), str(tmp_path)]))
         monkeypatch.setattr(drivers, "installed", lambda: [mg.device().hardware] * 2)
         monkeypatch.setattr(command, "QUICK_TIMING", 0)
