@@ -2,11 +2,15 @@
 
 import math
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from ..core import Tensor, integers
 from ..ops.creation import full, zeros
 from . import functional as F
 from .module import Module, Parameter
+
+# By the leaf of a sparse table: SparseAdam's function, which backward tells of each look-up.
+ROW_WATCHERS: WeakKeyDictionary[Any, Any] = WeakKeyDictionary()
 
 
 def uniform(fan_in: int, shape: tuple[int, ...], device: Any, dtype: Any) -> Parameter:
@@ -109,6 +113,14 @@ class _Table(Module):
         table = cls(rows, columns, padding_idx=padding_idx, _weight=embeddings, **settings)
         return table.requires_grad_(not freeze)
 
+    def _reported(self, indices: Tensor, output: Tensor) -> Tensor:
+        """Have backward name the rows that a sparse gradient would hold, if anyone wants them."""
+        watcher = self.weight._leaf and ROW_WATCHERS.get(self.weight._leaf)
+        if watcher and output.requires_grad:
+            padding = self.padding_idx
+            output.register_hook(lambda _: watcher(indices, padding))
+        return output
+
     def reset_parameters(self) -> None:
         """Draw first values again."""
         table = self.weight.detach().normal_()
@@ -123,7 +135,8 @@ class Embedding(_Table):
     """
 
     def forward(self, input: Tensor) -> Tensor:
-        return F.embedding(input, self.weight, self.padding_idx, self.max_norm, self.norm_type)
+        rows = F.embedding(input, self.weight, self.padding_idx, self.max_norm, self.norm_type)
+        return self._reported(input, rows) if self.sparse else rows
 
 
 class EmbeddingBag(_Table):
@@ -141,11 +154,12 @@ class EmbeddingBag(_Table):
         self.include_last_offset = include_last_offset
 
     def forward(self, input: Tensor, offsets: Any = None, per_sample_weights: Any = None) -> Tensor:
-        return F.embedding_bag(
+        bags = F.embedding_bag(
             input, self.weight, offsets, self.max_norm, self.norm_type, mode=self.mode,
             per_sample_weights=per_sample_weights, include_last_offset=self.include_last_offset,
             padding_idx=self.padding_idx,
         )  # fmt: skip
+        return self._reported(input, bags) if self.sparse else bags
 
 
 class PReLU(Module):

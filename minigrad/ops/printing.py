@@ -5,11 +5,13 @@ from typing import Any
 import numpy as np
 
 from ..core import Tensor, dtypes
+from ..core.context import process
 from ..devices import get_device
 
 # PyTorch turns to scientific notation beyond these sizes.
 LARGE = 1e8
 SMALL = 1e-4
+WIDE = 1000  # and when the largest is so many times the smallest: under minigrad.torch, so do we
 
 _USUAL = {"precision": 4, "threshold": 1000, "edgeitems": 3, "linewidth": 80, "sci_mode": None}
 _PROFILES = {"default": {}, "short": {"precision": 2, "edgeitems": 2}, "full": {"threshold": 2**62}}
@@ -67,6 +69,8 @@ def _format_spec(values: np.ndarray) -> str:
     is_scientific = _options["sci_mode"]
     if is_scientific is None:
         is_scientific = sizes.max(initial=0) >= LARGE or sizes.min(initial=1) < SMALL
+        if process.as_pytorch and sizes.size:
+            is_scientific |= sizes.max() > WIDE * sizes.min()
     if is_scientific:
         return f".{digits}e"
     if (sizes % 1).any():

@@ -15,7 +15,7 @@ from ..core.context import process as _process
 from ..ops import generator as _generator
 from ..tools.files.public_names import publish as _publish
 from . import hub
-from . import optimizers, transformed
+from . import optimizers, torchscript, transformed
 from . import families, habits, hints, internals, linalg, storages, tensorboard, vision  # noqa: F401
 from .composites import binding as _binding
 from . import profiler as _profiler
@@ -71,6 +71,7 @@ autograd.profiler = module(
     profile=_profiler.autograd_profile,
     record_function=profiler.record_function,
 )
+jit = module("jit", torchscript)
 func = module("func", minigrad.func)
 
 _parts = """bernoulli beta categorical dirichlet distribution exponential gamma independent kl
@@ -100,4 +101,5 @@ distributed = absent(
     **_backends,
 )
 
+_publish(jit.__name__, ["ScriptModule", "save"])
 _publish(__name__, [name for name, f in _binding.FUNCTIONS.items() if name == f.__name__])

@@ -4,17 +4,15 @@ What PyTorch calls a hint but could change one is carried out, or refused.
 """
 
 import contextlib
-import copy
 import os
 from collections.abc import Iterator
 from typing import Any
 
 from ..core import dtypes
-from ..nn import Module
-from .modules import StandIn, module
+from .modules import module
 from .scaler import GradScaler
 
-__all__ = ["amp", "autocast", "compiler", "jit", "_C", "set_num_interop_threads"]
+__all__ = ["amp", "autocast", "compiler", "_C", "set_num_interop_threads"]
 __all__ += ["contiguous_format", "preserve_format", "strided"]
 __all__ += ["is_autocast_enabled", "are_deterministic_algorithms_enabled"]
 __all__ += ["channels_last", "compile", "GradScaler", "get_num_threads", "set_num_threads"]
@@ -30,24 +28,6 @@ def accept(*args: Any, **named: Any) -> None: ...
 
 def compile(model: Any = None, *args: Any, **named: Any) -> Any:
     return compile if model is None else model
-
-
-def script(obj: Any, *args: Any, **named: Any) -> Any:
-    """A scripted module shares its tensors with the original, but has its own mode and settings."""
-    if not isinstance(obj, Module):
-        return obj
-    twin = copy.copy(obj)
-    for name, child in vars(obj).items():
-        if isinstance(child, Module):
-            setattr(twin, name, script(child))
-    return twin
-
-
-def trace(*args: Any, **named: Any) -> Any:
-    raise NotImplementedError(
-        "minigrad has no torch.jit.trace, which would fix the branches and the training mode of "
-        "one call for all others. Call the model itself, or use minigrad.capture for speed"
-    )
 
 
 @contextlib.contextmanager
@@ -69,10 +49,6 @@ class CudaGradScaler(GradScaler):
         super().__init__("cuda", *args, **named)
 
 
-def unchanged(function: Any) -> Any:
-    return function
-
-
 _asked = {"deterministic": False}
 
 
@@ -91,16 +67,4 @@ get_num_threads = os.cpu_count
 channels_last = contiguous_format = preserve_format = strided = None  # there is one layout
 amp = module("amp", autocast=autocast, GradScaler=GradScaler)
 compiler = module("compiler", disable=compile, is_compiling=no, reset=accept)
-jit = module(
-    "jit",
-    script=script,
-    trace=trace,
-    export=unchanged,
-    unused=unchanged,
-    ignore=compile,
-    script_if_tracing=unchanged,
-    is_scripting=no,
-    is_tracing=no,
-    ScriptModule=StandIn("ScriptModule", (), {"_message": "minigrad has no jit.ScriptModule"}),
-)
 _C = module("_C", _log_api_usage_once=accept)

@@ -1,15 +1,19 @@
-"""Two rarer optimizers, written as a user would write them. A captured step runs them eagerly."""
+"""Rarer optimizers, written as a user would write them. A captured step runs them eagerly."""
 
+import math
+import weakref
 from collections.abc import Iterable
 from typing import Any
 
 from ..autograd.modes import no_grad
 from ..core import Tensor
+from ..nn.layers import ROW_WATCHERS
 from ..ops.creation import full_like, zeros_like
 from ..optim import Optimizer
+from ..optim.rules import check_betas
 from ..repeating import not_captured
 
-__all__ = ["ASGD", "Rprop"]
+__all__ = ["ASGD", "Rprop", "SparseAdam"]
 
 
 class _Composed(Optimizer):
@@ -80,3 +84,71 @@ class ASGD(_Composed):
         slowing = 1 + group["lambd"] * group["lr"] * state["step"]
         state["eta"] = group["lr"] / slowing ** group["alpha"]
         state["mu"] = 1 / max(1, state["step"] - group["t0"])
+
+
+class _LookUps:
+    """Which rows of a table its present gradient is for. That gradient is stored whole."""
+
+    def __init__(self, table: Tensor) -> None:
+        self.table = weakref.ref(table)  # its leaf holds this
+        self.passing: list[Any] = []  # in the backward pass that is running
+        self.summed: list[Any] = []  # in `grad`
+        table.register_hook(self._arrive)
+
+    def __call__(self, indices: Tensor, padding: int | None) -> None:
+        not_captured("looks up rows for a SparseAdam")
+        self.passing.append((indices, padding))
+
+    def _arrive(self, grad: Tensor) -> None:
+        old = self.table().grad  # type: ignore[union-attr]
+        if old is None or not old.any():  # it has been cleared
+            self.summed = []
+        self.summed += self.passing
+        self.passing = []
+
+    def rows(self, table: Tensor) -> Tensor:
+        """A column that is true for each row that was looked up."""
+        is_used = table.new_zeros(len(table), 1).bool()
+        for indices, padding in self.summed:
+            is_used[indices.flatten() if padding is None else indices[indices != padding]] = True
+        return is_used
+
+
+class SparseAdam(_Composed):
+    """Adam for `Embedding(sparse=True)`: a row that was not looked up stays, as do its averages."""
+
+    def __init__(
+        self, params: Iterable[Any], lr: float = 1e-3, betas: tuple[float, float] = (0.9, 0.999),
+        eps: float = 1e-8,
+    ) -> None:  # fmt: skip
+        check_betas("SparseAdam", betas)
+        super().__init__(params, {"lr": lr, "betas": betas, "eps": eps})
+
+    def add_param_group(self, param_group: dict[str, Any]) -> None:
+        super().add_param_group(param_group)
+        for p in self.param_groups[-1]["params"]:
+            if p.requires_grad and p._leaf not in ROW_WATCHERS:
+                ROW_WATCHERS[p._leaf] = _LookUps(p)
+
+    def _prepared(self, group: dict[str, Any]) -> list[Any]:
+        due = super()._prepared(group)
+        for p, _ in due:
+            look_ups = ROW_WATCHERS.get(p._leaf)
+            if not (look_ups and look_ups.summed) or p.grad.masked_fill(look_ups.rows(p), 0).any():
+                raise RuntimeError(
+                    "SparseAdam: a gradient is not from an Embedding(sparse=True) that was called "
+                    "after this optimizer was made. For dense gradients use Adam"
+                )
+        return due
+
+    def _first_state(self, p: Tensor, group: dict[str, Any]) -> dict[str, Any]:
+        return {"exp_avg": zeros_like(p), "exp_avg_sq": zeros_like(p)}
+
+    def _move(self, p: Tensor, state: dict[str, Any], group: dict[str, Any]) -> None:
+        beta1, beta2 = group["betas"]
+        is_used = ROW_WATCHERS[p._leaf].rows(p).to(p.dtype)
+        m = state["exp_avg"].lerp_(p.grad, (1 - beta1) * is_used)
+        v = state["exp_avg_sq"].lerp_(p.grad**2, (1 - beta2) * is_used)
+        step = state["step"]
+        step_size = group["lr"] * math.sqrt(1 - beta2**step) / (1 - beta1**step)
+        p.sub_(is_used * m / (v.sqrt() + group["eps"]), alpha=step_size)

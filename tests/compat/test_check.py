@@ -62,7 +62,7 @@ PROGRAMS = {
         models.ResNet18_Weights.IMAGENET1K_V2  # torchvision.models.ResNet18_Weights.IMAGENET1K_V2
         init.nothing_  # torch.nn.init.nothing_
         th.onnx.export(resnet18())  # torch.onnx.export
-        th.jit.trace(Net)  # torch.jit.trace
+        th.jit.fork(Net)  # torch.jit.fork
         th.backends.cudnn.anything = True
     """,
     "tensors": """

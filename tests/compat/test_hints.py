@@ -60,6 +60,35 @@ def test_a_scripted_module_shares_weights_but_not_its_mode(T):
     assert scripted(T.zeros(1)) == 3 and model(T.zeros(1)) == 0
 
 
+@pytest.mark.filterwarnings("ignore:.*deprecated")
+def test_a_traced_module_keeps_its_mode_and_is_saved(T, tmp_path):
+    model = T.nn.Sequential(T.nn.Linear(2, 1), T.nn.Dropout(1.0)).eval()
+    traced = T.jit.trace(model, T.ones(1, 2))
+    x = T.randn(3, 2)
+    expected = model(x)
+    model.train()
+    assert list(traced.state_dict()) == list(model.state_dict())
+    for each in traced.train(), T.jit.script(model).eval():
+        each.save(str(tmp_path / "model.pt"))
+        assert each(x).equal(expected) and T.jit.load(tmp_path / "model.pt")(x).equal(expected)
+
+
+def test_a_trace_refuses_to_take_another_path():
+    def total(rows):
+        result = 0
+        for i in range(len(rows)):
+            result = result + rows[i]
+        return result
+
+    T = minigrad.torch
+    traced = T.jit.trace(total, T.ones(2, 3))
+    assert traced(T.ones(2, 1)).tolist() == [2]
+    with pytest.raises(NotImplementedError, match="another path"):
+        traced(T.ones(3, 3))
+    with pytest.raises(NotImplementedError, match="reads a tensor's values"):
+        T.jit.trace(lambda x: x if x.sum() > 0 else -x, T.ones(1))
+
+
 def test_trace_and_autocast_are_refused_where_they_would_act():
     T = minigrad.torch
     with pytest.raises(NotImplementedError, match="jit.trace"):

@@ -32,6 +32,11 @@ def test_trace_is_a_sum_or_the_memory_tracer():
         assert t.allocations
 
 
+def test_numbers_of_very_different_sizes_print_as_in_pytorch():
+    assert str(torch.tensor([204.8, 0.2])) == "tensor([2.0480e+02, 2.0000e-01])"
+    assert str(torch.tensor([204.8, 0.3])) == "tensor([204.8000,   0.3000])"
+
+
 def test_anomaly_detection_is_switched_on_and_off():
     def backward():
         torch.tensor(-1.0, requires_grad=True).sqrt().backward()

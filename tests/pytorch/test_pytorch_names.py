@@ -177,6 +177,17 @@ p.detach(), losses, sorted(set(optimizer.state[p]) - {{"al"}}), optimizer.state[
     agree(steps, ours, **SUMS)
 
 
+def test_sparse_adam_moves_the_rows_that_were_looked_up():
+    steps = """
+m = fixed(nn.Embedding(5, 2, padding_idx=4, sparse=True)); optimizer = T.optim.SparseAdam(m.parameters(), 0.1)
+for step, rows in enumerate([[0, 1, 4], [1, 2], [0], [3, 3]]):
+    m(idx).sum().backward(); optimizer.zero_grad(set_to_none=step % 2)
+    m(T.tensor(rows)).square().sum().backward(); (m(idx[1:2]) * 0).sum().backward()
+    optimizer.step()
+m.zero_grad(); m.weight.detach()"""
+    agree(steps, ours)
+
+
 @table("""
     lr_scheduler.CyclicLR(optimizer, 0.1, 1.0, 2, 3, "triangular2")
     lr_scheduler.CyclicLR(optimizer, 0.1, 1.0, 2, mode="exp_range", gamma=0.9, cycle_momentum=False)
@@ -217,6 +228,7 @@ dict(average.state_dict())"""
     T.arange(4).as_strided((3,), (2,))
     T.distributions.Bernoulli(1.5)
     T.distributions.Bernoulli(0.5).log_prob(pos)
+    m = nn.Embedding(3, 2); optimizer = T.optim.SparseAdam(m.parameters()); m(idx).sum().backward(); optimizer.step()
     T.optim.NAdam([x], betas=(1.0, 0.9))
     nn.utils.weight_norm(nn.utils.weight_norm(nn.Linear(2, 2)))
     m = nn.Tanh(); m.register_full_backward_hook(lambda m, g, _: g + g); m(x)

@@ -25,7 +25,8 @@ def ctc_loss(
 ) -> Tensor:  # fmt: skip
     """-log p(target), from (time, batch, class) log-probabilities. "mean" is for each label.
 
-    The targets are the rows of a matrix, padded; or they lie end to end in a vector.
+    The targets are the rows of a matrix, padded; or they lie end to end in a vector. As in
+    PyTorch, the gradient is meant to go through a `log_softmax` next.
     """
     floats("ctc_loss", log_probs)
     if log_probs.ndim == 2:
