@@ -79,3 +79,13 @@ static void mixed_adam_step(real *p, real *m, real *v, real g, real l2, real shr
     *v = mean_square(*v, g, v_rate);
     *p = shrink * *p - (m_lr * *m + g_lr * g) / (sqrt(*v) * unbias + eps) - plain_lr * *m;
 }
+
+// The product of the momenta so far corrects the bias, as beta1^step does in Adam. `ahead` is the next momentum.
+static void nadam_step(real *p, real *m, real *v, real g, real product, real l2, real shrink, real m_rate,
+                       real v_rate, real unbias, real eps, real lr, real momentum, real ahead) {
+    real m_lr = lr * ahead / (1 - product * ahead);
+    real g_lr = lr * (1 - momentum) / (1 - product);
+    mixed_adam_step(p, m, v, g, l2, shrink, m_rate, v_rate, unbias, eps, m_lr, g_lr, 0);
+}
+
+static void product_step(real *product, real factor) { *product *= factor; }

@@ -16,7 +16,7 @@ from ..ops.inplace import check_distinct
 from ..repeating import repeated
 
 OPTIONAL = {"momentum_buffer": "momentum", "max_exp_avg_sq": "amsgrad"}  # state, and its setting
-COUNTERS = {"step": 0, "mu_product": 1.0}  # the state that is a Python number, and its first value
+PRODUCT = "mu_product"  # NAdam's state that is one number for the whole parameter. It starts at 1
 
 
 class Optimizer:
@@ -99,8 +99,10 @@ class Optimizer:
             old = self.state.get(p, {})
             state = {}
             for key in keys:
-                if key in COUNTERS:
-                    state[key] = old.get(key, COUNTERS[key])
+                if key == "step":
+                    state[key] = old.get(key, 0)
+                elif key == PRODUCT:
+                    state[key] = old[key] if key in old else p.new_ones((), dtype=p.dtype.wide)
                 else:
                     state[key] = old[key] if key in old else zeros_like(p)
                     check_gradient("step", state[key], p._array)
@@ -175,7 +177,8 @@ class Optimizer:
         for key, x in saved.items():
             if isinstance(x, Tensor):
                 like = x if key == "step" else p
-                entries[key] = x.detach().to(like).clone()
+                dtype = p.dtype.wide if key == PRODUCT else like.dtype
+                entries[key] = x.detach().to(like.device, dtype).clone()
         return entries
 
 

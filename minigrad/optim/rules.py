@@ -14,7 +14,7 @@ import numpy as np
 
 from ..core import Formula, Tensor
 from ..repeating import Arguments, repeated
-from .optimizer import COUNTERS, OPTIONAL, Optimizer
+from .optimizer import OPTIONAL, PRODUCT, Optimizer
 
 Hint = bool | None
 NOT_NEGATIVE = "lr", "lr_decay", "momentum", "momentum_decay", "alpha", "rho", "eps", "weight_decay"
@@ -158,35 +158,33 @@ class _Rule(Optimizer):
         if entries and not required <= set(entries) <= allowed:
             raise ValueError(f"{name}: unexpected state {list(entries)}")
         for key, x in entries.items():
-            if key in COUNTERS:
-                entries[key] = type(COUNTERS[key])(x)
+            if key == "step":
+                entries[key] = int(x)
             elif not isinstance(x, Tensor):
                 raise ValueError(f"{name}: {key} is a {type(x).__name__}, not a tensor")
-            elif x.shape != p.shape:
+            elif x.shape != (() if key == PRODUCT else p.shape):
                 raise ValueError(f"{name}: {key} has shape {x.shape}, but its parameter {p.shape}")
         return super()._restored(entries, p)
 
     @repeated
     def _advance(self, p: Tensor, group: dict[str, Any]) -> Arguments:
         """Count the step, and work out its numbers."""
-        if "step" not in self._state_keys:
-            return Arguments(map(float, self._numbers(group, 0)))
-        state = self.state[p]
-        state["step"] += 1
-        return Arguments(map(float, self._counted_numbers(group, state)))
-
-    def _counted_numbers(self, group: dict[str, Any], state: dict[str, Any]) -> list[float]:
-        """The numbers of an optimizer that counts its steps. It may count more in `state`."""
-        return self._numbers(group, state["step"])
+        step = 0
+        if "step" in self._state_keys:
+            state = self.state[p]
+            step = state["step"] + 1
+            state["step"] = step
+        return Arguments(map(float, self._numbers(group, step)))
 
     def _update(self, p: Tensor, state: dict[str, Any], group: dict[str, Any]) -> None:
         """Rewrite a parameter and its state in place, in one kernel."""
         if state:
             self.state[p] |= state
-        buffers = [x._array for key, x in state.items() if key not in COUNTERS]
+        buffers = [x._array for key, x in state.items() if key not in ("step", PRODUCT)]
         written = [p._array, *buffers]
         grad = -p.grad._array if group.get("maximize") else p.grad._array
-        read = (grad, *self._advance(p, group))
+        product = [state[PRODUCT]._array] if PRODUCT in state else []
+        read = (grad, *product, *self._advance(p, group))
         formula = _formula(self._steps[len(buffers)], len(written), len(read))
         p.device.map(formula, p.dtype.wide, written, read)
 

@@ -6,7 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from .rules import Hint, _decayed, _mean_square, _Rule, check_betas
+from ..core import Tensor
+from ..repeating import Arguments, repeated
+from .optimizer import PRODUCT
+from .rules import Hint, _decayed, _formula, _mean_square, _Rule, check_betas
 
 Betas = tuple[float, float]
 
@@ -32,6 +35,19 @@ def mixed_adam_step(
     v = _mean_square(v, g, v_rate)
     scaled = (m_lr * m + g_lr * g) / (np.sqrt(v) * unbias + eps)
     return shrink * p - scaled - plain_lr * m, m, v
+
+
+def nadam_step(
+    p: Any, m: Any, v: Any, g: Any, product: Any, l2: Any, shrink: Any, m_rate: Any, v_rate: Any,
+    unbias: Any, eps: Any, lr: Any, momentum: Any, ahead: Any,
+) -> Any:  # fmt: skip
+    m_lr = lr * ahead / (1 - product * ahead)
+    g_lr = lr * (1 - momentum) / (1 - product)
+    return mixed_adam_step(p, m, v, g, l2, shrink, m_rate, v_rate, unbias, eps, m_lr, g_lr, 0)
+
+
+def product_step(product: Any, factor: Any) -> Any:
+    return product * factor
 
 
 class _Variant(_Rule):
@@ -61,7 +77,6 @@ class Adamax(_Variant):
 
 
 class _Mixed(_Variant):
-    _steps = {2: mixed_adam_step}
     _added_later = {"decoupled_weight_decay": False}
 
     def _shared_numbers(self, group: dict[str, Any], step: int) -> list[float]:
@@ -76,7 +91,8 @@ class _Mixed(_Variant):
 class NAdam(_Mixed):
     """Adam with Nesterov's momentum, which looks one step ahead."""
 
-    _state_keys = ("step", "mu_product", "exp_avg", "exp_avg_sq")
+    _state_keys = ("step", PRODUCT, "exp_avg", "exp_avg_sq")
+    _steps = {2: nadam_step}
 
     def __init__(
         self, params: Iterable[Any], lr: float = 2e-3, betas: Betas = (0.9, 0.999),
@@ -93,20 +109,28 @@ class NAdam(_Mixed):
         """It grows from half of beta1 to the whole."""
         return group["betas"][0] * (1 - WARMING ** (step * group["momentum_decay"]) / 2)
 
-    def _counted_numbers(self, group: dict[str, Any], state: dict[str, Any]) -> list[float]:
-        step = state["step"]
-        momentum = self._momentum(group, step)
-        ahead = self._momentum(group, step + 1)
-        state["mu_product"] *= momentum  # it corrects the bias, as beta1 ** step does in Adam
-        m_lr = group["lr"] * ahead / (1 - state["mu_product"] * ahead)
-        g_lr = group["lr"] * (1 - momentum) / (1 - state["mu_product"])
-        return [*self._shared_numbers(group, step), group["eps"], m_lr, g_lr, 0]
+    @repeated
+    def _next_momentum(self, p: Tensor, group: dict[str, Any]) -> Arguments:
+        return Arguments([float(self._momentum(group, self.state[p]["step"] + 1))])
+
+    def _update(self, p: Tensor, state: dict[str, Any], group: dict[str, Any]) -> None:
+        """A small kernel first takes this step's momentum into the product of them all."""
+        self.state[p] |= state
+        product = state[PRODUCT]._array
+        factor = self._next_momentum(p, group)
+        p.device.map(_formula(product_step, 1, 1), product.dtype, [product], [*factor])
+        super()._update(p, state, group)
+
+    def _numbers(self, group: dict[str, Any], step: int) -> list[float]:
+        momenta = self._momentum(group, step), self._momentum(group, step + 1)
+        return [*self._shared_numbers(group, step), group["eps"], group["lr"], *momenta]
 
 
 class RAdam(_Mixed):
     """Rectified Adam: it trusts the scale only as far as there have been gradients to measure."""
 
     _state_keys = ("step", "exp_avg", "exp_avg_sq")
+    _steps = {2: mixed_adam_step}
 
     def __init__(
         self, params: Iterable[Any], lr: float = 1e-3, betas: Betas = (0.9, 0.999),

@@ -26,17 +26,13 @@ class _Composed(Optimizer):
         if not group["lr"] >= 0 or not group.get("weight_decay", 0) >= 0:
             raise ValueError(f"{type(self).__name__}: lr and weight_decay must be at least 0")
 
-    def _restored(self, saved: dict[str, Any], p: Tensor) -> dict[str, Any]:
-        numbers = {key: float(saved[key]) for key in ("step", "eta", "mu") if key in saved}
-        return super()._restored(saved | numbers, p)
-
     @no_grad()
     def _update(self, p: Tensor, state: dict[str, Any], group: dict[str, Any]) -> None:
         not_captured(f"steps an {type(self).__name__}")
         state = self.state[p]
         if not state:
             state.update(self._first_state(p, group), step=0)
-        state["step"] += 1
+        state["step"] = int(state["step"]) + 1  # PyTorch saves it as a tensor
         self._move(p, state, group)
 
 
@@ -75,15 +71,15 @@ class ASGD(_Composed):
         super().__init__(params, settings | {"weight_decay": weight_decay})
 
     def _first_state(self, p: Tensor, group: dict[str, Any]) -> dict[str, Any]:
-        return {"eta": group["lr"], "mu": 1.0, "ax": zeros_like(p)}
+        return {"eta": p.new_tensor(group["lr"]), "mu": p.new_ones(()), "ax": zeros_like(p)}
 
     def _move(self, p: Tensor, state: dict[str, Any], group: dict[str, Any]) -> None:
         decay = group["lambd"] + group["weight_decay"]
-        p.sub_(p.grad + decay * p, alpha=state["eta"])
+        p.sub_(state["eta"] * (p.grad + decay * p))
         state["ax"].lerp_(p, state["mu"])
         slowing = 1 + group["lambd"] * group["lr"] * state["step"]
-        state["eta"] = group["lr"] / slowing ** group["alpha"]
-        state["mu"] = 1 / max(1, state["step"] - group["t0"])
+        state["eta"].fill_(group["lr"] / slowing ** group["alpha"])
+        state["mu"].fill_(1 / max(1, state["step"] - group["t0"]))
 
 
 class _LookUps:

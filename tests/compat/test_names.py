@@ -100,6 +100,6 @@ def test_a_captured_step_is_the_eager_one(kind, recwarn):
 
     eager, product = train(lambda step: step)
     captured, captured_product = train(mg.capture)
-    assert captured.allclose(eager, atol=1e-6) and captured_product == product
+    assert captured.allclose(eager, atol=1e-6) and bool(captured_product == product)
     reasons = [str(warning.message) for warning in recwarn]  # for which a step stays eager
     assert len(reasons) == (kind == "LBFGS"), reasons
