@@ -14,9 +14,8 @@ from ..autograd.function import Context as _Context
 from ..core.context import process as _process
 from ..ops import generator as _generator
 from ..tools.files.public_names import publish as _publish
-from . import hub
-from . import optimizers, torchscript, transformed
-from . import families, habits, hints, internals, linalg, storages, tensorboard, vision  # noqa: F401
+from . import families, habits, hints, hub, linalg, optimizers, storages, tensorboard, torchscript
+from . import internals, transformed, vision  # noqa: F401
 from .composites import binding as _binding
 from . import profiler as _profiler
 from .files import load, save

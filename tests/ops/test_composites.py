@@ -13,6 +13,7 @@ from minigrad import testing
 from minigrad.nn import functional as F
 
 D = T.distributions
+ops = T.vision.ops
 
 
 def ints(*values):
@@ -62,6 +63,9 @@ OF_TWO_MATRICES = {
         F.gaussian_nll_loss(a, b, b + 3) + F.poisson_nll_loss(a, b),
     ],
     "ctc": lambda a, b: F.ctc_loss(T.cat([a, b]).log_softmax(1), ints(1, 2), [4], [2]),
+    "boxes": lambda a, b: ops.generalized_box_iou(  # they overlap, with no two sides level
+        T.cat([a[:, 0] / 9, a[:, 1] / 9 + 3])[None], T.cat([b[:, 0] / 9 + 1, b[:, 1] / 9 + 5])[None]
+    ),
     "arithmetic": lambda a, b: [
         *(f(a / 5 + 0.5) for f in (T.logit, T.exp2, T.frac)),
         T.addcmul(a, a, b) + T.addcdiv(a, a, b + 3) + T.logaddexp(a, b) + T.xlogy(a, b + 3),

@@ -3,9 +3,9 @@
 import sys
 
 from ..modules import missing, public_name, standing_in
-from . import datasets, io, models, transforms, utils
+from . import datasets, io, models, ops, transforms, utils
 
-__all__ = ["datasets", "io", "models", "transforms", "utils"]
+__all__ = ["datasets", "io", "models", "ops", "transforms", "utils"]
 __version__ = "0.28.0+minigrad"
 
 # Asked for what it lacks, each module says so. A model that is missing may still be imported.

@@ -2,6 +2,7 @@
 
 # ruff: noqa: F401, F403
 from .alexnet import *
+from .mobilenet import *
 from .resnet import *
 from .vgg import *
 from .weights import (

@@ -55,14 +55,16 @@ class Weights:
 
     url: str
     resize_size: int = 256
+    crop_size: int = 224
+    interpolation: Any = TF.InterpolationMode.BILINEAR
 
     @cached_property
     def meta(self) -> dict[str, Any]:
         return {"categories": _categories()}
 
 
-def imagenet(file: str, resize_size: int = 256) -> Weights:
-    return Weights(ADDRESS + file, resize_size)
+def imagenet(file: str, resize_size: int = 256, **preparation: Any) -> Weights:
+    return Weights(ADDRESS + file, resize_size, **preparation)
 
 
 class WeightsEnum(Enum):
@@ -91,7 +93,8 @@ class WeightsEnum(Enum):
 
     @property
     def transforms(self) -> Callable[..., ImageClassification]:
-        return partial(ImageClassification, resize_size=self.value.resize_size)
+        names = "resize_size", "crop_size", "interpolation"
+        return partial(ImageClassification, **{name: getattr(self.value, name) for name in names})
 
     def get_state_dict(self, *, check_hash: bool = True, **options: Any) -> Any:
         return load_state_dict_from_url(self.url, check_hash=check_hash, **options)
