@@ -44,7 +44,7 @@ functional = module("functional", F=nn.functional)
 vars(functional).update({name: globals()[name] for name in _FUNCTIONAL.split()})
 
 optim = module("optim", minigrad.optim, optimizers, parts="adam adamw lbfgs optimizer rmsprop sgd")
-optim.optimizer.required = object()  # the default of a setting that has none
+vars(optim.optimizer).update(required=object())  # the default of a setting that has none
 optim.lr_scheduler._LRScheduler = optim.lr_scheduler.LRScheduler
 
 _data = module("utils.data", minigrad.utils.data, parts="dataloader dataset sampler")
@@ -62,8 +62,7 @@ autograd.set_detect_anomaly = habits.set_detect_anomaly
 for _name in "enable_grad", "inference_mode", "no_grad", "set_grad_enabled":
     setattr(autograd, _name, getattr(minigrad, _name))
 autograd.variable = module("autograd.variable", Variable=habits.Variable)
-autograd.function.once_differentiable = habits.once_differentiable
-autograd.function.FunctionCtx = _Context
+vars(autograd.function).update(FunctionCtx=_Context, once_differentiable=habits.once_differentiable)
 profiler = module("profiler", _profiler)
 autograd.profiler = module(
     "autograd.profiler",
