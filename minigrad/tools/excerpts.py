@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ..core.kernels import COMMENT, read, with_offsets
 
-HELPERS = "prelude", "grid", "tuned/vectors", "tuned/math"  # the same for every kernel
+HELPERS = "prelude", "grid", "tuned/vectors", "tuned/math", "tuned/pocl"  # in every program
 
 CALL = re.compile(r"(?!__attribute__)\b(\w+)\s*\(")
 ALIAS = re.compile(r"^#define (\w+) (\w+)$", re.MULTILINE)
@@ -27,7 +27,9 @@ def lines_of(written: str) -> list[Line]:
     for comment in COMMENT.finditer(written):
         line += written.count("\n", counted, comment.start())
         counted = comment.start()
-        comments |= dict(enumerate(comment[0].split("\n"), line))
+        before = written[written.rfind("\n", 0, counted) + 1 : counted]
+        indent = before if before.isspace() else ""
+        comments |= dict(enumerate((indent + comment[0]).split("\n"), line))
     return [Line(code.rstrip(), comments.get(i, "")) for i, code in enumerate(compiled)]
 
 
