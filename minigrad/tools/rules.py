@@ -7,7 +7,7 @@ from functools import cache
 from typing import Any
 
 from ..autograd.function import Call
-from ..core import Op, Primitive
+from ..core import Op, Primitive, Value
 from ..ops.fused import Fused
 
 _WITH_WORKSPACE = {
@@ -28,18 +28,47 @@ def derivatives(op: Op) -> str:
     if isinstance(op, Call):
         return _definition(op.function.backward.__code__)
     if isinstance(op, Fused):
-        return f"that of this composite, which its kernels match:\n{_code(op.composite.__code__)}"
+        forward = _code(op.composite.__code__)
+        return f"what the chain rule gives for this forward, which its kernels match:\n{forward}"
     if not isinstance(op, Primitive):
         return _code(op.backward.__code__)
     lines = []
     for name, rule in zip(op.inputs, op.rules):
         if rule:
             lines.append(_rule(name, rule))
+    lines += _helpers(op)
     if any("total" in reads for reads in op.reads):
         lines.append(
             "`total` is that input's gradient so far, or None. The rule adds its own to it."
         )
     return "\n".join(lines) or "none"
+
+
+def _helpers(op: Primitive) -> list[str]:
+    """A line on each name in the rules that stands for something less than obvious."""
+    lines = {}
+    for rule in filter(None, op.rules):
+        for name in rule.__code__.co_names:
+            helper = rule.__globals__.get(name)
+            if isinstance(helper, Primitive) and helper.name != name:
+                lines[name] = (
+                    f"`{name}` is the operation {helper.name}({', '.join(helper.inputs)})."
+                )
+            elif inspect.isfunction(helper) and helper.__doc__:
+                lines[name] = f"`{name}`: {helper.__doc__.splitlines()[0]}"
+    return list(lines.values())
+
+
+@cache
+def slopes_of(symbol: str) -> str:
+    """How core/value.py works out the slopes of an operation on Values, such as "*"."""
+    found = [
+        ast.unparse(node.keywords[0].value)
+        for node in ast.walk(ast.parse(inspect.getsource(Value)))
+        if isinstance(node, ast.Call) and node.keywords and len(node.args) > 1
+        and getattr(node.args[1], "value", None) == symbol
+    ]  # fmt: skip
+    return f"In value.py, slopes = {' or '.join(found)}" if found else ""
 
 
 def _rule(name: str, rule: Any) -> str:

@@ -52,6 +52,7 @@ def test_what_holds_my_memory(visit, planted):
     page = visit(planted)
     finding = page.locator("[data-topic=memory] .fault")
     expect(finding).to_contain_text("Memory keeps growing: history has come to 192.0 KiB")
+    expect(finding).to_contain_text(f"It is kept at {line_with('history.append')}")
     finding.get_by_text("Show the blocks").click()
     expect(fact(page, "Held by")).to_contain_text("an item of history, a view of 32 of its 4,096")
     expect(fact(page, "Line")).to_have_text(line_with("row.norm()"))
@@ -129,7 +130,11 @@ def test_a_graph_of_values_is_stepped_through(visit, tmp_path):
     for _ in range(4):
         seen.append((page.locator("#details h2").inner_text(), gradient_of_a.inner_text()))
         page.keyboard.press("ArrowRight")
-    assert seen == [("c = *", ""), ("y = +", ""), ("y = +", "1"), ("c = *", "-2")]
+    assert seen == [("c = a * b", ""), ("y = c + a", ""), ("y = c + a", "1"), ("c = a * b", "-2")]
+    page.locator(".row", has_text="c = a * b").click()
+    expect(page.locator("#details")).to_contain_text("slopes = (other.data, self.data)")
+    page.locator("#details").get_by_role("button", name="a", exact=True).click()
+    expect(page.locator("#details li")).to_have_text(["1 after y = c + a", "-2 after c = a * b"])
     for name in VIEWS:
         expect(view(page, name)).to_be_visible()
 

@@ -282,7 +282,20 @@ def test_each_layer_without_a_gradient_has_its_reason():
 def test_a_dead_relu_is_blamed_and_not_the_layer_after_it():
     model = nn.Sequential(nn.Linear(8, 8), nn.ReLU(), nn.Linear(8, 8))
     nn.init.constant_(model[0].bias, -100)
-    assert "It stops at relu" in faults(train(model), "gradients")[0]
+    (found,) = faults(train(model), "gradients")
+    assert "`model.0` and `model.2.weight` is exactly zero" in found
+    assert re.search(r"It stops at relu.* ranges from -10\d to -9\d", found)
+
+
+def test_gradients_that_vanish_through_time():
+    cell = nn.RNNCell(8, 8)
+    with mg.trace() as t:
+        h = mg.zeros(4, 8)
+        for x in mg.randn(20, 4, 8):
+            h = cell(x, h)
+        h.sum().backward()
+    (found,) = faults(t, "gradients")
+    assert "vanish through time in `cell`" in found and "Of the 20 uses" in found
 
 
 def test_a_gradient_that_is_not_finite_is_found_and_fits_in_the_page():

@@ -12,6 +12,8 @@ from .wording import Finding, counted, listed
 VANISHING = (
     1e-3  # of the largest layer's gradient. Healthy networks stay within about a hundredfold
 )
+RECURRENT = 5  # uses of one weight in a step
+FADED = 1e-2  # of the gradient at its last use
 NOTABLE = 1.5  # an operation that changes a gradient's size by less is not worth naming
 
 
@@ -41,8 +43,10 @@ def findings(record: Record) -> list[Finding]:
             typical[layer] = statistics.median(finite)
     unreached = [layer for layer, norms in layers.items() if not norms]
     zero = [layer for layer, norms in layers.items() if norms and norms[-1] == 0]
+    last = {name: norm for step in record.steps for name, norm in step.gradients.items()}
+    zero += [x for x, norm in last.items() if norm == 0 and record.weights[x].layer not in zero]
     found = [*_not_finite(record), *_none(record, unreached), *_zero(record, zero)]
-    found += _uneven(record, typical)
+    found += _uneven(record, typical) or _fading(record)
     return found or [_even(typical)]
 
 
@@ -119,20 +123,50 @@ def _why_cut_off(record: Record, layer: str) -> str:
     return f"the graph ends after {_where(record.vertices[last])}, and does not lead to the loss"
 
 
-def _zero(record: Record, layers: list[str]) -> list[Finding]:
-    if not layers:
+def _zero(record: Record, names: list[str]) -> list[Finding]:
+    """`names` are those of layers, or of single weights."""
+    if not names:
         return []
-    headline = f"The gradient of {_quoted(layers)} is exactly zero."
-    detail = "That is in the last step that reached there."
+    headline = f"The gradient of {_quoted(names)} is exactly zero."
+    layer = record.weights[names[0]].layer if names[0] in record.weights else names[0]
+    return [Finding("gradients", True, headline, _where_it_stops(record), layer)]
+
+
+def _where_it_stops(record: Record) -> str:
     for step in reversed(record.steps):
         norms = _norms(step)
         for index, norm in norms.items():
             vertex = record.vertices[index]
-            earlier = [i for i in _inputs(vertex) if record.vertices[i].kind == "operation"]
-            if norm and any(norms.get(i) == 0 for i in earlier):
-                detail = f"It stops at {_where(vertex)}, which gets a gradient and passes on zeros."
-                return [Finding("gradients", True, headline, detail, layers[0])]
-    return [Finding("gradients", True, headline, detail, layers[0])]
+            starved = [record.vertices[i] for i in _inputs(vertex) if norm and norms.get(i) == 0]
+            given = next((x.value for x in starved if x.kind == "operation"), None)
+            if given:
+                return (
+                    f"It stops at {_where(vertex)}, which gets a gradient and passes on zeros. "
+                    f"Its input there ranges from {given.low:.3g} to {given.high:.3g}."
+                )
+    return "That is in the last step that reached there."
+
+
+def _fading(record: Record) -> list[Finding]:
+    """A recurrent layer's gradient is a sum over time, which hides how little the start adds."""
+    norms = _norms(record.steps[0])
+    uses = defaultdict(list)  # of each leaf, the latest first
+    for index in norms:
+        for source in _inputs(record.vertices[index]):
+            if record.vertices[source].kind == "leaf":
+                uses[source].append(index)
+    for leaf, users in uses.items():
+        name = record.vertices[leaf].label
+        late, early = norms[users[0]], norms[users[-1]]
+        if len(users) >= RECURRENT and name in record.weights and early < FADED * late:
+            layer = record.weights[name].layer
+            headline = f"Gradients vanish through time in `{layer}`."
+            detail = (
+                f"Of the {len(users)} uses of {_where(record.vertices[users[0]])}, the last gets "
+                f"a gradient with a norm of {late:.2g}, and the first of {early:.2g}."
+            )
+            return [Finding("gradients", True, headline, detail, layer)]
+    return []
 
 
 def _uneven(record: Record, typical: dict[str, float]) -> list[Finding]:
@@ -188,7 +222,7 @@ def _even(typical: dict[str, float]) -> Finding:
     detail = f"That of `{most}` has a norm of {typical[most]:.2g}."
     if least != most:
         detail = (
-            f"Their norms range from {typical[least]:.2g} in `{least}` "
+            f"Their median norms range from {typical[least]:.2g} in `{least}` "
             f"to {typical[most]:.2g} in `{most}`."
         )
     return Finding("gradients", False, "Every layer gets a gradient.", detail, least)

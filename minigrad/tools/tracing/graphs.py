@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 
 from ...core import Array, Leaf, Op, Operation, Saved, Tensor, Value
 from ...ops.results import Output
-from ..rules import rule_of
+from ..rules import rule_of, slopes_of
 from .blocks import Blocks
 from .peeking import form_of, peek
 from .record import Call, Move, Vertex
@@ -177,7 +177,7 @@ class Graphs:
                 vertex.inputs.append((name, source))
             vertex.saved.append((f"the slope by {name}", f"{slope:.6g}", None))
             rules.append(f"d{name} = g * {slope:.6g}")
-        vertex.rule = "\n".join(rules)
+        vertex.rule = "\n".join([*rules, slopes_of(value._op)]).strip()
         self.known[value.born] = self.add(vertex)
         return vertex
 

@@ -4,6 +4,7 @@ Blocks that one operation makes at one line are a series. A series grows if ever
 at the ends of steps. Where there are no steps to compare, it grows if it is all still live.
 """
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
@@ -18,8 +19,7 @@ PLURALS = {"parameter": "parameters", "activation": "activations", "gradient": "
 
 
 def findings(record: Record) -> list[Finding]:
-    leaks = _leaks(record)
-    found = [_leak(record, blocks) for blocks in leaks[:SHOWN]]
+    found = [_leak(record, blocks) for blocks in leaks(record)[:SHOWN]]
     found = found or _growing_graph(record)
     if record.peak_bytes:
         found.append(_peak(record, is_flat=not found))
@@ -44,7 +44,7 @@ def _rises(numbers: Sequence[int]) -> bool:
     return all(before < after for before, after in zip(numbers, numbers[1:]))
 
 
-def _leaks(record: Record) -> list[list[Allocation]]:
+def leaks(record: Record) -> list[list[Allocation]]:
     """The blocks that piled up, grouped by the variable that holds them. The largest first."""
     series = defaultdict(list)
     for block in record.allocations:
@@ -99,11 +99,32 @@ def _leak(record: Record, blocks: list[Allocation]) -> Finding:
         f"That is {counted(len(blocks), 'block')}, {'most of it ' * (len(sizes) > 1)}"
         f"made by {operation} at {short(line)}, and held by {holder}."
     )
+    keeping = _line_that_adds_to(record, variable)
+    if keeping:
+        detail += f" It is kept at {short(keeping)}."
     if savers or "with its graph" in holder:
         detail += " To keep a number but not its history, use `.item()` or `.detach()`."
     elif "a view of" in holder:
         detail += " A view keeps its whole block alive: `.clone()` it."
-    return Finding("memory", True, headline, detail, largest[0], text_of(record, line))
+    return Finding("memory", True, headline, detail, largest[0], text_of(record, keeping or line))
+
+
+def _line_that_adds_to(record: Record, variable: str) -> str:
+    """Judging by the text of the user's files, and only if just one line looks like it."""
+    names = re.findall(r"\w+", re.sub(r"\[.*?\]", "", variable))
+    if not names:
+        return ""
+    name = rf"\b{names[-1]}\b"
+    adds = re.compile(
+        rf"{name}(\[.*\])?(\.(append|extend|add)\(| *\+=| *= .*{name})|{name}\[.*\] *= "
+    )
+    lines = [
+        f"{file}:{number}"
+        for file, texts in record.sources.items()
+        for number, text in enumerate(texts, 1)
+        if adds.search(text.partition("#")[0][:200])
+    ]
+    return lines[0] if len(lines) == 1 else ""
 
 
 def _growing_graph(record: Record) -> list[Finding]:
@@ -115,8 +136,12 @@ def _growing_graph(record: Record) -> list[Finding]:
         return []
     who = record.largest_graph.removeprefix("an item of ")
     headline = f"Memory keeps growing: the graph behind {who} has come to {nodes[-1]:,} nodes."
-    detail = "They are in the host's memory. To add up a loss without its history, use `.item()`."
-    return [Finding("memory", True, headline, detail)]
+    keeping = _line_that_adds_to(record, record.largest_graph)
+    detail = "Nodes are Python objects, so they do not show among the blocks."
+    if keeping:
+        detail += f" It is added to at {short(keeping)}."
+    detail += " To add up a loss without its history, use `.item()`."
+    return [Finding("memory", True, headline, detail, None, text_of(record, keeping))]
 
 
 def _peak(record: Record, is_flat: bool) -> Finding:
@@ -124,7 +149,7 @@ def _peak(record: Record, is_flat: bool) -> Finding:
     roles: Counter[str] = Counter()
     kinds = defaultdict(list)
     for block in live:
-        roles[block.role] += block.bytes
+        roles[block.holder if block.holder == "optimizer state" else block.role] += block.bytes
         kinds[block.line, block.operation, "" if block.line else block.holder].append(block)
     shares = [f"{in_units(size)} of {PLURALS.get(x, x)}" for x, size in roles.most_common()]
     largest = max(kinds.values(), key=_bytes)

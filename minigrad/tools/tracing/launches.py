@@ -41,7 +41,7 @@ class Launches:
         launch.function = name
         launch.work_items = math.prod(what.size)
         launch.group = math.prod(what.group or [0])
-        launch._written = device.sources[what.kernel]
+        launch._written = recorder.device.sources[what.kernel]
         launch.source = _as_compiled(launch._written)
         if not what.kernel.has_run:  # a driver may finish compiling at the first launch
             self.record.compiling += max(waited - seconds, 0)

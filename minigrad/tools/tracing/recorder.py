@@ -21,7 +21,7 @@ class Recorder(Observer):
 
     def __init__(self, record: Record, device: Device) -> None:
         self.record: Any = record
-        self.device = device
+        self.device: Any = device
         self.handlers: dict[str, list[Callable[..., None]]] = defaultdict(list)
         self.time = 0  # counts launches, allocations and frees
         self.seconds = 0.0  # on the host and on the device, which under a trace take turns

@@ -17,6 +17,7 @@ from ... import excerpts
 from ..costs import EVERYTHING, Cost, by_line, short, warm_steps
 from ..findings import findings
 from ..gradients import by_layer
+from ..growth import leaks
 from ..record import (
     Allocation,
     Move,
@@ -136,8 +137,8 @@ class Export:
         return self.table(
             {
                 "line": self.line(line),
-                "host": _rounded(cost.host / steps),
-                "device": _rounded(cost.device / steps),
+                "host": round(cost.host / steps, 8),
+                "device": round(cost.device / steps, 8),
                 "launches": _rounded(cost.launches / steps),
                 "bytes": cost.bytes // steps,
             }
@@ -181,13 +182,16 @@ class Export:
     # Memory.
 
     def memory(self) -> dict[str, Any]:
-        return self.table(map(self.block, self.blocks))
+        holders = {block: _holder(block) for block in self.blocks}
+        for leak in leaks(self.record):  # its last blocks came after the last look for holders
+            usual = {(x.line, x.operation): _holder(x) for x in reversed(leak) if x.variable}
+            for block in leak:
+                if not block.variable:
+                    holders[block] = usual.get((block.line, block.operation), block.holder)
+        return self.table(self.block(block, holders[block]) for block in self.blocks)
 
-    def block(self, block: Allocation) -> dict[str, Any]:
+    def block(self, block: Allocation, holder: str) -> dict[str, Any]:
         freed = block.freed if block.freed and block.freed.time <= self.until else None
-        holder = block.holder
-        if block.variable and block.variable not in holder:
-            holder += f" (through {block.variable})"
         return {
             "at": self.moment(block.time),
             "until": self.moment(freed.time) if freed else 0,
@@ -262,6 +266,12 @@ class Export:
             {"name": name, "weights": weights[name], "norms": _rounded(norms[: len(self.steps)])}
             for name, norms in by_layer(self.record).items()
         ]
+
+
+def _holder(block: Allocation) -> str:
+    if block.variable in block.holder:
+        return block.holder
+    return f"{block.holder}, through {block.variable}"
 
 
 def _ends(span: range) -> list[int]:

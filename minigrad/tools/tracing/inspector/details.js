@@ -72,17 +72,31 @@ function briefly(numbers, beforeNorm = "") {
   return numbers.size === 1 ? inDigits(numbers.mean) : beforeNorm + inDigits(numbers.norm, 3);
 }
 
+/** What was used several times gets a gradient from each use. */
+function describeSum(graph, vertex) {
+  const senders = [...new Set(graph.users?.get(vertex))];
+  if (senders.length < 2) return [];
+  const done = senders.filter((visit) => visit.at <= state.moment);
+  return listing(`The sum over its ${senders.length} uses`, done, (visit) => {
+    const soFar = numbersOf(visit.sums[vertex.index]) || graph.visitOf.get(vertex)?.gradient;
+    const go = () => selectMove(visit, "graph");
+    return [briefly(soFar, "norm "), quiet(" after "), link(titleOf(visit.vertex), go)];
+  });
+}
+
 function describeGradient(graph, vertex) {
   const gradient = gradientAt(graph, vertex, state.moment);
   if (gradient?.numbers) {
     const title = gradient.isComplete ? "Gradient" : "Gradient so far: other uses will add to it";
-    return [html("h3", title), describeNumbers(gradient.numbers)];
+    return [html("h3", title), describeNumbers(gradient.numbers), describeSum(graph, vertex)];
   }
   let why = "Backward has not come here yet.";
   if (vertex.kind === "data") why = "None is wanted: this does not require grad.";
   else if (gradient || !graph.visitOf.has(vertex)) why = "None reaches this node.";
   return [html("h3", "Gradient"), html("p.quiet", why)];
 }
+
+const isBroadcast = (vertex) => vertex.sources.some((x) => x.value?.form !== vertex.value?.form);
 
 const describers = {
   line(line) {
@@ -130,14 +144,14 @@ const describers = {
     const visit = graph.visitOf.get(vertex);
     const module = callsAround(vertex.call).at(-1);
     const describeInput = ([name, source]) => {
-      if (!Number.isInteger(source)) return [html("code", name), ` is ${source}`];
+      if (!Number.isInteger(source)) return [html("code", name), `: ${source}`];
       const input = vertices[source];
       const gradient = briefly(gradientAt(graph, input, state.moment)?.numbers, "norm ");
       const note = [briefly(input.value, "norm "), gradient && `gradient ${gradient}`].filter(
         Boolean,
       );
       const go = () => select("node", input, { view: "graph" });
-      return [html("code", name), " is ", link(titleOf(input), go), quiet(` ${note.join(", ")}`)];
+      return [html("code", name), ": ", link(titleOf(input), go), quiet(` (${note.join(", ")})`)];
     };
     const describeSaved = ([name, what, block]) => [
       html("code", name),
@@ -159,6 +173,8 @@ const describers = {
       vertex.value ? describeNumbers(vertex.value) : html("p.quiet", "It was not recorded."),
       describeGradient(graph, vertex),
       vertex.rule && [html("h3", "Gradient rule, given g"), html("pre.quote.rule", vertex.rule)],
+      isBroadcast(vertex) &&
+        html("p.quiet", "If an input was broadcast, its gradient is then summed."),
       listing("Inputs", vertex.inputs, describeInput),
       listing("Saved for backward", vertex.saved, describeSaved),
       savedNothing && [html("h3", "Saved for backward"), html("p.quiet", "Nothing.")],
@@ -203,15 +219,12 @@ const describers = {
           "Role",
           [swatch(block.role), block.role, block.remade && ", made again after an eviction"],
         ],
-        ["Held by", prose(holderOf(block) || "a temporary")],
+        ["Held by", prose(holderOf(block))],
         ["Saved by", block.savers],
         ["Address", count(block.address)],
-        [
-          "Took over",
-          earlier ? [blockLink(earlier), origin(earlier)] : block.at && "no freed block",
-        ],
+        ["Reuses", earlier ? [blockLink(earlier), origin(earlier)] : block.at && "no freed block"],
         ["Freed", fate],
-        ["Passed to", block.heir && [blockLink(block.heir), origin(block.heir)]],
+        ["Reused by", block.heir && [blockLink(block.heir), origin(block.heir)]],
       ),
     ];
   },
@@ -235,7 +248,11 @@ const describers = {
   },
 };
 
-const holderOf = (block) => block.holder || (block.savers && `${block.savers}, for backward`);
+function holderOf(block) {
+  if (block.holder) return block.holder;
+  if (block.savers) return `the graph: saved by ${block.savers}`;
+  return block.role === "gradient" ? "backward, or a `.grad`" : "a temporary";
+}
 
 function updateDetails() {
   const hint = html("p.quiet", "Choose a line, a node, a block, a launch or a layer.");

@@ -65,7 +65,7 @@ views.gradients = (() => {
     draw();
     replace(
       heading,
-      `The norm of each layer's gradient in step ${step + 1}. The bars are on a logarithmic scale too.`,
+      `The norm of each layer's gradient in step ${step + 1}. The bars are logarithmic too. Zero has no line and no bar.`,
     );
     const rows = layers.map((layer, index) => {
       const norm = layer.norms[step];

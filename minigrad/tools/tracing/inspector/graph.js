@@ -272,6 +272,8 @@ views.graph = (() => {
     if (isNew) reveal(shown.rowOfVertex.get(state.item)?.element);
   }
 
+  const firstVisit = () =>
+    shown.graph.moves.find((move) => move.phase === "backward") ?? shown.graph.moves.at(-1);
   const step = (by) => stepThrough(moves, by, selectMove);
   slider.oninput = () => selectMove(shown.graph.moves[slider.value - 1]);
   menu.onchange = () => selectMove(graphs[menu.selectedIndex].moves[0]);
@@ -280,6 +282,7 @@ views.graph = (() => {
     "div.toolbar",
     graphs.length > 1 && menu,
     button("Start", () => selectMove(shown.graph.moves[0])),
+    button("To backward", () => selectMove(firstVisit())),
     button("Back", () => step(-1)),
     slider,
     button("Next", () => step(1)),

@@ -20,16 +20,17 @@ views.kernels = (() => {
     options.map((option) => html("option", option)),
   );
 
+  const slowestOf = (some) => some.reduce((a, b) => (b.ns > a.ns ? b : a));
   const isSameKernel = (a, b) => a.kernel === b.kernel && a.program === b.program;
   const listed = () =>
     launches.filter((x) => menu.selectedIndex !== 1 || x.line === selectedLine());
 
   function launchRows(current) {
     const some = listed();
-    const middle = countUntil(some, state.moment);
+    const middle = countUntil(some, current.at);
     const near = some.slice(Math.max(middle - NEARBY, 0), middle + NEARBY);
     const rest =
-      near.length < some.length ? ` These ${near.length} are those around this moment.` : "";
+      near.length < some.length ? ` These ${near.length} are those around the marked one.` : "";
     replace(caption, `${counted(some.length, "launch")}.${rest}`);
     const rows = near.map((launch) => {
       const row = choice(
@@ -63,16 +64,17 @@ views.kernels = (() => {
     const rows = kinds.map((same) => {
       const ns = sum(same, (launch) => launch.ns);
       const row = choice(
-        () => selectLaunch(same[0]),
+        () => selectLaunch(slowestOf(same)),
         html("td", percent(ns / total), bar([ns / total, "activation"])),
         html("td", inTime(ns / 1e9)),
         html("td", count(same.length)),
-        html("td.text.wide", html("code", same[0].kernel)),
+        html("td.text", html("code", same[0].kernel)),
+        html("td.text.wide.quiet", `${slowestOf(same).operation} at ${slowestOf(same).line}`),
       );
       row.classList.toggle("chosen", isSameKernel(same[0], current));
       return row;
     });
-    return tableOf(["Share", "Device", "Launches", "Kernel.text"], rows);
+    return tableOf(["Share", "Device", "Launches", "Kernel.text", "Its slowest launch.text"], rows);
   }
 
   function showSource(launch) {
@@ -92,10 +94,11 @@ views.kernels = (() => {
     replace(program, pieces);
   }
 
-  /** The selected launch; else the latest of the selected node or line; else just the latest. */
+  /** The selected launch; else the selected line's slowest; else the latest. */
   function currentLaunch() {
     if (state.kind === "launch") return state.item;
     const own = launches.filter((launch) => launch.line === selectedLine());
+    if (state.kind === "line" && own.length) return slowestOf(own);
     const some = own.length ? own : launches;
     return some[Math.max(countUntil(some, state.moment) - 1, 0)];
   }

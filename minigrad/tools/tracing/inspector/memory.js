@@ -189,7 +189,7 @@ views.memory = (() => {
     const more = kinds.length > HOLDERS ? ` These are its ${HOLDERS} largest parts.` : "";
     replace(
       heading,
-      `${total} is live at this moment, in ${counted(live.length, "block")}.${more}`,
+      `Upwards are addresses, so a gap is free memory. ${total} is live at this moment, in ${counted(live.length, "block")}.${more}`,
     );
     fill(
       heading,

@@ -99,9 +99,9 @@ function eventAt(moment) {
 
 /** A vertex's gradient at a moment: none yet, the sum so far, or all of it. */
 function gradientAt(graph, vertex, moment) {
+  graph.users ??= usersIn(graph);
   const own = graph.visitOf.get(vertex);
   if (own?.at <= moment) return { numbers: own.gradient, isComplete: true };
-  graph.users ??= usersIn(graph);
   const senders = (graph.users.get(vertex) || []).filter((visit) => visit.at <= moment);
   if (!senders.length) return null;
   const soFar = senders.at(-1).sums[vertex.index];
@@ -119,8 +119,17 @@ function usersIn(graph) {
   return users;
 }
 
+/** An operation on Values is written out, as in "a * b". */
+function formulaOf(vertex) {
+  if (vertex.value?.form !== "") return vertex.name;
+  const [a, b] = vertex.sources.map((source) => source.label || inDigits(source.value?.mean));
+  if (b) return `${a} ${vertex.name} ${b}`;
+  return vertex.name.startsWith("**") ? a + vertex.name : `${vertex.name}(${a})`;
+}
+
 function titleOf(vertex) {
-  if (vertex.kind === "operation") return [vertex.label, vertex.name].filter(Boolean).join(" = ");
+  const isOperation = vertex.kind === "operation";
+  if (isOperation) return [vertex.label, formulaOf(vertex)].filter(Boolean).join(" = ");
   if (vertex.label) return vertex.label;
   if (vertex.value?.form === "") return inDigits(vertex.value.mean);
   return vertex.kind === "leaf" ? "a leaf" : "data";

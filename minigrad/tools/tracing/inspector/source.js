@@ -3,7 +3,7 @@
 views.source = (() => {
   const box = html("div.scroll");
   const rows = new Map();
-  let isWarm = data.warmSteps > 0;
+  let isWarm = true;
   let isRanked = false;
   let shownLine = null;
 
@@ -76,12 +76,13 @@ views.source = (() => {
     if (next) select("line", next);
   }
 
-  const spans = [`One warm step, the mean of ${count(data.warmSteps)}`, "The whole record"];
+  const mean = `One warm step, the mean of ${count(data.warmSteps)}`;
+  const spans = [data.warmSteps ? mean : "From the first operation on", "The whole record"];
   const element = html(
     "section",
     html(
       "div.toolbar",
-      isWarm && menu("Which steps", spans, (i) => (isWarm = i === 0)),
+      menu("Which steps", spans, (i) => (isWarm = i === 0)),
       menu(
         "Order",
         ["In the order of the source", "The slowest first"],
@@ -96,7 +97,7 @@ views.source = (() => {
     box,
     html(
       "p.caption",
-      "A line's backward counts as its own. Under a trace, host and device take turns. ",
+      "A line's backward counts as its own. Host time is Python's, and device time the kernels'. ",
       data.compiling > 0.05 &&
         `Compiling kernels took ${inTime(data.compiling)}, which is left out.`,
     ),
