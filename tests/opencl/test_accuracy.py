@@ -68,6 +68,8 @@ def test_new_shapes_compile_nothing(monkeypatch):
         mg.optim.Adam(model.parameters()).step()
 
     step(4, 3)
+    if getattr(mg.device(), "gpu_style", False):  # its products are by tiles unless they are thin
+        step(1000, 9)
     monkeypatch.setattr(mg.device(), "compile", lambda *args: pytest.fail("compiled again"))
     for batch, width in [(2, 1), (7, 300), (2000, 17)]:
         step(batch, width)
