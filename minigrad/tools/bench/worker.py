@@ -17,7 +17,7 @@ from ...devices import named_form, set_default_device, untested
 from ...opencl import drivers
 from . import checks, speeds
 
-PATIENCE = 60  # seconds for one cell: enough for a slow machine to compile its kernels
+PATIENCE = 120  # seconds for one cell: enough for a slow machine to compile its kernels
 MARK = "cell: "  # a driver may print lines of its own
 KERNELS = "kernels"  # the first row, which says what form they have
 UNUSABLE = "unusable"
