@@ -86,8 +86,7 @@ def test_writing_a_few_rows_touches_no_others_either_way():
                 y[[i, 9]] += value
             y.sin().sum().backward()
         is_whole = [max(map(np.prod, each.sizes)) == x.numel() for each in t.launches]
-        return sum(
-            w and each.kernel not in ("take", "put") for w, each in zip(is_whole, t.launches)
-        )
+        by_index = "take", "put", "add_segments"
+        return sum(w and each.kernel not in by_index for w, each in zip(is_whole, t.launches))
 
     assert passes(5) == passes(1)
