@@ -16,7 +16,6 @@ from ..ops.inplace import check_distinct
 from ..repeating import repeated
 
 OPTIONAL = {"momentum_buffer": "momentum", "max_exp_avg_sq": "amsgrad"}  # state, and its setting
-PRODUCT = "mu_product"  # NAdam's state that is one number for the whole parameter. It starts at 1
 
 
 class Optimizer:
@@ -101,8 +100,6 @@ class Optimizer:
             for key in keys:
                 if key == "step":
                     state[key] = old.get(key, 0)
-                elif key == PRODUCT:
-                    state[key] = old[key] if key in old else p.new_ones((), dtype=p.dtype.wide)
                 else:
                     state[key] = old[key] if key in old else zeros_like(p)
                     check_gradient("step", state[key], p._array)
@@ -177,8 +174,7 @@ class Optimizer:
         for key, x in saved.items():
             if isinstance(x, Tensor):
                 like = x if key == "step" else p
-                dtype = p.dtype.wide if key == PRODUCT else like.dtype
-                entries[key] = x.detach().to(like.device, dtype).clone()
+                entries[key] = x.detach().to(like).clone()
         return entries
 
 

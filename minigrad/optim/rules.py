@@ -14,7 +14,7 @@ import numpy as np
 
 from ..core import Formula, Tensor
 from ..repeating import Arguments, repeated
-from .optimizer import OPTIONAL, PRODUCT, Optimizer
+from .optimizer import OPTIONAL, Optimizer
 
 Hint = bool | None
 NOT_NEGATIVE = "lr", "lr_decay", "momentum", "momentum_decay", "alpha", "rho", "eps", "weight_decay"
@@ -162,7 +162,7 @@ class _Rule(Optimizer):
                 entries[key] = int(x)
             elif not isinstance(x, Tensor):
                 raise ValueError(f"{name}: {key} is a {type(x).__name__}, not a tensor")
-            elif x.shape != (() if key == PRODUCT else p.shape):
+            elif x.shape != p.shape:
                 raise ValueError(f"{name}: {key} has shape {x.shape}, but its parameter {p.shape}")
         return super()._restored(entries, p)
 
@@ -180,11 +180,12 @@ class _Rule(Optimizer):
         """Rewrite a parameter and its state in place, in one kernel."""
         if state:
             self.state[p] |= state
-        buffers = [x._array for key, x in state.items() if key not in ("step", PRODUCT)]
+        buffers = [x._array for key, x in state.items() if key != "step"]
         written = [p._array, *buffers]
-        grad = -p.grad._array if group.get("maximize") else p.grad._array
-        product = [state[PRODUCT]._array] if PRODUCT in state else []
-        read = (grad, *product, *self._advance(p, group))
+        grad = p.grad._array
+        if group.get("maximize"):
+            grad = -grad
+        read = (grad, *self._advance(p, group))
         formula = _formula(self._steps[len(buffers)], len(written), len(read))
         p.device.map(formula, p.dtype.wide, written, read)
 

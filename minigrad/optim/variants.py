@@ -8,12 +8,12 @@ import numpy as np
 
 from ..core import Tensor
 from ..repeating import Arguments, repeated
-from .optimizer import PRODUCT
 from .rules import Hint, _decayed, _formula, _mean_square, _Rule, check_betas
 
 Betas = tuple[float, float]
 
 LEAST_SAMPLES = 5  # RAdam: the variance of 1 / sqrt(v) is finite only with more than 4 behind it
+PRODUCT = "mu_product"  # NAdam: in a parameter's state, the product of all the momenta so far
 WARMING = 0.96  # NAdam: the base of the paper's schedule for the momentum
 
 
@@ -91,7 +91,7 @@ class _Mixed(_Variant):
 class NAdam(_Mixed):
     """Adam with Nesterov's momentum, which looks one step ahead."""
 
-    _state_keys = ("step", PRODUCT, "exp_avg", "exp_avg_sq")
+    _state_keys = ("step", "exp_avg", "exp_avg_sq")
     _steps = {2: nadam_step}
 
     def __init__(
@@ -113,13 +113,26 @@ class NAdam(_Mixed):
     def _next_momentum(self, p: Tensor, group: dict[str, Any]) -> Arguments:
         return Arguments([float(self._momentum(group, self.state[p]["step"] + 1))])
 
-    def _update(self, p: Tensor, state: dict[str, Any], group: dict[str, Any]) -> None:
-        """A small kernel first takes this step's momentum into the product of them all."""
-        self.state[p] |= state
-        product = state[PRODUCT]._array
+    def _prepared(self, group: dict[str, Any]) -> list[Any]:
+        due = super()._prepared(group)
+        for p, _ in due:
+            if PRODUCT not in self.state[p]:
+                self.state[p] |= {PRODUCT: p.new_ones((), dtype=p.dtype.wide)}
+        return due
+
+    def _restored(self, saved: dict[str, Any], p: Tensor) -> dict[str, Any]:
+        others = {key: x for key, x in saved.items() if key != PRODUCT}
+        if others and PRODUCT not in saved:
+            raise ValueError(f"NAdam.load_state_dict: {PRODUCT} is missing")
+        product = p.new_full((), saved.get(PRODUCT, 1), dtype=p.dtype.wide)
+        return super()._restored(others, p) | {PRODUCT: product}
+
+    def _advance(self, p: Tensor, group: dict[str, Any]) -> list[Any]:
+        """A small kernel takes this step's momentum into the product, which the step then reads."""
+        product = self.state[p][PRODUCT]._array
         factor = self._next_momentum(p, group)
-        p.device.map(_formula(product_step, 1, 1), product.dtype, [product], [*factor])
-        super()._update(p, state, group)
+        p.device.map(_formula(product_step, 1, 1), product.dtype, [product], factor)
+        return [product, *super()._advance(p, group)]
 
     def _numbers(self, group: dict[str, Any], step: int) -> list[float]:
         momenta = self._momentum(group, step), self._momentum(group, step + 1)
