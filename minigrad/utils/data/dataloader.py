@@ -37,6 +37,8 @@ class DataLoader:
             raise ValueError("give only one of shuffle, sampler, batch_sampler and IterableDataset")
         if batch_sampler is not None and (batch_size != 1 or drop_last):
             raise ValueError("DataLoader: a batch_sampler decides batch_size and drop_last itself")
+        if batch_size is None and drop_last:
+            raise ValueError("DataLoader: without a batch_size there is no last batch to drop")
         if arguments.integer("num_workers", num_workers) < 0:
             raise ValueError(f"DataLoader: num_workers must be at least 0, got {num_workers}")
         if shuffle:
