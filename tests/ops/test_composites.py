@@ -69,7 +69,7 @@ OF_TWO_MATRICES = {
     "arithmetic": lambda a, b: [
         *(f(a / 5 + 0.5) for f in (T.logit, T.exp2, T.frac)),
         T.addcmul(a, a, b) + T.addcdiv(a, a, b + 3) + T.logaddexp(a, b) + T.xlogy(a, b + 3),
-        T.hypot(a + 3, b) + T.fmax(a, b) + T.logcumsumexp(a, 1),
+        T.hypot(a + 3, b) + T.fmax(a, b),
         T.fmod(a / 9 + 3.5, b / 9 + 2.5),
     ],
     "lgamma": lambda a, b: T.lgamma(T.stack([a[0, 0] + 3, a[0, 1] / 9 - 1.5])),

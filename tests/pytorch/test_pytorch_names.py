@@ -61,7 +61,7 @@ def test_layers_and_losses(program):
     T.broadcast_to(v, (2, 4)), T.broadcast_tensors(col, v), T.atleast_2d(v), T.dstack([x, y]), x.tensor_split(3, 1), x.hsplit([1, 3]), [x.rot90(k) for k in range(-1, 3)], x.diag_embed(1), T.block_diag(x, v)
     x.take(idx), x.take_along_dim(idx[:, None], 1), x.select(1, -1), x.index_fill(1, idx, 5), (x * 1).index_copy_(0, idx[:2], y[:2]), x.index_put((idx,), v, True), x.masked_scatter(mask, y), (x * 1).fill_diagonal_(0)
     T.range(1, 4), T.range(0, 1, 0.25), T.logspace(-1, 2, 4), T.tril_indices(3, 4), T.cartesian_prod(idx, idx[:2]), T.unravel_index(idx + 3, (2, 3)), cube.movedim((0, 1), (2, 0))
-    x.hypot(y), holes.fmax(x).isnan(), x.fmin(y), x.logcumsumexp(1), T.combinations(v), ints << 2, ints >> 1, nn.utils.rnn.pad_sequence([v, v[:2]], padding_side="left")
+    x.hypot(y), holes.fmax(x).isnan(), x.fmin(y), T.combinations(v), ints << 2, ints >> 1, nn.utils.rnn.pad_sequence([v, v[:2]], padding_side="left")
     x.diff(), x.diff(2, 0, y), T.trapezoid(x, v), ties.cummax(1), holes.cummin(1).indices, x.kthvalue(2), ints.mode().values, T.var_mean(x, 0), x.cov(), T.corrcoef(x), holes[0].nanmean(), x.renorm(2, 0, 1.5)
     x.quantile(0.3), x.quantile(T.tensor([0.1, 1.0]), 1, True), [T.quantile(x, 0.4, 0, interpolation=i) for i in ("lower", "higher", "nearest", "midpoint")], ints.unique_consecutive(True, True)
     [T.bucketize(ties, T.tensor([0.0, 2, 2, 3]), right=r) for r in (False, True)], T.searchsorted(x.sort().values, y), x.detach().histc(5), ties.detach().histc(3, 0, 3), x.norm(0).detach(), x.norm(-1, 1)

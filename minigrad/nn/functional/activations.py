@@ -137,6 +137,7 @@ def hardsigmoid(input: Tensor, inplace: bool = False) -> Tensor:
 
 
 def _flat_at_nan(x: Tensor) -> Tensor:
+    """The same values, with no gradient where they are NaN."""
     return x.masked_fill(x.isnan(), math.nan)
 
 
@@ -157,7 +158,7 @@ def tanhshrink(input: Tensor) -> Tensor:
 
 def hardshrink(input: Tensor, lambd: float = 0.5) -> Tensor:
     """0 within `lambd` of zero, and elsewhere the input."""
-    return _flat_at_nan(input).masked_fill(input.abs() <= lambd, 0)
+    return input.masked_fill(input.abs() <= lambd, 0)
 
 
 def softshrink(input: Tensor, lambd: float = 0.5) -> Tensor:

@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from ...core import Tensor, dtypes
+from ...core import Tensor, dtypes, tensors
 from ...ops.creation import as_tensor
 from ...ops.pointwise import invert, where
 from ...ops.widening import rounded_once
@@ -80,16 +80,19 @@ def logaddexp(input: Tensor, other: Tensor) -> Tensor:
 
 def hypot(input: Tensor, other: Tensor) -> Tensor:
     """Scaled first, as the squares might overflow."""
+    tensors("hypot", other)
     size = input.abs().maximum(other.abs()).detach()
     size = where((size > 0) & size.isfinite(), size, 1)
     return size * ((input / size) ** 2 + (other / size) ** 2).sqrt()
 
 
 def fmax(input: Tensor, other: Tensor) -> Tensor:
+    tensors("fmax", other)
     return where((input >= other) | other.isnan(), input, other)
 
 
 def fmin(input: Tensor, other: Tensor) -> Tensor:
+    tensors("fmin", other)
     return where((input <= other) | other.isnan(), input, other)
 
 

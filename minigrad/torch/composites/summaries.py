@@ -10,8 +10,6 @@ from ...ops.creation import as_tensor, positions
 from ...ops.joining import cat
 from ...ops.pointwise import where
 from ...ops.reductions import Selection
-from ...ops.statistics import _scan
-from .arithmetic import logaddexp
 from .arranging import atleast_1d, atleast_2d
 
 
@@ -123,10 +121,6 @@ def cummax(input: Tensor, dim: int) -> Selection:
 
 def cummin(input: Tensor, dim: int) -> Selection:
     return _running(input, dim, Tensor.gt)
-
-
-def logcumsumexp(input: Tensor, dim: int) -> Tensor:
-    return _scan(input, dim, logaddexp)
 
 
 def unique_consecutive(
@@ -282,5 +276,5 @@ METHODS: list[Any] = [
     msort,
     nanmean,
 ]
-METHODS += [logcumsumexp, nansum, quantile, renorm, scatter_reduce, unique_consecutive]
+METHODS += [nansum, quantile, renorm, scatter_reduce, unique_consecutive]
 FUNCTIONS: list[Any] = [bucketize, searchsorted, std_mean, trapezoid, var_mean]
