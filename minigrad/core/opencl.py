@@ -7,7 +7,7 @@ A kernel of your own goes the same way: `plain` compiles it, `one_each` says how
 run it, and `run` launches it. Each of its pointers that is not `const` counts as written.
 
 By default the library runs a subclass, in minigrad/opencl/, whose kernels are tuned and many times
-faster. With MINIGRAD_KERNELS=plain it runs these. A GPU runs this `map` kernel either way.
+faster. With MINIGRAD_KERNELS=plain it runs these.
 """
 
 import math
