@@ -6,7 +6,7 @@ PYTEST := $(BIN)/python -m pytest -q -n 2
 
 .PHONY: demo test tutorials gpt2-chapter lab test-course pretrained
 .PHONY: lint reference bench browser conditions plain drivers oclgrind
-.PHONY: thorough mutants interrupts soak dist
+.PHONY: thorough composites mutants interrupts soak dist
 .PRECIOUS: .venv/extra-%
 
 demo: .venv/extra-demo  # train a classifier of handwritten digits
@@ -60,6 +60,9 @@ conditions: .venv/extra-test
 
 browser: .venv/extra-browser  # the inspector's page, in the `chromium` that is on PATH
 	$(PYTEST) tests/browser
+
+composites: .venv/extra-torch .venv/extra-test  # the rarer names against PyTorch's, on OpenCL
+	COMPOSITES_ON=opencl $(PYTEST) tests/pytorch/test_pytorch_names.py
 
 plain: .venv/extra-test  # the whole library on the core's kernels
 	MINIGRAD_KERNELS=plain $(PYTEST) -k "not numpy" $(or $(TESTS),tests/ops tests/test_programs.py)
@@ -128,6 +131,13 @@ dist: .venv/extra-dev
 	rm -rf dist
 	$(BIN)/python -m build
 	PYTHON=$(PYTHON) sh scripts/try_install.sh dist/*.whl
+
+# With these, `make test` also tries the libraries that are built on PyTorch. They would install it.
+COMPANIONS := torchinfo==1.8.0 torchmetrics==1.9.0 torchviz==0.0.3 lightning-utilities==0.15.3
+
+.venv/companions: .venv/extra-test
+	$(BIN)/python -m pip install --quiet --no-deps $(COMPANIONS) setuptools
+	@touch $@
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -8,6 +8,7 @@ from ..core import DType, Formula
 from ..core.kernels import prelude, read
 from . import tiles
 
+BODY_INDENT = " " * 16  # as in tuned/map.cl, for whoever reads the compiled text
 LONG_FORMULA = 3  # calls. In a longer one each step waits for the last, so two vectors go at once
 
 
@@ -48,7 +49,7 @@ def tuned_map(f: Formula, outs: Sequence[DType], inputs: Sequence[DType | None])
         loads.append(f"real x{i} = load_{_access(kind)}({_vector_at(f'in{i}', arrays)});")
         differences += [f"(global void *)out{j} != (global void *)in{i}" for j in range(len(outs))]
         arrays += 1
-    body = "\n    ".join(loads + f.c.splitlines() + stores)
+    body = f"\n{BODY_INDENT}".join(loads + f.c.splitlines() + stores)
     is_long = f.c.count("(") > LONG_FORMULA
     narrow = {each: None for each in (*outs, *inputs) if each and each.wide is not each}
     return "".join(map(_narrow_access, narrow)) + Template(read("tuned/map")).substitute(
