@@ -1,4 +1,4 @@
-"""The inverted-residual models against torchvision 0.28's numbers, and boxes against geometry."""
+"""The small models against torchvision 0.28's numbers, and boxes against geometry."""
 
 import hashlib
 
@@ -17,6 +17,8 @@ def _on_numpy():
     ("mobilenet_v2", "3c23ccb4", [0.049, 0.001, 0.076]),
     ("mobilenet_v3_small", "3d10f4a6", [0.011, -0.018, 0.015]),
     ("efficientnet_b0", "7b0bf634", [-0.364, 5.11, 9.664]),
+    ("squeezenet1_0", "5d2871cb", [0, 0, 0]),  # with this seed, its last ReLU lets nothing through
+    ("squeezenet1_1", "3af8fb1e", [0.0591, 0.0003, 0.0211]),
 ])  # fmt: skip
 def test_a_seed_gives_torchvisions_model(name, keys, scores):
     model = models.get_model(name, num_classes=3, dropout=0.0)

@@ -77,7 +77,7 @@ _TENSOR_CODE = (
     "torch.habits", "torch.hints", "torch.lazy", "torch.linalg", "torch.scaler", "utils.checkpoint",
     "tools.bench.models",
     "torch.vision.models.alexnet", "torch.vision.models.resnet", "torch.vision.models.vgg",
-    "torch.vision.models.mobilenet", "torch.vision.ops",
+    "torch.vision.models.mobilenet", "torch.vision.models.squeezenet", "torch.vision.ops",
     "torch.composites", "torch.families", "torch.gpu", "torch.internals", "torch.layers",
     "torch.losses", "torch.parametrize", "torch.prune", "torch.storages", "torch.optimizers",
     "torch.transformed",

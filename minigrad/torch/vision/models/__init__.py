@@ -4,6 +4,7 @@
 from .alexnet import *
 from .mobilenet import *
 from .resnet import *
+from .squeezenet import *
 from .vgg import *
 from .weights import (
     Weights,
