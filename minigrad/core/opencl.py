@@ -78,8 +78,8 @@ class OpenCLDevice(Device):
 
     def map(self, f: Formula, dtype: DType, outs: Sequence[Array], xs: Sequence[Operand]) -> None:
         """Apply `f` in `dtype` at each element. Inputs are numbers or arrays that broadcast."""
-        args: list[Any] = []
-        layouts: list[Any] = []
+        args: Any = []
+        layouts: Any = []
         for x in (*outs, *xs):
             if isinstance(x, Array):
                 args.append(x)
@@ -144,10 +144,10 @@ class OpenCLDevice(Device):
         functions = calls and read(calls)
         return self.compile(prelude(dtype, **macros) + functions + read("grid") + text, dtype.real)
 
-    def compile(self, text: str, real: str = "") -> dict[str, Kernel]:
+    def compile(self, text: str, real: str = "", *options: str) -> dict[str, Kernel]:
         """Every kernel in `text`, by name. `real` says what that word stands for in it."""
         text, parameters = with_offsets(text)
-        program = self.cl.Program(self.context, text).build(["-w", "-cl-std=CL1.2"])
+        program = self.cl.Program(self.context, text).build(["-w", "-cl-std=CL1.2", *options])
         names = parameters.keys() & program.kernel_names.split(";")
         return {name: Kernel(name, program, parameters[name], real) for name in names}
 

@@ -228,10 +228,7 @@ def rounds_correctly(device: Any) -> bool:
 
 def build_options(device: Any) -> list[str]:
     """Unless it is asked to round them correctly, a GPU's 41 / 41 need not be 1."""
-    options = ["-w", "-cl-std=CL1.2"]
-    if rounds_correctly(device):
-        options.append("-cl-fp32-correctly-rounded-divide-sqrt")
-    return options
+    return ["-cl-fp32-correctly-rounded-divide-sqrt"] if rounds_correctly(device) else []
 
 
 @contextlib.contextmanager

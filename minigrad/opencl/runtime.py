@@ -18,7 +18,7 @@ import numpy as np
 
 from ..core import Array, Formula, mode, observers, tell
 from ..core.allocator import OutOfMemoryError
-from ..core.kernels import Kernel, with_offsets
+from ..core.kernels import Kernel
 from ..core.layout import MAX_DIMS
 from ..core.opencl import Launch, OpenCLDevice
 from ..host_memory import host_memory
@@ -128,7 +128,8 @@ class Runtime(OpenCLDevice):
         drivers.check_process()
         began = time.perf_counter()
         try:
-            kernels = self._build(text, real, [*self._options, *options])
+            with drivers.quietly():
+                kernels = super().compile(text, real, *self._options, *options)
         except self.cl.Error as error:
             said = "\n".join(re.findall(r".*\berror\b.*", str(error))) or error
             raise drivers.DriverError(f"{self} could not compile a kernel:\n{said}") from None
@@ -138,13 +139,6 @@ class Runtime(OpenCLDevice):
         if seconds > notice.NOT_CACHED:
             notice.explain_wait(self.name)
         return kernels
-
-    def _build(self, text: str, real: str, options: list[str]) -> dict[str, Kernel]:
-        text, parameters = with_offsets(text)
-        with drivers.quietly():
-            program = self.cl.Program(self.context, text).build(options)
-        names = parameters.keys() & program.kernel_names.split(";")
-        return {name: Kernel(name, program, parameters[name], real) for name in names}
 
     def enqueue(self, launch: Launch, values: list[Any], args: Sequence[Any]) -> Any:
         if mode.recorder:
