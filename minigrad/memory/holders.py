@@ -23,29 +23,26 @@ class Holder(NamedTuple):
     variable: str = ""  # the user's, through which it can be reached
 
 
-def named_tensors() -> list[tuple[str, Tensor]]:
-    """The tensors that the user's variables lead to, each with the words for its holder."""
-    return [(as_holder(path), x) for path, x in reachable() if _is_tensor(x)]
+class Variables:
+    """What the user's variables keep alive, each with the words for its holder."""
+
+    def __init__(self) -> None:
+        named = [(as_holder(path), x) for path, x in reachable() if _is_tensor(x)]
+        self.tensors = {id(x): name for name, x in named}
+        self.nodes: dict[Any, str] = {}  # of the graphs behind those
+        for name, x in named:
+            stack = [x._node]
+            while stack:
+                node = stack.pop()
+                if node is not None and node not in self.nodes:
+                    self.nodes[node] = name
+                    stack += node.edges
 
 
-def graphs_behind(named: list[tuple[str, Tensor]]) -> dict[Any, str]:
-    """For each node that one of these tensors keeps alive, that tensor's name."""
-    found = {}
-    for name, x in named:
-        stack: list[Any] = [x._node]
-        while stack:
-            node = stack.pop()
-            if node is not None and node not in found:
-                found[node] = name
-                stack += node.edges
-    return found
-
-
-def holders() -> dict[Storage, Holder]:
+def holders(variables: Variables) -> dict[Storage, Holder]:
     """For each storage, the best reason for which it is alive. Later reasons are better."""
-    named = named_tensors()
-    names = {id(x): name for name, x in named}
-    behind = graphs_behind(named)
+    names = variables.tensors
+    behind = variables.nodes
     kinds = _with_subclasses(Tensor, Operation, *OWNERS)
     objects = [x for x in gc.get_objects() if type(x) in kinds]
     found: dict[Storage, Holder] = {}
@@ -79,7 +76,7 @@ def saved_arrays(node: Any) -> dict[str, Any]:
 
 
 def largest_holders(live: Sequence[tuple[Any, Block]]) -> str:
-    known = holders()
+    known = holders(Variables())
     lines = ["Largest holders:"]
     for owner, block in sorted(live, key=lambda pair: -pair[1].size)[:SHOWN]:
         line = f"  {in_units(block.size):>10}  {owner}"

@@ -14,7 +14,7 @@ from typing import Any
 from ... import sharing
 from ...core import Array, Device, Leaf, Op, Operation, Saved, Storage, Tensor, mode
 from ...core.allocator import Block
-from ...memory.holders import graphs_behind, holders, named_tensors, saved_arrays
+from ...memory.holders import Variables, holders, saved_arrays
 from .clock import aside
 from .record import Allocation, Free, Saving
 from .recorder import Recorder, When
@@ -68,7 +68,8 @@ class Blocks:
 
     def name_holders(self) -> None:
         """This cannot wait for the end: by then the function that leaked may have returned."""
-        for storage, holder in holders().items():
+        variables = Variables()
+        for storage, holder in holders(variables).items():
             allocation = self.live.get(weakref.ref(storage))
             if allocation is None:
                 continue
@@ -76,7 +77,7 @@ class Blocks:
             allocation.variable = holder.variable
             if holder.role in ("parameter", "gradient") or not allocation.time:
                 allocation.role = holder.role
-        sizes = Counter(graphs_behind(named_tensors()).values())
+        sizes = Counter(variables.nodes.values())
         for variable, size in sizes.most_common(1):
             if 2 * size > len(self.nodes) > 0:
                 self.record.largest_graph = variable
