@@ -27,7 +27,8 @@ class Variables:
     """What the user's variables keep alive, each with the words for its holder."""
 
     def __init__(self) -> None:
-        named = [(as_holder(path), x) for path, x in reachable() if _is_tensor(x)]
+        found = reachable()
+        named = [(as_holder(path), x) for path, x in found if _is_tensor(x)]
         self.tensors = {id(x): name for name, x in named}
         self.nodes: dict[Any, str] = {}  # of the graphs behind those
         for name, x in named:
@@ -37,14 +38,15 @@ class Variables:
                 if node is not None and node not in self.nodes:
                     self.nodes[node] = name
                     stack += node.edges
+        self.objects = [*(x for _, x in found), *self.nodes]
 
 
-def holders(variables: Variables) -> dict[Storage, Holder]:
-    """For each storage, the best reason for which it is alive. Later reasons are better."""
+def holders(variables: Variables, among: Iterable[Any]) -> dict[Storage, Holder]:
+    """For each storage, the best reason for which these objects keep it. Later ones are better."""
     names = variables.tensors
     behind = variables.nodes
     kinds = _with_subclasses(Tensor, Operation, *OWNERS)
-    objects = [x for x in gc.get_objects() if type(x) in kinds]
+    objects = [x for x in among if type(x) in kinds]
     found: dict[Storage, Holder] = {}
     for node in objects:
         if isinstance(node, Operation):
@@ -76,7 +78,7 @@ def saved_arrays(node: Any) -> dict[str, Any]:
 
 
 def largest_holders(live: Sequence[tuple[Any, Block]]) -> str:
-    known = holders(Variables())
+    known = holders(Variables(), gc.get_objects())
     lines = ["Largest holders:"]
     for owner, block in sorted(live, key=lambda pair: -pair[1].size)[:SHOWN]:
         line = f"  {in_units(block.size):>10}  {owner}"

@@ -13,12 +13,15 @@ from ..autograd.gradients import grad
 from ..autograd.trees import leaves
 from ..core import REGISTRY, Leaf, Op, Tensor
 from ..core.engine import BackwardPass
+from ..devices import get_device
 from ..ops.creation import ones_like
 from ..ops.generator import fork_rng
 from ..scopes import Observer, changed
 from . import examples, excerpts, rules
-from .tracing import Trace, trace
+from .tracing.launches import Launches
 from .tracing.peeking import form_of
+from .tracing.record import Record
+from .tracing.recorder import Recorder
 
 
 class _Text(str):
@@ -85,9 +88,12 @@ def _copy(x: Any) -> Any:
     return dense.requires_grad_(x.requires_grad)
 
 
-def _try(function: Callable[..., Any], inputs: Any, settings: Any) -> tuple[Trace, list[Op]]:
+def _try(function: Callable[..., Any], inputs: Any, settings: Any) -> tuple[Record, list[Op]]:
     devices = [x.device for x in inputs if isinstance(x, Tensor)]
-    with trace(*devices[:1]) as record:
+    record = Record()
+    recorder = Recorder(record, get_device(*devices[:1]))
+    recorder.add(Launches(recorder))
+    with recorder.recording():
         with _Operations() as operations:
             results = leaves(function(*inputs, **settings))
         results = [x for x in results if isinstance(x, Tensor) and x.grad_fn]
@@ -125,7 +131,7 @@ def _gradients(name: str, operations: list[Op]) -> dict[str, str]:
     }
 
 
-def _kernels(record: Trace, inputs: Any) -> dict[str, str]:
+def _kernels(record: Record, inputs: Any) -> dict[str, str]:
     """The launches in order, and then each one's source. No function is shown twice."""
     given = [form_of(x._array) if isinstance(x, Tensor) else repr(x) for x in inputs]
     launches = [f"{each.phase}: {each.function or each.kernel}" for each in record.launches]

@@ -67,11 +67,9 @@ def trace(device: Any = None) -> Iterator[Trace]:
     passes = Passes(recorder, graphs)
     for part in Launches(recorder), blocks, Spans(recorder), graphs, passes:
         recorder.add(part)
-    recorder.start()
-    try:
-        with recorder:
+    with recorder.recording():
+        try:
             yield recorder.record
-    finally:
-        aside(passes.finish)
-        aside(blocks.finish)
-        recorder.finish()
+        finally:
+            aside(passes.finish)
+            aside(blocks.finish)

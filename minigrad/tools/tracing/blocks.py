@@ -5,6 +5,7 @@ It holds storages and nodes weakly, so it keeps nothing alive.
 
 from __future__ import annotations
 
+import gc
 import weakref
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -66,10 +67,11 @@ class Blocks:
     def block_of(self, x: Any) -> Allocation | None:
         return self.live.get(weakref.ref(x.storage)) if type(x) is Array else None
 
-    def name_holders(self) -> None:
+    def name_holders(self, is_thorough: bool = True) -> None:
         """This cannot wait for the end: by then the function that leaked may have returned."""
         variables = Variables()
-        for storage, holder in holders(variables).items():
+        objects = gc.get_objects() if is_thorough else variables.objects
+        for storage, holder in holders(variables, objects).items():
             allocation = self.live.get(weakref.ref(storage))
             if allocation is None:
                 continue
@@ -173,7 +175,7 @@ class Blocks:
         self.promote(results)
         if self.recorder.time >= self.next_look:
             self.next_look = 2 * self.recorder.time
-            self.name_holders()
+            self.name_holders(is_thorough=False)
         if node is None:
             return
         self.nodes.add(node)

@@ -4,7 +4,8 @@ Each part has methods for the events that it needs, as any observer has: see min
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 from ...caller import frames
@@ -34,13 +35,16 @@ class Recorder(Observer):
         for event in part.EVENTS.split():
             self.handlers[event].append(getattr(part, event))
 
-    def start(self) -> None:
+    @contextmanager
+    def recording(self) -> Iterator[None]:
         self.clock.add(self.spend)
-
-    def finish(self) -> None:
-        self.clock.remove(self.spend)
-        self.record.sources = dict(self.clock.sources)
-        self.handlers.clear()  # the parts refer to this
+        try:
+            with self:
+                yield
+        finally:
+            self.clock.remove(self.spend)
+            self.record.sources = dict(self.clock.sources)
+            self.handlers.clear()  # the parts refer to this
 
     # Hearing.
 
