@@ -51,11 +51,19 @@ bench: .venv/extra-bench
 
 # The rest is described in docs/testing.md.
 
+CONDITIONS := nan-fill no-float64 gpu-form pypi-pocl
+.PHONY: $(CONDITIONS)
+
 # The whole suite takes long four times over, so .ci/run gives TESTS as a part of it.
-conditions: .venv/extra-test
-	$(PYTEST) $(TESTS) --nan-fill
-	$(PYTEST) $(TESTS) --no-float64
+conditions: $(CONDITIONS)
+
+nan-fill no-float64: .venv/extra-test
+	$(PYTEST) $(TESTS) --$@
+
+gpu-form: .venv/extra-test
 	MINIGRAD_KERNELS=gpu $(PYTEST) $(or $(TESTS),tests/ops tests/test_programs.py)
+
+pypi-pocl: .venv/extra-test
 	$(BIN)/python scripts/on_driver.py pypi-pocl -m pytest -q -n 2 $(TESTS)
 
 browser: .venv/extra-browser  # the inspector's page, in the `chromium` that is on PATH
@@ -89,12 +97,12 @@ SAME += or moments or long_depth or padding_reads or scatter or (layer_norm and 
 # The plain kernels are few, and these launch them all.
 PLAIN := test_map and not short_rows or test_reduce_integers or with_broadcast or take_and_put or counting
 
-OCLGRIND_RUNS := oclgrind-gpu oclgrind-cpu oclgrind-counts oclgrind-plain
+OCLGRIND_RUNS := oclgrind-gpu oclgrind-counts oclgrind-cpu oclgrind-plain
 OCLGRIND_LOGS := $(OCLGRIND_RUNS:oclgrind-%=.venv/%.log)
 .PHONY: $(OCLGRIND_RUNS)
 
-oclgrind-cpu:
-	$(OCLGRIND) --log .venv/cpu.log $(KERNEL_TESTS) -k cpu
+oclgrind-cpu:  # both forms, unless CPU_FORM is cpu8 or cpu16
+	$(OCLGRIND) --log .venv/cpu.log $(KERNEL_TESTS) -k $(or $(CPU_FORM),cpu)
 
 oclgrind-gpu:
 	$(OCLGRIND) --log .venv/gpu.log --uninitialized $(KERNEL_TESTS) -k "gpu and not ($(SAME))"
