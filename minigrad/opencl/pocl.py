@@ -144,12 +144,19 @@ class PoCLDevice(TunedDevice):
         latest = self._latest
         if latest is not self._finished or self._held or mode.recorder or self.pool.nan_fill:
             return False
-        if not (scalars.suits_the_host(f, dtype, out) and scalars.compute(f, dtype, out, xs)):
+        if not scalars.compute(f, dtype, out, xs):
             return False
         out.storage.ticket = latest
         if observers:
             tell("launched", self, f.name, (out, *xs), 0.0, 0.0)
         return True
+
+    def download(self, out: np.ndarray, x: Array) -> None:
+        is_at_hand = self._finished is self._latest and not (observers or mode.recorder)
+        if is_at_hand and x.size == 1 and x.dtype in scalars.FORMATS:
+            out[()] = scalars.read(x)
+        else:
+            super().download(out, x)
 
     def _copy_in(self, out: Array, data: np.ndarray) -> None:
         memory = self._memory_after(self._latest, out)

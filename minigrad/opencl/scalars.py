@@ -33,40 +33,39 @@ OPERATORS = {boolean: _WHOLE, int32: _WHOLE, int64: _WHOLE, float32: _REAL, floa
 FORMATS = {dtype: struct.Struct(letter) for dtype, letter in zip(OPERATORS, "?iqfd")}
 
 
-def suits_the_host(f: Formula, dtype: DType, out: Array) -> bool:
-    if out.dtype.is_floating_point and (
-        mode.grad_enabled or mode.backward or out.dtype is not dtype
-    ):
-        return False
-    return out.dtype in FORMATS and f.name in OPERATORS.get(dtype, ())
-
-
 def compute(f: Formula, dtype: DType, out: Array, xs: Sequence[Operand]) -> bool:
     """As `Device.map`, in the device's own memory. Returns whether it could."""
+    is_float = out.dtype.is_floating_point
+    if is_float and (mode.grad_enabled or mode.backward or out.dtype is not dtype):
+        return False
     operands = []
     try:
+        function = OPERATORS[dtype][f.name]
         for x in xs:
             if type(x) is not Array:
                 operands.append(_as_a_kernel_gets_it(x, dtype))
             elif x.dtype is dtype or x.dtype is boolean:
-                operands.append(_read(x))
+                operands.append(read(x))
             else:
                 return False
-        result = OPERATORS[dtype][f.name](*operands)
+        result = function(*operands)
         format = FORMATS[out.dtype]
         format.pack(result)  # which refuses before anything is written
-    except (ArithmeticError, struct.error):
-        return False  # it is left to a kernel to wrap around, overflow or divide by zero
+    except (KeyError, ArithmeticError, struct.error):
+        return False  # a kernel has other operators, and wraps around or overflows
     out.storage.version = tick()
     format.pack_into(out.storage.buffer.hostbuf, out.offset * format.size, result)
     return True
 
 
-def _read(x: Array) -> Any:
+def read(x: Array) -> Any:
+    """The only element. Its dtype is one of FORMATS."""
     format = FORMATS[x.dtype]
     return format.unpack_from(x.storage.buffer.hostbuf, x.offset * format.size)[0]
 
 
 def _as_a_kernel_gets_it(number: Any, dtype: DType) -> Any:
+    if dtype is not float32:
+        return dtype.number(number)
     format = FORMATS[dtype]
-    return format.unpack(format.pack(dtype.number(number)))[0]
+    return format.unpack(format.pack(float(number)))[0]
