@@ -275,6 +275,8 @@ def _part(x: Tensor, key: Any) -> Array | None:
     skip = 0
     dim = 0
     for i in key:
+        if type(i) is Tensor and i._array.dtype is dtypes.int64 and not i._array.shape:
+            i = i.item()
         if type(i) is not int or dim == len(array.shape) or not 0 <= i < array.shape[dim]:
             return None
         skip += i * array.strides[dim]
