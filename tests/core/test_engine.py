@@ -269,6 +269,7 @@ def test_an_expanded_grad_is_not_written_to(device):
     assert w.grad.tolist() == [3, 5] and one.item() == 1
 
 
+@pytest.mark.usefixtures("no_collector", "no_holes")
 def test_a_second_backward_after_running_out_of_memory_works_or_says_why(device):
     outcomes = set()
     for room in range(0, 1 << 20, 1 << 17):
